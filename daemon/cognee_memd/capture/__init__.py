@@ -1,0 +1,1 @@
+"""From a hook's payload to a stored, redacted record."""

@@ -1,0 +1,1 @@
+"""Finds what matters for a prompt, and says it in few words."""

@@ -1,0 +1,1 @@
+"""All SQL lives here. Only `database.Store` runs it."""

@@ -1,0 +1,185 @@
+"""Runs the store's functions off the event loop, and group-commits the writes.
+
+A store function is plain and synchronous, and takes the connection first:
+`await store.write(turns.forget, ids)`. It must touch nothing but the database, because it runs
+again if another function in its batch fails.
+"""
+
+import sqlite3
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import aiosqlite
+import anyio
+
+from cognee_memd.problems import Problems
+from cognee_memd.store import schema
+from cognee_memd.store.schema import StoreUnavailable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MAX_BATCH = 256
+READERS = 3
+DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+FIXES = {
+    sqlite3.SQLITE_BUSY: "close the program that holds it",
+    sqlite3.SQLITE_FULL: "free some disk space",
+    sqlite3.SQLITE_IOERR: "check the disk and its free space",
+    sqlite3.SQLITE_READONLY: "make the state folder writable",
+    sqlite3.SQLITE_CANTOPEN: "make the state folder writable",
+    **dict.fromkeys(DAMAGED, "run `cognee-memd doctor`"),
+}
+
+
+class Connection(aiosqlite.Connection):
+    async def call(self, function: Callable[[sqlite3.Connection], T]) -> T:
+        """Run a whole function on the connection's thread: one hop, not one per statement."""
+        return cast(T, await self._execute(function, self._conn))  # type: ignore[no-untyped-call]
+
+
+@dataclass
+class Write:
+    function: Callable[[sqlite3.Connection], Any]
+    done: anyio.Event = field(default_factory=anyio.Event)
+    result: Any = None
+    error: Exception | None = None
+
+
+class Store:
+    def __init__(self, path: Path, problems: Problems, max_batch: int = MAX_BATCH) -> None:
+        self.path = path
+        self._problems = problems
+        self._max_batch = max_batch
+        self._writer: Connection | None = None
+        self._opening = anyio.Lock()
+        self._writes: deque[Write] = deque()
+        self._arrived = anyio.Event()
+        self._idle_readers: list[Connection] = []
+        self._reader_slots = anyio.Semaphore(READERS, fast_acquire=True)
+
+    async def write(
+        self,
+        function: Callable[Concatenate[sqlite3.Connection, P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """Return once the function's batch has committed. Keep it short: hooks queue behind it."""
+        write = Write(lambda db: function(db, *args, **kwargs))
+        self._writes.append(write)
+        self._arrived.set()
+        await write.done.wait()
+        if write.error:
+            raise write.error
+        return cast(T, write.result)
+
+    async def read(
+        self,
+        function: Callable[Concatenate[sqlite3.Connection, P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        async with self._reader_slots:
+            try:
+                reader = self._idle_readers.pop() if self._idle_readers else await self._reader()
+                try:
+                    return await reader.call(lambda db: function(db, *args, **kwargs))
+                finally:
+                    self._idle_readers.append(reader)
+            except sqlite3.Error as error:
+                raise self._explain(error) from error
+
+    async def run(self) -> None:
+        """Commit whatever has arrived, never waiting for a batch to fill."""
+        while True:
+            await self._arrived.wait()
+            self._arrived = anyio.Event()
+            while self._writes:
+                size = min(len(self._writes), self._max_batch)
+                await self._commit([self._writes.popleft() for _ in range(size)])
+
+    async def checkpoint(self) -> None:
+        """Move the WAL into the database and shrink it to nothing."""
+        writer = await self._open()
+        await writer.call(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+
+    async def close(self) -> None:
+        connections = [*self._idle_readers, *filter(None, [self._writer])]
+        self._idle_readers, self._writer = [], None
+        with anyio.CancelScope(shield=True):
+            for connection in connections:
+                await connection.close()
+
+    async def _commit(self, batch: list[Write]) -> None:
+        try:
+            writer = await self._open()
+            await writer.call(lambda db: commit(db, batch))
+            self._problems.clear("database")
+        except Exception as error:
+            explained = self._explain(error)
+            for write in batch:
+                write.error = explained
+        for write in batch:
+            write.done.set()
+
+    async def _open(self) -> Connection:
+        if self._writer is None:
+            async with self._opening:
+                if self._writer is None:
+                    try:
+                        self._writer = await connect(schema.open_for_writing, self.path)
+                    except (sqlite3.Error, OSError, StoreUnavailable) as error:
+                        raise self._explain(error) from error
+        return self._writer
+
+    async def _reader(self) -> Connection:
+        await self._open()
+        return await connect(schema.open_for_reading, self.path)
+
+    def _explain(self, error: Exception) -> Exception:
+        """Turn a fault of the disk or the file into a problem. Anything else is our own bug."""
+        if isinstance(error, OSError):
+            cause = f"cannot open {self.path}: {error.strerror}"
+            error = StoreUnavailable(cause, FIXES[sqlite3.SQLITE_CANTOPEN])
+        elif fix := storage_fix(error):
+            error = StoreUnavailable(f"cannot use {self.path}: {error}", fix)
+        if isinstance(error, StoreUnavailable):
+            self._problems.report("database", error.cause, error.fix)
+        return error
+
+
+async def connect(opener: Callable[[Path], sqlite3.Connection], path: Path) -> Connection:
+    connection = Connection(lambda: opener(path), iter_chunk_size=64)
+    with anyio.CancelScope(shield=True):
+        await connection
+    return connection
+
+
+def storage_fix(error: Exception) -> str | None:
+    return FIXES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+
+
+def commit(db: sqlite3.Connection, batch: list[Write]) -> None:
+    """Commit the batch as one transaction, without the writes that raise."""
+    while remaining := [write for write in batch if write.error is None]:
+        db.execute("BEGIN IMMEDIATE")
+        try:
+            # Starting again after a rare failure costs less than a savepoint for every write.
+            if all(attempt(db, write) for write in remaining):
+                db.execute("COMMIT")
+                return
+        finally:
+            db.rollback()
+
+
+def attempt(db: sqlite3.Connection, write: Write) -> bool:
+    try:
+        write.result = write.function(db)
+    except Exception as error:
+        if storage_fix(error):
+            raise
+        write.error = error
+    return write.error is None

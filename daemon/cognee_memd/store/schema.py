@@ -1,0 +1,68 @@
+"""Opens the database and brings it to this release's format.
+
+Format N is made by the files `migrations/N-*.sql`, in name order. Released files never change.
+"""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from cognee_memd.errors import UserError
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+FORMAT_VERSION = 1
+BUSY_SECONDS = 0.25  # well inside a hook's deadline, so that a locked database means the spool
+WAL_LIMIT_BYTES = 8 << 20
+
+
+class StoreUnavailable(UserError):
+    """The database cannot be used for now. Nothing was written."""
+
+
+def open_for_writing(path: Path) -> sqlite3.Connection:
+    if not path.exists():
+        path.touch(0o600)
+    db = connect(path)
+    try:
+        found = db.execute("PRAGMA user_version").fetchone()[0]
+        if found > FORMAT_VERSION:
+            raise StoreUnavailable(
+                f"{path} has format {found}, from a newer release; this one reads {FORMAT_VERSION}",
+                "upgrade cognee-memd; new events wait in the spool",
+            )
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute("PRAGMA secure_delete = ON")  # what is forgotten leaves the file too
+        db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT_BYTES}")
+        if 0 < found < FORMAT_VERSION:
+            back_up(db, path.with_name(f"{path.name}.format-{found}.bak"))
+        for version in range(found + 1, FORMAT_VERSION + 1):
+            migrate(db, version)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def open_for_reading(path: Path) -> sqlite3.Connection:
+    db = connect(path)
+    db.execute("PRAGMA query_only = ON")
+    return db
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+    db.row_factory = sqlite3.Row
+    return db
+
+
+def migrate(db: sqlite3.Connection, version: int) -> None:
+    script = "\n".join(file.read_text() for file in sorted(MIGRATIONS.glob(f"{version}-*.sql")))
+    db.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {version};\nCOMMIT;")
+
+
+def back_up(db: sqlite3.Connection, path: Path) -> None:
+    path.touch(0o600)
+    with closing(sqlite3.connect(path)) as copy:
+        db.backup(copy)
