@@ -1,0 +1,1 @@
+"""What must never be stored: secrets in text, and calls that touch credential files."""
