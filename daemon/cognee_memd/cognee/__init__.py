@@ -1,0 +1,1 @@
+"""Long-term memory on a cognee server. The rest of the daemon knows only `remote.Remote`."""
