@@ -1,0 +1,60 @@
+"""Turns text into search terms: stemmed words, identifiers and their parts, CJK pairs."""
+
+import threading
+import unicodedata
+from functools import lru_cache
+
+import regex
+import Stemmer
+
+MAX_WORD_CHARS = 64  # longer runs are encoded data
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+LETTERS = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+"
+# `src/retry_policy.py` is two words, and `C++` is one.
+WORD = regex.compile(
+    rf"[{UNSPACED}]+|{LETTERS}(?:(?:_+|[-.'’]){LETTERS})*(?:\+\+|(?<=\b[CFcf])#)?", regex.V1
+)
+IS_UNSPACED = regex.compile(rf"[{UNSPACED}]")
+PART = regex.compile(r"\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{Lu}|\p{N}+")
+CONTRACTION = regex.compile(r"(?i)(?:n['’]t|['’](?:s|d|m|ll|re|ve))$")
+ACCENT = regex.compile(r"[\u0300-\u036f]")
+STOP_WORDS = frozenset(
+    """a about above after again all also am an and any are as at be because been before being
+    below between both but by can cannot could did do does doing down during each few for from
+    further had has have having he her here hers herself him himself his how i if in into is it
+    its itself just me more most my myself no nor not now of off on once only or other our ours
+    ourselves out over own same she should so some such than that the their theirs them
+    themselves then there these they this those through to too under until up very was we were
+    what when where which while who whom whose why will with would you your yours
+    yourself""".split()  # noqa: SIM905
+)
+
+stemmer = Stemmer.Stemmer("english", 0)
+stemming = threading.Lock()  # a stemmer must not be shared between threads
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(unicodedata.normalize("NFKC", text))
+
+
+def terms(text: str) -> list[str]:
+    return [term for word in words(text) for term in word_terms(word)]
+
+
+def word_terms(word: str) -> tuple[str, ...]:
+    if not word.isascii() and IS_UNSPACED.match(word):
+        # Without spaces there is no telling where words end, so every pair is a term.
+        return tuple(word[i : i + 2] for i in range(max(1, len(word) - 1)))
+    return spaced_terms(word) if len(word) <= MAX_WORD_CHARS else ()
+
+
+@lru_cache(maxsize=8192)
+def spaced_terms(word: str) -> tuple[str, ...]:
+    """An identifier gives its parts and their join, so `maxRetries` equals `max_retries`."""
+    word = CONTRACTION.sub("", word).replace("++", "plusplus").replace("#", "sharp")
+    word = unicodedata.normalize("NFC", ACCENT.sub("", unicodedata.normalize("NFD", word)))
+    parts = [part.casefold() for part in PART.findall(word)]
+    if len(parts) > 1:
+        parts = [part for part in parts if len(part) > 1] + ["".join(parts)]
+    with stemming:
+        return tuple(stemmer.stemWords([part for part in parts if part not in STOP_WORDS]))
