@@ -1,0 +1,149 @@
+"""Drives each real agent CLI in a scratch home, against the scripted model."""
+
+import json
+import subprocess
+
+from tests.hosts.model import Call, claude_environment
+from tests.hosts.programs import program
+
+RUN_SECONDS = 100
+
+
+class Agent:
+    """`env` is a clean environment whose HOME is `home`; the agent works in `project`."""
+
+    def __init__(self, home, project, env, model):
+        self.home, self.project, self.model = home, project, model
+        self.env = {**env, **self.configure()}
+
+    def start(self, *arguments, **env):
+        return subprocess.Popen(
+            [program(self.program), *arguments],
+            cwd=self.project,
+            env={**self.env, "PWD": str(self.project), **env},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def run(self, *arguments, **env):
+        with self.start(*arguments, **env) as process:
+            try:
+                output, _ = process.communicate(timeout=RUN_SECONDS)
+            finally:
+                process.kill()
+        assert process.returncode == 0, output
+        return output
+
+    def ask(self, prompt, *script, resume=False, **env):
+        """One turn in a process of its own. Returns what the agent printed."""
+        self.model.script = list(script)
+        output = self.run(*self.prompt_arguments(prompt, resume), **env)
+        assert not self.model.script, f"the agent stopped early:\n{output}"
+        return output
+
+
+class Claude(Agent):
+    host, program, full_context = "claude-code", "claude", 990_000
+
+    def configure(self):
+        return claude_environment(self.model)
+
+    def prompt_arguments(self, prompt, resume=False):
+        tools = ["--permission-mode", "default", "--allowedTools", "Bash,Read,Edit,Write,Agent"]
+        return ["-p", prompt, *["--continue"] * resume, *tools]
+
+    def shell(self, command, **more):
+        return Call("Bash", {"command": command}, **more)
+
+    def read(self, name):
+        return Call("Read", {"file_path": str(self.project / name)})
+
+    def edit(self, name, old, new):
+        path = str(self.project / name)
+        return Call("Edit", {"file_path": path, "old_string": old, "new_string": new})
+
+
+class Codex(Agent):
+    host, program, full_context = "codex", "codex", 99_000
+
+    def configure(self):
+        (self.home / ".codex").mkdir(exist_ok=True)
+        (self.home / ".codex/config.toml").write_text(f"""\
+model = "gpt-5.5"
+model_provider = "scripted"
+model_auto_compact_token_limit = 90000
+sandbox_mode = "danger-full-access"
+check_for_update_on_startup = false
+
+[analytics]
+enabled = false
+
+[features]
+plugins = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{self.model.url}/v1"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+
+[projects."{self.project}"]
+trust_level = "trusted"
+""")
+        return {"SCRIPTED_KEY": "scripted"}
+
+    def prompt_arguments(self, prompt, resume=False):
+        return ["exec", *["resume", "--last"] * resume, "--skip-git-repo-check", prompt]
+
+    def shell(self, command, **more):
+        return Call("exec_command", {"cmd": command, "login": False}, **more)
+
+    def read(self, name):
+        return self.shell(f"cat {name}")
+
+    def edit(self, name, old, new):
+        patch = f"*** Begin Patch\n*** Update File: {name}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        return Call("apply_patch", patch)
+
+
+class OpenCode(Agent):
+    host, program, full_context = "opencode", "opencode", 99_000
+
+    def configure(self):
+        folder = self.home / ".config/opencode"
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "scripted"},
+            "models": {"m": {"limit": {"context": 100_000, "output": 4000}}},
+        }
+        # With these three in place, OpenCode does not try to install its plugin package.
+        package = {"dependencies": {"@opencode-ai/plugin": "*"}}
+        (folder / "node_modules").mkdir(parents=True, exist_ok=True)
+        (folder / "package.json").write_text(json.dumps(package))
+        (folder / "package-lock.json").write_text(json.dumps({"packages": {"": package}}))
+        config = {
+            "$schema": "https://opencode.ai/config.json",
+            "model": "scripted/m",
+            "provider": {"scripted": provider},
+        }
+        (folder / "opencode.json").write_text(json.dumps(config, indent=2))
+        return {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
+
+    def prompt_arguments(self, prompt, resume=False):
+        return ["run", *["--continue"] * resume, prompt]
+
+    def shell(self, command, **more):
+        return Call("bash", {"command": command, "description": "run"}, **more)
+
+    def read(self, name):
+        return Call("read", {"filePath": str(self.project / name)})
+
+    def edit(self, name, old, new):
+        path = str(self.project / name)
+        return Call("edit", {"filePath": path, "oldString": old, "newString": new})
+
+
+AGENTS = (Claude, Codex, OpenCode)

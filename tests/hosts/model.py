@@ -1,0 +1,178 @@
+"""A scripted language model on loopback that speaks the three agents' APIs.
+
+    with ScriptedModel() as model:
+        model.script = [Call("Bash", {"command": "make test"}), Say("Done.")]
+        ...  # run the agent against model.url
+        assert "because" in model.heard()
+
+When the script has run out, and for requests that offer no tools (titles, summaries), the answer
+is `model.fallback(request)`.
+"""
+
+import json
+import threading
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Say:
+    text: str
+    tokens: int = 100  # the input size to report: a large one makes the agent compact
+
+
+@dataclass
+class Call:
+    tool: str
+    arguments: dict | str  # a string for Codex's apply_patch
+    tokens: int = 100
+
+
+class Hang:
+    """Never answer, so that the agent can be killed in the middle of a turn."""
+
+
+def new_id(prefix):
+    return f"{prefix}_{uuid.uuid4().hex[:20]}"
+
+
+def anthropic_events(replies):
+    usage = {"input_tokens": replies[0].tokens, "output_tokens": 5}
+    message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": "scripted"}
+    yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
+    for index, reply in enumerate(replies):
+        if isinstance(reply, Say):
+            block = {"type": "text", "text": ""}
+            delta = {"type": "text_delta", "text": reply.text}
+        else:
+            block = {"type": "tool_use", "id": new_id("toolu"), "name": reply.tool, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    reason = "end_turn" if isinstance(replies[-1], Say) else "tool_use"
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def responses_events(replies):
+    response = {"id": new_id("resp")}
+    yield {"type": "response.created", "response": response}
+    for reply in replies:
+        if isinstance(reply, Say):
+            content = [{"type": "output_text", "text": reply.text}]
+            item = {"type": "message", "role": "assistant", "content": content}
+        elif isinstance(reply.arguments, str):
+            item = {"type": "custom_tool_call", "name": reply.tool, "input": reply.arguments}
+        else:
+            arguments = json.dumps(reply.arguments)
+            item = {"type": "function_call", "name": reply.tool, "arguments": arguments}
+        ids = {"id": new_id("item"), "call_id": new_id("call")}
+        yield {"type": "response.output_item.done", "item": item | ids}
+    tokens = replies[0].tokens
+    usage = {"input_tokens": tokens, "output_tokens": 5, "total_tokens": tokens + 5}
+    yield {"type": "response.completed", "response": {**response, "usage": usage}}
+
+
+def chat_events(replies):
+    for index, reply in enumerate(replies):
+        if isinstance(reply, Say):
+            delta = {"content": reply.text}
+        else:
+            function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
+            call = {"index": index, "id": new_id("call"), "type": "function", "function": function}
+            delta = {"tool_calls": [call]}
+        yield {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
+    reason = "stop" if isinstance(replies[-1], Say) else "tool_calls"
+    tokens = replies[0].tokens
+    usage = {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": tokens + 5}
+    yield {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}
+
+
+APIS = {
+    "/v1/messages": anthropic_events,
+    "/v1/responses": responses_events,
+    "/v1/chat/completions": chat_events,
+}
+
+
+def strings_in(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+
+
+def text_of(request):
+    """Everything that a request says to the model, but for its tool definitions."""
+    return "\n".join(strings_in({**request, "tools": None}))
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        events = APIS.get(self.path.partition("?")[0])
+        if events is None:
+            self.send_error(404)
+            return
+        reply = self.server.reply_to(json.loads(body))
+        if isinstance(reply, Hang):
+            self.server.hanging.set()
+            self.server.closing.wait()
+            return
+        with suppress(ConnectionError):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for event in events(reply if isinstance(reply, list) else [reply]):
+                name = f"event: {event['type']}\n" if "type" in event else ""
+                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+            if events is chat_events:
+                self.wfile.write(b"data: [DONE]\n\n")
+
+    def log_message(self, *_):
+        pass
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    """`script` holds a Say, Call or Hang per request, or a list of Calls to make in parallel."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script = []
+        self.requests = []
+        self.fallback = lambda request: Say("Noted.")
+        self.hanging = threading.Event()
+        self.closing = threading.Event()
+
+    def reply_to(self, request):
+        self.requests.append(request)
+        if request.get("tools") and self.script:
+            return self.script.pop(0)
+        return self.fallback(request)
+
+    def heard(self):
+        """The text of the agent's latest request, passing over titles and summaries."""
+        return text_of(next(r for r in reversed(self.requests) if r.get("tools")))
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+
+def claude_environment(model):
+    """What Claude Code needs, beside a scratch HOME, to talk to `model` and to nothing else."""
+    return {
+        "ANTHROPIC_BASE_URL": model.url,
+        "ANTHROPIC_API_KEY": "scripted",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
