@@ -1,8 +1,34 @@
 """Remove secrets from text before it is stored or sent."""
 
-import re
+import math
+import time
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from cognee_memd.errors import UserError
+from cognee_memd.privacy.blocks import find_private_keys, find_private_text
+from cognee_memd.privacy.named import find_named_secrets
+from cognee_memd.privacy.rules import Span, compiled, find_known_credentials
+
+if TYPE_CHECKING:
+    import regex
+
+REDACTED = "[redacted]"
+PRIVATE = "[private]"
+OMITTED = "\n[... omitted ...]\n"
+
+PATTERN_SECONDS = 0.25  # for all of the user's patterns over one text
+MAX_PATTERN_REPEATS = 100_000
+MAX_PASSES = 8
+# Read beyond each cut of a long text and then dropped, so that a secret is seen whole.
+CUT_CONTEXT = 16_384
+
+_FIX_PATTERN = "correct it in COGNEE_CAPTURE_REDACT_PATTERNS"
+_CONTROLS = (
+    r"\x1b(?:\[[0-?]{0,64}+[ -/]{0,4}+[@-~]|[\]P_^][^\x07\x1b\n]{0,4096}+(?:\x07|\x1b\\)"
+    r"|[()][0-9A-B]|[78=>M])"
+    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]"
+)
 
 
 class PatternTooSlow(UserError):
@@ -10,21 +36,113 @@ class PatternTooSlow(UserError):
 
 
 class Redactor:
+    """The built-in rules, plus the user's own regular expressions."""
+
     def __init__(self, patterns: tuple[str, ...] = ()) -> None:
-        try:
-            self._patterns = [re.compile(pattern) for pattern in patterns]
-        except re.error as error:
-            raise UserError(f"a redaction pattern does not compile: {error}") from error
+        self._patterns = [_compile_user_pattern(pattern) for pattern in patterns]
 
     def redact(self, text: str) -> str:
-        text = re.sub(r"(?is)<private>.*?(?:</private>|\Z)", "[private]", text)
-        text = re.sub(r"(?i)((?:token|secret|password|api_key)=)\S+", r"\1[redacted]", text)
-        text = re.sub(r"\b(?:sk-|ghp_|AKIA)[\w-]{16,}", "[redacted]", text)
-        for pattern in self._patterns:
-            text = pattern.sub("[redacted]", text)
+        """Replace each secret with a marker. Redacting the result again changes nothing."""
+        # Removing one secret can bring another into view.
+        for _ in range(MAX_PASSES):
+            hidden = _hide_private_text(text)
+            redacted = _replace(hidden, self._find(hidden), REDACTED)
+            if redacted == text:
+                break
+            text = redacted
         return text
 
     def clean(self, text: str, limit: int) -> str:
-        text = self.redact(re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f]", "", text))
-        half = max(1, (limit - 20) // 2)
-        return text if len(text) <= limit else f"{text[:half]}\n[... omitted ...]\n{text[-half:]}"
+        """Drop control characters, redact, then keep a head and tail of `limit` characters."""
+        text = _hide_private_text(text)
+        window = 2 * limit + CUT_CONTEXT
+        if len(text) <= 2 * window:
+            text = self.redact(_printable(text))
+            return text if len(text) <= limit else _join_ends(text, text, limit)
+
+        head, tail = _printable(text[:window]), _printable(text[-window:])
+        head_end = max(0, len(head) - CUT_CONTEXT // 2)
+        head = _replace(head[:head_end], self._find(head), REDACTED)
+        # A word that began before the window may be a value whose name we cannot see.
+        word_end = compiled(r"""[\s"']|\Z""").search(tail)
+        tail_start = max(CUT_CONTEXT, word_end.start() if word_end else 0)
+        spans = ((start - tail_start, end - tail_start) for start, end in self._find(tail))
+        tail = _replace(tail[tail_start:], spans, REDACTED)
+        return _join_ends(self.redact(head), self.redact(tail), limit)
+
+    def _find(self, text: str) -> list[Span]:
+        # str.lower() can change the length, and offsets must agree.
+        lowered = text.encode("ascii", "replace").lower().decode()
+        spans = [
+            *self._find_user_patterns(text),
+            *find_private_keys(text),
+            *find_known_credentials(text, lowered),
+            *find_named_secrets(text, lowered),
+        ]
+        if not spans:
+            return spans
+        # A match that overlaps a marker merges with it, so markers never nest.
+        markers = compiled(r"\[(?:redacted|private)\]").finditer(text)
+        return spans + [marker.span() for marker in markers]
+
+    def _find_user_patterns(self, text: str) -> Iterator[Span]:
+        deadline = time.monotonic() + PATTERN_SECONDS
+        for number, pattern in enumerate(self._patterns, 1):
+            try:
+                matches = pattern.finditer(text, timeout=max(0.001, deadline - time.monotonic()))
+                yield from [match.span() for match in matches if match[0]]
+            except (TimeoutError, MemoryError) as error:
+                raise PatternTooSlow(
+                    f"redaction pattern {number} took over {PATTERN_SECONDS} s, "
+                    "so the text was not kept",
+                    _FIX_PATTERN,
+                ) from error
+
+
+def _compile_user_pattern(pattern: str) -> "regex.Pattern[str]":
+    import regex
+
+    # The compiler unrolls counted repeats and has no timeout.
+    counts = [(end, int(count)) for end, count in regex.findall(r"(\)?)\{(\d{1,12})", pattern)]
+    nested = math.prod(count or 1 for end, count in counts if end)
+    if nested * max((count for end, count in counts if not end), default=1) > MAX_PATTERN_REPEATS:
+        raise UserError(
+            f"a redaction pattern repeats more than {MAX_PATTERN_REPEATS:,} times", _FIX_PATTERN
+        )
+    try:
+        return regex.compile(pattern)
+    except (regex.error, ValueError, KeyError, RecursionError) as error:
+        # The pattern is not quoted: it may spell out the very secret it hides.
+        raise UserError(f"a redaction pattern does not compile: {error}", _FIX_PATTERN) from error
+
+
+def _printable(text: str) -> str:
+    if text.replace("\n", "").replace("\t", "").isprintable():
+        return text
+    # A bare carriage return redraws the line; dropping it would glue two words together.
+    return compiled(_CONTROLS).sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _hide_private_text(text: str) -> str:
+    return _replace(text, find_private_text(text), PRIVATE)
+
+
+def _replace(text: str, spans: Iterable[Span], marker: str) -> str:
+    """Put one marker for each run of overlapping spans, which may reach outside the text."""
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if end <= done or start >= len(text):
+            continue
+        if start >= done or not pieces:
+            already_private = end - start == len(PRIVATE) and text.startswith(PRIVATE, start)
+            pieces += text[done : max(0, start)], PRIVATE if already_private else marker
+        done = end
+    return "".join([*pieces, text[done:]]) if pieces else text
+
+
+def _join_ends(head: str, tail: str, limit: int) -> str:
+    room = limit - len(OMITTED)
+    if room < 2:
+        return head[: max(0, limit)]
+    return head[: room // 2] + OMITTED + tail[-(room - room // 2) :]
