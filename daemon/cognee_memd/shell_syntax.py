@@ -60,7 +60,8 @@ class Command:
     reads: list[str] = field(default_factory=list)  # < file
     writes: list[str] = field(default_factory=list)  # > file
     stdin: str = ""  # a heredoc or here-string
-    piped: bool = False  # its output goes to another command or into a substitution
+    piped: bool = False  # its output goes to another command
+    substituted: bool = False  # its output becomes part of another command's words
     program: str = ""  # without its folder, and past assignments and wrappers such as sudo
     arguments: list[str] = field(default_factory=list)
 
@@ -126,12 +127,12 @@ class _Parser:
                 if substituted and groups < 0:
                     break
                 self.script.plain &= operator != "&" and not redirect
-                command.piped = substituted or operator in ("|", "|&")
+                command.piped, command.substituted = operator in ("|", "|&"), substituted
                 self._finish(command, depth)
                 command, redirect = Command(), ""
                 while operator == "\n" and heredocs:
                     at = self._read_heredoc(source, at, depth, *heredocs.pop(0))
-        command.piped = substituted
+        command.substituted = substituted
         self._finish(command, depth)
         return at
 

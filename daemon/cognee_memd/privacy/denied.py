@@ -25,6 +25,7 @@ _EXCLUDING = r"--(?:exclude|ignore)(?:-dir)?(?:=|$)|--i?glob=!|:?!|:\(exclude"
 _PROSE_OPTIONS = r"-[a-z]?m$|--(?:message|title|body|grep)(?:=|$)"
 _PRINTS_SECRETS = (
     r"(?:env|printenv|export|set|declare|typeset)(?: -[0px]+)?$|gh auth token|op (?:read|item get)"
+    r"|(?:(?:docker|podman|kubectl) .{0,80}\b(?:exec|run)|ssh) .* (?:env|printenv)$"
     r"|kubectl .{0,80}\bget secrets?\b.* (?:-o|--output)|vault (?:read|kv get)|pass show"
     r"|security find-\w+-password|gcloud (?:secrets versions access|auth .*print-\w+-token)"
     r"|aws .{0,80}(?:get-secret-value|get-login-password|--with-decryption|configure get)"
@@ -36,7 +37,7 @@ _FILE_HEADER = (
 )
 # path:12:text, path-12-text, path:text, or ripgrep's heading above 12:text.
 _MATCHED_LINE = (
-    r"(?m)^(?:[\w~^]{4,40}:(?=[^\s:]*\.[^\s:]*:))?([^\s:][^\n:]{0,500}?)"
+    r"(?m)^(?:[\w~^]{4,40}:(?=[^\s:.]{0,200}+\.[^\s:]{0,200}+:))?([^\s:][^\n:]{0,500}?)"
     r"(?:(:\d+:|-\d+-|\n\d+[:-]|:(?=\S))|: )"
 )
 
@@ -193,7 +194,7 @@ class _Check:
 def _possible_paths(command: Command) -> list[str]:
     """The arguments, less those known to be patterns, messages or exclusions."""
     program, arguments = command.program, command.arguments
-    if inline_script(command) or (program in ("echo", "printf") and not command.piped):
+    if inline_script(command) or _is_message(command):
         return []
     words = []
     rest = iter(arguments)
@@ -212,14 +213,20 @@ def _possible_paths(command: Command) -> list[str]:
     return words
 
 
+def _is_message(command: Command) -> bool:
+    return command.program in ("echo", "printf") and not (command.piped or command.substituted)
+
+
 def _prints_secrets(command: Command) -> bool:
     """The environment is a .env file by another name, and a bare value cannot be redacted."""
     line = " ".join([command.program, *command.arguments[:20]])[:MAX_PATH]
+    if command.substituted:
+        return False
     if compiled(_PRINTS_SECRETS).match(line):
         return True
     if command.program == "printenv":
         names = command.arguments
-    elif command.program in ("echo", "printf") and not command.piped and not command.writes:
+    elif _is_message(command) and not command.writes:
         names = compiled(r"\$\{?(\w{1,80})").findall(line)
     else:
         return False

@@ -35,6 +35,7 @@ _PARSER_TOKENS = _words(
     "bos cancel cancellation cls continuation current end eos first last mask max next pad page "
     "prev previous sep start stop unk"
 )
+_OTHER_PASSES = _words("first high low must one render second should single tests two")
 _QUALIFIERS = _words(
     "b base ci data dev development hex live local new old plain prod production raw staging str "
     "string test v val value"
@@ -48,23 +49,24 @@ _NOT_VALUES = _words(
     "optional read required secretstr str string true undefined write yes"
 )
 _PROSE = _words(
-    "a also always an and as at bad be blank but can correct different empty fine for from good if "
-    "in incorrect invalid is it long mandatory must never no not now of ok okay on only or our "
-    "present right safe same secret secure sent set short should shown still strong that the there "
-    "this to too unknown unset valid visible was weak what when will with wrong you your"
+    "a also always an and as at bad be blank but can different empty fine flag for from "
+    "good if in incorrect invalid is it long mandatory must never no not now of ok okay on "
+    "only option or our present right safe same secret secure sent set short should shown still "
+    "strong that the there this to too unknown unset valid visible was weak what when will with wrong you your"
 )
 
 _QUOTE = r"""\\{0,7}["'`]"""
 _SEPARATOR = (
     rf"(?P<rest>[\w-]{{0,{MAX_NAME}}}+)(?:"
     # name: DB_PASSWORD, then value: x
-    rf"""(?P<pair>(?:{_QUOTE})?,?(?:\s|\\n|[+-](?= )){{1,60}}+(?:{_QUOTE})?(?i:value)(?:{_QUOTE})?"""
-    r" ?[:=] ?)"
+    rf"""(?P<pair>(?:{_QUOTE})?,?(?:\s|\\n|[+-](?= )){{1,60}}+(?:{_QUOTE})?(?i:value)"""
+    rf"(?:{_QUOTE})? ?[:=] ?)"
     r"|(?P<block>: [|>][+-]?\n[ +-]{1,60}+)"
     rf"|(?:{_QUOTE}\]?|\*\*)?(?:"
     r"(?P<compare> ?[=!]==? ?(?=\S))(?=[bu]?[\"'])"
     r"|(?P<equals>(?:: ?[&A-Za-z][\w\[\]| .']{1,30}?(?= =)| string)?"
     r"[ \t]{0,40}+(?:=>|[:?]?=)[ \t]{0,40}+)"
+    r"|(?P<default>:-)|(?P<cell> {1,40}+\| {1,40}+)"
     r"|(?P<colon> ?:(?!:)(?:\*\*)?[ \t]{0,40}+)"
     rf"|(?P<argument>(?:(?<=[\"']), ?|\()(?={_QUOTE}))"
     r"|(?P<element>>)(?=[^<\n]{1,4000}+</)"
@@ -84,6 +86,11 @@ _REFERENCE = (
     r"|%(?:\(\w+\))?[sr]$|%[A-Z_]+%$|\[(?:redacted|private)\]$|[*xX.…]+$|\W{0,3}$"
     r"|(?:~|\.\.?)/|/(?:[a-z][a-z0-9_.-]*(?:/|$)|Users/)|https?://"
 )
+# Words with digits that follow "the token is" in a sentence about one.
+_JARGON = (
+    r"(?i)(?:(?:aes|argon|base|ed|es|hs|http|md|oauth|pbkdf|rs|rsa|sha|utf|uuid|v|x)-?v?\d{1,5}"
+    r"(?:id)?|\d{1,4}(?=-))(?:-[a-z]{2,10})?$"
+)
 
 
 @lru_cache(maxsize=1024)
@@ -95,7 +102,7 @@ def suspicion(name: str) -> Suspicion:
     if last.endswith(_PASSWORDS) or last in ("pwd", "pw") or last in ("sshpass", "dbpass"):
         return Suspicion.PASSWORD
     if last == "pass":
-        plain = before in ("first", "second", "single", "one", "two", "render", "low", "high")
+        plain = before in _OTHER_PASSES
         return Suspicion.NONE if plain else Suspicion.PASSWORD if before else Suspicion.TOKEN
     if last == "token" and (not before or before in _PARSER_TOKENS):
         return Suspicion.LOW if before else Suspicion.TOKEN
@@ -141,10 +148,10 @@ def _secret_after(text: str, hint_start: int, hint_end: int) -> Span | None:
         lead, name = lead + "\n", name[1:]
     spoken = lead.lower().endswith(("api ", "access ", "secret ", "license ", "auth "))
     level = suspicion(f"api_{name}" if spoken else name)
-    if not level:
+    form, start = separator.lastgroup or "", separator.end()
+    if not level or not _names_a_value(name, lead, form, separator[form]):
         return None
 
-    form, start = separator.lastgroup or "", separator.end()
     stop = start + JUDGED_CHARACTERS
     pattern = _QUOTED
     if found := compiled(_QUOTED).match(text, start, stop):
@@ -173,8 +180,18 @@ def _secret_after(text: str, hint_start: int, hint_end: int) -> Span | None:
     whole = compiled(pattern).match(text, start) or found
     start, end = whole.span("value")
     if pattern is not _QUOTED:
-        end = start + len(whole["value"].rstrip(",;.) "))
+        end = start + len(whole["value"].rstrip(",;.)} "))
     return (start, end) if end > start else None
+
+
+def _names_a_value(name: str, lead: str, form: str, separator: str) -> bool:
+    if form == "pair":
+        return bool(compiled(r"""(?i)(?:name|key)[\\"']* ?[:=] ?[\\"']*$""").search(lead))
+    if separator == "(":
+        return name.lower().startswith(("set", "with"))
+    if name.lower() == "pass":  # mostly the verb, or a test's result
+        return form == "equals" or (form == "colon" and name == "pass")
+    return not (lead.endswith("/") and form in ("colon", "space"))  # a path: /etc/passwd: denied
 
 
 def _is_quoted_secret(value: str, level: Suspicion, form: str) -> bool:
@@ -197,17 +214,17 @@ def _is_bare_secret(value: str, level: Suspicion, form: str, after: str) -> bool
     if compiled(_REFERENCE).match(value) or compiled(_REFERENCE).match(value.rstrip(",;.)")):
         return False
     if level == Suspicion.LOW:
-        return form not in ("space", "prose") and _is_random(word)
-    if form in ("setting", "flag", "pair", "element", "block"):
-        if form == "flag" and (word.lower() in _PROSE or compiled(r"-|[A-Z_]+$").match(word)):
+        return form not in ("space", "cell") and _is_random(word)
+    if form in ("setting", "flag", "pair", "element", "block", "default"):
+        if form == "flag" and (word in _PROSE or compiled(r"-|[A-Z_]+$|[a-z]+[,.]$").match(value)):
             return False
         return level > Suspicion.TOKEN or (len(word) >= 6 and not word.isdigit())
-    if _is_code(value, form):
+    if _is_code(value, form) or compiled(_JARGON).match(word):
         return False
-    if _is_mixed(word) and (form != "space" or len(word) >= 8):
+    if form in ("space", "cell"):
+        return _is_mixed(word) and len(word) >= 8
+    if _is_mixed(word):
         return True
-    if form == "space":
-        return False
     if level == Suspicion.TOKEN or (form == "prose" and level < Suspicion.PASSWORD):
         return len(word) >= 16 and "_" not in word
     # What is left is a plain word: a weak password, a variable or the start of a sentence.
@@ -215,7 +232,8 @@ def _is_bare_secret(value: str, level: Suspicion, form: str, after: str) -> bool
         return False
     if form == "prose":
         ends_clause = word != value or not after.strip() or after[0] in '\n"\\'
-        return (ends_clause or len(word) >= 12) and not word.endswith(("ed", "ing", "ly", "ble"))
+        describes = word.endswith(("ed", "ing", "ly", "ble", "correct"))
+        return (ends_clause or len(word) >= 12) and not describes
     is_variable = value[-1] in ",);" or (len(word) < 16 and any(h in word.lower() for h in _HINTS))
     return not (is_variable and compiled(r"[A-Za-z_]+$").match(word))
 

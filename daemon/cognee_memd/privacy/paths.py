@@ -59,7 +59,8 @@ def is_denied_name(path: str, extra_globs: tuple[str, ...], *, surely_a_path: bo
 
 def expand_braces(text: str) -> list[str]:
     """`a.{b,c}` as `a.b` and `a.c`."""
-    done, waiting = [], [text]
+    done: list[str] = []
+    waiting = [text]
     while waiting and len(done) + len(waiting) <= MAX_BRACE_CHOICES:
         item = waiting.pop()
         if group := compiled(r"\{([^{},]*+,[^{}]*+)\}").search(item):

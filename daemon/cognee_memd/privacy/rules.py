@@ -152,7 +152,7 @@ RULES = (
         "://|:\\/\\/",
         # The last @ ends it, as people paste passwords unescaped. A port is not a password.
         rf""":\\?/\\?/[^\s:/"'<>]{{0,128}}+:(?!\d{{1,5}}[/,?]|[\da-f:]{{0,40}}\]){_NOT_A_REFERENCE}"""
-        r"""(?P<secret>[^\s"/]{1,2000}|[^\s"@]{1,128})@(?=[\w\[$/{<])""",
+        r"""(?P<secret>[^\s"/]{1,2000}|[^\s"@]{1,512})@(?=[\w\[$/{<])""",
         "postgres://app:" + _FILLER[:12] + "@db/shop",
     ),
     Rule(
@@ -167,7 +167,7 @@ RULES = (
         rf"(?i:authorization){_HEADER_VALUE}(?:"
         r"(?:Digest|OAuth|AWS4-HMAC-SHA256) (?=\w{1,40}=)(?P<secret>[^\n']++)|"
         r"(?i:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|ssws|oauth) {1,8}"
-        r"(?!(?i:token|auth|header)\b)(?P<credential>[\w.~+/=:|!@#-]{3,}+)|"
+        r"(?!(?i:token|auth|header)\b)(?P<credential>[\w.~+/=:|!@#%^*&-]{3,}+)|"
         rf"(?:[A-Za-z-]{{1,30}} )?{_RANDOM}(?P<bare>[\w.~+/=:-]{{8,}}+))",
         "Authorization: Basic " + _FILLER[:24],
     ),
