@@ -1,0 +1,1 @@
+"""Wiring cognee-memd into the agents and the service manager, and taking it out again."""

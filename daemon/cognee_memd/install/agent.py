@@ -1,0 +1,50 @@
+"""What setup, uninstall and doctor need to know about an agent."""
+
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from cognee_memd.install.installation import Installation
+from cognee_memd.install.plan import Part, Plan
+from cognee_memd.problems import Problem
+
+
+@dataclass(frozen=True)
+class Agent(ABC):
+    installation: Installation
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    programs: ClassVar[tuple[str, ...]]
+
+    @property
+    @abstractmethod
+    def folder(self) -> Path:
+        """Where the agent keeps the user's settings."""
+
+    @abstractmethod
+    def parts(self) -> list[Part]:
+        """What connects the agent. The first part carries its events."""
+
+    def is_installed(self) -> bool:
+        path = self.installation.environ.get("PATH")
+        return self.folder.is_dir() or any(shutil.which(name, path=path) for name in self.programs)
+
+    def wire(self, plan: Plan) -> None:
+        for part in self.parts():
+            plan.put(part, True)
+
+    def unwire(self, plan: Plan) -> None:
+        for part in reversed(self.parts()):
+            plan.put(part, False)
+
+    @abstractmethod
+    def problems(self, plan: Plan) -> Iterable[Problem]:
+        """What setup cannot put right by itself, given the files as planned."""
+
+    def double_wiring(self, other: str, fix: str) -> Problem:
+        message = f"{self.title} also runs {other}, so memory is captured and injected twice"
+        return Problem("double-wiring", message, fix)

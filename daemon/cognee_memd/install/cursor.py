@@ -1,0 +1,67 @@
+"""Cursor: hooks.json, the MCP server and skills, all as its documentation describes them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from cognee_memd.install import parts
+from cognee_memd.install.agent import Agent
+from cognee_memd.install.installation import is_hook_line
+from cognee_memd.install.plan import Part, Plan
+from cognee_memd.problems import Problem
+
+# No permission hook is among these: an invalid reply to one would block the agent.
+TIMEOUTS = {
+    "sessionStart": parts.RECALL_TIMEOUT_SECONDS,
+    "beforeSubmitPrompt": parts.RECALL_TIMEOUT_SECONDS,
+    "postToolUse": parts.CAPTURE_TIMEOUT_SECONDS,
+    "postToolUseFailure": parts.CAPTURE_TIMEOUT_SECONDS,
+    "afterAgentResponse": parts.CAPTURE_TIMEOUT_SECONDS,
+    "stop": parts.CAPTURE_TIMEOUT_SECONDS,
+    "preCompact": parts.CAPTURE_TIMEOUT_SECONDS,
+    "sessionEnd": parts.CAPTURE_TIMEOUT_SECONDS,
+}
+
+
+class Cursor(Agent):
+    name, title, programs = "cursor", "Cursor", ("cursor", "cursor-agent")
+
+    @property
+    def folder(self) -> Path:
+        return self.installation.home / ".cursor"
+
+    @property
+    def hooks_file(self) -> Path:
+        return self.folder / "hooks.json"
+
+    @property
+    def version(self) -> Part:
+        return parts.Default(
+            path=self.hooks_file, what="version", comments=True, key="version", value=1
+        )
+
+    def parts(self) -> list[Part]:
+        line = self.installation.hook_line(self.name)
+        entries = {event: {"command": line, "timeout": limit} for event, limit in TIMEOUTS.items()}
+        return [
+            parts.Hooks(path=self.hooks_file, comments=True, entries=entries),
+            parts.mcp_server(self.folder / "mcp.json", self.installation, comments=True),
+            *parts.skills(self.folder),
+        ]
+
+    def wire(self, plan: Plan) -> None:
+        plan.put(self.version, True)
+        super().wire(plan)
+
+    def unwire(self, plan: Plan) -> None:
+        super().unwire(plan)
+        if not self._commands(plan):  # hooks that the user has added since need it too
+            plan.put(self.version, False)
+
+    def problems(self, plan: Plan) -> Iterator[Problem]:
+        others = [command for command in self._commands(plan) if not is_hook_line(command)]
+        if any("run-cursor-hook" in command for command in others):
+            yield self.double_wiring("cognee's own hooks", f"remove them from {self.hooks_file}")
+
+    def _commands(self, plan: Plan) -> list[str]:
+        document = plan.json(self.hooks_file, comments=True)
+        return [command for _, command in parts.hook_commands(document)]

@@ -1,0 +1,132 @@
+"""The systemd user units or the launchd agent, which hold the socket and start the daemon."""
+
+import os
+import plistlib
+import pwd
+import re
+import shutil
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from cognee_memd.errors import UserError
+from cognee_memd.install.installation import NAME, Installation, assets
+from cognee_memd.install.parts import OwnFile
+from cognee_memd.install.plan import MARK
+
+MANAGER_SECONDS = 30
+LABEL = "ai.cognee.memd"
+SOCKET, SERVICE = f"{NAME}.socket", f"{NAME}.service"
+
+
+@dataclass(frozen=True)
+class Service(ABC):
+    installation: Installation
+
+    @abstractmethod
+    def parts(self) -> list[OwnFile]: ...
+
+    @abstractmethod
+    def start(self) -> None:
+        """Have the manager listen on the socket, from now on and at every login."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Stop listening, and stop the daemon that the manager started."""
+
+    @property
+    def is_reachable(self) -> bool:
+        """The manager belongs to the account, so under another HOME it is somebody else's."""
+        return self.installation.home.resolve() == account_home()
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """A manager reads no shell profile. Proxy settings stay out: they may hold a password."""
+        needed = ("PATH", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "SSL_CERT_FILE")
+        environ = self.installation.environ
+        return {name: environ[name] for name in needed if name in environ} | (
+            self.installation.variables
+        )
+
+    def _run(self, *command: str) -> None:
+        try:
+            done = subprocess.run(
+                command,
+                env=self.installation.environ,
+                capture_output=True,
+                text=True,
+                timeout=MANAGER_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise UserError(f"{command[0]} failed: {error}") from None
+        if done.returncode:
+            raise UserError(f"{command[0]} failed: {' '.join(done.stderr.split())}")
+
+
+class Systemd(Service):
+    def parts(self) -> list[OwnFile]:
+        command = " ".join(quoted(word) for word in self.installation.command("serve"))
+        variables = [f"Environment={quoted('='.join(pair))}" for pair in self.variables.items()]
+        socket = str(self.installation.state.socket).replace("%", "%%")
+        return [
+            self._unit(SOCKET, [f"ListenStream={socket}"]),
+            self._unit(SERVICE, [f"ExecStart={command}", *variables]),
+        ]
+
+    def start(self) -> None:
+        self._run("systemctl", "--user", "daemon-reload")
+        self._run("systemctl", "--user", "enable", "--now", SOCKET)
+
+    def stop(self) -> None:
+        self._run("systemctl", "--user", "disable", "--now", SOCKET)
+        self._run("systemctl", "--user", "stop", SERVICE)
+
+    def _unit(self, name: str, lines: list[str]) -> OwnFile:
+        """The shipped unit, with `lines` in place of its own line of that kind."""
+        shipped = (assets() / "systemd" / name).read_text("utf-8")
+        kind = lines[0].partition("=")[0]
+        unit = re.sub(rf"(?m)^{kind}=.*", lambda _: "\n".join(lines), shipped)
+        folder = self.installation.folder("XDG_CONFIG_HOME", ".config") / "systemd/user"
+        return OwnFile(folder / name, "systemd unit", f"# {MARK}\n{unit}")
+
+
+class Launchd(Service):
+    @property
+    def _plist(self) -> Path:
+        return self.installation.home / "Library/LaunchAgents" / f"{LABEL}.plist"
+
+    def parts(self) -> list[OwnFile]:
+        agent = plistlib.loads((assets() / "launchd" / self._plist.name).read_bytes())
+        agent["ProgramArguments"] = self.installation.command("serve")
+        agent["EnvironmentVariables"] = self.variables
+        agent["Sockets"]["Listeners"]["SockPathName"] = str(self.installation.state.socket)
+        content = plistlib.dumps(agent).decode().replace("<plist", f"<!-- {MARK} -->\n<plist", 1)
+        return [OwnFile(self._plist, "launchd agent", content)]
+
+    def start(self) -> None:
+        self._run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self._plist))
+
+    def stop(self) -> None:
+        self._run("launchctl", "bootout", f"gui/{os.getuid()}/{LABEL}")
+
+
+def find_service(installation: Installation) -> Service | None:
+    if sys.platform == "darwin":
+        return Launchd(installation)
+    if shutil.which("systemctl", path=installation.environ.get("PATH")):
+        return Systemd(installation)
+    return None
+
+
+def account_home() -> Path | None:
+    try:
+        return Path(pwd.getpwuid(os.getuid()).pw_dir).resolve()
+    except KeyError:  # a container's user may have no account
+        return None
+
+
+def quoted(word: str) -> str:
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return '"' + escaped.replace("%", "%%") + '"'

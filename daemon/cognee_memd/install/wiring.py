@@ -1,0 +1,88 @@
+"""Plans a whole setup or uninstall, and checks what is wired now."""
+
+from collections.abc import Collection, Iterator
+
+from cognee_memd.install.agent import Agent
+from cognee_memd.install.claude_code import ClaudeCode
+from cognee_memd.install.codex import Codex
+from cognee_memd.install.cursor import Cursor
+from cognee_memd.install.installation import Installation
+from cognee_memd.install.opencode import OpenCode
+from cognee_memd.install.plan import Plan, Receipt
+from cognee_memd.install.service import find_service
+from cognee_memd.problems import Problem
+
+AGENTS: dict[str, type[Agent]] = {
+    agent.name: agent for agent in (ClaudeCode, Codex, Cursor, OpenCode)
+}
+
+
+def installed_agents(installation: Installation) -> list[str]:
+    return [name for name, agent in AGENTS.items() if agent(installation).is_installed()]
+
+
+def is_wired(installation: Installation, name: str) -> bool:
+    """Whether any copy of cognee-memd gets this agent's events."""
+    return Plan(installation.state).put(AGENTS[name](installation).parts()[0], False)
+
+
+def plan_setup(installation: Installation, names: Collection[str], trust_codex: bool) -> Plan:
+    plan = Plan(installation.state)
+    unwired = [name for name in installed_agents(installation) if not is_wired(installation, name)]
+    plan.receipt.left_out = set(unwired).difference(names)
+    for name in names:
+        agent = AGENTS[name](installation)
+        agent.wire(plan)
+        if trust_codex and isinstance(agent, Codex):
+            agent.trust(plan)
+    if service := find_service(installation):
+        for unit in service.parts():
+            # Neither manager can listen on a path that is too long for a socket address.
+            plan.put(unit, installation.state.socket_path_fits)
+    plan.link(installation.command_link, installation.program)
+    return plan
+
+
+def plan_uninstall(installation: Installation, names: Collection[str]) -> Plan:
+    """With no names: every agent, and the service too."""
+    plan = Plan(installation.state)
+    plan.receipt.left_out = plan.receipt.left_out.union(names) if names else set()
+    for name in names or AGENTS:
+        AGENTS[name](installation).unwire(plan)
+    if not names:
+        plan.link(installation.command_link, None)
+        for unit in service.parts() if (service := find_service(installation)) else ():
+            plan.put(unit, False)
+    return plan
+
+
+def wiring_problems(installation: Installation, names: Collection[str]) -> list[Problem]:
+    return [problem for name in names for problem in problems_of(AGENTS[name](installation))]
+
+
+def expected_agents(installation: Installation) -> list[str]:
+    left_out = Receipt.load(installation.state).left_out
+    return [name for name in installed_agents(installation) if name not in left_out]
+
+
+def problems_of(agent: Agent) -> Iterator[Problem]:
+    state = agent.installation.state
+    as_it_is, as_it_should_be = Plan(state), Plan(state)
+    yield from agent.problems(as_it_is)
+    agent.wire(as_it_should_be)
+    for error in (as_it_is.errors | as_it_should_be.errors).values():
+        yield Problem("config-unreadable", error.cause, error.fix)
+    fix = f"run `cognee-memd setup --host {agent.name}`"
+    events = agent.parts()[0]
+    changes = as_it_should_be.changes
+    if f"remove {events.what}" in changes.get(events.path, []):
+        yield agent.double_wiring("our hooks through its plugin", fix)
+    elif f"set {events.what}" in changes.get(events.path, []):
+        if not is_wired(agent.installation, agent.name):
+            yield Problem("not-wired", f"{agent.title} is installed but not connected", fix)
+        else:
+            message = f"{agent.title}'s wiring in {events.path} is incomplete or leads elsewhere"
+            yield Problem("stale-wiring", f"{message}, such as to a moved or deleted copy", fix)
+    elif changes:
+        missing = ", ".join(dict.fromkeys(what for whats in changes.values() for what in whats))
+        yield Problem("stale-wiring", f"{agent.title}'s setup is out of date: {missing}", fix)
