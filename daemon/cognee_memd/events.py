@@ -4,7 +4,17 @@ from typing import Literal
 
 from msgspec import Struct
 
-Kind = Literal["start", "prompt", "before_tool", "tool", "answer", "interrupt", "compact", "end"]
+Kind = Literal[
+    "start",
+    "prompt",
+    "before_tool",
+    "tool",
+    "passed_tool",  # a call that capture passes over; no adapter makes one
+    "answer",
+    "interrupt",
+    "compact",
+    "end",
+]
 Action = Literal["shell", "read", "search", "edit", "other"]
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
 
+from cognee_memd.errors import UserError
+
 MAX_SOCKET_PATH_BYTES = 100  # sun_path holds 104 on macOS and 108 on Linux
 
 _working_directory = Lock()
@@ -50,6 +52,12 @@ class StateFolder:
             folder.mkdir(0o700, exist_ok=True)
             if folder.stat().st_mode & 0o077:
                 folder.chmod(0o700)
+
+    def unwritable(self, error: OSError) -> UserError:
+        return UserError(
+            f"cannot write in {self.path}: {error.strerror}",
+            "free some disk space or make it writable, or set COGNEE_MEMD_HOME",
+        )
 
     @property
     def socket_path_fits(self) -> bool:

@@ -101,10 +101,17 @@ class Store:
                 size = min(len(self._writes), self._max_batch)
                 await self._commit([self._writes.popleft() for _ in range(size)])
 
+    def has_wal(self) -> bool:
+        wal = Path(f"{self.path}-wal")
+        return wal.exists() and wal.stat().st_size > 0
+
     async def checkpoint(self) -> None:
         """Move the WAL into the database and shrink it to nothing."""
         writer = await self._open()
-        await writer.call(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+        try:
+            await writer.call(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
 
     async def close(self) -> None:
         connections = [*self._idle_readers, *filter(None, [self._writer])]

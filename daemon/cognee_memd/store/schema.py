@@ -24,12 +24,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         path.touch(0o600)
     db = connect(path)
     try:
-        found = db.execute("PRAGMA user_version").fetchone()[0]
-        if found > FORMAT_VERSION:
-            raise StoreUnavailable(
-                f"{path} has format {found}, from a newer release; this one reads {FORMAT_VERSION}",
-                "upgrade cognee-memd; new events wait in the spool",
-            )
+        found = format_of(db, path)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA foreign_keys = ON")
@@ -49,6 +44,16 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
     db = connect(path)
     db.execute("PRAGMA query_only = ON")
     return db
+
+
+def format_of(db: sqlite3.Connection, path: Path) -> int:
+    found: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if found > FORMAT_VERSION:
+        raise StoreUnavailable(
+            f"{path} has format {found}, from a newer release; this one reads {FORMAT_VERSION}",
+            "upgrade cognee-memd; new events wait in the spool",
+        )
+    return found
 
 
 def connect(path: Path) -> sqlite3.Connection:

@@ -16,7 +16,8 @@ CREATE TABLE sessions (
     run INTEGER NOT NULL DEFAULT 1,  -- a resume starts the next run, with a final sync of its own
     agent_pid INTEGER,
     agent_created REAL,
-    agent_shared INTEGER NOT NULL DEFAULT 0,
+    idle_limit REAL,                 -- set when the process alone cannot tell that the chat is over
+    sync_every INTEGER NOT NULL DEFAULT 0,
     entries INTEGER NOT NULL DEFAULT 0,          -- stored tool calls and answers
     entries_at_sync INTEGER NOT NULL DEFAULT 0,  -- that count when a sync was last queued
     last_auto_sync REAL,

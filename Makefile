@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test test-all lint bench soak constraints
+
+install: .venv  ## set up the service and the hooks, and check that recall works
+	$(BIN)/cognee-memd setup --yes
+
+demo: .venv  ## play two sessions in a temporary home
+	@$(BIN)/python -m cognee_memd.demo
+
+test: .venv  ## needs no key, no network and no agent
+	$(BIN)/pytest
+
+# test-hosts, test-server, test-model, test-browser, test-release: each installs what it runs
+test-%: .venv
+	$(BIN)/pytest -m $*
+
+test-all: test test-model test-hosts test-server test-browser test-release
+
+lint: .venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv  ## every table in docs/benchmarks.md; ONLY=hooks picks one
+	$(BIN)/python -m tests.bench $(ONLY)
+
+soak: .venv  ## the full crash test
+	$(BIN)/python -m tests.faults.soak
+
+constraints: .venv
+	{ head -1 constraints.txt; $(BIN)/pip freeze --exclude-editable; } > constraints.new
+	mv constraints.new constraints.txt
+
+.venv: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: try make PYTHON=python3.12")'
+	@echo "Building .venv ..."
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]' || { touch -t 200001010000 .venv; exit 1; }
+	@touch .venv

@@ -1,0 +1,3 @@
+from cognee_memd.cli import main
+
+main()

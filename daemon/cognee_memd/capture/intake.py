@@ -1,0 +1,177 @@
+"""From a shim's request to a record. The daemon and the relay both come through here."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+from msgspec.structs import replace
+
+from cognee_memd.capture import scrub
+from cognee_memd.capture.records import Origin, Record
+from cognee_memd.errors import UserError
+from cognee_memd.events import Event, Step
+from cognee_memd.hosts import HOSTS
+from cognee_memd.hosts.adapter import Host, Payload
+from cognee_memd.privacy.redact import PatternTooSlow, Redactor
+from cognee_memd.problems import Problems
+from cognee_memd.project import Project, find_project
+from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES, HookParams
+from cognee_memd.sessions.agents import Agent, find_agent
+from cognee_memd.settings import Launches, Settings
+
+CHILD_MARK = "COGNEE_MEMD_CHILD"
+WITHHELD = "[withheld: a redaction pattern was too slow on this text]"
+MAX_KNOWN_AGENTS = 256
+MAX_TIME = 2.0**35
+MAX_PATH_CHARS = 4096
+
+
+class BadPayload(UserError):
+    """No retry can make this event storable."""
+
+
+@dataclass
+class Arrival:
+    host: Host
+    payload: Payload  # unredacted: for the host's adapter alone
+    event: Event  # redacted, and whole even when capture is off, for recall
+    record: Record
+    settings: Settings
+    current_settings: Callable[[], Settings]  # the same launch's, as the files are by then
+    echo: bool  # it came through another host's hook line, so no reply would be understood
+
+    def stdout(self, context: str = "", notice: str = "") -> bytes:
+        reply = None if self.echo else self.host.reply(self.payload, context, notice)
+        return b"" if reply is None else json.dumps(reply).encode()
+
+
+class Intake:
+    def __init__(self, launches: Launches, problems: Problems) -> None:
+        self._problems = problems
+        self._launches = launches
+        self._agents: dict[str, Agent | None] = {}
+
+    def receive(self, params: HookParams) -> Arrival | None:
+        """Return None for an event that needs nothing from us."""
+        env = params.environment()
+        if env.get(CHILD_MARK):
+            return None
+        payload = decode_payload(params)
+        host = sender(params.host, payload)
+        event = parse(host, payload)
+        if event is None:
+            return None
+        agent = self._agent(host, event, params.parent_pid, env)
+        project = find_project(event.cwd)
+        shared = bool(agent and agent.shared)
+        resolve = partial(self._launches.resolve, env, project.root, host.mode_variable, shared)
+        settings = resolve()
+        if event.step and event.kind == "tool" and not scrub.is_wanted(event.step, settings):
+            event.kind = "passed_tool"
+        try:
+            event = redact(event, project, settings)
+        except PatternTooSlow as error:
+            self._problems.report("slow-pattern", error.cause, error.fix)
+            step = event.step and Step(tool="", output=WITHHELD, ok=event.step.ok)
+            event = replace(event, text=event.text and WITHHELD, step=step)
+            event = redact(event, project, replace(settings, redactor=Redactor()))
+        captured = settings.capture.enabled and event.kind not in ("before_tool", "passed_tool")
+        project = replace(project, branch=scrub.scrub_name(project.branch, settings.redactor))
+        record = Record(
+            # Both hook lines get the same payload, so it is what identifies the event.
+            id=digest(params.payload) if host.signature_field else params.event_id[:64],
+            time=params.time,
+            event=event if captured else replace(event, text="", step=None),
+            origin=Origin(
+                host=host.name, dataset=settings.dataset, server=settings.server, project=project
+            ),
+            captured=captured,
+            agent=agent,
+            sync_every=settings.sync_every,
+            sync_cooldown=settings.sync_cooldown,
+            idle_seconds=settings.idle_seconds,
+        )
+        return Arrival(
+            host, payload, event, record, settings, resolve, echo=host.name != params.host
+        )
+
+    def _agent(self, host: Host, event: Event, parent: int, env: dict[str, str]) -> Agent | None:
+        """Look again at each start and prompt. The many tool calls between can skip the cost."""
+        agent = None if event.kind in ("start", "prompt") else self._agents.get(event.session)
+        if agent is None:
+            if len(self._agents) >= MAX_KNOWN_AGENTS:
+                self._agents.clear()
+            agent = self._agents[event.session] = find_agent(host, parent, env)
+        return agent
+
+
+def decode_payload(params: HookParams) -> Payload:
+    if max(params.size, len(params.payload)) > MAX_PAYLOAD_BYTES:
+        raise BadPayload(
+            f"the payload is too large: over the limit of {MAX_PAYLOAD_BYTES >> 20} MB"
+        )
+    if not params.payload.strip():
+        raise BadPayload("the payload is empty")
+    if not 0 < params.time < MAX_TIME:
+        raise BadPayload("its time is not in seconds since 1970")
+    try:
+        # msgspec refuses the lone surrogates that tool output can hold; json takes them.
+        payload = json.loads(params.payload.decode("utf-8-sig", "replace"), strict=False)
+    except (ValueError, RecursionError) as error:
+        raise BadPayload(f"the payload is malformed JSON: {error}") from None
+    if not isinstance(payload, dict):
+        raise BadPayload("the payload is malformed: not a JSON object")
+    return payload
+
+
+def sender(named: str, payload: Payload) -> Host:
+    if named not in HOSTS:
+        raise BadPayload("the hook line names an unknown host", "run `cognee-memd setup`")
+    marked = (
+        host for host in HOSTS.values() if (field := host.signature_field) and field in payload
+    )
+    return next(marked, HOSTS[named])
+
+
+def parse(host: Host, payload: Payload) -> Event | None:
+    try:
+        event = host.parse(payload)
+    except (msgspec.ValidationError, RecursionError, UnicodeError) as error:
+        raise BadPayload(f"the {host.name} payload is malformed: {error}") from None
+    if event is None:
+        return None
+    if not event.session:
+        raise BadPayload(f"the {host.name} payload is malformed: it names no session")
+    event.cwd = scrub.valid_unicode(event.cwd[:MAX_PATH_CHARS]).replace("\0", "")
+    event.session = scrub.valid_unicode(event.session[: scrub.MAX_NAME_CHARS])
+    return event
+
+
+def redact(event: Event, project: Project, settings: Settings) -> Event:
+    redactor = settings.redactor
+    clean = Event(
+        kind=event.kind,
+        session=settings.session_name or event.session,
+        cwd=event.cwd,
+        turn=scrub.valid_unicode(event.turn[: scrub.MAX_NAME_CHARS]),
+        source=scrub.scrub_name(event.source, redactor),
+        notice=event.notice,
+    )
+    if event.step and scrub.is_denied(event.step, event.cwd, settings):
+        clean.kind = "passed_tool" if event.kind == "tool" else event.kind
+        clean.step = Step(tool="", action=event.step.action)
+    elif event.step:
+        step = event.step if event.kind == "tool" else replace(event.step, output="")
+        clean.step = scrub.scrub_step(step, event.cwd, project, redactor)
+    elif event.kind == "answer":
+        clean.text = scrub.scrub_answer(event.text, redactor)
+    else:
+        clean.text = scrub.scrub_text(event.text, redactor).strip()
+    return clean
+
+
+def digest(payload: bytes) -> str:
+    return hashlib.sha256(payload).hexdigest()[:24]

@@ -1,0 +1,78 @@
+"""Decides what of an event may be kept, and redacts and bounds it."""
+
+import re
+
+from msgspec.structs import replace
+
+from cognee_memd.capture.shell import files_changed, worth_keeping
+from cognee_memd.events import Step
+from cognee_memd.privacy.denied import touches_denied_path
+from cognee_memd.privacy.redact import Redactor
+from cognee_memd.project import Project
+from cognee_memd.settings import Settings
+
+MAX_TEXT_CHARS = 50_000
+MAX_INPUT_CHARS = 4_000
+MAX_OUTPUT_CHARS = 6_000
+MAX_NAME_CHARS = 300
+MAX_FILES = 50
+# Our own injected block, and what a host adds to a prompt or a result.
+NOT_THE_USERS = ("cognee-memory", "system-reminder")
+OWN_CREDIT = re.compile(r"(?:^|\n)[ *_>]*Cognee: [^\n]*\Z")
+OWN_TOOL = re.compile(r"cognee[-_]mem(d|ory)", re.IGNORECASE)
+
+
+def scrub_text(text: str, redactor: Redactor, limit: int = MAX_TEXT_CHARS) -> str:
+    for tag in NOT_THE_USERS:
+        text = without_element(text, tag)
+    return redactor.clean(valid_unicode(text), limit)
+
+
+def scrub_answer(text: str, redactor: Redactor) -> str:
+    return OWN_CREDIT.sub("", scrub_text(text, redactor).rstrip()).rstrip()
+
+
+def scrub_name(name: str, redactor: Redactor) -> str:
+    return redactor.clean(valid_unicode(name), MAX_NAME_CHARS)
+
+
+def is_wanted(step: Step, settings: Settings) -> bool:
+    return (
+        settings.capture.allows_tool(step.tool, step.input)
+        and not OWN_TOOL.search(step.tool)
+        and (step.action != "shell" or worth_keeping(step.input, step.ok, step.output))
+    )
+
+
+def is_denied(step: Step, cwd: str, settings: Settings) -> bool:
+    return touches_denied_path(step, cwd, settings.capture.denied_paths)
+
+
+def scrub_step(step: Step, cwd: str, project: Project, redactor: Redactor) -> Step:
+    files = step.files or (files_changed(step.input) if step.action == "shell" else [])
+    paths = [project.relative(scrub_name(path, redactor), cwd) for path in files[:MAX_FILES]]
+    # A file that was only read is still in the repository: a copy would add nothing but risk.
+    output = "" if step.action == "read" and step.ok else step.output
+    return replace(
+        step,
+        tool=scrub_name(step.tool, redactor),
+        call_id=valid_unicode(step.call_id[:MAX_NAME_CHARS]),
+        input=scrub_text(step.input, redactor, MAX_INPUT_CHARS),
+        output=scrub_text(output, redactor, MAX_OUTPUT_CHARS),
+        files=list(dict.fromkeys(paths)),
+    )
+
+
+def valid_unicode(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which SQLite and servers refuse."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def without_element(text: str, tag: str) -> str:
+    kept, position = [], 0
+    while (start := text.find(f"<{tag}", position)) >= 0:
+        if (end := text.find(f"</{tag}>", start)) < 0:
+            break
+        kept.append(text[position:start])
+        position = end + len(tag) + 3
+    return "".join([*kept, text[position:]])

@@ -1,0 +1,99 @@
+"""`serve`, `stop` and `sync`."""
+
+import time
+
+import click
+import psutil
+
+from cognee_memd.cli.output import count, json_option, print_json, say
+from cognee_memd.errors import UserError
+from cognee_memd.rpc.client import Client, NoReply, NotRunning
+from cognee_memd.state import StateFolder
+
+STOP_REPLY_SECONDS = 5.0
+STOP_SECONDS = 30.0
+
+
+@click.command()
+@click.option("--max-batch", type=click.IntRange(1), default=256, hidden=True)
+def serve(max_batch: int) -> None:
+    """Run the daemon in the foreground.
+
+    You rarely need this: the service or the first hook starts it.
+
+    \b
+    Example:
+      COGNEE_MEMD_HOME=/srv/memd cognee-memd serve
+    """
+    from cognee_memd import process  # the other commands must not pay for the daemon's imports
+
+    process.serve(StateFolder.locate(), max_batch)
+
+
+@click.command()
+def stop() -> None:
+    """Stop the daemon. The next hook or command starts it again.
+
+    \b
+    Example:
+      cognee-memd stop
+    """
+    say("Stopped." if stop_daemon() else "The daemon is not running.")
+
+
+def stop_daemon() -> bool:
+    """Return whether one was running."""
+    client = Client(start=False)
+    if not client.state.daemon_lives():
+        return False
+    try:
+        pid = client.call("stop", STOP_REPLY_SECONDS, version="")["pid"]
+    except (NotRunning, NoReply):
+        pid = kill_lock_holder(client.state)
+    deadline = time.monotonic() + STOP_SECONDS
+    while client.state.daemon_lives() and holds_lock(pid, client.state):
+        if time.monotonic() > deadline:
+            kill_lock_holder(client.state)
+        time.sleep(0.02)
+    return True
+
+
+def kill_lock_holder(state: StateFolder) -> int:
+    """For a daemon that does not answer. Killing it loses nothing that it has acknowledged."""
+    noted = state.lock.read_text(errors="replace").strip()
+    pid = int(noted) if noted.isdecimal() else 0
+    if holds_lock(pid, state):
+        psutil.Process(pid).kill()
+    elif state.daemon_lives():
+        raise UserError("the daemon does not answer", f"end the process that holds {state.lock}")
+    return pid
+
+
+def holds_lock(pid: int, state: StateFolder) -> bool:
+    """A noted pid is only a hint: it counts if that process has the lock file open."""
+    try:
+        return any(
+            file.path == str(state.lock.resolve()) for file in psutil.Process(pid).open_files()
+        )
+    except (psutil.Error, OverflowError):
+        return False
+
+
+@click.command()
+@click.option("--session", default="", metavar="ID", help="Sync only this session.")
+@json_option
+def sync(session: str, as_json: bool) -> None:
+    """Move sessions into long-term memory now.
+
+    Inside an agent it syncs that chat. Elsewhere it syncs every live or failed session.
+
+    \b
+    Example:
+      cognee-memd sync
+    """
+    synced = Client().call("sync", None, session=session)
+    if as_json:
+        print_json(synced)
+    else:
+        names = synced["sessions"]
+        say(f"Synced {count(len(names), 'session')}." if names else "There is nothing to sync.")

@@ -1,0 +1,159 @@
+"""`search`, `show`, `remember` and `forget`."""
+
+import sys
+from typing import Any
+
+import click
+
+from cognee_memd.cli.output import count, dataset_option, json_option, local_time, print_json, say
+from cognee_memd.errors import UserError
+from cognee_memd.rpc.client import Client
+from cognee_memd.terminal import one_line
+
+PREVIEW_CHARS = 300
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(1, 1000), default=10, help="How many, at most.")
+@dataset_option
+@json_option
+def search(query: tuple[str, ...], limit: int, dataset: str, as_json: bool) -> None:
+    """Find memories, best first.
+
+    \b
+    Examples:
+      cognee-memd search "why two checkout retries"
+      cognee-memd search src/checkout.py --limit 3 --json
+    """
+    results = Client().call("search", query=" ".join(query), limit=limit, dataset=dataset)
+    if as_json:
+        print_json(results)
+        return
+    for found in results:
+        print_heading(found)
+        say(one_line(found["text"], 2 * PREVIEW_CHARS), indent=2)
+    if not results:
+        say("Nothing found.")
+
+
+@click.command()
+@click.argument("id")
+@dataset_option
+@json_option
+def show(id: str, dataset: str, as_json: bool) -> None:
+    """Show one memory in full: its prompt, steps and answer.
+
+    \b
+    Example:
+      cognee-memd show 3fa94c1e07b2
+    """
+    memory = Client().call("show", id=id.strip("[] "), dataset=dataset)
+    if as_json:
+        print_json(memory)
+        return
+    print_heading(memory)
+    marks = [mark for mark in ("pinned", "replaced") if memory[mark]]
+    branch = [f"branch {memory['branch']}"] if memory["branch"] else []
+    say(
+        ", ".join([f"session {memory['session']}", f"dataset {memory['dataset']}", *branch, *marks])
+    )
+    print_section("Correction", memory["correction"])
+    print_section("Prompt", memory["prompt"])
+    for step in memory["steps"]:
+        title = step["tool"] if step["ok"] else f"{step['tool']} (failed)"
+        print_section(title, f"{step['input']}\n{step['output']}".strip())
+    print_section("Answer", memory["answer"])
+
+
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@dataset_option
+@json_option
+def remember(text: tuple[str, ...], dataset: str, as_json: bool) -> None:
+    """Save a fact or a decision. With "-", read it from standard input.
+
+    \b
+    Example:
+      cognee-memd remember "We pin libfoo to 2.3 because 2.4 leaks descriptors."
+    """
+    note = sys.stdin.read() if text == ("-",) else " ".join(text)
+    saved = Client().call("remember", text=note, dataset=dataset)
+    if as_json:
+        print_json(saved)
+    else:
+        say(f"Remembered as {saved['id']} in {saved['dataset']}.")
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--find", metavar="QUERY", help="Search, and ask about each result.")
+@click.option("--session", metavar="ID", help="Forget every turn of this session.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@dataset_option
+@json_option
+def forget(
+    ids: tuple[str, ...], find: str, session: str, yes: bool, dataset: str, as_json: bool
+) -> None:
+    """Delete memories for good, here and on the server.
+
+    \b
+    Examples:
+      cognee-memd forget 3fa94c1e07b2 --yes
+      cognee-memd forget --find "staging password"
+    """
+    if sum(map(bool, (ids, find, session))) != 1:
+        raise click.UsageError("give ids, --find QUERY or --session ID")
+    if find and yes:
+        raise click.UsageError("--find asks about each result; to skip asking, give ids")
+    if as_json and not yes:
+        raise click.UsageError("--json cannot ask; add --yes")
+    client = Client()
+    if find:
+        chosen = choose(client.call("search", query=find, dataset=dataset))
+    else:
+        chosen = [id.strip("[], ") for id in ids] or client.call("session.turns", session=session)
+        if not chosen:
+            raise UserError(f"session {session!r} has no turns", "`show ID` names a turn's session")
+        if not yes:
+            confirm([client.call("show", id=id, dataset=dataset) for id in chosen])
+    if not chosen:
+        say("Nothing was forgotten.")
+        return
+    result = client.call("forget", None, ids=chosen, dataset=dataset)
+    if as_json:
+        print_json(result)
+    else:
+        say("\n".join([f"Forgot {count(len(result['forgotten']), 'turn')}.", *result["pending"]]))
+
+
+def choose(results: list[dict[str, Any]]) -> list[str]:
+    chosen = []
+    for found in results:
+        print_heading(found)
+        say(one_line(found["text"], PREVIEW_CHARS), indent=2)
+        if click.confirm("Forget this?"):
+            chosen.append(found["id"])
+    return chosen
+
+
+def confirm(memories: list[dict[str, Any]]) -> None:
+    for memory in memories:
+        print_heading(memory)
+        say(one_line(f"{memory['prompt']} {memory['answer']}", PREVIEW_CHARS), indent=2)
+    try:
+        click.confirm(f"Forget {count(len(memories), 'turn')} for good?", abort=True)
+    except click.Abort:
+        raise UserError("nothing was forgotten", "to forget without asking, add --yes") from None
+
+
+def print_heading(memory: dict[str, Any]) -> None:
+    origin = memory["host"] or memory["source"]
+    parts = (memory["id"], local_time(memory["time"]), memory["project"], origin)
+    say(one_line("  ".join(filter(None, parts)), PREVIEW_CHARS), bold=True)
+
+
+def print_section(title: str, text: str) -> None:
+    if text:
+        say(f"\n{title}", bold=True)
+        say(text, indent=2)

@@ -1,0 +1,37 @@
+"""How commands print: JSON for programs, and for people, text that cannot drive a terminal."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+import click
+
+from cognee_memd.terminal import printable
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+dataset_option = click.option(
+    "--dataset", default="", metavar="NAME", help="Use this dataset, for this command only."
+)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def say(text: str = "", indent: int = 0, **style: Any) -> None:
+    for line in printable(text).split("\n"):
+        click.echo(click.style(" " * indent + line, **style) if style else " " * indent + line)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def local_time(iso: str) -> str:
+    return datetime.fromisoformat(iso).astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def print_problems(problems: list[dict[str, str]]) -> None:
+    for problem in problems:
+        say(f"problem   {problem['message']}", fg="red")
+        say(f"fix: {problem['fix']}", indent=10)

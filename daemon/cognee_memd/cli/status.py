@@ -1,0 +1,139 @@
+"""`status`."""
+
+import os
+import sqlite3
+from contextlib import closing
+from typing import Any
+
+import click
+import msgspec
+
+from cognee_memd.cli.output import count, json_option, local_time, print_json, print_problems, say
+from cognee_memd.problems import Problem
+from cognee_memd.project import find_project
+from cognee_memd.rpc.client import Client, NoReply, NotRunning
+from cognee_memd.settings import Launches
+from cognee_memd.settings.launches import launch_environment
+from cognee_memd.state import StateFolder
+from cognee_memd.status import Status, add_database, folder_status
+from cognee_memd.store import schema
+
+REPLY_SECONDS = 8.0
+MAX_QUEUE_LINES = 5
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show health, live sessions, the sync queue and any problems.
+
+    \b
+    Examples:
+      cognee-memd status
+      cognee-memd status --json | jq .problems
+    """
+    report = fetch_status()
+    if as_json:
+        print_json(report)
+    else:
+        print_status(report)
+
+
+def fetch_status() -> dict[str, Any]:
+    """It never starts the daemon. Without one, it reads what the state folder holds."""
+    client = Client(start=False)
+    try:
+        return dict(client.call("status", REPLY_SECONDS))
+    except (NotRunning, NoReply):
+        return dict(msgspec.json.decode(msgspec.json.encode(status_at_rest(client.state))))
+
+
+def status_at_rest(state: StateFolder) -> Status:
+    settings = Launches().resolve(launch_environment(), find_project(os.path.realpath(".")).root)
+    report = folder_status(state, settings)
+    if state.daemon_lives():
+        fix = "restart it with `cognee-memd stop`; events wait in the spool"
+        report.problems.append(Problem("daemon", "the daemon does not answer", fix))
+    if state.path.exists() and not os.access(state.path, os.W_OK):
+        trouble = state.unwritable(OSError(0, "it is read-only"))
+        report.problems.append(Problem("state-folder", trouble.cause, trouble.fix))
+    if state.database.is_file():
+        try:
+            with closing(schema.open_for_reading(state.database)) as db:
+                if schema.format_of(db, state.database):
+                    add_database(db, report)
+        except schema.StoreUnavailable as error:
+            report.problems.append(Problem("database", error.cause, error.fix))
+        except sqlite3.Error as error:
+            message = f"cannot use {state.database}: {error}"
+            report.problems.append(Problem("database", message, "run `cognee-memd doctor`"))
+    return report
+
+
+def print_status(report: dict[str, Any]) -> None:
+    problems = report["problems"]
+    health = count(len(problems), "problem") if problems else "healthy"
+    if report["running"]:
+        headline = f"{health} (pid {report['pid']})"
+    else:
+        headline = "not running; the next hook or command starts it"
+    colour = "red" if problems else "green" if report["running"] else "yellow"
+    say(f"cognee-memd {report['version']}: {headline}", fg=colour, bold=True)
+
+    stored, done = report["stored"], report["syncs"]
+    capture = "" if report["capture"] else ", capture off"
+    row("memory", f"{report['mode']}, dataset {report['dataset']}{capture}")
+    size = f"{report['disk_bytes'] / 1e6:,.1f} MB in {report['home']}"
+    row("stored", f"{count(stored['turns'], 'turn')}, {count(stored['steps'], 'step')}; {size}")
+    if embeddings := report["embeddings"]:
+        row("search", describe_search(embeddings))
+    if report["mode"] != "embedded" and (server := report["server"]):
+        row("server", describe_server(server))
+    row("sessions", *map(describe_session, report["sessions"]))
+    queue = [
+        f"{sync['trigger']} sync of {sync['session'][:8]}: {sync['state']}"
+        for sync in report["sync_queue"][:MAX_QUEUE_LINES]
+    ]
+    row(
+        "queue",
+        f"{report['pending']:,} pending, {count(len(report['sync_queue']), 'sync')}",
+        *queue,
+    )
+    last = report["last_sync"]
+    totals = f"{done['final']} final, {done['auto']} automatic, {done['manual']} manual"
+    row(
+        "last sync",
+        f"{local_time(last['time'])}, {last['trigger']} ({totals})" if last else "none yet",
+    )
+    print_problems(problems)
+
+
+def row(label: str, *lines: str) -> None:
+    for number, line in enumerate(lines or ["none"]):
+        say(f"{'' if number else label:<10}{line}")
+
+
+def describe_session(session: dict[str, Any]) -> str:
+    every, since = session["sync_every"], session["since_sync"]
+    progress = f"{since}/{every} to the next sync" if every else f"{since} since the last sync"
+    if every and since >= every:
+        progress += ", which waits for its cooldown"
+    where = f"{session['host']} in {session['project']}, {session['dataset']}"
+    return f"{session['id'][:8]} {where}: {progress}"
+
+
+def describe_search(embeddings: dict[str, Any]) -> str:
+    if embeddings["state"] != "ready":
+        return f"keywords only (the embedding model is {embeddings['state']})"
+    waiting = embeddings["waiting"]
+    backlog = f"; {count(waiting, 'turn')} to embed" if waiting else ""
+    return f"keywords and {embeddings['model']}{backlog}"
+
+
+def describe_server(server: dict[str, Any]) -> str:
+    details = [
+        f"{name.replace('_', ' ')} {value}"
+        for name, value in server.items()
+        if value and name != "state"
+    ]
+    return ", ".join([server["state"], *details])

@@ -1,0 +1,95 @@
+"""The resident daemon's parts, and how they are joined."""
+
+import logging
+from collections.abc import Awaitable, Callable
+
+import anyio
+from anyio.abc import TaskGroup
+
+from cognee_memd.capture.intake import Intake
+from cognee_memd.capture.recorder import Recorder
+from cognee_memd.cognee.remote import Remote
+from cognee_memd.errors import UserError
+from cognee_memd.problems import Problems
+from cognee_memd.recall.ranking import Ranker
+from cognee_memd.recall.service import Recall
+from cognee_memd.sessions.chats import Chats
+from cognee_memd.sessions.watcher import ExitWatcher
+from cognee_memd.settings import Launches
+from cognee_memd.state import StateFolder
+from cognee_memd.store.captures import Stored
+from cognee_memd.store.database import Store
+from cognee_memd.sync.scheduler import Scheduler
+from cognee_memd.upkeep import Upkeep
+
+log = logging.getLogger(__name__)
+
+RESTART_SECONDS = 2.0
+HEALTHY_AFTER_SECONDS = 60.0
+
+
+class Daemon:
+    def __init__(self, state: StateFolder, max_batch: int) -> None:
+        self.state = state
+        self.stopping = anyio.Event()
+        self.problems = Problems()
+        self.launches = Launches()
+        self.chats = Chats()
+        self.store = Store(state.database, self.problems, max_batch)
+        self.intake = Intake(self.launches, self.problems)
+        self.recorder = Recorder(self.store, state, self.problems, self._on_stored)
+        self.ranker = Ranker(self.store, self.problems)
+        self.remote = Remote(self.store, self.problems, state, self.launches)
+        self.recall = Recall(self.store, self.ranker, self.remote)
+        self.syncs = Scheduler(self.store, self._move_to_long_term)
+        self.watcher = ExitWatcher(self.store, self._on_exit)
+        self.upkeep = Upkeep(self.store, state, self.recorder, self.launches, self.remote)
+
+    def start_background(self, tasks: TaskGroup) -> None:
+        loops = {
+            "exit watcher": self.watcher.run,
+            "sync": self.syncs.run,
+            "ranking": self.ranker.run,
+            "server": self.remote.run,
+            "file watch": lambda: self.upkeep.watch_files(self.stopping),
+            "upkeep": self.upkeep.run,
+        }
+        for name, loop in loops.items():
+            tasks.start_soon(self._supervise, name, loop)
+
+    async def _supervise(self, name: str, loop: Callable[[], Awaitable[None]]) -> None:
+        """A task that dies is started again, and status says so until it has run for a while."""
+        while True:
+            try:
+                async with anyio.create_task_group() as attempt:
+                    attempt.start_soon(self._declare_healthy, name)
+                    await loop()
+                    attempt.cancel_scope.cancel()
+            except* UserError:
+                pass  # whoever raised it has reported the problem
+            except* Exception as errors:
+                log.exception("the %s task failed", name)
+                cause = type(errors.exceptions[0]).__name__
+                message = f"the {name} task failed with {cause} and was started again"
+                self.problems.report("task", message, f"see {self.state.log}", name)
+            await anyio.sleep(RESTART_SECONDS)
+
+    async def _declare_healthy(self, name: str) -> None:
+        await anyio.sleep(HEALTHY_AFTER_SECONDS)
+        self.problems.clear("task", name)
+
+    async def _move_to_long_term(self, session: int) -> None:
+        await self.recall.distil(session)
+        await self.remote.sync(session)
+
+    def _on_stored(self, stored: Stored) -> None:
+        self.watcher.notice_change()
+        self.upkeep.notice_write()
+        if stored.indexed:
+            self.ranker.wake()
+        if stored.sync_queued:
+            self.syncs.wake()
+
+    def _on_exit(self) -> None:
+        self.ranker.wake()
+        self.syncs.wake()

@@ -1,0 +1,74 @@
+"""What the daemon needs to know about a host, and what the adapters share."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from cognee_memd.events import Event, Step
+
+Payload = dict[str, Any]
+
+PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+PATCH_FRAME = re.compile(r"^(?:\*\*\* (?:Begin Patch|End Patch|End of File)|@@)$\n?", re.MULTILINE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    name: str
+    parse: Callable[[Payload], Event | None]  # None for an event that we do not use
+    # Whether the reply to this event reaches the model. If not, context waits for one that does.
+    carries_context: Callable[[Event], bool]
+    # The host's own stdout, given its payload, context for the model and a notice for the user.
+    reply: Callable[[Payload, str, str], Payload | None]
+    mode_variable: str = ""
+    pid_variable: str = ""
+    # Whether the process with this command line holds many chats.
+    hosts_many_chats: Callable[[list[str]], bool] = lambda command: False
+    # A field that marks this host's payloads, when it also runs another host's hooks.
+    signature_field: str = ""
+
+
+def as_text(value: object) -> str:
+    """A tool's arguments or result as plain lines, so that nothing hides behind JSON escapes."""
+    if isinstance(value, dict):
+        filled = {key: text for key, item in value.items() if (text := as_text(item))}
+        return "\n".join(f"{key}: {text}" for key, text in filled.items())
+    if isinstance(value, list):
+        return "\n".join(map(as_text, value))
+    return "" if value is None else str(value)
+
+
+def as_json(arguments: object) -> str:
+    return json.dumps(arguments, ensure_ascii=False)
+
+
+def paths_in(arguments: Payload, *keys: str) -> list[str]:
+    return [path for key in keys if isinstance(path := arguments.get(key), str) and path]
+
+
+def describe_edit(path: str, changes: list[tuple[object, object]]) -> str:
+    """The path, then each change as removed and added lines."""
+    lines = [path]
+    for old, new in changes:
+        for sign, text in (("-", as_text(old)), ("+", as_text(new))):
+            if text:
+                lines.append(sign + text.rstrip("\n").replace("\n", "\n" + sign))
+    return "\n".join(lines)
+
+
+def patch_step(step: Step, patch: str) -> Step:
+    """Fill in a call to OpenAI's apply_patch tool."""
+    step.action, step.files = "edit", [path.strip() for path in PATCHED_FILE.findall(patch)]
+    step.input = PATCHED_FILE.sub(r"\1", PATCH_FRAME.sub("", patch)).strip()
+    return step
+
+
+def hook_specific_reply(payload: Payload, context: str, notice: str) -> Payload | None:
+    """The reply that Claude Code defined and Codex adopted."""
+    reply: Payload = {"systemMessage": notice} if notice else {}
+    if context:
+        event = payload["hook_event_name"]
+        reply["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
+    return reply or None

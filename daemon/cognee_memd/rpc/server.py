@@ -1,0 +1,113 @@
+"""Reads request lines, runs methods and writes replies. It knows no method."""
+
+import logging
+import os
+import socket
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import anyio
+import msgspec
+from anyio.abc import SocketAttribute, SocketListener, SocketStream, TaskGroup
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from cognee_memd.errors import UserError
+from cognee_memd.rpc import messages
+from cognee_memd.rpc.messages import Failure, Params, Request, Response
+from cognee_memd.rpc.sockets import peer_uid
+
+log = logging.getLogger(__name__)
+
+SILENCE_SECONDS = 60.0  # to send a request, or to take a reply
+ACCEPT_RETRY_SECONDS = 0.1
+GONE = (anyio.IncompleteRead, anyio.BrokenResourceError, TimeoutError, OSError)
+
+_request = msgspec.json.Decoder(Request)
+
+
+class Method(NamedTuple):
+    params: "msgspec.json.Decoder[Any]"
+    run: Callable[[Any], Awaitable[Any]]
+
+
+class Server:
+    def __init__(self, methods: Mapping[str, Method], steps_aside: Callable[[str], bool]) -> None:
+        self._methods = methods
+        self._steps_aside = steps_aside
+
+    async def accept(self, listening: socket.socket, connections: TaskGroup) -> None:
+        async with await SocketListener.from_socket(listening) as listener:
+            while True:
+                try:
+                    connections.start_soon(self._converse, await listener.accept())
+                except anyio.BrokenResourceError:  # out of descriptors, for now
+                    await anyio.sleep(ACCEPT_RETRY_SECONDS)
+
+    async def _converse(self, stream: SocketStream) -> None:
+        async with stream:
+            lines = BufferedByteReceiveStream(stream)
+            with suppress(*GONE):
+                if peer_uid(stream.extra(SocketAttribute.raw_socket)) != os.getuid():
+                    log.warning("refused a connection from another user")
+                    return
+                while await self._serve_one(stream, lines):
+                    pass
+
+    async def _serve_one(self, stream: SocketStream, lines: BufferedByteReceiveStream) -> bool:
+        try:
+            with anyio.fail_after(SILENCE_SECONDS):
+                line = await lines.receive_until(b"\n", messages.MAX_LINE_BYTES)
+        except anyio.DelimiterNotFound:
+            cause = f"the request is over {messages.MAX_LINE_BYTES >> 20} MB; send less"
+            log.warning(cause)
+            await reply(stream, failure(None, messages.INVALID_REQUEST, cause))
+            return False
+        if response := await self._answer(line):
+            await reply(stream, response)
+        return True
+
+    async def _answer(self, line: bytes) -> Response | None:
+        try:
+            request = _request.decode(line)
+        except msgspec.ValidationError as error:
+            return failure(None, messages.INVALID_REQUEST, str(error))
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            return failure(None, messages.PARSE_ERROR, str(error))
+        if isinstance(request.id, msgspec.UnsetType):
+            await self._run(request, None)
+            return None
+        return await self._run(request, request.id)
+
+    async def _run(self, request: Request, id: int | str | None) -> Response:
+        method = self._methods.get(request.method)
+        try:
+            if self._steps_aside(msgspec.json.decode(request.params, type=Params).version):
+                return failure(id, messages.HANDING_OVER, "handing over to a newer release")
+            if method is None:
+                return failure(id, messages.UNKNOWN_METHOD, "no such method; see docs/rpc.md")
+            params = method.params.decode(request.params)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            return failure(id, messages.INVALID_PARAMS, str(error))
+        try:
+            return Response(id=id, result=await method.run(params))
+        except UserError as error:
+            return failure(id, messages.USER_ERROR, str(error))
+        except Exception:
+            log.exception("%s failed", request.method)
+            cause = f"{request.method} failed inside the daemon; see memd.log in the state folder"
+            return failure(id, messages.INTERNAL_ERROR, cause)
+
+
+def failure(id: int | str | None, code: int, message: str) -> Response:
+    return Response(id=id, error=Failure(code, message))
+
+
+async def reply(stream: SocketStream, response: Response) -> None:
+    try:
+        line = msgspec.json.encode(response)
+    except (TypeError, UnicodeError):
+        log.exception("a reply cannot be encoded")
+        line = msgspec.json.encode(failure(response.id, messages.INTERNAL_ERROR, "bad reply"))
+    with anyio.fail_after(SILENCE_SECONDS):
+        await stream.send(line + b"\n")

@@ -1,0 +1,1 @@
+"""Which process an agent is, and when its chats are over."""

@@ -1,0 +1,48 @@
+"""Ends the sessions whose agent has gone without saying so."""
+
+import time
+from collections.abc import Callable
+
+import anyio
+
+from cognee_memd.sessions.agents import Agent
+from cognee_memd.store import sessions
+from cognee_memd.store.database import Store
+from cognee_memd.store.sessions import Session
+
+POLL_SECONDS = 1.5
+
+
+class ExitWatcher:
+    def __init__(self, store: Store, on_exit: Callable[[], None]) -> None:
+        self._store = store
+        self._on_exit = on_exit
+        self._live: list[Session] = []
+        self._stale = True
+
+    def notice_change(self) -> None:
+        self._stale = True
+
+    async def run(self) -> None:
+        self._stale = True
+        while True:
+            await self.check_once()
+            await anyio.sleep(POLL_SECONDS)
+
+    async def check_once(self) -> None:
+        if self._stale:
+            self._stale = False
+            self._live = await self._store.read(sessions.live)
+        now = time.time()
+        if over := [session for session in self._live if is_over(session, now)]:
+            self._stale = True
+            await self._store.write(sessions.end_unless_active, over, now)
+            self._on_exit()
+
+
+def is_over(session: Session, now: float) -> bool:
+    if session.idle_limit and now - session.active > session.idle_limit:
+        return True
+    if session.agent_pid is None or session.agent_created is None:
+        return False
+    return not Agent(session.agent_pid, session.agent_created).is_running()

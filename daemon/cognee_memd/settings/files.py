@@ -1,0 +1,61 @@
+"""Reads NAME=value files: ~/.cognee/.env and a repository's own."""
+
+import io
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+from msgspec import Struct
+
+from cognee_memd.problems import Problem
+
+MAX_FILE_BYTES = 256 << 10
+PREFIXES = ("COGNEE_", "LLM_", "EMBEDDING_")
+
+
+class SettingsFile(Struct, frozen=True):
+    values: dict[str, str] = {}
+    problems: list[Problem] = []
+
+
+def read_settings(path: Path) -> SettingsFile:
+    """A file that cannot be read stops capture, since it may hold a rule."""
+    try:
+        if not path.is_file():
+            return SettingsFile()
+        if path.stat().st_size > MAX_FILE_BYTES:
+            return unreadable(path, f"it is over {MAX_FILE_BYTES >> 10} KB", "shorten it")
+        text = path.read_text("utf-8-sig")
+    except UnicodeError:
+        return unreadable(path, "it is not UTF-8 text", "save it as UTF-8")
+    except OSError as error:
+        return unreadable(path, str(error.strerror), "check its permissions")
+    if "\0" in text:
+        return unreadable(path, "it is not UTF-8 text", "save it as UTF-8")
+
+    found = SettingsFile()
+    for binding in parse_stream(io.StringIO(text)):
+        name, source = (binding.key or "").upper(), binding.original.string
+        # Curly quotes come from word processors, and would end up inside the value.
+        if binding.error or (name and (binding.value is None or binding.value[:1] in set("“‘"))):
+            line = binding.original.line + source[: -len(source.lstrip())].count("\n")
+            found.problems.append(bad_line(path, line, source))
+        elif name.startswith(PREFIXES):
+            found.values[name] = binding.value or ""
+    return SettingsFile(without_blanks(found.values), found.problems)
+
+
+def without_blanks(values: dict[str, str]) -> dict[str, str]:
+    return {name: value.strip() for name, value in values.items() if value.strip()}
+
+
+def unreadable(path: Path, cause: str, fix: str) -> SettingsFile:
+    message = f"capture is stopped: cannot read {path}: {cause}"
+    return SettingsFile(problems=[Problem("capture-rule", message, fix)])
+
+
+def bad_line(path: Path, line: int, source: str) -> Problem:
+    message = f"{path}, line {line}, is not NAME=value"
+    fix = "correct it, with straight quotes around a value that holds spaces or quotes"
+    if "COGNEE_CAPTURE" in source.upper() or "COGNEE_PLUGIN_DATASET" in source.upper():
+        return Problem("capture-rule", f"capture is stopped: {message}", fix)
+    return Problem("setting", message, fix)

@@ -1,0 +1,118 @@
+"""Works out each launch's settings from its own environment, never from the daemon's."""
+
+import os
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from cognee_memd.privacy.redact import Redactor
+from cognee_memd.problems import Problem
+from cognee_memd.project import REPOSITORY_SETTINGS
+from cognee_memd.settings.files import PREFIXES, SettingsFile, read_settings, without_blanks
+from cognee_memd.settings.values import DEFAULT_DATASET, Reader, Settings
+
+MAX_CACHED_LAUNCHES = 64
+
+
+def launch_environment(environ: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """The part of an environment that a client sends with each request."""
+    return {
+        name: value
+        for name, value in environ.items()
+        if name.startswith(PREFIXES) or name == "HOME"
+    }
+
+
+class Launches:
+    def __init__(self, home: Path | None = None) -> None:
+        self._home = str(home or Path.home())
+
+    def default(self) -> Settings:
+        """The settings of a launch that sets nothing itself."""
+        return self.resolve({})
+
+    def resolve(
+        self, env: Mapping[str, str], root: str = "", mode_variable: str = "", shared: bool = False
+    ) -> Settings:
+        """`shared` says that the environment may be an earlier launch's, as in a host's server."""
+        named = env.get("COGNEE_ENV_FILE") or ".cognee/.env"
+        env_file = os.path.join(env.get("HOME") or self._home, named.removeprefix("~/"))
+        repository_file = root and os.path.join(root, REPOSITORY_SETTINGS)
+        own = tuple(pair for pair in env.items() if pair[0].startswith(PREFIXES))
+        # The files' state is in the cache's key, so a new rule binds the very next event.
+        versions = (version_of(env_file), version_of(repository_file))
+        return build(own, env_file, repository_file, mode_variable, shared, versions)
+
+
+def version_of(path: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_ctime_ns, status.st_size
+
+
+@lru_cache(MAX_CACHED_LAUNCHES)
+def build(
+    env: tuple[tuple[str, str], ...],
+    env_file: str,
+    repository_file: str,
+    mode_variable: str,
+    shared: bool,
+    _versions: object,
+) -> Settings:
+    own = without_blanks(dict(env))
+    user_file = read_settings(Path(env_file))
+    in_repository = read_settings(Path(repository_file)) if repository_file else SettingsFile()
+    user = Reader(user_file.values | own)
+    repository = Reader(in_repository.values, repository_file)
+
+    rules = user.capture_rules().tightened_by(repository.capture_rules())
+    dataset = user.dataset() or DEFAULT_DATASET
+    if shared or "COGNEE_PLUGIN_DATASET" not in own:
+        dataset = repository.dataset() or dataset
+    observer = user.flag("COGNEE_CLAUDE_OBSERVER", False)
+    mode = user.mode(mode_variable, observer)
+    server = user.server(mode)
+    # The file's key is for the file's server, never for another one that a launch names.
+    filed_url = user_file.values.get("COGNEE_BASE_URL")
+    elsewhere = filed_url and Reader(user_file.values).url("COGNEE_BASE_URL") != server
+    settings = Settings(
+        mode=mode,
+        dataset=dataset,
+        server=server,
+        api_key=(own if elsewhere else user.values).get("COGNEE_API_KEY", ""),
+        observer=observer,
+        capture=rules,
+        redactor=Redactor(rules.redact_patterns),
+        sync_every=user.count("COGNEE_AUTO_IMPROVE_EVERY", 150),
+        sync_cooldown=user.count("COGNEE_IMPROVE_COOLDOWN", 86_400),
+        idle_seconds=user.count("COGNEE_SESSION_IDLE_SECONDS", 1_800),
+        retention_days=user.count("COGNEE_OUTPUT_RETENTION_DAYS", 0),
+        embeddings=user.flag("COGNEE_EMBEDDINGS", True),
+        prefer_memory=user.flag("COGNEE_PREFER_MEMORY", True),
+        statusline=user.flag("COGNEE_STATUSLINE", True),
+        session_name=user.values.get("COGNEE_SESSION_ID", ""),
+        values=user.values,
+        env_file=Path(env_file),
+        problems=(),
+    )
+    problems = (
+        *user_file.problems,
+        *in_repository.problems,
+        *user.problems,
+        *repository.problems,
+        *beyond_a_repository(in_repository, repository_file),
+    )
+    if any(problem.code == "capture-rule" for problem in problems):
+        rules = replace(rules, enabled=False, readable=False)
+    return replace(settings, capture=rules, problems=problems)
+
+
+def beyond_a_repository(file: SettingsFile, path: str) -> list[Problem]:
+    if all(name.startswith(("COGNEE_CAPTURE", "COGNEE_PLUGIN_DATASET")) for name in file.values):
+        return []
+    message = f"{path} may only tighten capture and name a dataset; its other settings are ignored"
+    return [Problem("setting", message, "move them to ~/.cognee/.env")]

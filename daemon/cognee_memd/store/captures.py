@@ -1,0 +1,151 @@
+"""Applies one record: a prompt is staged, tool calls are its steps, the answer completes it.
+
+Records can come late, out of order or twice. The result is the same.
+"""
+
+from sqlite3 import Connection, Row
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cognee_memd.capture.records import Origin, Record
+from cognee_memd.store import sessions, syncs, turns
+from cognee_memd.store.sessions import Session
+
+MAX_ANSWER_CHARS = 200_000  # of all the answers that one turn gathers
+
+
+class Stored(Struct):
+    session: Session
+    turn: int | None = None
+    sync_queued: bool = False
+    indexed: bool = False
+
+
+def current_origin(db: Connection, record: Record) -> Origin:
+    switched = sessions.switched_dataset(db, record.event.session)
+    return replace(record.origin, dataset=switched) if switched else record.origin
+
+
+def session_of(db: Connection, record: Record) -> Session | None:
+    return sessions.find(db, record.event.session, current_origin(db, record))
+
+
+def store_record(db: Connection, record: Record) -> Stored:
+    event = record.event
+    origin = current_origin(db, record)
+    session = sessions.find_or_add(db, event.session, origin, record.time, live=True)
+    new = db.execute("INSERT OR IGNORE INTO events VALUES (?, ?)", (record.id, record.time))
+    if not new.rowcount:
+        seen = turn_of(db, session, record) if record.captured else None
+        return Stored(session, seen["seq"] if seen else None)
+
+    stored = Stored(session, indexed=event.kind != "tool")
+    was_over, run = session.ended is not None, session.run
+    sessions.follow(db, session, record)
+    if record.captured and event.kind == "prompt":
+        stored.turn = stage_prompt(db, session, record)
+    elif record.captured and (event.step or event.text):
+        stored.turn = add_entry(db, session, record, stored)
+    elif event.kind in ("answer", "interrupt"):
+        turns.close_open(db, session.seq, record.time)
+
+    if was_over and session.ended is not None and stored.turn:
+        # It missed the final sync, which goes round again and still counts as one.
+        turns.close_open(db, session.seq)
+        syncs.queue(db, session.seq, "final", record.time, marker=session.run)
+    stored.sync_queued |= session.ended is not None or session.run != run
+    return stored
+
+
+def turn_of(db: Connection, session: Session, record: Record) -> Row | None:
+    """The event's turn, if it has one yet. Its `seq` is NULL if that turn has been forgotten."""
+    if record.event.turn:
+        row: Row | None = db.execute(
+            "SELECT t.seq, t.closed, t.prompt = '' AS unprompted FROM turn_keys AS k"
+            " LEFT JOIN turns AS t ON t.seq = k.turn WHERE k.session = ? AND k.key = ?",
+            (session.seq, record.event.turn),
+        ).fetchone()
+        return row
+    return turn_at(db, session, record.time)
+
+
+def turn_at(db: Connection, session: Session, time: float) -> Row | None:
+    row: Row | None = db.execute(
+        "SELECT seq, closed, prompt = '' AS unprompted FROM turns"
+        " WHERE session = ? AND time <= ? ORDER BY time DESC, seq DESC LIMIT 1",
+        (session.seq, time),
+    ).fetchone()
+    return row
+
+
+def begin_turn(db: Connection, session: Session, record: Record, prompt: str) -> int | None:
+    """The host's key names the turn, unless an earlier prompt has used it."""
+    for key in filter(None, (record.event.turn, record.id)):
+        id = turns.make_id(session.name, key)
+        if turn := turns.add(
+            db, id, session.seq, record.time, record.origin.project.branch, prompt
+        ):
+            bind_key(db, session, record, turn)
+            return turn
+    return None
+
+
+def bind_key(db: Connection, session: Session, record: Record, turn: int) -> None:
+    if key := record.event.turn:
+        db.execute("INSERT OR REPLACE INTO turn_keys VALUES (?, ?, ?)", (session.seq, key, turn))
+
+
+def stage_prompt(db: Connection, session: Session, record: Record) -> int | None:
+    event = record.event
+    if event.notice:
+        if before := turn_at(db, session, record.time):
+            bind_key(db, session, record, before["seq"])
+        return None
+    begun = turn_of(db, session, record) if event.turn else None
+    if begun and begun["seq"] is None:
+        return None
+    if not (begun and begun["unprompted"]):
+        turns.close_open(db, session.seq, record.time)
+        return begin_turn(db, session, record, event.text) if event.text else None
+    # Its steps got here first.
+    turn: int = begun["seq"]
+    query = "UPDATE turns SET prompt = ?, time = min(time, ?) WHERE seq = ?"
+    db.execute(query, (event.text, record.time, turn))
+    if begun["closed"]:
+        turns.close(db, session.seq, turn)
+    return turn
+
+
+def add_entry(db: Connection, session: Session, record: Record, stored: Stored) -> int | None:
+    event = record.event
+    begun = turn_of(db, session, record)
+    turn: int | None = begun["seq"] if begun else begin_turn(db, session, record, "")
+    if turn is None:
+        return None
+    if event.step:
+        turns.add_step(db, session.seq, turn, event.step, record.time)
+        if begun and begun["closed"]:
+            turns.reindex(db, turn)
+            stored.indexed = True
+    else:
+        db.execute(
+            "UPDATE turns SET answer = substr(iif(answer = '', '', answer || char(10, 10)) || ?, ?)"
+            " WHERE seq = ?",
+            (event.text, -MAX_ANSWER_CHARS, turn),
+        )
+        turns.close(db, session.seq, turn)
+    session.entries += 1
+    db.execute("UPDATE sessions SET entries = entries + 1 WHERE seq = ?", (session.seq,))
+    if auto_sync_is_due(session, record):
+        syncs.queue(db, session.seq, "auto", record.time)
+        stored.sync_queued = True
+    return turn
+
+
+def auto_sync_is_due(session: Session, record: Record) -> bool:
+    if not 0 < record.sync_every <= session.entries - session.entries_at_sync:
+        return False
+    # abs: a clock that was once far ahead must not hold syncs back for good.
+    last = session.last_auto_sync
+    return last is None or abs(record.time - last) >= record.sync_cooldown

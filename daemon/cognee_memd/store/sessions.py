@@ -1,0 +1,151 @@
+"""Sessions, from their first event to their final sync."""
+
+from sqlite3 import Connection
+
+from msgspec import Struct
+
+from cognee_memd.capture.records import Origin, Record
+from cognee_memd.project import Project
+from cognee_memd.store import syncs, turns
+
+
+class Session(Struct):
+    seq: int
+    name: str
+    dataset: str
+    server: str
+    host: str
+    project: str
+    project_name: str
+    root: str
+    started: float
+    active: float
+    ended: float | None
+    run: int
+    agent_pid: int | None
+    agent_created: float | None
+    idle_limit: float | None
+    sync_every: int
+    entries: int
+    entries_at_sync: int
+    last_auto_sync: float | None
+
+
+COLUMNS = ", ".join(Session.__struct_fields__)
+
+
+def select(db: Connection, condition: str, *values: object) -> list[Session]:
+    return [
+        Session(*row) for row in db.execute(f"SELECT {COLUMNS} FROM sessions {condition}", values)
+    ]
+
+
+def get(db: Connection, seq: int) -> Session:
+    return select(db, "WHERE seq = ?", seq)[0]
+
+
+def live(db: Connection) -> list[Session]:
+    return select(db, "WHERE ended IS NULL ORDER BY seq")
+
+
+def named(db: Connection, name: str) -> list[Session]:
+    """A chat's rows, the current one first."""
+    return select(db, "WHERE name = ? ORDER BY ended IS NOT NULL, active DESC", name)
+
+
+def latest(db: Connection, dataset: str) -> list[Session]:
+    return select(db, "WHERE dataset = ? ORDER BY active DESC LIMIT 1", dataset)
+
+
+def find(db: Connection, name: str, origin: Origin) -> Session | None:
+    condition = "WHERE name = ? AND dataset = ? AND server = ?"
+    return next(iter(select(db, condition, name, origin.dataset, origin.server)), None)
+
+
+def find_or_add(db: Connection, name: str, origin: Origin, time: float, live: bool) -> Session:
+    if session := find(db, name, origin):
+        return session
+    project = origin.project
+    added = db.execute(
+        "INSERT INTO sessions (name, dataset, server, host, project, project_name, root,"
+        " started, active, ended) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(name, origin.dataset, origin.server, origin.host),
+            *(project.id, project.name, project.root),
+            *(time, time, None if live else time),
+        ),
+    )
+    return get(db, added.lastrowid or 0)
+
+
+def switch_dataset(db: Connection, seq: int, dataset: str, time: float) -> None:
+    """Go on with a chat in another dataset. The caller syncs the part that is left behind."""
+    old = get(db, seq)
+    db.execute("INSERT OR REPLACE INTO dataset_switches VALUES (?, ?)", (old.name, dataset))
+    turns.close_open(db, seq)
+    db.execute("UPDATE sessions SET ended = coalesce(ended, ?) WHERE seq = ?", (time, seq))
+    project = Project(old.project, old.project_name, old.root)
+    origin = Origin(host=old.host, dataset=dataset, server=old.server, project=project)
+    new = find_or_add(db, old.name, origin, time, live=True)
+    db.execute(
+        "UPDATE sessions SET run = run + (ended NOT NULL), ended = ?, active = ?, agent_pid = ?,"
+        " agent_created = ?, idle_limit = ?, sync_every = ? WHERE seq = ?",
+        (
+            *(old.ended, time, old.agent_pid, old.agent_created),
+            *(old.idle_limit, old.sync_every, new.seq),
+        ),
+    )
+
+
+def switched_dataset(db: Connection, name: str) -> str | None:
+    row = db.execute("SELECT dataset FROM dataset_switches WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else None
+
+
+def follow(db: Connection, session: Session, record: Record) -> None:
+    """Bring a session, in the database and in hand, up to date with one of its events."""
+    event, agent = record.event, record.agent
+    new_agent = agent is not None and session.agent_pid not in (None, agent.pid)
+    if (
+        new_agent
+        and record.time < session.active
+        and (session.ended is None or event.kind != "start")
+    ):
+        return  # a straggler from the run before
+    if new_agent and event.kind == "start":
+        end(db, session, record.time - 1e-6)  # resumed before the watcher saw it go
+    resumed = session.ended is not None and (record.time > session.ended or new_agent)
+    if resumed and event.kind in ("start", "prompt"):
+        session.run, session.ended = session.run + 1, None
+    if agent and (session.agent_pid is None or event.kind in ("start", "prompt")):
+        session.agent_pid, session.agent_created = agent.pid, agent.created
+    if agent or session.agent_pid is None:
+        session.idle_limit = record.idle_seconds if agent is None or agent.shared else None
+    session.active = max(session.active, record.time)
+    db.execute(
+        "UPDATE sessions SET run = ?, ended = ?, active = ?, agent_pid = ?, agent_created = ?,"
+        " idle_limit = ?, sync_every = ? WHERE seq = ?",
+        (
+            *(session.run, session.ended, session.active),
+            *(session.agent_pid, session.agent_created, session.idle_limit),
+            *(record.sync_every, session.seq),
+        ),
+    )
+    if event.kind == "end":
+        end(db, session, record.time)
+
+
+def end(db: Connection, session: Session, time: float) -> None:
+    """SessionEnd and the watcher both come here. The run is the marker that they claim."""
+    if session.ended is None:
+        session.ended = time
+        db.execute("UPDATE sessions SET ended = ? WHERE seq = ?", (time, session.seq))
+        turns.close_open(db, session.seq)
+        syncs.queue(db, session.seq, "final", time, marker=session.run)
+
+
+def end_unless_active(db: Connection, seen: list[Session], time: float) -> None:
+    for earlier in seen:
+        session = get(db, earlier.seq)
+        if (session.run, session.active) == (earlier.run, earlier.active):
+            end(db, session, time)

@@ -1,0 +1,157 @@
+"""Turns and their steps."""
+
+import hashlib
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+import msgspec
+from msgspec import Struct
+
+from cognee_memd.events import Step
+from cognee_memd.store import index, outbox
+
+
+class Turn(Struct):
+    seq: int
+    id: str
+    dataset: str
+    time: float
+    branch: str
+    pinned: bool
+    replaced: bool
+    correction: str
+    prompt: str
+    answer: str
+    session_seq: int
+    session: str
+    server: str
+    host: str
+    project: str
+    project_name: str
+    root: str
+    steps: list[Step] = []
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, (self.correction, self.prompt, self.answer)))
+
+    def is_visible_from(self, server: str) -> bool:
+        """Datasets of one name on two servers are two memories. Embedded mode sees both."""
+        return not server or self.server in ("", server)
+
+
+def make_id(session: str, key: str) -> str:
+    """The same on every machine and at every import, so a forgotten turn can be recognised."""
+    return hashlib.sha256(f"{session}\0{key}".encode()).hexdigest()[:12]
+
+
+def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[Turn]:
+    """In the order asked for, less any that have been forgotten."""
+    rows = db.execute(
+        "SELECT t.seq, t.id, t.dataset, t.time, t.branch, t.pinned, t.replaced, t.correction,"
+        " t.prompt, t.answer, s.seq, s.name, s.server, s.host, s.project, s.project_name, s.root"
+        " FROM json_each(?) AS wanted CROSS JOIN turns AS t ON t.seq = wanted.value"
+        " JOIN sessions AS s ON s.seq = t.session ORDER BY wanted.key",
+        (msgspec.json.encode(seqs).decode(),),
+    )
+    found = [Turn(*row) for row in rows]
+    for turn in found:
+        turn.pinned, turn.replaced = bool(turn.pinned), bool(turn.replaced)
+        if with_steps:
+            turn.steps = steps_of(db, turn.seq)
+    return found
+
+
+def steps_of(db: Connection, turn: int) -> list[Step]:
+    rows = db.execute(
+        "SELECT tool, action, input, output, ok, files, call_id FROM steps"
+        " WHERE turn = ? ORDER BY time, seq",
+        (turn,),
+    )
+    return [
+        Step(
+            tool=tool,
+            action=action,
+            input=input,
+            output=output,
+            ok=bool(ok),
+            files=msgspec.json.decode(files),
+            call_id=call_id,
+        )
+        for tool, action, input, output, ok, files, call_id in rows
+    ]
+
+
+def find(db: Connection, id: str, dataset: str) -> int | None:
+    """Ids are unique within a dataset. One from another dataset serves when this one lacks it."""
+    query = "SELECT seq FROM turns WHERE id = ? ORDER BY dataset != ? LIMIT 1"
+    row = db.execute(query, (id, dataset)).fetchone()
+    return row[0] if row else None
+
+
+def in_session(db: Connection, session: int) -> list[int]:
+    query = "SELECT seq FROM turns WHERE session = ? ORDER BY time, seq"
+    return [seq for (seq,) in db.execute(query, (session,))]
+
+
+def add(
+    db: Connection, id: str, session: int, time: float, branch: str, prompt: str, answer: str = ""
+) -> int | None:
+    """Add an open turn. Return None if the dataset has this id, or has forgotten it."""
+    added = db.execute(
+        "INSERT OR IGNORE INTO turns (id, dataset, session, time, branch, prompt, answer)"
+        " SELECT ?1, dataset, seq, ?3, ?4, ?5, ?6 FROM sessions AS s WHERE seq = ?2"
+        " AND NOT EXISTS (SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = s.dataset)",
+        (id, session, time, branch, prompt, answer),
+    )
+    return added.lastrowid if added.rowcount else None
+
+
+def add_step(db: Connection, session: int, turn: int, step: Step, time: float) -> None:
+    files = msgspec.json.encode(step.files).decode()
+    added = db.execute(
+        "INSERT INTO steps (turn, time, call_id, tool, action, ok, files, input, output)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (turn, time, step.call_id, step.tool, step.action, step.ok, files, step.input, step.output),
+    )
+    query = "INSERT INTO entries (session, turn, step) VALUES (?, ?, ?)"
+    db.execute(query, (session, turn, added.lastrowid))
+
+
+def close(db: Connection, session: int, turn: int) -> None:
+    """Make a turn searchable and queue its prompt and answer, again if they have changed."""
+    db.execute("UPDATE turns SET closed = 1 WHERE seq = ?", (turn,))
+    db.execute("INSERT INTO entries (session, turn) VALUES (?, ?)", (session, turn))
+    reindex(db, turn)
+
+
+def reindex(db: Connection, turn: int) -> None:
+    index.index_turn(db, turn)
+
+
+def close_open(db: Connection, session: int, before: float = float("inf")) -> None:
+    query = (
+        "SELECT seq FROM turns INDEXED BY turns_open WHERE session = ? AND NOT closed AND time < ?"
+    )
+    for (turn,) in db.execute(query, (session, before)).fetchall():
+        close(db, session, turn)
+
+
+def forget(db: Connection, seqs: Sequence[int], time: float) -> None:
+    for turn in seqs:
+        outbox.note_forgotten(db, turn)
+        index.unindex_turn(db, turn)
+        db.execute(
+            "INSERT OR IGNORE INTO forgotten SELECT id, dataset, ? FROM turns WHERE seq = ?",
+            (time, turn),
+        )
+        db.execute("DELETE FROM turns WHERE seq = ?", (turn,))
+
+
+def was_forgotten(db: Connection, id: str) -> bool:
+    return db.execute("SELECT 1 FROM forgotten WHERE id = ?", (id,)).fetchone() is not None
+
+
+def count(db: Connection) -> dict[str, int]:
+    query = "SELECT (SELECT count(*) FROM turns) AS turns, (SELECT count(*) FROM steps) AS steps"
+    return dict(db.execute(query).fetchone())

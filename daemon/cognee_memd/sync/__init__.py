@@ -1,0 +1,1 @@
+"""Moves sessions into long-term memory."""

@@ -1,0 +1,77 @@
+"""Chores: drains the spool, follows the settings file, and keeps the database small."""
+
+import time
+from pathlib import Path
+
+import anyio
+import watchfiles
+
+from cognee_memd.capture.recorder import Recorder
+from cognee_memd.cognee.remote import Remote
+from cognee_memd.settings import Launches
+from cognee_memd.state import StateFolder
+from cognee_memd.store import retention
+from cognee_memd.store.database import Store
+
+TICK_SECONDS = 3.0
+WATCH_STEP_MS = 400  # watchfiles wakes this often, which is most of what an idle daemon costs
+PRUNE_EVERY_SECONDS = 6 * 3600.0
+DAY_SECONDS = 86_400
+EVENT_ID_DAYS = 30
+
+
+class Upkeep:
+    def __init__(
+        self,
+        store: Store,
+        state: StateFolder,
+        recorder: Recorder,
+        launches: Launches,
+        remote: Remote,
+    ) -> None:
+        self._store = store
+        self._state = state
+        self._recorder = recorder
+        self._launches = launches
+        self._remote = remote
+        self._written = False
+        self._prune_at = 0.0
+
+    def notice_write(self) -> None:
+        self._written = True
+
+    async def watch_files(self, stopping: anyio.Event) -> None:
+        env_file = self._launches.default().env_file
+        folders = [folder for folder in (self._state.spool, env_file.parent) if folder.is_dir()]
+        async for changes in watchfiles.awatch(
+            *folders,
+            watch_filter=lambda _, path: path.endswith((".json", env_file.name)),
+            recursive=False,
+            step=WATCH_STEP_MS,
+            debounce=WATCH_STEP_MS,
+            rust_timeout=0,
+            stop_event=stopping,  # its thread does not notice cancellation
+        ):
+            if any(Path(path).name == env_file.name for _, path in changes):
+                self._remote.notice(None, self._launches.default())
+                self._prune_at = 0.0
+            await self._recorder.drain()
+
+    async def run(self) -> None:
+        while True:
+            self._written = False
+            await anyio.sleep(TICK_SECONDS)
+            if self._recorder.behind:
+                await self._recorder.drain()
+            elif time.monotonic() >= self._prune_at:
+                await self._prune()
+            elif not self._written and self._store.has_wal():
+                await self._store.checkpoint()
+
+    async def _prune(self) -> None:
+        self._prune_at = time.monotonic() + PRUNE_EVERY_SECONDS
+        # Anything spooled goes first: its id must still be known.
+        await self._recorder.drain()
+        now = time.time()
+        while await self._store.write(retention.drop_event_ids, now - EVENT_ID_DAYS * DAY_SECONDS):
+            pass

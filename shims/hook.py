@@ -1,0 +1,116 @@
+"""Forwards one agent event to the daemon and prints its reply. Usage: python -IS hook.py HOST
+
+It runs on every tool call, so it imports only C modules and never parses JSON. It always exits 0,
+because exit 2 erases the user's prompt. It must run on Python 3.9.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import posix
+import sys
+import time
+from binascii import a2b_base64, b2a_base64
+
+VERSION = b"0.1.0"
+MAX_PAYLOAD = 64 << 20
+QUICK_SECONDS, RECALL_SECONDS = 0.75, 2.6
+RECALLS = (b"UserPromptSubmit", b"SessionStart", b"beforeSubmitPrompt", b"sessionStart")
+FORWARDED = (b"COGNEE_", b"LLM_", b"EMBEDDING_", b"CLAUDE_PID=", b"HOME=")
+REQUEST = (
+    b'{"jsonrpc":"2.0","id":1,"method":"hook","params":{"version":"%b","host":"%b","time":%f,'
+    b'"event_id":"%b","parent_pid":%d,"size":%d,"env":"%b","payload":"%b"}}\n'
+)
+STARTED, PARENT = time.time(), posix.getppid()
+EVENT_ID = b"%x%b" % (int(STARTED), posix.urandom(8).hex().encode())  # sorted ids index faster
+
+
+def alarm(seconds: float) -> float:
+    return float(_signal.setitimer(_signal.ITIMER_REAL, seconds)[0])
+
+
+def give_up(*_: object) -> None:
+    raise TimeoutError
+
+
+def request(chunks: "list[bytes]", size: int) -> bytes:
+    host = sys.argv[1].encode() if sys.argv[1].replace("-", "").isalnum() else b""
+    settings = [
+        pair for pair in map(b"=".join, posix.environ.items()) if pair.startswith(FORWARDED)
+    ]
+    env = b2a_base64(b"\0".join(settings), newline=False)
+    payload = b2a_base64(b"".join(chunks) if size <= MAX_PAYLOAD else b"", newline=False)
+    return REQUEST % (VERSION, host, STARTED, EVENT_ID, PARENT, size, env, payload)
+
+
+def output_from(descriptor: int) -> bytes:
+    reply = b""
+    while not reply.endswith(b"\n"):
+        part = posix.read(descriptor, 65536)
+        if not part:
+            raise EOFError
+        reply += part
+    return a2b_base64(reply.split(b'"stdout":"')[1].split(b'"')[0])
+
+
+def ask_daemon(line: bytes) -> bytes:
+    posix.chdir(posix.environ.get(b"HOME") or b"/")
+    posix.chdir((posix.environ.get(b"COGNEE_MEMD_HOME") or b".cognee/memd").removeprefix(b"~/"))
+    connection = _socket.socket(_socket.AF_UNIX)
+    connection.connect("memd.sock")  # relative, as the whole path may be too long for a socket
+    connection.sendall(line)
+    return output_from(connection.fileno())
+
+
+def start_relay(chunks: "list[bytes]", size: int) -> int:
+    """Detach a process that outlives this hook, and return the pipe that it replies on."""
+    replies, relay_out = posix.pipe()
+    if posix.fork():
+        posix.close(relay_out)
+        return replies
+    posix.setsid()
+    relay_in, requests = posix.pipe()
+    # The host waits until nobody holds its pipes.
+    for source, target in (relay_in, 0), (relay_out, 1), (posix.open("/dev/null", posix.O_RDWR), 2):
+        posix.dup2(source, target)
+    if posix.fork():
+        for unused in (0, 1, relay_in, relay_out):
+            posix.close(unused)
+        with open(requests, "wb") as pipe:
+            pipe.write(request(chunks, size))
+        posix._exit(0)
+    python = __file__.rpartition("/")[0] + "/../.venv/bin/python"
+    if not posix.access(python, posix.X_OK):
+        python = sys.executable
+    return posix.execv(python, [python, "-I", "-m", "cognee_memd.capture.relay"])
+
+
+def main() -> bytes:
+    chunks, size, seconds_left = [], 0, 0.0
+    _signal.signal(_signal.SIGALRM, give_up)
+    try:
+        try:
+            alarm(QUICK_SECONDS)
+            while chunk := posix.read(0, 1 << 20):
+                size += len(chunk)
+                if size <= MAX_PAYLOAD:
+                    chunks.append(chunk)
+            chunks = [b"".join(chunks)]
+            named_at = chunks[0].find(b'"hook_event_name"')
+            if any(event in chunks[0][named_at : named_at + 48] for event in RECALLS):
+                alarm(alarm(0) + RECALL_SECONDS - QUICK_SECONDS)
+            return ask_daemon(request(chunks, size))
+        finally:
+            seconds_left = alarm(0)
+    except Exception:
+        replies = start_relay(chunks, size)
+    # Waiting for the relay keeps a session's events in order, and relays few.
+    alarm(seconds_left + 0.01)
+    return output_from(replies)
+
+
+try:
+    output = main()
+    alarm(0)
+    posix.write(1, output)
+finally:
+    posix._exit(0)

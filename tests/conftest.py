@@ -1,0 +1,35 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.harness import Home
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def cold_home(tmp_path):
+    """A scratch home with no daemon yet."""
+    with Home(tmp_path / "home") as home:
+        yield home
+
+
+@pytest.fixture
+def home(cold_home):
+    """A scratch home with its daemon running."""
+    cold_home.start()
+    return cold_home
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch):
+    for name in os.environ:
+        if name.startswith(("COGNEE_", "LLM_", "EMBEDDING_")):
+            monkeypatch.delenv(name)

@@ -1,0 +1,220 @@
+"""A scratch home, with the real shim, daemon and command running in it."""
+
+import json
+import os
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import closing, suppress
+from pathlib import Path
+
+from cognee_memd.rpc.client import Client
+from cognee_memd.state import StateFolder
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+SHIM = CHECKOUT / "shims/hook.py"
+MODEL_CACHE = CHECKOUT / ".cache/huggingface"
+
+DECISION = (
+    "For this demo, we chose two checkout retries because a third attempt overloaded"
+    " the test gateway."
+)
+REASON = "a third attempt overloaded the test gateway"
+QUESTION = "Why did we set the checkout retry limit to two?"
+
+
+def wait_for(condition, seconds=30, every=0.05):
+    """Return the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(every)
+    return value
+
+
+def context_of(stdout):
+    return json.loads(stdout or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+class Home:
+    def __init__(self, path, **env):
+        self.path = Path(path)
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.env = {"HOME": str(self.path), "PATH": os.defpath, "HF_HUB_OFFLINE": "1", **env}
+        self._processes = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    @property
+    def state(self):
+        return StateFolder.locate(self.env)
+
+    def project(self, name="shop"):
+        """A git repository in this home."""
+        root = self.path / name
+        if not root.exists():
+            root.mkdir(parents=True)
+            self.git(root, "init", "-q", "-b", "main")
+        return root
+
+    def git(self, root, *arguments):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        command = ["git", *identity, *map(str, arguments)]
+        return subprocess.check_output(command, cwd=root, env=self.env, text=True)
+
+    def write_settings(self, text):
+        file = self.path / ".cognee/.env"
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(text.encode() if isinstance(text, str) else text)
+        return file
+
+    def hook(self, payload, host="claude-code", env=None, shim=SHIM):
+        """Run the real shim, check that it did not break the agent, and return its stdout."""
+        stdin = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        command = [sys.executable, "-IS", str(shim), host]
+        done = subprocess.run(command, input=stdin, env=self.env | (env or {}), capture_output=True)
+        assert (done.returncode, done.stderr) == (0, b"")
+        return done.stdout.decode()
+
+    def cli(self, *arguments, env=None, cwd=None, input="", check=True):
+        done = subprocess.run(
+            [sys.executable, "-m", "cognee_memd", *map(str, arguments)],
+            env=self.env | (env or {}),
+            cwd=cwd or self.path,
+            input=input,
+            capture_output=True,
+            text=True,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.cli(*arguments, "--json", **options).stdout)
+
+    def call(self, method, env=None, **params):
+        """Call the running daemon directly, which is quicker than the command."""
+        client = Client(self.env | (env or {}), start=False)
+        return client.call(method, **{"cwd": str(self.path), "pid": 0} | params)
+
+    def status(self):
+        return self.call("status")
+
+    def problems(self):
+        return [problem["code"] for problem in self.status()["problems"]]
+
+    def chat(self, name=None, **options):
+        return Chat(self, name or str(uuid.uuid4()), **options)
+
+    def spawn(self, *command, **options):
+        """Start a process that is ended when the home closes."""
+        process = subprocess.Popen(list(map(str, command)), **{"env": self.env} | options)
+        self._processes.append(process)
+        return process
+
+    def agent(self):
+        """A process that stands for the agent, for tests of what follows its death."""
+        return self.spawn("sleep", "600")
+
+    def start(self, *options):
+        daemon = self.spawn(sys.executable, "-m", "cognee_memd", "serve", *options)
+        self.wait_until_up()
+        return daemon
+
+    def is_up(self):
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+            with self.state.socket_address() as address:
+                probe.connect(address)
+            return True
+        return False
+
+    def wait_until_up(self):
+        wait_for(self.is_up)
+        return self.status()["pid"]
+
+    def kill(self):
+        os.kill(self.status()["pid"], signal.SIGKILL)
+        wait_for(lambda: not self.state.daemon_lives())
+
+    def query(self, sql, *values):
+        with closing(sqlite3.connect(self.state.database)) as db:
+            return db.execute(sql, values).fetchall()
+
+    def log(self):
+        return self.state.log.read_text() if self.state.log.exists() else ""
+
+    def files_holding(self, text):
+        files = (file for file in self.state.path.rglob("*") if file.is_file())
+        return [file.name for file in files if text.encode() in file.read_bytes()]
+
+    def close(self):
+        if self.state.daemon_lives():
+            self.cli("stop", check=False)
+        for process in self._processes:
+            process.kill()
+            process.communicate()
+        # A relay may yet start a daemon, which leaves by itself once its lock file has gone.
+        with suppress(OSError):
+            self.state.lock.unlink()
+
+
+class Chat:
+    """One Claude Code session. Each method fires a hook and returns the context it was handed."""
+
+    def __init__(self, home, name, cwd=None, env=None, agent=None):
+        self.home, self.name, self.agent = home, name, agent
+        self.cwd = cwd or home.project()
+        self.env = (env or {}) | ({"CLAUDE_PID": str(agent.pid)} if agent else {})
+        self.prompt_id = None
+
+    def payload(self, event, **fields):
+        common = {"session_id": self.name, "cwd": str(self.cwd), "prompt_id": self.prompt_id}
+        return {**common, "hook_event_name": event, **fields}
+
+    def fire(self, event, **fields):
+        return self.home.hook(self.payload(event, **fields), env=self.env)
+
+    def start(self, source="startup"):
+        """Return the whole reply, with its notice for the user."""
+        return json.loads(self.fire("SessionStart", source=source) or "{}")
+
+    def prompt(self, text):
+        self.prompt_id = str(uuid.uuid4())
+        return context_of(self.fire("UserPromptSubmit", prompt=text))
+
+    def tool(self, name, arguments, response=None, error=None):
+        call = {"tool_name": name, "tool_input": arguments, "tool_use_id": str(uuid.uuid4())}
+        if error is None:
+            return context_of(self.fire("PostToolUse", **call, tool_response=response))
+        return context_of(self.fire("PostToolUseFailure", **call, error=error))
+
+    def bash(self, command, output="", ok=True):
+        error = None if ok else f"Exit code 1\n{output}"
+        return self.tool("Bash", {"command": command}, {"stdout": output, "stderr": ""}, error)
+
+    def edit(self, path, old, new):
+        file = str(Path(self.cwd, path))
+        return self.tool("Edit", {"file_path": file, "old_string": old, "new_string": new}, {})
+
+    def before_read(self, path):
+        arguments = {"file_path": str(Path(self.cwd, path))}
+        return context_of(self.fire("PreToolUse", tool_name="Read", tool_input=arguments))
+
+    def answer(self, text):
+        return self.fire("Stop", last_assistant_message=text)
+
+    def turn(self, prompt, answer="Done."):
+        handed = self.prompt(prompt)
+        self.answer(answer)
+        return handed
+
+    def end(self):
+        return self.fire("SessionEnd", reason="other")
