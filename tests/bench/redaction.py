@@ -8,7 +8,7 @@ from pathlib import Path
 from cognee_memd.privacy.redact import Redactor
 from tests.privacy.credentials import cases
 
-SEEDS = range(1000, 1010)  # the tests use others
+SEEDS = range(5000, 5010)  # the tests use others
 LIMIT = 4000
 
 
@@ -61,10 +61,15 @@ def main():
     )
 
     code = "".join(sources).encode("ascii", "replace").decode()[:8_000_000]
-    for label, size in (("200 B", 200), ("4 kB", 4000), ("1 MB", 10**6), ("64 MB", 64 * 10**6)):
-        text = (code * (size // len(code) + 1))[:size]
+    for label, unit, size in (
+        ("200 B of source code", code, 200),
+        ("4 kB of source code", code, 4000),
+        ("64 MB of source code", code, 64 * 10**6),
+        ("20 MB of dense HTML", "<li><b>one</b> item</li>\n", 20 * 10**6),
+    ):
+        text = (unit * (size // len(unit) + 1))[:size]
         seconds = best_seconds(lambda text=text: redactor.clean(text, LIMIT))
-        row(f"clean {label} of source code", f"{seconds * 1000:.2f} ms")
+        row(f"clean {label}", f"{seconds * 1000:.2f} ms")
 
 
 if __name__ == "__main__":

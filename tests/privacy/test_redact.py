@@ -67,6 +67,13 @@ def test_no_kind_is_missed_in_any_surrounding():
         "the key is §",
         "**Password:** §",
         "| api_key | § |",
+        'SECRET_KEY = (\n    "§"\n)',
+        'get(url, auth=("me", "§"))',
+        'api_keys = ["§"]',
+        "AWS Secret Access Key [None]: §",
+        "next=%2F%3Fx&password%3D§",
+        "echo § | docker login --password-stdin",
+        "“password”：“§”",
         "İİİ password=§",
         "first\r\nAPI_KEY=§\r\nlast",
     ],
@@ -89,6 +96,10 @@ def test_only_the_value_goes(template):
         ("API_TOKEN=§", "made-up-secret-value"),
         ("mysql --password=§ shop", "root"),
         ("mysql://root:§@db/shop", "p@ss#w0rd"),
+        ("postgres://app:§@db/shop", "06/" + VALUE * 2),
+        ("ACCOUNT_KEY=§", "/n/" + VALUE * 2),
+        ("deploy --api-token § now", "-" + VALUE),
+        ("use § here", "NRAK-" + "QWERTYUIO" * 3),
         ("Uid=sa;Pwd=§;Database=shop", "letmein"),
     ],
 )
@@ -113,6 +124,10 @@ def test_weak_and_awkward_passwords_go(template, value):
         'password = input("Password: ")',
         "token, value = parse(value)",
         "token = next_token",
+        'config["apiKey"] = configured_value',
+        "def sign(private_key: Ed25519PrivateKey):",
+        "invalid token (request req_011CXk9mPq2vLw8nRt4zYb6c)",
+        "Rotate the token in 9fceb02d0ae598e95dc970b74767f19372d61af8",
         "max_tokens=4096, input_tokens: 1234567",
         "API_KEY=$OTHER_KEY TOKEN=${TOKEN} PASSWORD=$(pass generate)",
         "token: ${{ secrets.GITHUB_TOKEN }}",
@@ -242,6 +257,10 @@ def test_repeated_hints_do_not_make_the_search_quadratic():
 def test_user_patterns_add_to_the_built_in_ones():
     custom = Redactor((r"ACME-\d+", r"(?i)project \w+", "z*"))
     assert custom.redact(f"ACME-12, Project Owl, {TOKEN}") == "[redacted], [redacted], [redacted]"
+
+
+def test_user_anchors_mean_lines():
+    assert Redactor(("^Patient.*$",)).redact("a\nPatient Ann\nb") == "a\n[redacted]\nb"
 
 
 @pytest.mark.parametrize("pattern", ["hush(", "(" * 5000, "((a{999}){999}){999}"], ids=len)

@@ -49,15 +49,20 @@ _NOT_VALUES = _words(
     "optional read required secretstr str string true undefined write yes"
 )
 _PROSE = _words(
-    "a also always an and as at bad be blank but can different empty fine flag for from "
-    "good if in incorrect invalid is it long mandatory must never no not now of ok okay on "
-    "only option or our present right safe same secret secure sent set short should shown still "
-    "strong that the there this to too unknown unset valid visible was weak what when will with wrong you your"
+    "a also always an and as at bad be blank but can different empty fine flag for from good if "
+    "in incorrect invalid is it long mandatory must never no not now of ok okay on only option or "
+    "our present right safe same secret secure sent set short should shown still strong that the "
+    "there this to too unknown unset valid visible was weak what when will with wrong you your"
 )
 
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+_NEARBY = (
+    r"(?s:.{1,40}?)(?:(?<![\w+/.-])|(?<=%3D))(?![a-z]{2,8}_|sha\d|3D)"
+    r"([A-Za-z0-9][\w+/-]{19,200}+={0,2}+)(?![\w+/-])"
+)
 _QUOTE = r"""\\{0,7}["'`]"""
 _SEPARATOR = (
-    rf"(?P<rest>[\w-]{{0,{MAX_NAME}}}+)(?:"
+    r"(?:"
     # name: DB_PASSWORD, then value: x
     rf"""(?P<pair>(?:{_QUOTE})?,?(?:\s|\\n|[+-](?= )){{1,60}}+(?:{_QUOTE})?(?i:value)"""
     rf"(?:{_QUOTE})? ?[:=] ?)"
@@ -84,12 +89,13 @@ _INDENTED_LINES = r"(?P<value>.++(?:\n[ +-]++\S++(?<!:)$)*+)"
 _REFERENCE = (
     r"\$[{(]|\$(?:[A-Z_][A-Z_0-9]*|[a-z_]+|\d)$|\{\{|#?\{[\w.\[\]'\"()!: ]*\}$|<[A-Za-z_ -]+>?$"
     r"|%(?:\(\w+\))?[sr]$|%[A-Z_]+%$|\[(?:redacted|private)\]$|[*xX.…]+$|\W{0,3}$"
-    r"|(?:~|\.\.?)/|/(?:[a-z][a-z0-9_.-]*(?:/|$)|Users/)|https?://"
+    r"|(?:~|\.\.?)/|https?://"
+    r"|/(?![A-Za-z0-9+/]{39,}=*$)(?:[a-z][a-z0-9_.-]*(?:/|$)|Users/)"  # a path, unless base64
 )
 # Words with digits that follow "the token is" in a sentence about one.
 _JARGON = (
     r"(?i)(?:(?:aes|argon|base|ed|es|hs|http|md|oauth|pbkdf|rs|rsa|sha|utf|uuid|v|x)-?v?\d{1,5}"
-    r"(?:id)?|\d{1,4}(?=-))(?:-[a-z]{2,10})?$"
+    r"(?:id)?|\d{1,4}(?=-))(?:-[a-z]{2,10}|(?:Private)?Key)?$"
 )
 
 
@@ -127,7 +133,7 @@ def find_named_secrets(text: str, lowered: str) -> Iterator[Span]:
     for hint in _HINTS:
         at = lowered.find(hint)
         while at >= 0:
-            span = _secret_after(text, at, at + len(hint))
+            span = _secret_after(text, at)
             if span:
                 yield span
             at = lowered.find(hint, span[1] if span else at + 1)
@@ -137,19 +143,38 @@ def find_named_secrets(text: str, lowered: str) -> Iterator[Span]:
             yield address.span(1)
 
 
-def _secret_after(text: str, hint_start: int, hint_end: int) -> Span | None:
-    separator = compiled(_SEPARATOR).match(text, hint_end)
-    if not separator:
-        return None
+def _secret_after(text: str, hint_start: int) -> Span | None:
     before = text[max(0, hint_start - MAX_NAME) : hint_start]
-    lead = before.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")
-    name = text[hint_start - len(before) + len(lead) : separator.end("rest")]
+    lead = before.rstrip(_NAME_CHARACTERS)
+    after = text[hint_start : hint_start + MAX_NAME]
+    name_end = hint_start + len(after) - len(after.lstrip(_NAME_CHARACTERS))
+    name = before[len(lead) :] + text[hint_start:name_end]
     if lead.endswith("\\") and name[0] in "nrt":
         lead, name = lead + "\n", name[1:]
     spoken = lead.lower().endswith(("api ", "access ", "secret ", "license ", "auth "))
     level = suspicion(f"api_{name}" if spoken else name)
+    if not level:
+        return None
+    span = _assigned_value(text, name_end, name, lead, level)
+    if not span and (level > Suspicion.LOW or name.lower().endswith(("auth", "api_keys"))):
+        return _random_word_nearby(text, name_end)
+    return span
+
+
+def _random_word_nearby(text: str, at: int) -> Span | None:
+    """For any other syntax. Hashes have one case and ids a prefix, so neither is taken."""
+    word = compiled(_NEARBY).match(text, at)
+    if word and _is_random(word[1]) and word[1] not in (word[1].lower(), word[1].upper()):
+        return word.span(1)
+    return None
+
+
+def _assigned_value(text: str, at: int, name: str, lead: str, level: Suspicion) -> Span | None:
+    separator = compiled(_SEPARATOR).match(text, at)
+    if not separator:
+        return None
     form, start = separator.lastgroup or "", separator.end()
-    if not level or not _names_a_value(name, lead, form, separator[form]):
+    if not _names_a_value(name, lead, form, separator[form]):
         return None
 
     stop = start + JUDGED_CHARACTERS
@@ -163,9 +188,11 @@ def _secret_after(text: str, hint_start: int, hint_end: int) -> Span | None:
             return None
         if form == "equals" and separator[form] == "=":
             form = "setting" if name.isupper() or name[0] == "-" else "tight"
-        elif form == "space" and (name[0] == "-" or lead.endswith(("ENV ", "set "))):
+        elif form == "space" and (
+            name[0] == "-" or lead.endswith(("ENV ", "config set ", "configure set "))
+        ):
             form = "flag"
-        elif form == "equals" and lead.endswith(("self.", "this.", "let ", "const ", "var ")):
+        elif form == "equals" and lead.endswith(("self.", "this.", "let ", "const ", "var ", '["')):
             return None
         after = text[found.end() : found.end() + 2]
         if not _is_bare_secret(found["value"], level, form, after):
@@ -216,7 +243,9 @@ def _is_bare_secret(value: str, level: Suspicion, form: str, after: str) -> bool
     if level == Suspicion.LOW:
         return form not in ("space", "cell") and _is_random(word)
     if form in ("setting", "flag", "pair", "element", "block", "default"):
-        if form == "flag" and (word in _PROSE or compiled(r"-|[A-Z_]+$|[a-z]+[,.]$").match(value)):
+        # After a flag may come another flag, a usage line's NAME or the rest of a sentence.
+        no_value = word in _PROSE or compiled(r"-|[A-Z_]+$|[a-z]+[,.]$").match(value)
+        if form == "flag" and no_value and not _is_random(word):
             return False
         return level > Suspicion.TOKEN or (len(word) >= 6 and not word.isdigit())
     if _is_code(value, form) or compiled(_JARGON).match(word):

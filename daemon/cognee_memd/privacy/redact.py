@@ -110,7 +110,7 @@ def _compile_user_pattern(pattern: str) -> "regex.Pattern[str]":
             f"a redaction pattern repeats more than {MAX_PATTERN_REPEATS:,} times", _FIX_PATTERN
         )
     try:
-        return regex.compile(pattern)
+        return regex.compile(pattern, regex.MULTILINE)
     except (regex.error, ValueError, KeyError, RecursionError) as error:
         # The pattern is not quoted: it may spell out the very secret it hides.
         raise UserError(f"a redaction pattern does not compile: {error}", _FIX_PATTERN) from error

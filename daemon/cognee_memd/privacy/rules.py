@@ -22,7 +22,7 @@ class Rule(NamedTuple):
 
 # A word's start, also after an escaped newline, a percent code or an escaped colour code.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[0-9]m))"
-# Tells a random string from an identifier that happens to share its prefix.
+# Tells a random string from a variable's name.
 _RANDOM = r"(?=[\w-]{0,64}?(?:[0-9]|[A-Z][a-z]{1,2}[A-Z]{2}))"
 _NOT_A_REFERENCE = (
     r"(?!\$[{(]|\$[A-Z_]+\b|\$[a-z_]+\b|\{[\w.{ ]{0,60}\}|<[\w -]{1,40}>|%[s(]|\*{3})"
@@ -41,8 +41,9 @@ def _token(name: str, prefixes: str, length: int, alphabet: str = r"\w-") -> Rul
     """A vendor's token: one of `prefixes`, then at least `length` characters of `alphabet`."""
     starts = prefixes.split()
     choice = "|".join(starts).replace(".", r"\.")
-    # Short prefixes occur inside ordinary words and names.
-    guard = (_START, _RANDOM) if min(map(len, starts)) < 6 else ("", "")
+    # Short prefixes occur in ordinary words and names, so ask for a digit or mixed case too.
+    wordlike = min(map(len, starts)) < 6 and not prefixes.isupper()
+    guard = (_START, r"(?=[\w.+/-]{0,64}?(?:[0-9]|[a-z][A-Z]))") if wordlike else ("", "")
     body = _HEX * 2 if alphabet == "0-9a-f" else _FILLER
     return Rule(
         name,
@@ -59,7 +60,7 @@ _BASE64 = r"\w+/=-"
 RULES = (
     _token("1password", "ops_eyJ", 40, _BASE64),
     _token("age", "AGE-SECRET-KEY-1", 40),
-    _token("alibaba", "LTAI", 16, _ALNUM),
+    _token("alibaba", "LTAI4 LTAI5", 16, _ALNUM),
     _token("anthropic", "sk-ant-", 16),
     _token("atlassian", "ATATT3 ATCTT3", 30, _BASE64),
     _token("aws-bedrock", "ABSK", 60, _BASE64),
@@ -151,7 +152,8 @@ RULES = (
         "url-password",
         "://|:\\/\\/",
         # The last @ ends it, as people paste passwords unescaped. A port is not a password.
-        rf""":\\?/\\?/[^\s:/"'<>]{{0,128}}+:(?!\d{{1,5}}[/,?]|[\da-f:]{{0,40}}\]){_NOT_A_REFERENCE}"""
+        rf""":\\?/\\?/[^\s:/"'<>]{{0,128}}+:{_NOT_A_REFERENCE}"""
+        r"(?!\d{1,5}[/,?](?![A-Za-z0-9+/=]{30,512}+@)|[\da-f:]{0,40}\])"
         r"""(?P<secret>[^\s"/]{1,2000}|[^\s"@]{1,512})@(?=[\w\[$/{<])""",
         "postgres://app:" + _FILLER[:12] + "@db/shop",
     ),
@@ -210,6 +212,13 @@ RULES = (
         rf"(?:sshpass| login(?= )|mongo(?:sh|dump|restore|export|import)?(?= )){_LATER_IN_COMMAND}"
         rf"-p ?(?!\d{{2,5}}:\d){_ARGUMENT}",
         "docker login -u app -p " + _FILLER[:12],
+    ),
+    Rule(
+        "piped-password",
+        "echo ",
+        r"""echo (?:-n )?["']?(?!\$)(?P<secret>[^\s"']{1,500}+)["']? ?\|"""
+        r"(?=.{0,200}?(?:--password-stdin|--with-token|sudo -S|secret (?:set|put)|chpasswd))",
+        f"echo {_FILLER[:12]} | docker login --password-stdin",
     ),
     Rule(
         "redis-flag",
