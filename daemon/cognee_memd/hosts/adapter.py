@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from cognee_memd.events import Event, Step
+from cognee_memd.settings import Settings
 
 Payload = dict[str, Any]
 
@@ -28,6 +29,8 @@ class Host:
     hosts_many_chats: Callable[[list[str]], bool] = lambda command: False
     # A field that marks this host's payloads, when it also runs another host's hooks.
     signature_field: str = ""
+    # Runs in a thread when a chat starts, given the launch. Returns a notice for the user.
+    at_start: Callable[[Mapping[str, str], Settings], str] | None = None
 
 
 def as_text(value: object) -> str:

@@ -1,5 +1,6 @@
 """Claude Code's hooks."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from cognee_memd.hosts.adapter import (
     hook_specific_reply,
     paths_in,
 )
+from cognee_memd.settings import Settings
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",
@@ -101,6 +103,13 @@ def change_in(edit: Payload) -> tuple[object, object]:
     return edit.get("old_string"), new
 
 
+def at_start(env: Mapping[str, str], settings: Settings) -> str:
+    from cognee_memd.install.claude_code import ClaudeCode  # the relay has no use for it
+    from cognee_memd.install.installation import Installation
+
+    return ClaudeCode(Installation(env)).follow_mode(settings) if "HOME" in env else ""
+
+
 HOST = Host(
     name="claude-code",
     parse=parse,
@@ -109,4 +118,5 @@ HOST = Host(
     reply=hook_specific_reply,
     mode_variable="COGNEE_CLAUDE_BACKEND",
     pid_variable="CLAUDE_PID",
+    at_start=at_start,
 )

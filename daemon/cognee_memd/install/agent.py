@@ -33,6 +33,10 @@ class Agent(ABC):
         path = self.installation.environ.get("PATH")
         return self.folder.is_dir() or any(shutil.which(name, path=path) for name in self.programs)
 
+    def is_wired(self) -> bool:
+        """Whether any copy of cognee-memd gets this agent's events."""
+        return Plan(self.installation.state).put(self.parts()[0], False)
+
     def wire(self, plan: Plan) -> None:
         for part in self.parts():
             plan.put(part, True)

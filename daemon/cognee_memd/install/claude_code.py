@@ -71,6 +71,26 @@ class ClaudeCode(Agent):
     def _status_command(self) -> str:
         return self.installation.hook_line("claude-code-status")
 
+    def is_wired(self) -> bool:
+        return super().is_wired() or OUR_PLUGIN in self._plugins(Plan(self.installation.state))
+
+    def follow_mode(self, settings: Settings) -> str:
+        """Switch auto memory off or back, as the mode asks. Returns a notice if that happened."""
+        plan, off = Plan(self.installation.state), replaces_auto_memory(settings)
+        if not (off or plan.receipt.settings):
+            return ""
+        if not (plan.put(self.auto_memory_off, off) and self.is_wired()):
+            return ""
+        plan.apply()
+        if plan.errors:
+            return ""
+        if off:
+            return (
+                "Claude's auto memory is off from the next session, as memory is on your server."
+                " COGNEE_DISABLE_AUTO_MEMORY=false turns it back on."
+            )
+        return "Claude's auto memory is back on from the next session."
+
     def wire(self, plan: Plan) -> None:
         as_plugin = OUR_PLUGIN in self._plugins(plan)
         for part in self.parts():

@@ -36,6 +36,17 @@ class Service(ABC):
     def stop(self) -> None:
         """Stop listening, and stop the daemon that the manager started."""
 
+    @abstractmethod
+    def _probe(self) -> None:
+        """Raise UserError unless the manager holds the socket."""
+
+    def is_listening(self) -> bool:
+        try:
+            self._probe()
+        except UserError:
+            return False
+        return self.installation.state.socket.exists()
+
     @property
     def is_reachable(self) -> bool:
         """The manager belongs to the account, so under another HOME it is somebody else's."""
@@ -83,6 +94,9 @@ class Systemd(Service):
         self._run("systemctl", "--user", "disable", "--now", SOCKET)
         self._run("systemctl", "--user", "stop", SERVICE)
 
+    def _probe(self) -> None:
+        self._run("systemctl", "--user", "is-active", SOCKET)
+
     def _unit(self, name: str, lines: list[str]) -> OwnFile:
         """The shipped unit, with `lines` in place of its own line of that kind."""
         shipped = (assets() / "systemd" / name).read_text("utf-8")
@@ -110,6 +124,9 @@ class Launchd(Service):
 
     def stop(self) -> None:
         self._run("launchctl", "bootout", f"gui/{os.getuid()}/{LABEL}")
+
+    def _probe(self) -> None:
+        self._run("launchctl", "print", f"gui/{os.getuid()}/{LABEL}")
 
 
 def find_service(installation: Installation) -> Service | None:

@@ -21,15 +21,14 @@ def installed_agents(installation: Installation) -> list[str]:
     return [name for name, agent in AGENTS.items() if agent(installation).is_installed()]
 
 
-def is_wired(installation: Installation, name: str) -> bool:
-    """Whether any copy of cognee-memd gets this agent's events."""
-    return Plan(installation.state).put(AGENTS[name](installation).parts()[0], False)
+def wired_agents(installation: Installation) -> list[str]:
+    return [name for name, agent in AGENTS.items() if agent(installation).is_wired()]
 
 
 def plan_setup(installation: Installation, names: Collection[str], trust_codex: bool) -> Plan:
     plan = Plan(installation.state)
-    unwired = [name for name in installed_agents(installation) if not is_wired(installation, name)]
-    plan.receipt.left_out = set(unwired).difference(names)
+    installed = set(installed_agents(installation))
+    plan.receipt.left_out = installed.difference(names, wired_agents(installation))
     for name in names:
         agent = AGENTS[name](installation)
         agent.wire(plan)
@@ -78,7 +77,7 @@ def problems_of(agent: Agent) -> Iterator[Problem]:
     if f"remove {events.what}" in changes.get(events.path, []):
         yield agent.double_wiring("our hooks through its plugin", fix)
     elif f"set {events.what}" in changes.get(events.path, []):
-        if not is_wired(agent.installation, agent.name):
+        if not agent.is_wired():
             yield Problem("not-wired", f"{agent.title} is installed but not connected", fix)
         else:
             message = f"{agent.title}'s wiring in {events.path} is incomplete or leads elsewhere"

@@ -1,0 +1,233 @@
+"""`setup`, `uninstall` and `doctor`."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+import msgspec
+
+from cognee_memd import demo
+from cognee_memd.cli.daemon import stop_daemon
+from cognee_memd.cli.output import count, json_option, print_json, print_problems, say
+from cognee_memd.cli.status import fetch_status
+from cognee_memd.errors import UserError
+from cognee_memd.install import wiring
+from cognee_memd.install.codex import Codex
+from cognee_memd.install.installation import NAME, Installation
+from cognee_memd.install.plan import Plan
+from cognee_memd.install.service import Service, find_service
+from cognee_memd.problems import Problem
+from cognee_memd.rpc.client import Client
+
+SERVER_CHECK_SECONDS = 180.0
+
+yes_option = click.option("--yes", "-y", is_flag=True, help="Take the defaults without asking.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
+host_option = click.option(
+    "--host",
+    "hosts",
+    multiple=True,
+    type=click.Choice(list(wiring.AGENTS), case_sensitive=False),
+    help="Only this agent. Can be repeated.",
+)
+
+
+@click.command()
+@host_option
+@click.option("--base-url", metavar="URL", help="Keep long-term memory on this cognee server.")
+@click.option("--trust-codex-hooks", is_flag=True, help="Mark our hooks as trusted in Codex.")
+@yes_option
+@dry_run_option
+def setup(
+    hosts: tuple[str, ...], base_url: str | None, trust_codex_hooks: bool, yes: bool, dry_run: bool
+) -> None:
+    """Connect the agents on this machine, install the service, and check that recall works.
+
+    It is safe to repeat. No default uploads, imports or spends anything.
+
+    \b
+    Examples:
+      cognee-memd setup --dry-run
+      cognee-memd setup --yes --host codex --trust-codex-hooks
+    """
+    installation = Installation(os.environ)
+    names = list(dict.fromkeys(hosts)) or wiring.installed_agents(installation)
+    if not names:
+        say("No agent was found. Install one and run this again, or name it with --host.")
+    shown = wiring.plan_setup(installation, names, trust_codex_hooks)
+    show(shown, installation)
+    if dry_run:
+        for name in names:
+            if name != "opencode":
+                say(f"{name} hook: {installation.hook_line(name)}")
+        finish(shown)
+        return
+    confirm(shown, yes)
+    if "codex" in names and not (yes or trust_codex_hooks):
+        trust_codex_hooks = ask_to_trust(Codex(installation), shown)
+
+    # Planned afresh, as an agent may have written its settings while we were asking.
+    plan = wiring.plan_setup(installation, names, trust_codex_hooks)
+    plan.apply()
+    start_service(installation, plan)
+    fetch_model(installation)
+    say("\nSelf-check, in a temporary home:", bold=True)
+    say(f"One session says:  {demo.DECISION}\nThe next one asks: {demo.QUESTION}\nIt is handed:")
+    say(demo.play(), indent=2)
+    say()
+    problems = wiring.wiring_problems(installation, names)
+    print_problems([msgspec.to_builtins(p) for p in problems if p.code != "config-unreadable"])
+    finish(plan)
+    if not shutil.which(NAME):
+        say(f"Add {installation.command_link.parent} to PATH to have the `{NAME}` command.")
+    titles = ", ".join(wiring.AGENTS[name].title for name in names)
+    say(f"Set up. New sessions have memory in: {titles}." if names else "Set up.", fg="green")
+
+
+@click.command()
+@host_option
+@yes_option
+@dry_run_option
+def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
+    """Take out what setup put in. The memories stay.
+
+    \b
+    Examples:
+      cognee-memd uninstall
+      cognee-memd uninstall --host cursor
+    """
+    installation = Installation(os.environ)
+    plan = wiring.plan_uninstall(installation, hosts)
+    show(plan, installation)
+    if not dry_run:
+        confirm(plan, yes)
+        plan = wiring.plan_uninstall(installation, hosts)
+        service = None if hosts else find_service(installation)
+        if service and service.is_reachable and touches(plan, service):
+            with suppress(UserError):  # it was not running
+                service.stop()
+        plan.apply()
+        if not hosts:
+            stop_daemon()
+        say(f"The memories stay in {installation.state.path}.")
+    finish(plan)
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check the daemon, the server and each agent's wiring. Exits 1 if there is a problem.
+
+    It starts the daemon if need be. With a server, the check makes one model call.
+
+    \b
+    Example:
+      cognee-memd doctor --json | jq .problems
+    """
+    installation = Installation(os.environ)
+    names = wiring.expected_agents(installation)
+    found = [*daemon_problems(), *wiring.wiring_problems(installation, names)]
+    status = fetch_status()
+    problems = status["problems"] + [msgspec.to_builtins(problem) for problem in found]
+    problems = list({problem["message"]: problem for problem in problems}.values())
+    wired = wiring.wired_agents(installation)
+    if as_json:
+        facts = {key: status[key] for key in ("running", "version", "mode", "dataset")}
+        print_json({"ok": not problems, **facts, "hosts": wired, "problems": problems})
+    else:
+        say(f"daemon    {'running' if status['running'] else 'not running'}, {status['version']}")
+        say(f"memory    {status['mode']}, dataset {status['dataset']}")
+        say(f"agents    {', '.join(wiring.AGENTS[name].title for name in wired) or 'none'}")
+        print_problems(problems)
+        verdict = f"Found {count(len(problems), 'problem')}." if problems else "No problems found."
+        say(verdict, fg="red" if problems else "green")
+    sys.exit(1 if problems else 0)
+
+
+def daemon_problems() -> list[Problem]:
+    client = Client()
+    try:
+        if client.call("status", 10.0)["mode"] != "embedded":
+            client.call("server.check", SERVER_CHECK_SECONDS)  # what it finds shows in status
+    except UserError as error:
+        return [Problem("daemon", error.cause, error.fix or f"see {client.state.log}")]
+    return []
+
+
+def show(plan: Plan, installation: Installation) -> None:
+    say("Changes:" if plan.changes else "Nothing to change.", bold=True)
+    lines = {}
+    for path, changes in plan.changes.items():
+        # The skills are many files with one purpose.
+        where = path.parent.with_name("cognee-*") if path.name == "SKILL.md" else path
+        lines[short(where, installation)] = ", ".join(dict.fromkeys(changes))
+    width = max(map(len, lines), default=0)
+    for name, change in lines.items():
+        say(f"{name:<{width}}  {change}", indent=2)
+    for note in plan.notes:
+        say(note)
+
+
+def short(path: Path, installation: Installation) -> str:
+    inside = path.is_relative_to(installation.home)
+    return f"~/{path.relative_to(installation.home)}" if inside else str(path)
+
+
+def confirm(plan: Plan, yes: bool) -> None:
+    if yes or not plan.changes:
+        return
+    try:
+        agreed = click.confirm("Make these changes?", default=True)
+    except click.Abort:
+        raise UserError("nothing was changed", "to go ahead unasked, add --yes") from None
+    if not agreed:
+        raise UserError("nothing was changed")
+
+
+def finish(plan: Plan) -> None:
+    if plan.errors:
+        raise UserError("\n".join(map(str, plan.errors.values())))
+
+
+def ask_to_trust(codex: Codex, plan: Plan) -> bool:
+    if codex.is_trusted(plan):
+        return False
+    say("\nCodex runs a hook only once you trust it, and `codex exec` skips the others silently.")
+    say(f"Each of ours runs: {codex.installation.hook_line(codex.name)}")
+    with suppress(click.Abort):
+        return click.confirm("Trust them? (If not, Codex asks at its next start.)")
+    return False
+
+
+def touches(plan: Plan, service: Service) -> bool:
+    return any(unit.path in plan.changes for unit in service.parts())
+
+
+def start_service(installation: Installation, plan: Plan) -> None:
+    service = find_service(installation)
+    fallback = "the first hook starts the daemon"
+    if not (service and service.is_reachable and installation.state.socket_path_fits):
+        say(f"No service manager is in use for this home folder: {fallback}.")
+        return
+    try:
+        if service.is_listening() and not touches(plan, service):
+            return
+        with suppress(UserError):  # it was not running
+            service.stop()
+        stop_daemon()  # one that a hook started holds the socket's path
+        service.start()
+        say("The service is installed, and starts the daemon on first use.")
+    except UserError as error:
+        say(f"The service was not started, so {fallback} ({error}).")
+
+
+def fetch_model(installation: Installation) -> None:
+    if not installation.settings().embeddings:
+        return
+    fetch = [sys.executable, "-I", "-m", "cognee_memd.recall.model"]
+    if subprocess.run(fetch, check=False).returncode:
+        say("The embedding model was not fetched. Recall uses keywords until the daemon gets it.")
