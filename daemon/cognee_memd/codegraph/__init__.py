@@ -1,0 +1,1 @@
+"""What each file of an indexed repository defines, calls and is used by."""
