@@ -97,6 +97,7 @@ def test_only_the_value_goes(template):
         ("mysql --password=§ shop", "root"),
         ("mysql://root:§@db/shop", "p@ss#w0rd"),
         ("postgres://app:§@db/shop", "06/" + VALUE * 2),
+        ("curl -u app:§ example.com", "81+" + VALUE),
         ("ACCOUNT_KEY=§", "/n/" + VALUE * 2),
         ("deploy --api-token § now", "-" + VALUE),
         ("use § here", "NRAK-" + "QWERTYUIO" * 3),

@@ -190,7 +190,7 @@ RULES = (
         "user-flag",
         " -u|\t-u|--user|--proxy-user|--auth",
         r"""(?:\s-[uU] {0,8}|--(?:user|proxy-user|auth)[ =])(?:\\?(?P<quote>["']))?"""
-        rf"""[^\s:"'+]{{0,128}}+:(?!//|\d{{1,5}}\b){_NOT_A_REFERENCE}"""
+        rf"""[^\s:"'+]{{0,128}}+:(?!//[a-z]|\d{{1,5}}(?![^\s"'])){_NOT_A_REFERENCE}"""
         r"""(?P<secret>(?(quote)(?:(?!\\?(?P=quote)).)++|(?:(?!\\["n])[^\s"])++))""",
         "curl -u app:" + _FILLER[:12],
     ),
