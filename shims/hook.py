@@ -15,7 +15,7 @@ VERSION = b"0.1.0"
 MAX_PAYLOAD = 64 << 20
 QUICK_SECONDS, RECALL_SECONDS = 0.75, 2.6
 RECALLS = (b"UserPromptSubmit", b"SessionStart", b"beforeSubmitPrompt", b"sessionStart")
-FORWARDED = (b"COGNEE_", b"LLM_", b"EMBEDDING_", b"CLAUDE_PID=", b"HOME=")
+FORWARDED = (b"COGNEE_", b"LLM_", b"EMBEDDING_", b"CLAUDE_PID=", b"CLAUDE_CONFIG_DIR=", b"HOME=")
 REQUEST = (
     b'{"jsonrpc":"2.0","id":1,"method":"hook","params":{"version":"%b","host":"%b","time":%f,'
     b'"event_id":"%b","parent_pid":%d,"size":%d,"env":"%b","payload":"%b"}}\n'

@@ -8,8 +8,10 @@ from anyio.abc import TaskGroup
 
 from cognee_memd.capture.intake import Intake
 from cognee_memd.capture.recorder import Recorder
+from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.errors import UserError
+from cognee_memd.latency import Latency
 from cognee_memd.problems import Problems
 from cognee_memd.recall.ranking import Ranker
 from cognee_memd.recall.service import Recall
@@ -35,15 +37,17 @@ class Daemon:
         self.problems = Problems()
         self.launches = Launches()
         self.chats = Chats()
+        self.latency = Latency()
         self.store = Store(state.database, self.problems, max_batch)
         self.intake = Intake(self.launches, self.problems)
-        self.recorder = Recorder(self.store, state, self.problems, self._on_stored)
+        self.recorder = Recorder(self.store, state, self.problems, self._on_stored, self._on_drained)
         self.ranker = Ranker(self.store, self.problems)
         self.remote = Remote(self.store, self.problems, state, self.launches)
+        self.graph = CodeGraph(self.store, self.problems, self.launches)
         self.recall = Recall(self.store, self.ranker, self.remote)
         self.syncs = Scheduler(self.store, self._move_to_long_term)
         self.watcher = ExitWatcher(self.store, self._on_exit)
-        self.upkeep = Upkeep(self.store, state, self.recorder, self.launches, self.remote)
+        self.upkeep = Upkeep(self.store, state, self.recorder, self.launches)
 
     def start_background(self, tasks: TaskGroup) -> None:
         loops = {
@@ -52,6 +56,7 @@ class Daemon:
             "ranking": self.ranker.run,
             "server": self.remote.run,
             "file watch": lambda: self.upkeep.watch_files(self.stopping),
+            "code graph": lambda: self.graph.run(self.stopping),
             "upkeep": self.upkeep.run,
         }
         for name, loop in loops.items():
@@ -89,6 +94,10 @@ class Daemon:
             self.ranker.wake()
         if stored.sync_queued:
             self.syncs.wake()
+
+    def _on_drained(self) -> None:
+        # Spooled records carry no key; the settings file may have it.
+        self.remote.notice(None, self.launches.default())
 
     def _on_exit(self) -> None:
         self.ranker.wake()

@@ -7,7 +7,6 @@ import anyio
 import watchfiles
 
 from cognee_memd.capture.recorder import Recorder
-from cognee_memd.cognee.remote import Remote
 from cognee_memd.settings import Launches
 from cognee_memd.state import StateFolder
 from cognee_memd.store import retention
@@ -27,13 +26,11 @@ class Upkeep:
         state: StateFolder,
         recorder: Recorder,
         launches: Launches,
-        remote: Remote,
     ) -> None:
         self._store = store
         self._state = state
         self._recorder = recorder
         self._launches = launches
-        self._remote = remote
         self._written = False
         self._prune_at = 0.0
 
@@ -53,7 +50,6 @@ class Upkeep:
             stop_event=stopping,  # its thread does not notice cancellation
         ):
             if any(Path(path).name == env_file.name for _, path in changes):
-                self._remote.notice(None, self._launches.default())
                 self._prune_at = 0.0
             await self._recorder.drain()
 

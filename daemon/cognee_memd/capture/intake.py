@@ -66,7 +66,7 @@ class Intake:
             return None
         agent = self._agent(host, event, params.parent_pid, env)
         project = find_project(event.cwd)
-        shared = bool(agent and agent.shared)
+        shared = bool(agent and agent.shared and host.stale_environment)
         resolve = partial(self._launches.resolve, env, project.root, host.mode_variable, shared)
         settings = resolve()
         if event.step and event.kind == "tool" and not scrub.is_wanted(event.step, settings):

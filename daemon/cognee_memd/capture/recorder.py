@@ -30,11 +30,13 @@ class Recorder:
         state: StateFolder,
         problems: Problems,
         on_stored: Callable[[Stored], None],
+        on_drained: Callable[[], None],
     ) -> None:
         self._store = store
         self._state = state
         self._problems = problems
         self._on_stored = on_stored
+        self._on_drained = on_drained
         self._held: deque[Record] = deque(maxlen=MAX_HELD_IN_MEMORY)
         self._draining = anyio.Lock()
         self.behind = True  # the spool may hold something
@@ -67,6 +69,7 @@ class Recorder:
                     await self._write(self._held[0])
                     self._held.popleft()
                 self._problems.clear("spool")
+                self._on_drained()
             except* (StoreUnavailable, OSError):
                 self.behind = True
                 self._spool_held()

@@ -1,6 +1,7 @@
 """`hook`: stores an agent's event, and answers with what the agent should know."""
 
 import logging
+import time
 
 import anyio
 from msgspec.structs import replace
@@ -8,8 +9,9 @@ from msgspec.structs import replace
 from cognee_memd.capture.intake import Arrival, decode_payload
 from cognee_memd.daemon import Daemon
 from cognee_memd.errors import UserError
+from cognee_memd.latency import Timing
 from cognee_memd.recall.service import Moment
-from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult
+from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Params
 from cognee_memd.sessions import notices
 from cognee_memd.sessions.chats import Chat
 from cognee_memd.store import captures, sessions, syncs
@@ -23,6 +25,7 @@ QUICK_RECALL_SECONDS = 0.4
 
 
 async def hook(daemon: Daemon, params: HookParams) -> HookResult:
+    began = time.perf_counter()
     try:
         if params.host.endswith(STATUS_LINE_SUFFIX):
             return HookResult((await status_line(daemon, params)).encode())
@@ -48,7 +51,8 @@ async def hook(daemon: Daemon, params: HookParams) -> HookResult:
         except Exception as error:  # the event is safe; the agent goes on without context
             log.warning("recall failed: %s", error, exc_info=not isinstance(error, UserError))
     if event.kind == "start" and event.source != "compact":
-        notice = await greeting(daemon, arrival, stored)
+        notice = await greeting(daemon, arrival, stored) + await host_chores(arrival, params)
+    daemon.latency.add(event.kind, time.perf_counter() - began)
     return HookResult(arrival.stdout(context, notice))
 
 
@@ -88,6 +92,21 @@ async def greeting(daemon: Daemon, arrival: Arrival, stored: Stored | None) -> s
     return notices.connected(arrival.settings, stored.session.dataset, last_final, problems)
 
 
+async def latency(daemon: Daemon, params: Params) -> list[Timing]:
+    return daemon.latency.recent()
+
+
+async def host_chores(arrival: Arrival, params: HookParams) -> str:
+    chores = arrival.host.at_start
+    if chores is None or arrival.echo:
+        return ""
+    try:
+        told = await anyio.to_thread.run_sync(chores, params.environment(), arrival.settings)
+    except (UserError, OSError) as error:
+        told = str(error)
+    return told and f"\n{told}"
+
+
 async def status_line(daemon: Daemon, params: HookParams) -> str:
     payload, env = decode_payload(params), params.environment()
     settings = daemon.launches.resolve(env)
@@ -104,4 +123,4 @@ async def status_line(daemon: Daemon, params: HookParams) -> str:
     return notices.status_line(settings, session, recalled, problems)
 
 
-METHODS = {"hook": hook}
+METHODS = {"hook": hook, "latency": latency}
