@@ -1,0 +1,130 @@
+"""`import` and `export`, a batch or a page to a call."""
+
+import os
+from typing import Annotated
+
+import anyio
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from cognee_memd.daemon import Daemon
+from cognee_memd.errors import UserError
+from cognee_memd.methods.callers import Caller, identify
+from cognee_memd.methods.memories import ForgetParams, forget
+from cognee_memd.recall.ranking import Progress
+from cognee_memd.rpc.messages import CallerParams, Params
+from cognee_memd.settings.values import check_dataset
+from cognee_memd.store import transfer
+from cognee_memd.transfer.format import MAX_BATCH, Kind, Line, Outcome, Tombstone, TurnLine
+from cognee_memd.transfer.screening import Screen
+
+
+class ImportParams(CallerParams, kw_only=True):
+    kind: Kind
+    lines: Annotated[list[Line], Meta(max_length=MAX_BATCH)]
+
+
+class Imported(Struct):
+    outcomes: list[Outcome]  # one for each line
+    faults: dict[int, str]  # why a line was refused, by its place in the batch
+    datasets: list[str]
+    pending: list[str]  # what a server has yet to delete, in words
+
+
+class ExportParams(CallerParams, kw_only=True):
+    after: tuple[str, str] | int = ("", "")
+
+
+class Page(Struct):
+    lines: list[Line]
+    after: tuple[str, str] | int | None  # None: that was all
+
+
+async def import_lines(daemon: Daemon, params: ImportParams) -> Imported:
+    caller = await identify(daemon, params)
+    screens = screens_for(daemon, caller, params)
+    clean, faults = await anyio.to_thread.run_sync(screen_all, screens, params)
+    outcomes: dict[int, Outcome] = dict.fromkeys(faults, "refused")
+
+    tombstones = {at: line for at, line in clean.items() if isinstance(line, Tombstone)}
+    pending = await bury(daemon, params, tombstones, outcomes) if tombstones else []
+
+    places = [at for at in clean if at not in tombstones]
+    lines = [line for line in clean.values() if isinstance(line, TurnLine)]
+    done: list[Outcome] = []
+    while len(done) < len(lines):
+        done += await daemon.store.write(transfer.add_some, lines[len(done) :], params.kind)
+    for at, line, outcome in zip(places, lines, done, strict=True):
+        outcomes[at] = outcome
+        if outcome == "refused":
+            faults[at] = (
+                f"dataset {line.dataset} has other content under the id {line.id!r}, and keeps it;"
+                " give this turn a new id, or import it with another --dataset"
+            )
+    daemon.upkeep.notice_write()
+    daemon.ranker.wake()
+    datasets = sorted({line.dataset for line in clean.values()})
+    return Imported([outcomes[at] for at in range(len(params.lines))], faults, datasets, pending)
+
+
+def screens_for(daemon: Daemon, caller: Caller, params: ImportParams) -> dict[str, Screen]:
+    """By root. A project that is on this machine has its own rules and dataset."""
+    roots = {line.project.root for line in params.lines if isinstance(line, TurnLine)}
+    screens = {"": Screen(caller.settings, params.kind)}
+    for root in filter(os.path.isdir, roots - {caller.project.root}):
+        screens[root] = Screen(daemon.launches.resolve(params.env, root, ""), params.kind)
+    return screens
+
+
+def screen_all(
+    screens: dict[str, Screen], params: ImportParams
+) -> tuple[dict[int, Line], dict[int, str]]:
+    clean: dict[int, Line] = {}
+    faults = {}
+    screens[""].settings.require_readable_rules()
+    for at, line in enumerate(params.lines):
+        screen = screens.get(line.project.root if isinstance(line, TurnLine) else "", screens[""])
+        try:
+            dataset = check_dataset(params.dataset or line.dataset or screen.settings.dataset)
+            clean[at] = replace(screen.line(line), dataset=dataset)
+        except UserError as error:
+            faults[at] = str(error)
+    return clean, faults
+
+
+async def bury(
+    daemon: Daemon,
+    params: ImportParams,
+    tombstones: dict[int, Tombstone],
+    outcomes: dict[int, Outcome],
+) -> list[str]:
+    stored = await daemon.store.write(transfer.add_tombstones, list(tombstones.values()))
+    outcomes.update(zip(tombstones, stored, strict=True))
+    doomed: dict[str, list[str]] = {}
+    for at, tombstone in tombstones.items():
+        if outcomes[at] == "deleted":
+            doomed.setdefault(tombstone.dataset, []).append(tombstone.id)
+    pending = []
+    for dataset, ids in doomed.items():
+        asked = ForgetParams(env=params.env, cwd=params.cwd, dataset=dataset, ids=ids)
+        pending += (await forget(daemon, asked)).pending
+    return pending
+
+
+async def progress(daemon: Daemon, params: Params) -> Progress:
+    return await daemon.ranker.progress()
+
+
+async def export(daemon: Daemon, params: ExportParams) -> Page:
+    """Tombstones come first, so that an import cut short brings nothing forgotten back."""
+    dataset = params.dataset and check_dataset(params.dataset)
+    if isinstance(params.after, int):
+        lines, after = await daemon.store.read(transfer.turns_after, params.after, dataset)
+        return Page(lines, None if after == params.after else after)
+    if not params.after[0]:
+        await daemon.recorder.drain()
+    found = await daemon.store.read(transfer.tombstones_after, params.after, dataset)
+    return Page(list(found), (found[-1].id, found[-1].dataset) if found else 0)
+
+
+METHODS = {"import": import_lines, "import.progress": progress, "export": export}

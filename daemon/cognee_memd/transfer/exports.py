@@ -1,0 +1,28 @@
+"""Reads our own export."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from cognee_memd.errors import UserError
+from cognee_memd.transfer import json_lines
+from cognee_memd.transfer.format import FORMAT, VERSION, Header, Item, Line
+from cognee_memd.transfer.json_lines import Row
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    return row.get("format") == FORMAT or (row.get("type") in ("turn", "forgotten") and "id" in row)
+
+
+def read(rows: Iterable[Row]) -> Iterator[Item]:
+    return json_lines.items(rows, convert)
+
+
+def convert(row: dict[str, Any]) -> Iterator[Line]:
+    line = msgspec.convert(row, Header | Line)
+    if not isinstance(line, Header):
+        yield line
+    elif line.version > VERSION:
+        cause = f"the export has format version {line.version}, and this release reads {VERSION}"
+        raise UserError(cause, "upgrade cognee-memd")

@@ -1,0 +1,101 @@
+"""Reads sessions.jsonl: a plain form, one session a line, for other tools to write."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from cognee_memd.events import Step
+from cognee_memd.hosts.adapter import as_json, as_text, paths_in
+from cognee_memd.hosts.claude_code import ACTIONS
+from cognee_memd.project import Project
+from cognee_memd.transfer import json_lines
+from cognee_memd.transfer.format import Fault, Item, Name, TurnLine, moment
+from cognee_memd.transfer.json_lines import Row
+
+HOST = "import"
+MAX_SECONDS = 2**35  # anything later is in milliseconds, or no time at all
+
+
+class Tool(Struct):
+    name: str
+    input: Any = None
+    output: Any = None
+    ok: bool = True
+
+
+class Turn(Struct):
+    id: Name | int
+    prompt: str | None = None
+    answer: str | None = None
+    tools: list[Tool] | None = None
+
+
+class Session(Struct):
+    session: Name | int
+    time: str | float
+    turns: list[Any]
+    project: str | None = None
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    return "turns" in row
+
+
+def read(rows: Iterable[Row], here: Project) -> Iterator[Item]:
+    return json_lines.items(rows, partial(convert, here=here))
+
+
+def convert(row: dict[str, Any], here: Project) -> Iterator[TurnLine | Fault]:
+    session = msgspec.convert(row, Session)
+    if (time := parse_time(session.time)) is None:
+        yield Fault("`time` is not an ISO 8601 time; write it as 2024-05-08T13:56:00Z")
+        return
+    name = session.project or here.name
+    project = Project(here.id, name, here.root) if name == here.name else Project(name, name)
+    for position, fields in enumerate(session.turns, 1):
+        try:
+            turn = msgspec.convert(fields, Turn, strict=False)
+        except msgspec.ValidationError as error:
+            yield Fault(f"turn {position}: {error}")
+            continue
+        if not (turn.prompt or turn.answer or turn.tools):
+            yield Fault(f"turn {position} has no `prompt`, `answer` or `tools`")
+            continue
+        yield TurnLine(
+            id=str(turn.id),
+            session=str(session.session),
+            host=HOST,
+            project=project,
+            time=time,
+            prompt=turn.prompt or "",
+            answer=turn.answer or "",
+            steps=[step_of(tool) for tool in turn.tools or []],
+        )
+
+
+def parse_time(value: str | float) -> datetime | None:
+    if not isinstance(value, str):
+        return moment(value) if 0 <= value < MAX_SECONDS else None
+    try:
+        time = datetime.fromisoformat(value.strip().upper())
+    except ValueError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def step_of(tool: Tool) -> Step:
+    action = ACTIONS.get(tool.name, "other")
+    step = Step(tool=tool.name, action=action, output=as_text(tool.output), ok=tool.ok)
+    if isinstance(tool.input, dict):
+        command = tool.input.get("command") if action == "shell" else None
+        step.input = as_text(command) or as_json(tool.input)
+        step.files = paths_in(tool.input, "file_path", "path")
+    else:
+        step.input = as_text(tool.input)
+        path = step.input.partition("\n")[0].strip()
+        step.files = [path] if path and action in ("edit", "read") else []
+    return step
