@@ -1,0 +1,181 @@
+"""`datasets` and `server`."""
+
+import time
+from typing import Any
+
+import click
+
+from cognee_memd.cli.output import (
+    count,
+    dataset_option,
+    json_option,
+    print_json,
+    print_problems,
+    say,
+)
+from cognee_memd.errors import UserError
+from cognee_memd.rpc.client import Client
+
+POLL_SECONDS = 0.5
+STARTING = ("stopped", "installing", "starting")
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def datasets(context: click.Context, as_json: bool) -> None:
+    """List datasets, or switch a live session to another.
+
+    \b
+    Examples:
+      cognee-memd datasets
+      cognee-memd datasets switch payments
+      cognee-memd search "retry limit" --dataset payments
+    """
+    if context.invoked_subcommand is None:
+        context.invoke(list_datasets, as_json=as_json)
+
+
+@datasets.command("list")
+@json_option
+def list_datasets(as_json: bool) -> None:
+    """List the datasets on this machine and on the server. * marks the active one."""
+    listing = Client().call("datasets.list", None)
+    if as_json:
+        print_json(listing)
+        return
+    for dataset in listing["datasets"]:
+        notes = [f"{count(dataset['turns'], 'turn')} here"]
+        if dataset["id"]:
+            notes += ["shared with you" if dataset["shared"] else "yours", f"id {dataset['id']}"]
+        say(f"{'*' if dataset['active'] else ' '} {dataset['name']}  ({', '.join(notes)})")
+    if listing["server_error"]:
+        say(f"The server's datasets are not listed: {listing['server_error']}", fg="yellow")
+
+
+@datasets.command()
+@click.argument("name")
+@click.option("--session", default="", metavar="ID", help="Which session, if several are live.")
+@json_option
+def switch(name: str, session: str, as_json: bool) -> None:
+    """Sync a live session, and go on with it in the dataset with this name or id."""
+    done = Client().call("datasets.switch", None, name=name, session=session)
+    if as_json:
+        print_json(done)
+        return
+    say(f"Session {done['session']} now uses dataset {done['dataset']}.")
+    if done["sync_error"]:
+        say(f"Its part in {done['previous']} is not synced yet: {done['sync_error']}", fg="yellow")
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def server(context: click.Context, as_json: bool) -> None:
+    """Show and manage the cognee server that holds long-term memory.
+
+    \b
+    Examples:
+      cognee-memd server
+      cognee-memd server check
+      cognee-memd server upload
+    """
+    if context.invoked_subcommand is None:
+        show(Client().call("server.status"), as_json)
+
+
+@server.command()
+@json_option
+def check(as_json: bool) -> None:
+    """Try the server, its key and its LLM key. This spends one model call."""
+    report = Client().call("server.check", None)
+    show(report, as_json)
+    if report["server"]["state"] not in ("ok", "embedded"):
+        raise SystemExit(1)
+
+
+@server.command()
+def start() -> None:
+    """Install and start the local server now, and show how it goes."""
+    start_local_server()
+
+
+@server.command()
+def retry() -> None:
+    """Try everything again now, including what was set aside or waits for another key."""
+    requeued = Client().call("server.retry", None)["requeued"]
+    say(f"Trying again, with {count(requeued, 'record')} that had been set aside.")
+
+
+@server.command()
+@dataset_option
+@click.option("--yes", is_flag=True, help="Upload without asking.")
+def upload(dataset: str, yes: bool) -> None:
+    """Send the history that was captured or imported without a server."""
+    if not offer_upload(dataset, ask=not yes, agreed=yes):
+        say("There is no local history to upload.")
+
+
+@server.command()
+@click.argument("url")
+@click.confirmation_option(prompt="Its waiting writes and deletions will never be sent. Go on?")
+def drop(url: str) -> None:
+    """Give up on all that waits for the server at URL. Local memory is kept."""
+    say(f"Dropped {count(Client().call('server.drop', url=url)['dropped'], 'write')} for {url}.")
+
+
+def show(report: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+        return
+    status = report["server"]
+    say(
+        " ".join(
+            filter(None, [f"{status['state']}:", status["url"] or "no server", status["version"]])
+        )
+    )
+    if use := status["observer"]:
+        say(f"observer  {use['calls_today']} of {use['daily_cap']} calls used today")
+    for queue in report["queues"]:
+        say(f"queued    {count(queue['entries'], 'write')} for {queue['server']}")
+    if status["pending_deletes"]:
+        say(f"deleting  {count(status['pending_deletes'], 'forgotten turn')}")
+    if status["local_only"]:
+        say(f"local     {count(status['local_only'], 'record')}; see `cognee-memd server upload`")
+    for record in report["set_aside"]:
+        say(f"set aside {record['turn']}: {record['error']}")
+    print_problems(report["problems"])
+
+
+def start_local_server() -> None:
+    client, shown = Client(), ""
+    client.call("server.start")
+    while (report := client.call("server.status"))["server"]["state"] in STARTING:
+        line = report["server"]["progress"] or report["server"]["state"]
+        if line not in (shown, "stopped"):
+            say(shown := line, indent=2)
+        time.sleep(POLL_SECONDS)
+    show(report, as_json=False)
+    if not report["server"]["version"]:
+        raise UserError("the local server is not running")
+
+
+def offer_upload(dataset: str = "", ask: bool = True, agreed: bool = False) -> bool:
+    """Return whether there is any history to ask about."""
+    client = Client()
+    preview = client.call("server.upload", dataset=dataset)
+    history = preview["history"]
+    if not history["entries"]:
+        return False
+    size = f"about {max(1, history['characters'] // 1000):,} KB of text"
+    say(
+        f"Dataset {preview['dataset']} holds {count(history['turns'], 'turn')} from"
+        f" {count(history['sessions'], 'session')} ({size}) that are only on this machine."
+    )
+    say(f"Uploaded to {preview['server']}, they cost model calls and are open to its readers.")
+    if agreed or (ask and click.confirm("Upload them?")):
+        client.call("server.upload", dataset=dataset, through=history["through"])
+        say("They are queued; `cognee-memd status` shows how far they have got.")
+    else:
+        say("They stay here. `cognee-memd server upload` sends them.")
+    return True

@@ -1,0 +1,146 @@
+"""One link for each server and key that a launch has shown us. Keys stay in memory."""
+
+import hashlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import anyio
+
+from cognee_memd.cognee.connect import new_client, scrubber
+from cognee_memd.cognee.failures import ServerFailure
+from cognee_memd.cognee.managed import LocalServer
+from cognee_memd.cognee.replies import Dataset
+from cognee_memd.settings import Launches, Settings
+from cognee_memd.store import servers
+from cognee_memd.store.database import Store
+from cognee_memd.store.outbox import Route
+
+if TYPE_CHECKING:
+    from cognee_memd.cognee.client import Client
+
+DATASETS_FRESH_SECONDS = 300
+
+
+class Link:
+    def __init__(self, store: Store, settings: Settings, local: LocalServer | None) -> None:
+        self.url = settings.server
+        self.local = local
+        self.account = ""
+        self._store = store
+        self._settings = settings
+        self._client: Client | None = None
+        self._connecting = anyio.Lock()
+        self._datasets: dict[str, tuple[Dataset, float]] = {}
+
+    async def connect(self, wait: bool = True) -> "Client":
+        """`wait` is for a local server that is still installing or starting."""
+        key = await self.local.key(wait) if self.local else self._settings.api_key
+        async with self._connecting:
+            if self._client is None or self._client.key != key:
+                await self.close()
+                self._client = await new_client(self.url, key, scrubber(self._settings, [key]))
+                self.account = ""
+                self._datasets.clear()
+            client = self._client
+        if not self.account:
+            self.account = await client.user()
+        return client
+
+    async def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.close()
+
+    def doubt(self) -> None:
+        """After a failure, the server behind the URL may no longer be the same one."""
+        self.account = ""
+        self._datasets.clear()
+
+    async def dataset(self, client: "Client", name: str) -> Dataset | None:
+        dataset, until = self._datasets.get(name, (None, 0.0))
+        if anyio.current_time() > until and (dataset := await self._look_up(client, name)):
+            self._datasets[name] = dataset, anyio.current_time() + DATASETS_FRESH_SECONDS
+        return dataset
+
+    async def dataset_to_write(self, client: "Client", name: str) -> Dataset:
+        if dataset := await self.dataset(client, name):
+            return dataset
+        if "." in name or " " in name:
+            cause = f"{self.url} allows no dots or spaces in a dataset's name, as in {name}"
+            raise ServerFailure("bad_dataset", cause, "use letters, digits, - and _")
+        return await client.create_dataset(name)
+
+    async def _look_up(self, client: "Client", name: str) -> Dataset | None:
+        """To the server a name always means the caller's own dataset, so we go by id."""
+        account = self.account or await client.user()
+        visible = await client.datasets()
+        shared = await self._store.read(servers.shared_dataset, self.url, account, name)
+        if wanted := shared or (name.lower() if looks_like_id(name) else None):
+            for dataset in visible:
+                if dataset.id == wanted:
+                    return dataset
+            raise ServerFailure("forbidden", f"dataset {name} on {self.url} is not shared with you")
+        named = [dataset for dataset in visible if dataset.name == name]
+        if own := [dataset for dataset in named if dataset.owner_id == account]:
+            return own[0]
+        if len(named) > 1:
+            cause = f"{len(named)} datasets on {self.url} are named {name}"
+            raise ServerFailure("bad_dataset", cause, "use its id, from `cognee-memd datasets`")
+        for dataset in named:
+            await self._store.write(servers.note_shared, self.url, account, name, dataset.id)
+        return next(iter(named), None)
+
+
+class Links:
+    def __init__(
+        self, store: Store, launches: Launches, local: Callable[[Settings], LocalServer]
+    ) -> None:
+        self._store = store
+        self._launches = launches
+        self._local = local
+        self._links: dict[tuple[str, str], Link] = {}
+
+    def of(self, settings: Settings) -> Link:
+        if not settings.server:
+            if settings.mode == "embedded":
+                fix = "run `cognee-memd setup`, or set COGNEE_BASE_URL or LLM_API_KEY"
+                raise ServerFailure("missing_url", "embedded mode has no server", fix)
+            raise ServerFailure("missing_url", f"{settings.mode} mode has no usable server URL")
+        local = self._local(settings) if settings.mode == "local" else None
+        if identity(settings) not in self._links:
+            self._links[identity(settings)] = Link(self._store, settings, local)
+        return self._links[identity(settings)]
+
+    def route(self, settings: Settings) -> Route:
+        """A key from the settings file is followed as the file changes, so it is not named."""
+        server, key = identity(settings)
+        from_file = identity(self._launches.default()) == (server, key)
+        return Route(server, "" if from_file else key, settings.dataset)
+
+    def along(self, route: Route) -> Link:
+        default = self._launches.default()
+        if not route.key and default.server == route.server:
+            return self.of(default)
+        if link := self._links.get((route.server, route.key)):
+            return link
+        if (route.server, route.key) == identity(default):
+            return self.of(default)
+        cause = f"writes for {route.server} wait for the key that they were captured with"
+        if default.server == route.server:
+            raise ServerFailure("key_unknown", cause)
+        fix = f"start an agent with it again, or run `cognee-memd server drop {route.server}`"
+        raise ServerFailure("key_unknown", cause, fix)
+
+    async def close(self) -> None:
+        for link in self._links.values():
+            await link.close()
+
+
+def identity(settings: Settings) -> tuple[str, str]:
+    if settings.mode == "local":
+        return settings.server, "local"
+    return settings.server, hashlib.sha256(settings.api_key.encode()).hexdigest()[:16]
+
+
+def looks_like_id(name: str) -> bool:
+    return [len(part) for part in name.split("-")] == [8, 4, 4, 4, 12]

@@ -1,0 +1,218 @@
+"""Recall from a server, inside a deadline, as whole turns that are worth showing."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import anyio
+from anyio.abc import TaskGroup
+from msgspec import Struct
+
+from cognee_memd.cognee import records
+from cognee_memd.cognee.documents import DOCUMENT_ID, Library
+from cognee_memd.cognee.failures import OUTAGES, ServerFailure
+from cognee_memd.cognee.links import Link
+from cognee_memd.cognee.relevance import MAX_QUERY_CHARS, relevance, subject_of
+from cognee_memd.cognee.replies import Dataset
+from cognee_memd.cognee.troubles import Troubles
+from cognee_memd.privacy.redact import Redactor
+from cognee_memd.recall.passages import best_passage
+from cognee_memd.store import servers
+from cognee_memd.store.database import Store
+
+if TYPE_CHECKING:
+    from cognee_memd.cognee.client import Client
+
+log = logging.getLogger(__name__)
+
+PASSAGES = 15
+MAX_DOCUMENTS = 5
+MAX_HITS = 10
+MAX_HIT_CHARS = 4_000
+MAX_PASSAGE_CHARS = 1_000
+FIND_SECONDS = 25
+PROBE_QUERY = "memory"
+FIRST_PROBE_SECONDS = 1
+LAST_PROBE_SECONDS = 120
+PROBE_FOR_SECONDS = 900  # after the last prompt
+
+
+class RemoteHit(Struct):
+    id: str
+    text: str
+    score: float
+    session: str
+    time: float
+    project: str
+
+
+@dataclass
+class Pause:
+    """Prompts skip the server until a probe shows that it can answer in the time they have."""
+
+    deadline: float
+    wanted: float
+    probing: bool = False
+
+
+class Search:
+    def __init__(self, store: Store, troubles: Troubles, library: Library) -> None:
+        self._store = store
+        self._troubles = troubles
+        self._library = library
+        self._pauses: dict[tuple[Link, str], Pause] = {}
+        self.tasks: TaskGroup | None = None
+
+    def is_paused(self, link: Link, dataset: str) -> bool:
+        return (link, dataset) in self._pauses
+
+    async def recall(
+        self, link: Link, dataset: str, query: str, deadline: float
+    ) -> list[RemoteHit]:
+        if not subject_of(query):
+            return []
+        pause = self._pauses.get((link, dataset))
+        # A search by hand can wait much longer than the prompt that gave up.
+        if pause is None or deadline > 2 * pause.deadline:
+            hits: list[RemoteHit] = []
+            if await self._attempt(link, dataset, query, deadline, hits.extend):
+                return hits
+            pause = self._pauses.setdefault((link, dataset), Pause(deadline, 0))
+        pause.wanted = anyio.current_time()
+        if self.tasks and not pause.probing:
+            pause.probing = True
+            self.tasks.start_soon(self._probe, link, dataset, pause)
+        return []
+
+    async def find(self, link: Link, name: str, ids: list[str]) -> list[RemoteHit]:
+        with anyio.move_on_after(FIND_SECONDS):
+            client = await link.connect()
+            dataset = await link.dataset(client, name)
+            if dataset is None:
+                return []
+            documents = await client.documents(dataset)
+            hits = []
+            for document, text in await self._library.holders(client, dataset, documents, set(ids)):
+                hits.append(RemoteHit(DOCUMENT_ID + document.id, text, 1, "", 0, ""))
+                hits += [record_hit(r, 1 - r.is_step) for r in records.records_in(text)]
+            return best_of_each([hit for hit in hits if hit.id in ids], len(ids))
+        cause = f"{link.url} could not be searched for that id in {FIND_SECONDS} s"
+        raise ServerFailure("not_responding", cause, "find it with `cognee-memd search` first")
+
+    async def warm_up(self, link: Link, name: str) -> None:
+        """A server takes seconds over its first search of a dataset. No prompt should pay that."""
+        with suppress(ServerFailure):
+            client = await link.connect()
+            if dataset := await link.dataset(client, name):
+                await client.recall(dataset, PROBE_QUERY, 1)
+
+    async def _probe(self, link: Link, dataset: str, pause: Pause) -> None:
+        delay = FIRST_PROBE_SECONDS
+        try:
+            while anyio.current_time() < pause.wanted + PROBE_FOR_SECONDS:
+                await anyio.sleep(delay)
+                if await self._attempt(link, dataset, PROBE_QUERY, pause.deadline, len):
+                    del self._pauses[link, dataset]
+                    return
+                delay = min(2 * delay, LAST_PROBE_SECONDS)
+        finally:
+            pause.probing = False
+
+    async def _attempt(
+        self,
+        link: Link,
+        name: str,
+        query: str,
+        deadline: float,
+        found: Callable[[list[RemoteHit]], object],
+    ) -> bool:
+        try:
+            with anyio.move_on_after(deadline):
+                client = await link.connect(wait=False)
+                if dataset := await link.dataset(client, name):
+                    found(await self._hits(client, dataset, name, query))
+                self._troubles.clear("recall")
+                return True
+        except ServerFailure as failure:
+            if failure.kind not in OUTAGES:  # status finds those by itself
+                self._troubles.report(link.url, "recall", failure)
+        except Exception:
+            log.exception("recall from %s failed", link.url)
+        return False
+
+    async def _hits(
+        self, client: "Client", dataset: Dataset, name: str, query: str
+    ) -> list[RemoteHit]:
+        chunks = await client.recall(dataset, query[:MAX_QUERY_CHARS], PASSAGES)
+        subject = subject_of(query)
+        # A notice, such as "memory is still warming up", comes as a passage with no source.
+        sourced = [
+            (c.metadata.data_id, c.text) for c in chunks if c.metadata and c.metadata.data_id
+        ]
+        scores = await anyio.to_thread.run_sync(lambda: [relevance(subject, t) for _, t in sourced])
+        passages: dict[str, list[str]] = {}
+        for score, (document, text) in sorted(zip(scores, sourced, strict=True), key=by_score):
+            if score and (document in passages or len(passages) < MAX_DOCUMENTS):
+                passages.setdefault(document, []).append(text)
+
+        erasing = await self._store.read(servers.sessions_being_erased)
+        hits: list[RemoteHit] = []
+        for document, texts in passages.items():
+            if lesson := records.LESSON.match(texts[0]):
+                if lesson[1] not in erasing:
+                    hits.append(document_hit(document, texts[0][lesson.end() :], query))
+            else:
+                whole = await self._library.text(client, dataset, document)
+                hits += await anyio.to_thread.run_sync(hits_in, document, whole, texts, query)
+        hidden = await self._store.read(servers.overruled, name, [hit.id for hit in hits])
+        return best_of_each([hit for hit in hits if hit.score and hit.id not in hidden])
+
+
+def by_score(scored: tuple[float, object]) -> float:
+    return -scored[0]
+
+
+def hits_in(document: str, whole: str, passages: list[str], query: str) -> list[RemoteHit]:
+    """The server cuts passages anywhere, so each is widened to the turns that it touches."""
+    found = records.records_in(whole)
+    if not found:
+        return [document_hit(document, passages[0], query)]
+    spans = [(start, start + len(text)) for text in passages if (start := whole.find(text)) >= 0]
+    subject = subject_of(query)
+    return [
+        # A tool call says less about why than the turn's own words do.
+        record_hit(record, relevance(subject, record.text) / (2 if record.is_step else 1))
+        for record in found
+        if not spans or any(start < record.end and record.start < end for start, end in spans)
+    ]
+
+
+def record_hit(record: records.Record, score: float) -> RemoteHit:
+    return RemoteHit(record.id, record.text, score, record.session, record.time, record.project)
+
+
+def document_hit(document: str, text: str, query: str) -> RemoteHit:
+    passage = best_passage(text, query, MAX_PASSAGE_CHARS)
+    return RemoteHit(
+        DOCUMENT_ID + document, passage, relevance(subject_of(query), passage), "", 0, ""
+    )
+
+
+def best_of_each(hits: list[RemoteHit], limit: int = MAX_HITS) -> list[RemoteHit]:
+    best: dict[str, RemoteHit] = {}
+    # A turn that was sent again, with a correction or a further answer, has grown.
+    for hit in sorted(hits, key=lambda hit: (-hit.score, -hit.time, -len(hit.text))):
+        best.setdefault(hit.id, hit)
+    return [cleaned(hit) for hit in list(best.values())[:limit]]
+
+
+def cleaned(hit: RemoteHit) -> RemoteHit:
+    """Other programs write to the dataset too, with their own idea of what is secret or safe."""
+    text = Redactor().clean(hit.text, MAX_HIT_CHARS)
+    id, session, project = (
+        records.one_line(Redactor().clean(name, MAX_HIT_CHARS))
+        for name in (hit.id, hit.session, hit.project)
+    )
+    return RemoteHit(id, text, hit.score, session, hit.time, project)

@@ -1,0 +1,120 @@
+"""What we keep about servers beside the outbox: deletions owed, shared datasets, observer use."""
+
+from sqlite3 import Connection
+
+from msgspec import Struct
+
+from cognee_memd.events import Step
+from cognee_memd.store import outbox, turns
+from cognee_memd.store.outbox import Entry, Route
+from cognee_memd.store.turns import Turn
+
+
+class Deletion(Struct):
+    id: str
+    server: str
+    dataset: str
+    session: int | None
+
+
+class Outgoing(Struct):
+    seq: int
+    turn: Turn
+    step: Step | None
+
+
+class DatasetSize(Struct):
+    name: str
+    turns: int
+
+
+def next_outgoing(db: Connection, session: int) -> Outgoing | None:
+    entry = outbox.next_entry(db, session)
+    # The turn may be forgotten between the two reads; its entries then go with it.
+    while entry and not (found := turns.load(db, [entry.turn], with_steps=entry.step is None)):
+        entry = outbox.next_entry(db, session)
+    return Outgoing(entry.seq, found[0], step_of(db, entry)) if entry else None
+
+
+def step_of(db: Connection, entry: Entry) -> Step | None:
+    query = "SELECT tool, action, input, output, ok FROM steps WHERE seq = ?"
+    row = db.execute(query, (entry.step,)).fetchone()
+    return Step(**{**row, "ok": bool(row["ok"])}) if row else None
+
+
+def deletions(db: Connection) -> list[Deletion]:
+    query = "SELECT id, server, dataset, session FROM deletions WHERE owed"
+    return [Deletion(*row) for row in db.execute(query)]
+
+
+def not_sent_from_here(db: Connection, ids: list[str]) -> list[str]:
+    """The ids that `outbox.note_forgotten` did not know as this machine's own writes."""
+    noted = {id for (id,) in db.execute("SELECT id FROM deletions")}
+    return [id for id in ids if id not in noted]
+
+
+def queue_deletions(db: Connection, route: Route, ids: list[str], time: float) -> None:
+    for id in ids:
+        db.execute(
+            "INSERT OR IGNORE INTO deletions (id, server, dataset, key) VALUES (?, ?, ?, ?)",
+            (id, route.server, route.dataset, route.key),
+        )
+        db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?, ?)", (id, route.dataset, time))
+
+
+def rekey_deletions(db: Connection, route: Route) -> None:
+    db.execute("UPDATE deletions SET key = ? WHERE server = ?", (route.key, route.server))
+
+
+def finish_deletions(db: Connection, done: list[Deletion]) -> None:
+    db.executemany(
+        "UPDATE deletions SET owed = 0 WHERE id = ? AND server = ? AND dataset = ?",
+        [(deletion.id, deletion.server, deletion.dataset) for deletion in done],
+    )
+
+
+def overruled(db: Connection, dataset: str, ids: list[str]) -> set[str]:
+    """The ids whose copy on a server the user has since forgotten, corrected or replaced."""
+    query = (
+        "SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = ?2 UNION ALL SELECT 1 FROM turns"
+        " WHERE id = ?1 AND dataset = ?2 AND (replaced OR correction != '')"
+    )
+    return {id for id in ids if db.execute(query, (id, dataset)).fetchone()}
+
+
+def sessions_being_erased(db: Connection) -> set[str]:
+    query = "SELECT remote FROM deletions JOIN deliveries USING (session) WHERE owed"
+    return {remote for (remote,) in db.execute(query)}
+
+
+def shared_dataset(db: Connection, server: str, account: str, name: str) -> str | None:
+    query = "SELECT id FROM shared_datasets WHERE server = ? AND account = ? AND name = ?"
+    row = db.execute(query, (server, account, name)).fetchone()
+    return row[0] if row else None
+
+
+def note_shared(db: Connection, server: str, account: str, name: str, id: str) -> None:
+    query = "INSERT OR REPLACE INTO shared_datasets VALUES (?, ?, ?, ?)"
+    db.execute(query, (server, account, name, id))
+
+
+def local_datasets(db: Connection) -> list[DatasetSize]:
+    query = "SELECT dataset, count(*) FROM turns GROUP BY 1"
+    return [DatasetSize(*row) for row in db.execute(query)]
+
+
+def observer_calls(db: Connection, day: str) -> int:
+    row = db.execute("SELECT calls FROM observer_calls WHERE day = ?", (day,)).fetchone()
+    return row[0] if row else 0
+
+
+def spend_observer_call(db: Connection, day: str, cap: int) -> bool:
+    if observer_calls(db, day) >= cap:
+        return False
+    query = "INSERT INTO observer_calls VALUES (?, 1) ON CONFLICT DO UPDATE SET calls = calls + 1"
+    db.execute(query, (day,))
+    return True
+
+
+def never_held(db: Connection, ids: list[str]) -> list[str]:
+    return [id for id in ids if not turns.was_forgotten(db, id)]
