@@ -28,6 +28,7 @@ class Call:
     tool: str
     arguments: dict | str  # a string for Codex's apply_patch
     tokens: int = 100
+    namespace: str | None = None  # Codex groups some of its tools
 
 
 class Hang:
@@ -69,6 +70,7 @@ def responses_events(replies):
         else:
             arguments = json.dumps(reply.arguments)
             item = {"type": "function_call", "name": reply.tool, "arguments": arguments}
+            item["namespace"] = reply.namespace
         ids = {"id": new_id("item"), "call_id": new_id("call")}
         yield {"type": "response.output_item.done", "item": item | ids}
     tokens = replies[0].tokens

@@ -27,6 +27,8 @@ class Host:
     pid_variable: str = ""
     # Whether the process with this command line holds many chats.
     hosts_many_chats: Callable[[list[str]], bool] = lambda command: False
+    # Whether such a process runs every chat's hooks with its first launch's variables.
+    stale_environment: bool = False
     # A field that marks this host's payloads, when it also runs another host's hooks.
     signature_field: str = ""
     # Runs in a thread when a chat starts, given the launch. Returns a notice for the user.

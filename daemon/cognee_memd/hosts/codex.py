@@ -114,4 +114,5 @@ HOST = Host(
     reply=hook_specific_reply,
     mode_variable="COGNEE_CODEX_BACKEND",
     hosts_many_chats=lambda command: "app-server" in command,
+    stale_environment=True,
 )

@@ -17,9 +17,10 @@ KINDS: dict[str, Kind] = {
     "postToolUseFailure": "tool",
     "afterAgentResponse": "answer",
     "stop": "interrupt",  # it holds no answer, and closes a turn that has had none
-    "preCompact": "compact",
+    "preCompact": "start",  # no event follows a compaction, so the anchor is made now
     "sessionEnd": "end",
 }
+SOURCES = {"sessionStart": "startup", "preCompact": "compact"}
 ACTIONS: dict[str, Action] = {
     "Shell": "shell",
     "Read": "read",
@@ -54,7 +55,7 @@ def parse(payload: Payload) -> Event | None:
         turn=hook.generation_id or "",
         text=hook.prompt or hook.text,
         step=step_of(hook, name == "postToolUse") if kind == "tool" else None,
-        source="startup" if kind == "start" else "",
+        source=SOURCES.get(str(name), ""),
     )
 
 
@@ -96,9 +97,9 @@ def decoded(value: object) -> object:
 
 
 def carries_context(event: Event) -> bool:
-    # The documentation gives a prompt's hook no way to add context.
+    # The documentation gives the hooks of a prompt and of a compaction no way to add context.
     is_read = event.step is not None and event.step.action == "read"
-    return event.kind == "start" or (event.kind == "tool" and not is_read)
+    return event.source == "startup" or (event.kind in ("tool", "passed_tool") and not is_read)
 
 
 def reply(payload: Payload, context: str, notice: str) -> Payload | None:

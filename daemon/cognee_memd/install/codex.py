@@ -13,7 +13,7 @@ from cognee_memd.errors import UserError
 from cognee_memd.install import parts, toml_text
 from cognee_memd.install.agent import Agent
 from cognee_memd.install.installation import NAME, is_hook_line
-from cognee_memd.install.plan import Part, Plan, Receipt
+from cognee_memd.install.plan import UNREADABLE, Part, Plan, Receipt
 from cognee_memd.problems import Problem
 
 CAPTURE_EVENTS = ["PreToolUse", "PostToolUse", "Stop", "Interrupt", "PreCompact", "SessionEnd"]
@@ -44,11 +44,10 @@ class Table:
 
     def add(self, text: str, receipt: Receipt) -> str:
         present = toml_text.get(text, self.name)
-        present = present if isinstance(present, dict) else {}
-        if present | self.values == present:
+        values = parts.merged(present, self.values)
+        if values == present:
             return text
         cleared = toml_text.remove_table(text, self.name)
-        values = present | self.values
         return self._checked(toml_text.append_table(cleared, self.name, values), True)
 
     def remove(self, text: str, receipt: Receipt) -> str:
@@ -107,9 +106,8 @@ class Codex(Agent):
 
     def parts(self) -> list[Part]:
         program, *arguments = self.installation.command("mcp")
-        server: dict[str, Any] = {"command": program, "args": arguments, "env_vars": MCP_VARIABLES}
-        if self.installation.variables:
-            server["env"] = self.installation.variables
+        env = self.installation.variables
+        server = {"command": program, "args": arguments, "env": env, "env_vars": MCP_VARIABLES}
         table = Table(self.config, "MCP server", ("mcp_servers", NAME), server)
         return [self.hooks, table, *parts.skills(self.folder)]
 
@@ -149,7 +147,7 @@ class Codex(Agent):
     def _setting(self, plan: Plan, name: toml_text.Name) -> Any:
         try:
             return toml_text.get(plan.text(self.config), name)
-        except tomllib.TOMLDecodeError as error:
+        except UNREADABLE as error:
             plan.refuse(self.config, error)
             return None
 

@@ -88,9 +88,7 @@ class Entry(JsonPart):
         if document.source(self.keys) is None:
             self.insert(document, self.keys, self.fields, receipt)
         elif self.is_ours(document.get(self.keys)):
-            for key, value in self.fields.items():
-                if value != {}:
-                    self.insert(document, (*self.keys, key), value, receipt)
+            document.set(self.keys, merged(document.get(self.keys), self.fields))
         return document.text
 
     def remove(self, text: str, receipt: Receipt) -> str:
@@ -98,6 +96,15 @@ class Entry(JsonPart):
         if document.source(self.keys) is not None and self.is_ours(document.get(self.keys)):
             self.withdraw(document, self.keys, receipt)
         return document.text
+
+
+def merged(present: object, ours: dict[str, Any]) -> dict[str, Any]:
+    """Our fields over those that are there, but without a state folder that we no longer use."""
+    fields = dict(present) if isinstance(present, dict) else {}
+    fields.pop("COGNEE_MEMD_HOME", None)
+    for key, value in ours.items():
+        fields[key] = merged(fields.get(key), value) if isinstance(value, dict) else value
+    return fields
 
 
 def mcp_server(path: Path, installation: Installation, *, comments: bool = False) -> Entry:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-import tomllib
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from cognee_memd.install.json_text import JsonText
 from cognee_memd.state import StateFolder
 
 MAX_CONFIG_BYTES = 64 * 1024 * 1024
+UNREADABLE = (ValueError, RecursionError, UserError)  # both parsers raise kinds of ValueError
 
 
 class Receipt(msgspec.Struct):
@@ -93,7 +93,7 @@ class Plan:
     def json(self, path: Path, *, comments: bool = False) -> JsonText:
         try:
             return JsonText(self.text(path), comments=comments)
-        except JSONDecodeError as error:
+        except UNREADABLE as error:
             self.refuse(path, error)
             return JsonText("")
 
@@ -105,7 +105,7 @@ class Plan:
         draft, receipt = self._drafts[part.path], deepcopy(self.receipt)
         try:
             draft.text = (part.add if wanted else part.remove)(before, receipt)
-        except (JSONDecodeError, tomllib.TOMLDecodeError, UserError) as error:
+        except UNREADABLE as error:
             self.refuse(part.path, error)
             return False
         self.receipt = receipt
@@ -126,6 +126,8 @@ class Plan:
         """Leave the file as it is, and say why."""
         if isinstance(error, JSONDecodeError):
             error = unparsable(path, f"{error.msg} (at line {error.lineno}, column {error.colno})")
+        elif isinstance(error, RecursionError):
+            error = unparsable(path, "it is nested too deeply")
         elif not isinstance(error, UserError):
             last_line = self.text(path).rstrip().count("\n") + 1
             error = unparsable(path, str(error).replace("end of document", f"line {last_line}"))

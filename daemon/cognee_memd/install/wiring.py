@@ -82,6 +82,5 @@ def problems_of(agent: Agent) -> Iterator[Problem]:
         else:
             message = f"{agent.title}'s wiring in {events.path} is incomplete or leads elsewhere"
             yield Problem("stale-wiring", f"{message}, such as to a moved or deleted copy", fix)
-    elif changes:
-        missing = ", ".join(dict.fromkeys(what for whats in changes.values() for what in whats))
-        yield Problem("stale-wiring", f"{agent.title}'s setup is out of date: {missing}", fix)
+    elif any("set MCP server" in whats for whats in changes.values()):
+        yield Problem("stale-wiring", f"{agent.title} lacks our MCP server, or has an old one", fix)

@@ -1,0 +1,41 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cognee_memd.install import wiring
+from cognee_memd.install.installation import Installation
+from tests.hosts.model import ScriptedModel
+from tests.hosts.programs import program
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("hosts"):
+            item.add_marker(pytest.mark.timeout(600))  # the first use installs the program
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture
+def launch(cold_home, model, tmp_path):
+    """Makes a real agent in the scratch home, wired as `setup` wires it."""
+    (tmp_path / "tmp").mkdir()
+    path = f"{Path(shutil.which('node')).parent}{os.pathsep}{os.defpath}"
+
+    def launch(kind, wired=True):
+        program(kind.program)
+        env = cold_home.env | {"PATH": path, "TMPDIR": str(tmp_path / "tmp")}
+        agent = kind(cold_home.path, cold_home.project(), env, model)
+        if wired:
+            plan = wiring.plan_setup(Installation(cold_home.env), [kind.host], trust_codex=True)
+            plan.apply()
+            assert not plan.errors
+        return agent
+
+    return launch

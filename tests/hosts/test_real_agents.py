@@ -1,0 +1,146 @@
+"""What must hold in each of Claude Code, Codex and OpenCode, and between them."""
+
+import json
+import os
+import shutil
+import signal
+import time
+
+import pytest
+
+from cognee_memd.install import installation
+from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
+from tests.hosts import scenario
+from tests.hosts.agents import AGENTS, Claude, Codex, OpenCode
+from tests.hosts.model import Hang, Say
+from tests.hosts.programs import program
+
+pytestmark = pytest.mark.hosts
+each_agent = pytest.mark.parametrize("kind", AGENTS, ids=lambda kind: kind.host)
+
+# What is decided in each agent: the subject, its reason, and how it is asked about later.
+DECISIONS = {
+    Claude: ("two checkout retries", REASON, QUESTION),
+    Codex: (
+        "SQLite for the invoice cache",
+        "Redis lost its entries at every deploy",
+        "Why do we use SQLite for the invoice cache?",
+    ),
+    OpenCode: (
+        "WebP for product thumbnails",
+        "AVIF took nine seconds to encode each image",
+        "Why did we choose WebP for product thumbnails?",
+    ),
+}
+
+
+def final_syncs(home):
+    return home.status()["syncs"]["final"]
+
+
+def test_a_reason_given_in_each_agent_reaches_the_model_in_the_others(home, launch, model):
+    agents = [launch(kind, wired=False) for kind in AGENTS]
+    found = os.pathsep.join(str(program(kind.program).parent) for kind in AGENTS)
+    home.cli("setup", "--yes", "--trust-codex-hooks", env={"PATH": found})
+    for agent in agents:
+        choice, reason, _ = DECISIONS[type(agent)]
+        agent.ask(f"We chose {choice} because {reason}.", Say("Understood."))
+    sources = dict(home.query("SELECT host, id FROM turns JOIN sessions s ON s.seq = session"))
+
+    for asker in agents:
+        for teller in agents:
+            if asker is not teller or isinstance(asker, Claude):
+                _, reason, question = DECISIONS[type(teller)]
+                asker.ask(question, Say("I see."))
+                assert reason in model.heard(), f"{teller.host} to {asker.host}"
+                assert sources[teller.host] in model.heard()
+    assert home.query("SELECT id FROM turns WHERE prompt || answer LIKE '%cognee-memory%'") == []
+
+
+@each_agent
+def test_a_turn_is_captured_with_no_daemon_running_and_exit_gives_one_sync(kind, cold_home, launch):
+    scenario.play(launch(kind))
+
+    cold_home.wait_until_up()
+    wait_for(lambda: final_syncs(cold_home) and not cold_home.status()["pending"])
+    scenario.assert_stored(cold_home, kind.host)
+    outlast_the_exit_watcher(cold_home)
+    assert cold_home.query("SELECT count(*) FROM syncs WHERE trigger = 'final'") == [(2,)]
+
+
+def outlast_the_exit_watcher(home):
+    """Once it has seen a later exit, it has also had its chance to repeat the earlier one."""
+    before, process = final_syncs(home), home.agent()
+    home.chat(agent=process).turn("One more chat.")
+    process.kill()
+    wait_for(lambda: final_syncs(home) > before)
+
+
+@each_agent
+def test_sigkill_gives_one_final_sync_and_keeps_the_unfinished_turn(kind, home, launch, model):
+    agent = launch(kind)
+    model.script = [agent.shell(scenario.FAILING), Hang()]
+    with agent.start(*agent.prompt_arguments(DECISION)) as process:
+        try:
+            assert model.hanging.wait(100)
+            assert final_syncs(home) == 0
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)  # Codex runs behind a wrapper
+    killed = time.time()
+
+    wait_for(lambda: final_syncs(home))
+    assert home.query("SELECT queued FROM syncs")[0][0] - killed < 5
+    assert home.query("SELECT prompt, closed FROM turns") == [(DECISION, 1)]
+    assert home.query("SELECT input FROM steps") == [(scenario.FAILING,)]
+    outlast_the_exit_watcher(home)
+    assert final_syncs(home) == 2
+
+
+@each_agent
+def test_a_compacted_chat_has_its_anchor(kind, home, launch, model):
+    agent = launch(kind)
+    agent.ask(DECISION, Say("Understood."))
+    model.fallback = lambda request: Say("A summary that leaves the reason out.")
+    filling = agent.shell("touch full", tokens=kind.full_context)
+    steps = [agent.shell("touch a"), agent.shell("touch b"), filling]
+    if kind is Claude:
+        steps.append(model.fallback(None))  # it offers its tools to the summariser too
+
+    agent.ask("Carry on.", *steps, Say("Carried on."), resume=True)
+
+    before, _, anchor = model.heard().partition("<cognee-memory")
+    assert "A summary that leaves the reason out." in model.heard()
+    assert REASON in anchor.partition("</cognee-memory>")[0], before[-500:]
+    wait_for(lambda: final_syncs(home) == 2)
+    assert home.query("SELECT prompt, answer FROM turns ORDER BY seq") == [
+        (DECISION, "Understood."),
+        ("Carry on.", "Carried on."),
+    ]
+
+
+@each_agent
+def test_prompts_go_through_once_the_checkout_is_deleted(kind, home, launch, tmp_path, monkeypatch):
+    checkout = tmp_path / "a checkout's copy"
+    shutil.copytree(CHECKOUT / "shims", checkout / "shims")
+    shutil.copytree(CHECKOUT / "systemd", checkout / "systemd")
+    shutil.copytree(CHECKOUT / "launchd", checkout / "launchd")
+    monkeypatch.setattr(installation, "CHECKOUT", checkout)
+    agent = launch(kind)
+    agent.ask("Before.", Say("Captured."))
+
+    shutil.rmtree(checkout)
+    printed = agent.ask("After.", agent.shell("touch a"), Say("Still answering."))
+
+    assert "Still answering." in printed
+    assert not any(word in printed.lower() for word in ("failed", "error", "blocked"))
+    assert home.query("SELECT prompt FROM turns") == [("Before.",)]
+
+
+@each_agent
+def test_the_agent_knows_our_skills_and_mcp_server(kind, home, launch, model):
+    agent = launch(kind)
+    agent.ask("Hello.", Say("Hello."))
+
+    for skill in ("search", "remember", "sync", "forget", "switch-datasets"):
+        assert f"cognee-{skill}" in model.heard()
+    assert "cognee-memd" in json.dumps(model.requests[-1]["tools"]).replace("_", "-")
