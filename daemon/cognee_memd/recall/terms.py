@@ -2,6 +2,8 @@
 
 import threading
 import unicodedata
+import zlib
+from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
@@ -58,3 +60,9 @@ def spaced_terms(word: str) -> tuple[str, ...]:
         parts = [part for part in parts if len(part) > 1] + ["".join(parts)]
     with stemming:
         return tuple(stemmer.stemWords([part for part in parts if part not in STOP_WORDS]))
+
+
+def codes(found: Iterable[str], dataset: str) -> list[int]:
+    """Terms as 32-bit numbers. Each dataset has its own, and so its own counts of rarity."""
+    seed = zlib.crc32(dataset.encode(errors="replace"))
+    return [zlib.crc32(term.encode(), seed) for term in found]

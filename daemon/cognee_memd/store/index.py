@@ -1,33 +1,152 @@
-"""The keyword index."""
+"""Keeps the keyword index in step with the turns, and reads it for ranking."""
 
+import json
 import sqlite3
+import struct
+from typing import NamedTuple
 
-from cognee_memd.recall.terms import terms
+from cognee_memd.recall.terms import codes, terms
+
+# Indexing is on the hook's path, so its work is bounded. Longer text keeps its head and tail.
+MAX_PROMPT_CHARS = 8_000
+MAX_ANSWER_CHARS = 24_000
+MAX_STEPS = 200
+MAX_STEP_PART_CHARS = 1_200
+MAX_STEPS_CHARS = 12_000
+MAX_FILES = 100
+PURGE_PAGES = 64
+
+
+class TurnText(NamedTuple):
+    said: list[str]  # the correction, the prompt and the answer
+    done: list[str]  # the steps' inputs and outputs, failures first, and their files
 
 
 def index_turn(db: sqlite3.Connection, turn: int) -> None:
-    unindex_turn(db, turn)
-    row = db.execute("SELECT correction, prompt, answer FROM turns WHERE seq = ?", (turn,))
-    steps = db.execute("SELECT input, output FROM steps WHERE turn = ?", (turn,))
-    text = "\n".join(part for parts in [*row, *steps] for part in parts)[:20_000]
-    db.execute("INSERT INTO turn_terms (rowid, terms) VALUES (?, ?)", (turn, " ".join(terms(text))))
+    remove(db, turn)
+    row = db.execute("SELECT dataset, session, time FROM turns WHERE seq = ?", (turn,)).fetchone()
+    if row is None:
+        return
+    text = turn_text(db, turn)
+    found = codes(terms("\n".join(text.said + text.done)), row["dataset"])
+    db.execute("INSERT INTO keywords (rowid, tokens) VALUES (?, ?)", (turn, tokens(found)))
+    db.execute(
+        "INSERT INTO turn_terms VALUES (?, ?)", (turn, struct.pack(f"<{len(found)}I", *found))
+    )
+    db.execute(
+        """INSERT INTO indexed_turns (turn, session, time, length, previous)
+        SELECT :turn, :session, :time, :length, coalesce(max(turn), 0)
+        FROM indexed_turns WHERE session = :session AND turn < :turn""",
+        {"turn": turn, "session": row["session"], "time": row["time"], "length": len(found)},
+    )
 
 
 def unindex_turn(db: sqlite3.Connection, turn: int) -> None:
-    db.execute("DELETE FROM turn_terms WHERE rowid = ?", (turn,))
+    remove(db, turn)
+    db.execute("REPLACE INTO keyword_purge VALUES (1, 1)")
+
+
+def remove(db: sqlite3.Connection, turn: int) -> None:
+    for (packed,) in db.execute("SELECT codes FROM turn_terms WHERE turn = ?", (turn,)).fetchall():
+        db.execute(
+            "INSERT INTO keywords (keywords, rowid, tokens) VALUES ('delete', ?, ?)",
+            (turn, tokens([code for (code,) in struct.iter_unpack("<I", packed)])),
+        )
+        for table in ("turn_terms", "indexed_turns", "turn_vectors"):
+            db.execute(f"DELETE FROM {table} WHERE turn = ?", (turn,))
 
 
 def purge(db: sqlite3.Connection) -> bool:
-    db.execute("INSERT INTO turn_terms (turn_terms) VALUES ('optimize')")
-    return True
+    """Do a little of the merge that drops removed turns' tokens. True once none is left.
+
+    FTS5 deletes by writing a marker. Token and marker both go only when all segments are merged.
+    """
+    row = db.execute("SELECT removed FROM keyword_purge").fetchone()
+    if row is None:
+        return True
+    if merge(db, PURGE_PAGES):  # a merge under way may have passed the tokens, so finish it first
+        return False
+    if not row["removed"]:
+        db.execute("DELETE FROM keyword_purge")
+        return True
+    # A lone segment is never rewritten. An entry and its marker make sure that there are two.
+    db.execute("INSERT INTO keywords (rowid, tokens) VALUES (0, 'x')")
+    db.execute("SAVEPOINT flush")
+    db.execute("RELEASE flush")
+    db.execute("INSERT INTO keywords (keywords, rowid, tokens) VALUES ('delete', 0, 'x')")
+    db.execute("SAVEPOINT flush")
+    db.execute("RELEASE flush")
+    merge(db, -PURGE_PAGES)  # negative: begin to merge every segment into one
+    db.execute("UPDATE keyword_purge SET removed = 0")
+    return False
 
 
-def matches(
-    db: sqlite3.Connection, wanted: set[str], dataset: str, limit: int, exclude: int | None
-) -> list[sqlite3.Row]:
+def merge(db: sqlite3.Connection, pages: int) -> bool:
+    """Whether there was anything to merge, judged as the FTS5 manual says."""
+    before = db.total_changes
+    db.execute("INSERT INTO keywords (keywords, rank) VALUES ('merge', ?)", (pages,))
+    return db.total_changes - before >= 2
+
+
+def tokens(found: list[int]) -> str:
+    return " ".join(f"{code:08x}" for code in set(found))
+
+
+def turn_text(db: sqlite3.Connection, turn: int) -> TurnText:
+    said = []
+    for row in db.execute("SELECT correction, prompt, answer FROM turns WHERE seq = ?", (turn,)):
+        said += ends(row["correction"], MAX_PROMPT_CHARS)
+        said += ends(row["prompt"], MAX_PROMPT_CHARS)
+        said += ends(row["answer"], MAX_ANSWER_CHARS)
+    steps = db.execute(
+        "SELECT seq, files FROM steps WHERE turn = ? ORDER BY ok, action != 'edit', seq LIMIT ?",
+        (turn, MAX_STEPS),
+    ).fetchall()
+    done: list[str] = []
+    for step in steps:
+        if sum(map(len, done)) >= MAX_STEPS_CHARS:
+            break
+        row = db.execute("SELECT input, output FROM steps WHERE seq = ?", (step["seq"],)).fetchone()
+        done += ends(row["input"], MAX_STEP_PART_CHARS) + ends(row["output"], MAX_STEP_PART_CHARS)
+    named = "\n".join(done)
+    files = dict.fromkeys(file for step in steps for file in json.loads(step["files"]))
+    return TurnText(said, done + [file for file in list(files)[:MAX_FILES] if file not in named])
+
+
+def ends(text: str, limit: int) -> list[str]:
+    if len(text) > limit:
+        return [text[: limit // 2], text[-limit // 2 :]]
+    return [text] if text else []
+
+
+def holds_any(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM indexed_turns LIMIT 1").fetchone() is not None
+
+
+def changes(db: sqlite3.Connection, after: int, model: str, limit: int) -> list[sqlite3.Row]:
     return db.execute(
-        """SELECT seq, -rank AS score, terms, prompt, answer
-        FROM turn_terms JOIN turns ON seq = turn_terms.rowid
-        WHERE turn_terms MATCH ? AND dataset = ? AND session IS NOT ? ORDER BY rank LIMIT ?""",
-        (" OR ".join(f'"{term}"' for term in wanted), dataset, exclude, limit),
+        """SELECT change, turn, session, previous, time, length, dataset, project,
+            CASE model WHEN ? THEN signs END AS signs
+        FROM indexed_turns CROSS JOIN sessions ON sessions.seq = session
+        WHERE change > ? ORDER BY change LIMIT ?""",
+        (model, after, limit),
+    ).fetchall()
+
+
+def postings(db: sqlite3.Connection, code: int, limit: int) -> str:
+    """The latest turns that hold a term, separated by commas: far quicker than a row each."""
+    found: str | None = db.execute(
+        """SELECT group_concat(rowid)
+        FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)""",
+        (tokens([code]), limit),
+    ).fetchone()[0]
+    return found or ""
+
+
+def candidates(db: sqlite3.Connection, turns: list[int], dataset: str) -> list[sqlite3.Row]:
+    return db.execute(
+        """SELECT seq, pinned, codes, vectors
+        FROM json_each(?) CROSS JOIN turns ON seq = value CROSS JOIN turn_terms ON turn_terms.turn = seq
+        LEFT JOIN turn_vectors ON turn_vectors.turn = seq WHERE dataset = ?""",
+        (json.dumps(turns), dataset),
     ).fetchall()

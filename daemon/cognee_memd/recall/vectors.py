@@ -1,0 +1,59 @@
+"""The stored forms of embeddings, and the cosines between them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cognee_memd.recall.model import DIMENSIONS
+from cognee_memd.store.vectors import Embedding
+
+Floats = NDArray[np.float32]
+SIGN_WORDS = DIMENSIONS // 64
+# Two vectors at angle A differ in about A / pi of their signs.
+COSINE_BY_DISTANCE = np.cos(np.pi * np.arange(DIMENSIONS + 1) / DIMENSIONS).astype(np.float32)
+
+
+def pack(passages: Floats) -> Embedding:
+    scaled = passages * (127 / np.abs(passages).max(axis=1, keepdims=True))
+    return Embedding(scaled.round().astype(np.int8).tobytes(), signs(passages.mean(axis=0)))
+
+
+def signs(vector: Floats) -> bytes:
+    return np.packbits(vector > 0).tobytes()
+
+
+def unpack(packed: bytes) -> Floats:
+    return unit(np.frombuffer(packed, np.int8).reshape(-1, DIMENSIONS).astype(np.float32))
+
+
+def unit(rows: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.maximum(lengths, np.float32(1e-9))[:, None]
+
+
+def rough_cosines(query: Floats, turn_signs: NDArray[np.uint64]) -> Floats:
+    """Against every turn, from signs alone. `turn_signs` has a column for each turn."""
+    distance = np.zeros(turn_signs.shape[1], np.uint16)
+    for row, word in zip(turn_signs, np.frombuffer(signs(query), np.uint64), strict=True):
+        distance += np.bitwise_count(row ^ word)
+    return COSINE_BY_DISTANCE.take(distance)
+
+
+def passage_cosines(query: Floats, turns: list[bytes]) -> tuple[Floats, Floats]:
+    """For each turn, the cosine of its best passage and that of their mean."""
+    passages = unpack(b"".join(turns))
+    starts = np.cumsum([0, *(len(packed) // DIMENSIONS for packed in turns[:-1])])
+    # einsum, because a BLAS call would wake a pool of threads.
+    best = np.maximum.reduceat(np.einsum("ij,j->i", passages, query), starts)
+    return best, np.einsum("ij,j->i", unit(np.add.reduceat(passages, starts)), query)
+
+
+def pairwise(turns: list[bytes | None]) -> list[list[float]]:
+    """A turn without vectors is like itself and nothing else."""
+    means = np.zeros((len(turns), DIMENSIONS), np.float32)
+    for row, packed in enumerate(turns):
+        if packed:
+            means[row] = unpack(packed).mean(axis=0)
+    means = unit(means)
+    cosines = np.einsum("ik,jk->ij", means, means)
+    np.fill_diagonal(cosines, 1)
+    return [[float(cosine) for cosine in row] for row in cosines]

@@ -1,0 +1,59 @@
+"""The turns' embeddings, and the turns that wait for them."""
+
+import json
+import sqlite3
+from typing import NamedTuple
+
+from cognee_memd.store.index import TurnText, turn_text
+
+# Written as two ranges because `!=` cannot use the index.
+NOT_BY_MODEL = "(model < :model OR model > :model)"
+
+
+class Waiting(NamedTuple):
+    change: int
+    text: TurnText
+
+
+class Embedding(NamedTuple):
+    vectors: bytes
+    signs: bytes
+
+
+def count_waiting(db: sqlite3.Connection, model: str) -> int:
+    query = f"SELECT count(*) FROM indexed_turns WHERE {NOT_BY_MODEL}"
+    return int(db.execute(query, {"model": model}).fetchone()[0])
+
+
+def waiting(db: sqlite3.Connection, model: str, limit: int) -> list[Waiting]:
+    """The newest turns that have no vectors or, failing those, have another model's."""
+    query = "SELECT change, turn FROM indexed_turns WHERE {} LIMIT :limit"
+    values = {"model": model, "limit": limit}
+    rows = (
+        db.execute(query.format("model = '' ORDER BY time DESC"), values).fetchall()
+        or db.execute(query.format(NOT_BY_MODEL), values).fetchall()
+    )
+    return [Waiting(row["change"], turn_text(db, row["turn"])) for row in rows]
+
+
+def save(db: sqlite3.Connection, model: str, embeddings: dict[int, Embedding]) -> None:
+    """Keyed by `change`, so nothing is saved for a turn that has changed or gone meanwhile."""
+    for change, embedding in embeddings.items():
+        db.execute(
+            "REPLACE INTO turn_vectors SELECT turn, ? FROM indexed_turns WHERE change = ?",
+            (embedding.vectors, change),
+        )
+        db.execute(
+            """REPLACE INTO indexed_turns (turn, session, previous, time, length, model, signs)
+            SELECT turn, session, previous, time, length, ?, ? FROM indexed_turns WHERE change = ?""",
+            (model, embedding.signs, change),
+        )
+
+
+def load(db: sqlite3.Connection, model: str, turns: list[int]) -> dict[int, bytes]:
+    rows = db.execute(
+        """SELECT turn, vectors FROM json_each(?) CROSS JOIN turn_vectors ON turn = value
+        CROSS JOIN indexed_turns USING (turn) WHERE model = ?""",
+        (json.dumps(turns), model),
+    )
+    return {row["turn"]: row["vectors"] for row in rows}
