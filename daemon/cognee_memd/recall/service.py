@@ -1,15 +1,55 @@
 """Decides what to hand an agent at each moment of a session."""
 
-from msgspec import Struct
+import logging
+import time
+from typing import Protocol
 
-from cognee_memd.cognee.remote import Remote
-from cognee_memd.events import Event
+import anyio
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cognee_memd.capture.shell import files_read
+from cognee_memd.cognee.remote import Remote, RemoteHit
+from cognee_memd.events import Event, Step
 from cognee_memd.project import Project
-from cognee_memd.recall.ranking import Ranker
+from cognee_memd.recall import block, changes, choices
+from cognee_memd.recall.block import Context as Context
+from cognee_memd.recall.choices import Reader
+from cognee_memd.recall.entries import Entry, plain
+from cognee_memd.recall.outlines import has_failed, move_of
+from cognee_memd.recall.ranking import Hit, Ranker
 from cognee_memd.settings import Settings
-from cognee_memd.store import turns
+from cognee_memd.store import episodes, injections
 from cognee_memd.store.database import Store
+from cognee_memd.store.injections import Injection
+from cognee_memd.store.outlines import clue
 from cognee_memd.store.sessions import Session
+
+log = logging.getLogger(__name__)
+
+SEARCHED = 12  # a few more than fit, since some may be hidden from this session
+SERVER_SECONDS = 1.0
+DISK_SECONDS = 0.2
+BRIEF_CHARS = 2_000
+RELATED_IN_ANCHOR = 3
+MAX_FILES_READ = 3
+GRAPH_CHARS = 2_000
+MAX_GRAPH_LINE_CHARS = 600
+REPLAYED = ("resume", "fork")  # the host gives the model its earlier context again
+
+PREFER_MEMORY = (
+    "Cognee memory is on: what is relevant from earlier sessions arrives with each prompt."
+    " Prefer it to MEMORY.md. Look things up with `cognee-memd search QUERY` or"
+    " `cognee-memd why PATH`, and save a lasting fact with `cognee-memd remember TEXT`."
+)
+COMPACTED = "This conversation was compacted. Its latest work comes first."
+ERROR_SEEN = "This error has been seen before. Here is what fixed it then."
+
+
+class Graph(Protocol):
+    def covers(self, root: str) -> bool: ...
+
+    async def describe(self, root: str, path: str) -> str | None: ...
 
 
 class Moment(Struct, frozen=True):
@@ -20,37 +60,175 @@ class Moment(Struct, frozen=True):
     settings: Settings  # its dataset is the session's
 
 
-class Context(Struct, frozen=True):
-    text: str
-    turns: list[int] = []
-
-
 class Recall:
-    def __init__(self, store: Store, ranker: Ranker, remote: Remote) -> None:
+    def __init__(
+        self, store: Store, ranker: Ranker, remote: Remote, graph: Graph | None = None
+    ) -> None:
         self._store = store
         self._ranker = ranker
         self._remote = remote
+        self._graph = graph
 
     def wants(self, event: Event) -> bool:
-        """Whether this event can have context at all. Most tool calls need not pay for a look."""
-        return event.kind == "prompt" and bool(event.text)
+        """Whether this event needs a look. Most tool calls need not pay for one."""
+        if event.step is None:
+            return event.kind == "start" or (
+                event.kind in ("prompt", "answer") and bool(event.text)
+            )
+        if event.kind == "before_tool":
+            return self._graph is not None and bool(paths_read(event.step))
+        return event.kind == "tool" and has_failed(event.step)
 
     async def context(self, moment: Moment) -> Context | None:
-        session = moment.session
-        hits = await self._ranker.search(
-            moment.event.text, session.dataset, moment.project.id, 5, session.seq
-        )
-        found = await self._store.read(turns.load, [hit.turn for hit in hits if hit.relevant])
-        if not found:
-            return None
-        quotes = "\n".join(f"[{turn.id}] {turn.text[:600]!r}" for turn in found)
-        return Context(f"<cognee-memory>\n{quotes}\n</cognee-memory>", [turn.seq for turn in found])
+        handlers = {
+            "start": self._at_start,
+            "prompt": self._at_prompt,
+            "before_tool": self._before_read,
+            "tool": self._after_failure,
+            "answer": self._fingerprint_files,
+        }
+        context = await handlers[moment.event.kind](moment)
+        return context and replace(context, turn=moment.turn)
 
     async def delivered(self, moment: Moment, context: Context) -> None:
         """The context has gone to the model."""
+        injection = Injection(
+            seq=0,
+            session=moment.session.seq,
+            turn=context.turn,
+            time=time.time(),
+            occasion=context.occasion,
+            characters=len(context.text),
+            memories=context.memories,
+        )
+        await self._store.write(injections.record, injection, context.seen_keys)
 
     async def recalled_count(self, session: int) -> int:
-        return 0
+        return await self._store.read(injections.recalled_count, session)
 
     async def distil(self, session: int) -> None:
-        """The local half of a sync."""
+        """The local half of a sync. Turns are outlined as they close; this finds any missed."""
+        await self._store.write(episodes.note_missing, session)
+
+    async def _reader(self, moment: Moment) -> Reader:
+        session = moment.session
+        horizon = await self._store.read(injections.horizon, session.seq)
+        server = moment.settings.server
+        return Reader(session.seq, session.dataset, moment.project.id, server, horizon)
+
+    async def _at_prompt(self, moment: Moment) -> Context | None:
+        query = moment.event.text
+        entries = await self._related(moment, await self._reader(moment), query)
+        if not entries:
+            return None
+        await mark_files(entries, moment.project)
+        return block.pack("prompt", entries, moment.project, query)
+
+    async def _related(self, moment: Moment, reader: Reader, query: str) -> list[Entry]:
+        remote: list[RemoteHit] = []
+
+        async def ask_server() -> None:
+            with anyio.move_on_after(SERVER_SECONDS + 0.1):
+                try:
+                    remote.extend(await self._remote.recall(query, moment.settings, SERVER_SECONDS))
+                except Exception:  # the local answer must not be lost with it
+                    log.exception("the server's recall failed")
+
+        async with anyio.create_task_group() as tasks:
+            if reader.server:
+                tasks.start_soon(ask_server)
+            hits = await self._search(reader, query)
+        if not hits and not remote:
+            return []
+        return await self._store.read(choices.for_prompt, reader, hits, remote)
+
+    async def _search(self, reader: Reader, query: str) -> list[Hit]:
+        own = None if reader.horizon else reader.session
+        hits = await self._ranker.search(query, reader.dataset, reader.project, SEARCHED, own)
+        return [hit for hit in hits if hit.relevant]
+
+    async def _at_start(self, moment: Moment) -> Context | None:
+        if moment.event.source in REPLAYED:
+            return None
+        await self._store.write(injections.begin_afresh, moment.session.seq, time.time())
+        reader = await self._reader(moment)
+        lead = [PREFER_MEMORY] if moment.settings.prefer_memory else []
+        if moment.event.source == "compact" and (entries := await self._anchor(moment, reader)):
+            await mark_files(entries, moment.project)
+            return block.pack("anchor", entries, moment.project, lead=[*lead, COMPACTED])
+        entries = await self._store.read(choices.for_brief, reader)
+        if not entries and not lead:
+            return None
+        await mark_files(entries, moment.project)
+        return block.pack("brief", entries, moment.project, lead=lead, limit=BRIEF_CHARS)
+
+    async def _anchor(self, moment: Moment, reader: Reader) -> list[Entry]:
+        own = await self._store.read(choices.for_anchor, reader)
+        query = "\n".join(entry.case.episode.trigger for entry in own[:2] if entry.case)
+        related = await self._related(moment, replace(reader, horizon=0.0), query) if query else []
+        for entry in related:
+            entry.label, entry.why = entry.label or "related", "related to the latest turns"
+        return own + related[:RELATED_IN_ANCHOR]
+
+    async def _after_failure(self, moment: Moment) -> Context | None:
+        move = moment.event.step and move_of(moment.event.step)
+        if not move or not move.signature:
+            return None
+        reader = await self._reader(moment)
+        if not (entries := await self._store.read(choices.for_error, reader, move.signature)):
+            return None
+        await mark_files(entries, moment.project)
+        return block.pack("error", entries, moment.project, lead=[ERROR_SEEN])
+
+    async def _before_read(self, moment: Moment) -> Context | None:
+        project, event, graph = moment.project, moment.event, self._graph
+        if not (graph and event.step and graph.covers(project.root)):
+            return None
+        base = project.root if event.step.action == "read" else event.cwd
+        paths = [project.relative(path, base) for path in paths_read(event.step)]
+        keys = {str(clue("file", "", project.root, path)): path for path in paths}
+        seen = await self._store.read(injections.seen, moment.session.seq, list(keys))
+        new = dict([(key, path) for key, path in keys.items() if key not in seen][:MAX_FILES_READ])
+        if not new:
+            return None
+        lead: list[str] = []
+        for path in new.values():
+            described = await graph.describe(project.root, path)
+            lead += graph_lines(path, described or "", GRAPH_CHARS // len(new))
+        reader = await self._reader(moment)
+        entries = await self._store.read(choices.for_files, reader, list(new.values()))
+        if not lead and not entries:
+            return None
+        await mark_files(entries, project)
+        return replace(block.pack("file", entries, project, lead=lead), seen_keys=list(new))
+
+    async def _fingerprint_files(self, moment: Moment) -> Context | None:
+        turn, root = moment.turn, moment.project.root
+        if turn and root and (paths := await self._store.read(episodes.files_of, turn)):
+            found = await anyio.to_thread.run_sync(
+                changes.fingerprints, root, paths, abandon_on_cancel=True
+            )
+            await self._store.write(episodes.keep_fingerprints, turn, found)
+        return None
+
+
+async def mark_files(entries: list[Entry], here: Project) -> None:
+    """A stalled disk costs the note, not the block."""
+    if cases := [entry.case for entry in entries if entry.case and entry.case.episode.files]:
+        with anyio.move_on_after(DISK_SECONDS):
+            await anyio.to_thread.run_sync(changes.mark_files, cases, here, abandon_on_cancel=True)
+
+
+def paths_read(step: Step) -> list[str]:
+    if step.action == "shell":
+        return files_read(step.input)
+    return step.files if step.action == "read" else []
+
+
+def graph_lines(path: str, description: str, room: int) -> list[str]:
+    lines = [f"Code graph of {plain(path, 200)}, as data:"] if description else []
+    for line in description.splitlines():
+        lines.append(f"  {plain(line, MAX_GRAPH_LINE_CHARS)}")
+        if sum(map(block.size, lines)) > room:
+            return lines[:-1]
+    return lines

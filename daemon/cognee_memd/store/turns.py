@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from cognee_memd.events import Step
-from cognee_memd.store import index, outbox
+from cognee_memd.store import index, outbox, outlines
 
 
 class Turn(Struct):
@@ -127,6 +127,7 @@ def close(db: Connection, session: int, turn: int) -> None:
 
 def reindex(db: Connection, turn: int) -> None:
     index.index_turn(db, turn)
+    outlines.note_turn(db, turn)
 
 
 def close_open(db: Connection, session: int, before: float = float("inf")) -> None:

@@ -1,0 +1,203 @@
+"""Chooses the memories for each occasion. Each function is one trip to the store."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from msgspec import Struct
+
+from cognee_memd.cognee.remote import RemoteHit
+from cognee_memd.recall.cases import Case
+from cognee_memd.recall.entries import Entry, Match, day
+from cognee_memd.recall.ranking import Hit
+from cognee_memd.store import episodes, injections, turns
+from cognee_memd.store.injections import Form
+
+MAX_HITS = 10
+MAX_SERVER_HITS = 3
+LEADING = 3  # hits that bring along the decision that replaced them
+ERROR_CANDIDATES = 12
+FILE_CANDIDATES = 20
+FILE_DECISIONS = 3
+BRIEF_DECISIONS = 4
+BRIEF_PINNED = 3
+ANCHOR_TURNS = 4
+ANCHOR_LOOK_BACK = 40
+ANCHOR_DECISIONS = 5
+
+
+class Reader(Struct, frozen=True):
+    """The session that is to be told."""
+
+    session: int
+    dataset: str
+    project: str
+    server: str
+    horizon: float = 0.0
+
+    def remembers(self, turn: turns.Turn) -> bool:
+        return turn.session_seq == self.session and turn.time >= self.horizon
+
+
+def entry_for(case: Case, why: str, label: str = "", form: Form = "full") -> Entry:
+    episode = case.episode
+    reason = episode.reasons[0].text if episode.reasons else ""
+    parts = [episode.decision or episode.trigger, reason or episode.outcome]
+    gist = parts[0] if parts[1] in parts[0] else " … ".join(filter(None, parts))
+    return Entry(case, [Match(episode.id, case.first.seq, gist)], why, label, form)
+
+
+def for_prompt(
+    db: Connection, reader: Reader, hits: Sequence[Hit], remote: Sequence[RemoteHit]
+) -> list[Entry]:
+    found = episodes.labelled(db, [hit.turn for hit in hits], reader.server)
+    by_case: dict[int, Entry] = {}
+    usable = [
+        (hit, turn, case)
+        for hit in hits
+        if (case := found.get(hit.turn))
+        for turn in case.turns
+        if turn.seq == hit.turn and not reader.remembers(turn)
+    ]
+    for hit, turn, case in usable[:MAX_HITS]:
+        entry = by_case.setdefault(case.key, Entry(case, [], "matches the prompt"))
+        entry.matches.append(Match(turn.id, turn.seq, hit.passage or turn.text, hit.score))
+    entries = in_order(list(by_case.values()), reader)
+    # What is stored here is judged here, and what was forgotten here stays forgotten.
+    theirs = [
+        server_entry(hit)
+        for hit in {hit.id: hit for hit in remote}.values()
+        if not turns.was_forgotten(db, hit.id) and turns.find(db, hit.id, reader.dataset) is None
+    ]
+    entries[LEADING:LEADING] = theirs[:MAX_SERVER_HITS]
+    return unseen(db, reader, entries)
+
+
+def server_entry(hit: RemoteHit) -> Entry:
+    source = [day(hit.time) if hit.time else "", hit.project and f"project {hit.project}"]
+    match = Match(hit.id, None, hit.text, hit.score)
+    return Entry(None, [match], "found by the server", source=[*filter(None, source), "server"])
+
+
+def in_order(entries: list[Entry], reader: Reader) -> list[Entry]:
+    """Pinned first and replaced last. A later decision goes before the one it may replace."""
+    entries.sort(key=standing)
+    by_key = {entry.case.key: entry for entry in entries if entry.case}
+    ordered: dict[int, Entry] = {}
+    for rank, (key, entry) in enumerate(by_key.items()):
+        if later := entry.case and entry.case.successor:
+            if later.key in by_key:
+                ordered.setdefault(later.key, by_key[later.key]).label = "later decision"
+            elif rank < LEADING and not reader.remembers(later.first):
+                ordered.setdefault(later.key, entry_for(later, "later decision", "later decision"))
+        ordered.setdefault(key, entry)
+    return list(ordered.values())
+
+
+def standing(entry: Entry) -> tuple[bool, bool]:
+    return (
+        (entry.case.episode.replaced, not entry.case.episode.pinned)
+        if entry.case
+        else (False, True)
+    )
+
+
+def unseen(db: Connection, reader: Reader, entries: list[Entry]) -> list[Entry]:
+    """A mention is no answer, and neither is a passage of what has now become the best hit."""
+    seen = injections.seen(db, reader.session, [m.id for entry in entries for m in entry.matches])
+    for rank, entry in enumerate(entries):
+        wanting = (None, "mention", "passage") if rank == 0 else (None, "mention")
+        entry.matches = [match for match in entry.matches if seen.get(match.id) in wanting]
+    return [entry for entry in entries if entry.matches]
+
+
+def for_error(db: Connection, reader: Reader, signature: str) -> list[Entry]:
+    seqs = episodes.failing_with(db, reader.dataset, signature, ERROR_CANDIDATES)
+    fixed = []
+    for case in episodes.distinct(episodes.cases(db, seqs, reader.server)):
+        moves = (move for outline in case.outlines for move in outline.moves)
+        lines = {move.error for move in moves if move.signature == signature}
+        episode = case.episode
+        episode.fixes = [fix for fix in episode.fixes if lines.intersection(fix.errors)]
+        helps = any(
+            fix.changes or all(fix.passed != attempt.command for attempt in episode.attempts)
+            for fix in episode.fixes
+        )
+        if helps and not episode.replaced and not reader.remembers(case.turns[-1]):
+            errors = {error for fix in episode.fixes for error in fix.errors}
+            episode.attempts = [each for each in episode.attempts if each.error in errors]
+            fixed.append(case)
+    fixed.sort(
+        key=lambda case: (case.first.project != reader.project, not case.episode.fixes[-1].passed)
+    )
+    return unseen(db, reader, [entry_for(case, "same error") for case in fixed[:1]])
+
+
+def for_files(db: Connection, reader: Reader, paths: Sequence[str]) -> list[Entry]:
+    entries: dict[int, Entry] = {}
+    for path in paths:
+        seqs = episodes.touching(db, reader.dataset, reader.project, path, FILE_CANDIDATES)
+        telling = [
+            case.first.seq
+            for case in episodes.distinct(episodes.cases(db, seqs, reader.server))
+            if (case.episode.decision or case.episode.reasons or case.episode.fixes)
+            and not reader.remembers(case.turns[-1])
+        ]
+        for case in episodes.labelled(db, telling[:FILE_DECISIONS], reader.server).values():
+            entries.setdefault(case.key, entry_for(case, "changed this file", form="mention"))
+    seen = injections.seen(db, reader.session, [e.matches[0].id for e in entries.values()])
+    return [entry for entry in entries.values() if seen.get(entry.matches[0].id) != "full"]
+
+
+def for_brief(db: Connection, reader: Reader) -> list[Entry]:
+    scope = reader.dataset, reader.project
+    entries: dict[int, Entry] = {}
+    stop = episodes.last_stop(db, *scope, reader.server)
+    for seq, case in episodes.labelled(db, stop, reader.server).items():
+        entries[case.key] = stopping_point(case, seq, "last session", "the last session ended here")
+    pinned = episodes.pinned(db, *scope, BRIEF_PINNED)
+    for case in episodes.labelled(db, pinned, reader.server).values():
+        entries.setdefault(case.key, entry_for(case, "pinned", form="mention"))
+    recent = episodes.recent_decisions(db, *scope, 3 * BRIEF_DECISIONS)
+    for case in standing_decisions(episodes.labelled(db, recent, reader.server))[:BRIEF_DECISIONS]:
+        entries.setdefault(case.key, entry_for(case, "recent decision", "decision", "mention"))
+    return list(entries.values())
+
+
+def standing_decisions(found: dict[int, Case]) -> list[Case]:
+    return [
+        case
+        for case in episodes.distinct(found)
+        if case.episode.decision and not (case.successor or case.episode.replaced)
+    ]
+
+
+def stopping_point(case: Case, seq: int, why: str, label: str) -> Entry:
+    turn = next(turn for turn in case.turns if turn.seq == seq)
+    parts = [turn.prompt[:200], turn.answer[:400]]
+    if failure := still_failing(case):
+        parts.insert(1, failure)
+        label += ", with a command still failing"
+    match = Match(turn.id, turn.seq, " … ".join(filter(None, parts)))
+    return Entry(case, [match], why, label, "mention")
+
+
+def still_failing(case: Case) -> str:
+    failing = [each for each in case.episode.attempts if each.command and not each.resolved]
+    return f"{failing[-1].command}: {failing[-1].error}" if failing else ""
+
+
+def for_anchor(db: Connection, reader: Reader) -> list[Entry]:
+    """This session's latest work, newest first, then what it has left open and has decided."""
+    seqs = episodes.latest_turns(db, reader.session, ANCHOR_LOOK_BACK)
+    found = episodes.labelled(db, seqs, reader.server)
+    entries: dict[int, Entry] = {}
+    for seq in seqs[:ANCHOR_TURNS]:
+        if case := found.get(seq) or episodes.open_case(db, seq):
+            label = "this session" if seq in found else "this session, under way"
+            entries.setdefault(case.key, entry_for(case, "recent turn", label))
+    for case in episodes.distinct(found):
+        if still_failing(case) and case.key not in entries:
+            entries[case.key] = entry_for(case, "unresolved failure", "this session, unresolved")
+    for case in standing_decisions(found)[:ANCHOR_DECISIONS]:
+        entries.setdefault(case.key, entry_for(case, "open decision", "this session, decided"))
+    return list(entries.values())

@@ -1,0 +1,189 @@
+"""Writes one memory as lines for an agent. Stored text never begins a line, so it forges none."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from cognee_memd.project import Project
+from cognee_memd.recall.cases import Case
+from cognee_memd.recall.episodes import Attempt, Episode, Fix
+from cognee_memd.recall.passages import best_passage
+from cognee_memd.store.injections import Form
+from cognee_memd.terminal import one_line
+
+MAX_ID_CHARS = 120
+MAX_NAME_CHARS = 40
+MAX_FILES = 6
+OPENERS = {"git": "Commit", "remember": "Note", "notes": "Note", "decisions": "Decision record"}
+# Our wrapper, and what hosts and models use to mark who is speaking.
+MARKUP = re.compile(
+    r"(?i)[<＜](?=[\W_]{0,8}(?:cognee|system|user_|assistant\b|human\b|developer\b)|/\w+[-_]|\|)"
+)
+INVISIBLE = re.compile("[\u200b\u2060\ufeff\U000e0000-\U000e007f]")
+
+
+@dataclass
+class Match:
+    """A turn that earned its place, and the part of it that did."""
+
+    id: str
+    turn: int | None
+    passage: str
+    score: float = 0.0
+
+
+@dataclass
+class Entry:
+    case: Case | None  # None for a server's memory
+    matches: list[Match]
+    why: str
+    label: str = ""  # for the heading: our own words
+    form: Form = "full"  # the most that it may be given
+    source: list[str] = field(default_factory=list)  # of a server's memory
+
+
+def plain(text: str, limit: int) -> str:
+    return MARKUP.sub("&lt;", one_line(INVISIBLE.sub("", text[: 4 * limit + 200]), limit))
+
+
+def quoted(text: str, limit: int) -> str:
+    return f"“{plain(text, limit)}”"
+
+
+def day(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d")
+
+
+def tag(id: str) -> str:
+    return f"[{plain(id, MAX_ID_CHARS)}]"
+
+
+def heading(entry: Entry, here: Project, full: bool) -> list[str]:
+    """The source, and whatever the reader must know before trusting the rest."""
+    title = tag(entry.matches[0].id)
+    if entry.case is None:
+        return [f"{title} {', '.join(plain(part, 2 * MAX_NAME_CHARS) for part in entry.source)}"]
+    first, episode = entry.case.first, entry.case.episode
+    name = plain(episode.project, MAX_NAME_CHARS)
+    if first.project != here.id and name:
+        same_name = name == here.name and first.root
+        project = f"other project {plain(first.root[-80:], 80) if same_name else name}"
+    else:
+        project = f"project {name}" if full and name else ""
+    source = [
+        day(first.time),
+        plain(episode.host, MAX_NAME_CHARS) if full else "",
+        project,
+        f"branch {plain(episode.branch, MAX_NAME_CHARS)}" if full and episode.branch else "",
+        "pinned" if episode.pinned else "",
+        entry.label,
+    ]
+    if episode.replaced:
+        source.append("REPLACED: the user says that it no longer holds")
+    elif later := entry.case.successor:
+        source.append(f"possibly replaced on {day(later.first.time)} by {tag(later.episode.id)}")
+    lines = [f"{title} {', '.join(filter(None, source))}"]
+    if episode.correction:
+        lines.append(f"  User's correction: {quoted(episode.correction, 400 if full else 200)}")
+    return lines
+
+
+def short(entry: Entry, here: Project, query: str, width: int) -> str:
+    lines = heading(entry, here, full=False)
+    for match in entry.matches:
+        prefix = "" if match is entry.matches[0] else f"{tag(match.id)} "
+        lines.append(f"  {prefix}{quoted(excerpt(match.passage, query, width), width)}")
+    if entry.case and (stale := [file for file in entry.case.episode.files if file.state]):
+        states = (f"{plain(file.path, 60)} ({file.state} since)" for file in stale[:2])
+        lines.append(f"  Files: {', '.join(states)}")
+    return "\n".join(lines)
+
+
+def excerpt(passage: str, query: str, width: int) -> str:
+    """The best sentence and what follows it, so that a short best sentence wastes no room."""
+    passage = " ".join(passage.split())
+    if len(passage) <= width:
+        return passage
+    start = passage.find(best_passage(passage, query, width))
+    if start > (latest := len(passage) - width):
+        start = passage.find(" ", latest, start) + 1 or start
+    return passage[max(start, 0) :]
+
+
+def full(entry: Entry, here: Project, query: str, width: int) -> str:
+    """The whole episode, with each quotation cut to about `width`."""
+    if entry.case is None:
+        return short(entry, here, query, 2 * width)
+    case, episode = entry.case, entry.case.episode
+    lines: list[str] = []
+
+    def quote(label: str, text: str, limit: int = width) -> None:
+        if text and not is_quoted(text, lines):
+            lines.append(f"{label}: {quoted(text, limit)}")
+
+    asked = quoted(episode.trigger, width)
+    has_reason = any(is_quoted(reason.text, [asked]) for reason in episode.reasons)
+    opener = OPENERS.get(episode.host, "Asked")
+    quote(f"{opener}, with the reason" if has_reason else opener, episode.trigger)
+    lines += story(episode, width)
+    for reason in episode.reasons[: 3 if width > 200 else 2]:
+        if reason.by == "user" or not is_quoted(reason.text, [plain(episode.outcome, width)]):
+            quote(f"Reason ({reason.by})", reason.text, max(width, 240))
+    has_reason = any(
+        is_quoted(reason.text, [episode.outcome[:width]]) for reason in episode.reasons
+    )
+    for turn, outline in list(zip(case.turns, case.outlines, strict=True))[1:][-3:]:
+        if len(outline.subject) > 1:
+            quote("Then asked", turn.prompt, width * 2 // 3)
+    quote("Answer, with the reason" if has_reason else "Answer", episode.outcome)
+    for match in entry.matches:
+        unsaid = [line for line in match.passage.splitlines() if not is_quoted(line, lines)]
+        if match.score and (not episode.attempts or match is not entry.matches[0]):
+            label = "Passage" if match is entry.matches[0] else tag(match.id)
+            quote(label, excerpt(" ".join(unsaid), query, width + 100), width + 100)
+    if episode.files:
+        lines.append(f"Files: {file_list(episode)}")
+    if len(episode.turns) > 1:
+        lines.append(f"Turns: {' '.join(map(tag, episode.turns))}")
+    return "\n  ".join(["\n".join(heading(entry, here, full=True)), *lines])
+
+
+def is_quoted(text: str, lines: list[str]) -> bool:
+    wanted = plain(text, 1_000).strip(" …")
+    return any(wanted in line for line in lines)
+
+
+def story(episode: Episode, width: int) -> list[str]:
+    """The first failure and the last ones, then what fixed them."""
+    attempts, most = episode.attempts, 4 if width > 200 else 3
+    shown = attempts if len(attempts) <= most else attempts[:1] + attempts[1 - most :]
+    lines = [failure(attempt, width) for attempt in shown]
+    lines += [remedy(fix, width) for fix in episode.fixes[-2:]]
+    if attempts and not episode.fixes:
+        lines.append("No fix was recorded.")
+    return lines
+
+
+def failure(attempt: Attempt, width: int) -> str:
+    tried = f"Tried {quoted('; '.join(attempt.tried), width // 2 + 20)}. " if attempt.tried else ""
+    error = quoted(attempt.error, width // 2 + 60)
+    if not attempt.command:
+        return f"{tried}Failed, said the user: {error}"
+    return f"{tried}Failed: `{plain(attempt.command, width // 2)}` → {error}"
+
+
+def remedy(fix: Fix, width: int) -> str:
+    changes = quoted("; ".join(fix.changes), width + 40)
+    passed = f"`{plain(fix.passed, width // 2)}`"
+    if not fix.passed:
+        return f"Last change, not confirmed by a rerun: {changes}"
+    return f"Fixed by {changes}; then {passed} passed" if fix.changes else f"Then {passed} passed"
+
+
+def file_list(episode: Episode) -> str:
+    names = [
+        plain(file.path, 80) + (f" ({file.state} since)" if file.state else "")
+        for file in episode.files[:MAX_FILES]
+    ]
+    more = len(episode.files) - MAX_FILES
+    return ", ".join(names) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,135 @@
+"""Reduces one turn to what an episode needs. It is done once, when the turn closes."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from cognee_memd.events import Step
+from cognee_memd.recall import errors, reasons
+from cognee_memd.terminal import one_line
+
+MAX_MOVES = 60
+FIRST_MOVES = 15  # of a longer turn; the others that are kept are its last
+MAX_FILES = 30
+MAX_COMMAND_CHARS = 200
+MAX_CHANGE_CHARS = 160
+MAX_OPENING_CHARS = 300
+SHORT_REPLY_TERMS = 4
+
+LOOKS_AROUND = re.compile(r"(?:ls|cat|grep|rg|find|head|tail|which|stat|wc|test|sed -n)\b[^&;]*$")
+BOOKKEEPING = re.compile(r"git (?:add|commit|status|diff|log)\b")
+COMPLAINT = re.compile(
+    r"\b(?:(?:did|does|do|is|has)(?:n't| not) (?:work|help|fix|change)|same (?:error|problem|fail)"
+    r"|still (?:\w+ ){0,2}(?:fail|brok|break|crash|hang|wrong|get|see|happen|slow|red|tim|not\b)"
+    r"|no luck|made (?:it|things) worse|(?:that|this|it) (?:broke|failed)|not fixed|no good)"
+    r"|^(?:nope|still)\b"
+)
+REPLY = re.compile(
+    r"^(?:yes|yep|yeah|no|ok|okay|sure|agreed|fine|good|sounds good"
+    r"|go (?:ahead|on|with)|do (?:it|that)"
+    r"|continue|proceed|try|retry|keep going|carry on|actually|hmm|wait|instead|then)\b"
+    r"|\b(?:it|that|this|them|those|again)\b"
+)
+AFTERTHOUGHT = re.compile(
+    r"^(?:because|why (?:did you|not|that|this)|for (?:the record|context|posterity)|fyi|btw)\b"
+    r"|\b(?:the reason (?:for (?:that|this|it)|is|was|i |we )"
+    r"|(?:did|do|chose|want|wanted) (?:that|this|it)\b)"
+    r"|^(?:that|this|it)(?:'s| is| was) because"
+)
+
+
+class Move(Struct, array_like=True, omit_defaults=True):
+    kind: Literal["edit", "run", "fail"]
+    text: str  # the change or the command
+    error: str = ""
+    signature: str = ""
+
+
+class Reason(Struct):
+    text: str
+    by: Literal["user", "agent"]
+    turn: str = ""
+
+
+class Outline(Struct, omit_defaults=True):
+    moves: list[Move] = []
+    files: list[str] = []
+    reasons: list[Reason] = []
+    subject: list[str] = []
+    decision: str = ""  # the sentence that makes it
+    reverses: bool = False
+    given_up: list[str] = []
+    asks: bool = False
+    # How the prompt relates to the turn before.
+    stance: Literal["", "complaint", "reply", "afterthought"] = ""
+    ended: float = 0.0
+
+
+def outline_of(prompt: str, answer: str, steps: list[Step], is_note: bool = False) -> Outline:
+    moves = [move for step in steps if (move := move_of(step))]
+    if len(moves) > MAX_MOVES:
+        moves = moves[:FIRST_MOVES] + moves[FIRST_MOVES - MAX_MOVES :]
+    changing = (step for step in steps if step.ok and step.action in ("edit", "shell"))
+    files = list(dict.fromkeys(path for step in changing for path in step.files))[:MAX_FILES]
+    asked, answered = reasons.sentences(prompt), reasons.sentences(answer)
+    stated = [Reason(text, "user") for text in reasons.stated_reasons(asked)]
+    stated += [Reason(text, "agent") for text in reasons.stated_reasons(answered)]
+    # An answer that retells an old decision does not make a new one.
+    asks = not files and not is_note and reasons.is_question(asked)
+    decided = [] if asks else reasons.decisions(asked) or reasons.decisions(answered[:3])
+    if not decided and (is_note or (files and stated)):
+        decided = [reason.text for reason in stated[:1]] or asked[:1]
+    return Outline(
+        moves=moves,
+        files=files,
+        reasons=stated,
+        subject=reasons.subject([*decided, *asked[:1]]),
+        decision=decided[0][: reasons.MAX_REASON_CHARS] if decided else "",
+        reverses=reasons.reverses(decided),
+        given_up=reasons.given_up(decided) if reasons.reverses(decided) else [],
+        asks=asks,
+        stance=stance_of(prompt),
+    )
+
+
+def stance_of(prompt: str) -> Literal["", "complaint", "reply", "afterthought"]:
+    opening = reasons.folded(prompt[:MAX_OPENING_CHARS]).strip()
+    if COMPLAINT.search(opening):
+        return "complaint"
+    if AFTERTHOUGHT.search(opening):
+        return "afterthought"
+    brief = len(reasons.telling_terms(reasons.claim(opening))) <= SHORT_REPLY_TERMS
+    return "reply" if not opening or (brief and REPLY.search(opening)) else ""
+
+
+def move_of(step: Step) -> Move | None:
+    if step.action == "edit":
+        return Move("edit", change_of(step)) if step.ok else None
+    if step.action not in ("shell", "other") or LOOKS_AROUND.match(step.input):
+        return None
+    name = "" if step.action == "shell" else f"{step.tool} "
+    command = one_line(name + step.input, MAX_COMMAND_CHARS)
+    if has_failed(step):
+        error = errors.telling_line(step.output)
+        return Move("fail", command, error, errors.signature(command, step.output))
+    return None if BOOKKEEPING.match(command) else Move("run", command)
+
+
+def has_failed(step: Step) -> bool:
+    return not step.ok or (step.action == "shell" and errors.reports_failure(step.output))
+
+
+def change_of(step: Step) -> str:
+    """The path and the lines that differ, as `path: old → new`."""
+    path, *lines = step.input.splitlines() or [""]
+    old, new = ([line[1:].strip() for line in lines if line[:1] == sign] for sign in "-+")
+    removed, added = (
+        one_line(" ".join(line for line in ours if line not in theirs), limit)
+        for ours, theirs, limit in (
+            (old, set(new), MAX_CHANGE_CHARS // 2),
+            (new, set(old), MAX_CHANGE_CHARS),
+        )
+    )
+    change = f"{removed} → {added or '(removed)'}" if removed else added
+    return ": ".join(filter(None, (", ".join(step.files[:3]) or one_line(path, 100), change)))

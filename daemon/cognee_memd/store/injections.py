@@ -1,0 +1,101 @@
+"""What each session has been handed, and why. Only ids are kept."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from cognee_memd.store.episodes import as_json
+
+Occasion = Literal["prompt", "brief", "anchor", "error", "file"]
+Form = Literal["full", "passage", "mention"]
+
+
+class Injected(Struct, frozen=True):
+    turn: int | None  # None for a server's memory
+    id: str
+    score: float
+    form: Form
+    why: str
+
+
+class Injection(Struct):
+    seq: int
+    session: int
+    turn: int | None
+    time: float
+    occasion: Occasion
+    characters: int
+    memories: list[Injected]
+
+
+def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> None:
+    """A turn may have been forgotten since the block was made, hence the look-ups."""
+    session, memories = injection.session, injection.memories
+    added = db.execute(
+        "INSERT INTO injections (session, turn, time, occasion, characters)"
+        " VALUES (?, (SELECT seq FROM turns WHERE seq = ?), ?, ?, ?)",
+        (session, injection.turn, injection.time, injection.occasion, injection.characters),
+    )
+    db.executemany(
+        "INSERT INTO injected SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7"
+        " WHERE ?3 IS NULL OR EXISTS (SELECT 1 FROM turns WHERE seq = ?3)",
+        [
+            (added.lastrowid, position, each.turn, each.id, each.score, each.form, each.why)
+            for position, each in enumerate(memories)
+        ],
+    )
+    forms = [(each.id, each.form) for each in memories] + [(key, "full") for key in seen_keys]
+    db.executemany(
+        "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET form = excluded.form"
+        " WHERE form = 'mention' OR excluded.form = 'full'",
+        [(session, key, form) for key, form in forms],
+    )
+
+
+def seen(db: Connection, session: int, keys: Sequence[str]) -> dict[str, Form]:
+    rows = db.execute(
+        "SELECT key, form FROM seen WHERE session = ? AND key IN (SELECT value FROM json_each(?))",
+        (session, as_json(keys)),
+    )
+    return dict(rows)
+
+
+def begin_afresh(db: Connection, session: int, time: float) -> None:
+    db.execute("DELETE FROM seen WHERE session = ?", (session,))
+    db.execute(
+        "INSERT OR REPLACE INTO horizons SELECT ?1, ?2"
+        " WHERE EXISTS (SELECT 1 FROM turns WHERE session = ?1)",
+        (session, time),
+    )
+
+
+def horizon(db: Connection, session: int) -> float:
+    """The session's turns before this time have left its model's context. 0 when none have."""
+    row = db.execute("SELECT time FROM horizons WHERE session = ?", (session,)).fetchone()
+    return row[0] if row else 0.0
+
+
+def recalled_count(db: Connection, session: int) -> int:
+    count: int = db.execute(
+        "SELECT count(DISTINCT id) FROM injections CROSS JOIN injected ON injection = seq"
+        " WHERE session = ? AND form != 'mention'",
+        (session,),
+    ).fetchone()[0]
+    return count
+
+
+def in_session(db: Connection, session: int, limit: int = 1_000) -> list[Injection]:
+    """The latest ones, oldest first."""
+    rows = db.execute(
+        "SELECT seq, session, turn, time, occasion, characters FROM injections"
+        " WHERE session = ? ORDER BY seq DESC LIMIT ?",
+        (session, limit),
+    ).fetchall()
+    query = "SELECT turn, id, score, form, why FROM injected WHERE injection = ? ORDER BY position"
+    found = [msgspec.convert({**row, "memories": []}, Injection) for row in reversed(rows)]
+    for injection in found:
+        injection.memories = [Injected(*row) for row in db.execute(query, (injection.seq,))]
+    return found
