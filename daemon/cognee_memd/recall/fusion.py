@@ -93,7 +93,6 @@ class Search:
             )
             for row in order[: max(query.limit, silence.JUDGED)]
         ]
-        self.debug = evidence, self._keywords
         relevant = silence.judge(query, evidence, self._keywords.size, self._keywords.familiarity())
         return [
             Scored(int(turns[row]), hit.score, verdict)

@@ -72,7 +72,7 @@ class Keywords:
             turns = np.sort(np.fromstring(index.postings(db, code, share), np.int64, sep=","))
             whole.append(len(turns) < share)
             # A list that was cut short is taken to be as dense among the earlier turns.
-            seen = self.size if whole[-1] else max(1, np.count_nonzero(members[turns[0] :]))
+            seen = self.size if whole[-1] else int(np.count_nonzero(members[turns[0] :])) or 1
             turns = turns[turns < len(members)]
             lists.append(turns[members[turns]])
             frequency.append(len(lists[-1]) * self.size / seen)
@@ -102,7 +102,7 @@ class Keywords:
     def sessions(self) -> Scores:
         """BM25 of each whole session, by seq, counting a term once for each turn that holds it."""
         terms, sessions = np.divmod(self._session_keys, len(self._sessions))
-        count = np.count_nonzero(self._sessions)
+        count = int(np.count_nonzero(self._sessions))
         weights = self._emphasis * self._whole
         weights *= rarity(np.bincount(terms, minlength=len(weights)).astype(float), count)
         length = self._catalog.session_length[sessions] / (self._mean_length * self.size / count)
@@ -151,7 +151,7 @@ class Keywords:
             held=np.count_nonzero(counts, axis=1),
         )
 
-    def _held_by(self, turns: Ints) -> Ints:
+    def _held_by(self, turns: NDArray[np.int32]) -> Ints:
         size = len(self._catalog.dataset)
         wanted = turns[:, None] + np.arange(len(self._codes)) * size
         return look_up(self._terms * size + self._turns, np.ones_like(self._turns), wanted)

@@ -14,23 +14,23 @@ VOCABULARY = {
         lovely morning nah never nice night nope oh ok okay oops perfect please pls right sorry
         sound sure thank thanks thx tomorrow welcome well wow wrong yeah yep yes yup""",
     "steering": """abort accept ahead approve back begin cancel carry continue done drop end finish
-        forget go going hang hold ignore keep leave left let mind move pause pick proceed quit
-        ready redo repeat restart resume retry skip start stop try undo wait wrap""",
-    "asking": """answer clarify compare confirm describe detail elaborate example explain give happen
-        help idea mean question recap say said see seem show suggest suggestion summarise
+        forget go going hang hold ignore keep leave left let mind move pause pick proceed quit ready
+        redo repeat restart resume skip start stop try undo wait wrap""",
+    "asking": """answer clarify compare confirm describe detail elaborate example explain give
+        happen help idea mean question recap say said see seem show suggest suggestion summarise
         summarize summary tell think understand walk want need like prefer recommend""",
     "working": """add adjust apply break broke broken change check clean cleanup close comment
         complete create debug delete document double edit find fix get got handle implement improve
-        inspect investigate list look made make open optimise optimize polish print put read refactor
-        remove rename reword rewrite review save search set shorten simplify solve take tidy turn
-        tweak update use validate verify work write""",
-    "tools": """amend branch build bump checker ci commit compile coverage deploy dev diff fetch format
-        formatter git install launch lint linter log main master merge origin pr pull push ran rebase
-        rebuild release remote repo repository request rerun reset revert roll run server ship squash
-        stage stash status suite tag test typecheck unit""",
-    "things": """app approach bug case code codebase conflict dependency directory doc docstring error
-        failure file folder function import issue line message method name option output part plan
-        problem project readme rest result step stuff task thing todo type typo version way
+        inspect investigate list look made make open optimise optimize polish print put read
+        refactor remove rename reword rewrite review save search set shorten simplify solve take
+        tidy turn tweak update use validate verify work write""",
+    "tools": """amend branch build bump checker ci commit compile coverage deploy dev diff fetch
+        format formatter git install launch lint linter log main master merge origin pr pull push
+        ran rebase rebuild release remote repo repository request rerun reset revert roll run server
+        ship squash stage stash status suite tag test typecheck unit""",
+    "things": """app approach bug case code codebase conflict dependency directory doc docstring
+        error failure file folder function import issue line message method name option output part
+        plan problem project readme rest result step stuff task thing todo type typo version way
         warning""",
     "pointing": """actually already another anything anyway better bit clear current different easy
         else everything fail far fast first full green instead last later latest less little long
@@ -45,8 +45,9 @@ LOOKS_BACK = re.compile(
 
 
 def is_routine(text: str, found: list[str]) -> bool:
-    """Even everyday words have a subject in a question about the past."""
-    return ROUTINE.issuperset(found) and not (len(set(found)) > 1 and looks_back(text))
+    lone, everyday = len(set(found)) < 2, ROUTINE.issuperset(found)
+    # A question about the past needs less: "why zstd?", "why did we revert the release?"
+    return (lone and everyday) if looks_back(text) else (lone or everyday)
 
 
 def looks_back(text: str) -> bool:

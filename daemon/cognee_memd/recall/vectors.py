@@ -27,7 +27,7 @@ def unpack(packed: bytes) -> Floats:
 
 def unit(rows: Floats) -> Floats:
     lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    return rows / np.maximum(lengths, np.float32(1e-9))[:, None]
+    return np.divide(rows, lengths.clip(min=1e-9)[:, None], dtype=np.float32)
 
 
 def rough_cosines(query: Floats, turn_signs: NDArray[np.uint64]) -> Floats:

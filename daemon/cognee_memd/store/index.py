@@ -146,7 +146,8 @@ def postings(db: sqlite3.Connection, code: int, limit: int) -> str:
 def candidates(db: sqlite3.Connection, turns: list[int], dataset: str) -> list[sqlite3.Row]:
     return db.execute(
         """SELECT seq, pinned, codes, vectors
-        FROM json_each(?) CROSS JOIN turns ON seq = value CROSS JOIN turn_terms ON turn_terms.turn = seq
+        FROM json_each(?) CROSS JOIN turns ON seq = value
+        CROSS JOIN turn_terms ON turn_terms.turn = seq
         LEFT JOIN turn_vectors ON turn_vectors.turn = seq WHERE dataset = ?""",
         (json.dumps(turns), dataset),
     ).fetchall()

@@ -45,7 +45,8 @@ def save(db: sqlite3.Connection, model: str, embeddings: dict[int, Embedding]) -
         )
         db.execute(
             """REPLACE INTO indexed_turns (turn, session, previous, time, length, model, signs)
-            SELECT turn, session, previous, time, length, ?, ? FROM indexed_turns WHERE change = ?""",
+            SELECT turn, session, previous, time, length, ?, ?
+            FROM indexed_turns WHERE change = ?""",
             (model, embedding.signs, change),
         )
 
