@@ -1,43 +1,165 @@
-"""`import`."""
+"""`import`, and the offer of it that `setup` makes."""
 
 import os
+import sys
 import time
-from collections import Counter
-from itertools import islice
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, get_args
 
 import click
 
-from cognee_memd.cli.output import dataset_option, json_option, print_json, say
-from cognee_memd.project import find_project
+from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
+from cognee_memd.errors import UserError
+from cognee_memd.install.installation import Installation
+from cognee_memd.project import Project, find_project
 from cognee_memd.rpc.client import Client
-from cognee_memd.transfer import sources
-from cognee_memd.transfer.format import MAX_BATCH, Fault
+from cognee_memd.terminal import printable
+from cognee_memd.transfer import offers, sources
+from cognee_memd.transfer.batches import Batches
+from cognee_memd.transfer.format import Fault, Item, Kind
+from cognee_memd.transfer.sources import Source
+
+POLL_SECONDS = 0.25
+STALL_SECONDS = 600.0  # with no turn embedded, which allows for the model's download
+MAX_SHOWN_FAULTS = 100
+OUTCOMES = {
+    "updated": "updated",
+    "known": "already here",
+    "forgotten": "left forgotten",
+    "deleted": "deleted as forgotten",
+    "empty": "with nothing to keep",
+    "refused": "refused",
+}
+NOUNS = {
+    "claude-code": "Claude Code transcript",
+    "codex": "Codex transcript",
+    "notes": "memory file",
+    "decisions": "decision record",
+    "commits": "commit message",
+}
 
 
 @click.command("import")
-@click.argument("path", type=click.Path(exists=True, allow_dash=True, path_type=Path))
-@click.option("--no-wait", is_flag=True)
+@click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    metavar="PATH...",
+    type=click.Path(exists=True, allow_dash=True, path_type=Path),
+)
+@click.option("--from", "kind", type=click.Choice(get_args(Kind)), help="What the paths hold.")
+@click.option("--no-wait", is_flag=True, help="Do not wait until the turns are embedded.")
 @dataset_option
 @json_option
-def import_(path: Path, no_wait: bool, dataset: str, as_json: bool) -> None:
-    """Bring in an export or a sessions.jsonl file."""
-    client, counts = Client(), Counter[str]()
-    found = sources.read(path, find_project(os.getcwd()))
-    while batch := list(islice(found, MAX_BATCH)):
-        lines = [item.value for _, item in batch if not isinstance(item.value, Fault)]
-        counts["refused"] += len(batch) - len(lines)
-        done = client.call("import", None, kind=batch[0][0], lines=lines, dataset=dataset)
-        counts.update(done["outcomes"])
-    while not no_wait:
-        progress = client.call("import.progress")
-        if not progress["waiting"] or progress["state"] in ("missing", "off"):
-            break
-        time.sleep(0.25)
-    print_json(counts) if as_json else say(str(dict(counts)))
-    if counts["refused"]:
+def import_(
+    paths: tuple[Path, ...], kind: Kind | None, no_wait: bool, dataset: str, as_json: bool
+) -> None:
+    """Bring in an export, sessions.jsonl, transcripts, notes, decision records or commits.
+
+    It redacts as capture does, uploads nothing, and is safe to repeat or interrupt. A bad line
+    is reported and the rest goes in. With "-", read standard input.
+
+    \b
+    Examples:
+      cognee-memd import backup.jsonl
+      cognee-memd import ~/.claude/projects ~/.codex/sessions
+      cognee-memd import MEMORY.md docs/adr
+      cognee-memd import . --from commits
+    """
+    found = [source for path in paths for source in sources.find(path, kind)]
+    batches = bring_in(found, dataset)
+    if not any(batches.counts.values()) and not any(source.named for source in found):
+        raise UserError("found nothing to import", "check the path, or name the kind with --from")
+    waiting = wait_for_embeddings(0 if no_wait else STALL_SECONDS)
+    if as_json:
+        more = {"faults": batches.faults, "pending": batches.pending, "unembedded": waiting}
+        print_json({**batches.counts, "datasets": sorted(batches.datasets), **more})
+    else:
+        summarise(batches, waiting)
+    if batches.faults:
         raise SystemExit(1)
 
 
+def bring_in(found: list[Source], dataset: str) -> Batches:
+    def complain(fault: str) -> None:
+        if (excess := len(batches.faults) - MAX_SHOWN_FAULTS) <= 1:
+            text = "There are more; --json lists them all." if excess == 1 else printable(fault)
+            click.echo(f"\r\x1b[K{text}" if sys.stderr.isatty() else text, err=True)  # over the bar
+
+    batches = Batches(Client(), dataset, complain)
+    here = find_project(os.getcwd())
+    try:
+        with progress_bar("Importing", sum(source.size for source in found)) as bar:
+            for source in found:
+                name = "standard input" if source.path == sources.STDIN else str(source.path)
+                for kind, item in read(source, here, bar.update):
+                    batches.add(name, kind, item)
+            batches.send()
+    except KeyboardInterrupt:
+        raise UserError("the import was interrupted", "run it again to bring in the rest") from None
+    return batches
+
+
+def read(
+    source: Source, here: Project, advance: Callable[[int], None]
+) -> Iterator[tuple[Kind, Item]]:
+    """One file that cannot be read does not stop the others."""
+    try:
+        yield from sources.read(source, here, advance)
+    except (UserError, OSError) as error:
+        yield "export", Item(0, Fault(getattr(error, "strerror", None) or str(error)))
+
+
+def wait_for_embeddings(patience: float) -> int:
+    """Return how many turns can still be found by their words alone."""
+    client = Client()
+    progress = client.call("import.progress")
+    moved = time.monotonic()
+
+    def goes_on() -> bool:
+        alive = progress["state"] in ("ready", "downloading")
+        return bool(progress["waiting"]) and alive and time.monotonic() - moved < patience
+
+    if goes_on():
+        label = "Embedding (Ctrl-C leaves it to the daemon)"
+        with suppress(KeyboardInterrupt), progress_bar(label, progress["waiting"]) as bar:
+            while goes_on():
+                time.sleep(POLL_SECONDS)
+                before, progress = progress["waiting"], client.call("import.progress")
+                if progress["waiting"] < before:
+                    bar.update(before - progress["waiting"])
+                    moved = time.monotonic()
+    return 0 if progress["state"] == "off" else int(progress["waiting"])
+
+
+def progress_bar(label: str, length: int) -> Any:
+    hidden = not (length and sys.stderr.isatty())
+    return click.progressbar(length=length, label=label, file=sys.stderr, hidden=hidden, width=20)
+
+
+def summarise(batches: Batches, waiting: int) -> None:
+    counts = {str(outcome): number for outcome, number in batches.counts.items()}
+    into = f" into {', '.join(sorted(batches.datasets))}" if batches.datasets else ""
+    others = [f"{counts[name]:,} {words}" for name, words in OUTCOMES.items() if counts[name]]
+    say("; ".join([f"Imported {count(counts['added'], 'turn')}{into}", *others]) + ".")
+    for line in batches.pending:
+        say(line)
+    if waiting:
+        say(f"Keyword search finds them now; {count(waiting, 'turn')} will be embedded later.")
+
+
 def offer_import(yes: bool) -> None:
-    say("To start with what you already have, see `cognee-memd import --help`.")
+    """Ask about each thing found. With `yes`, or nobody to ask, only mention the command."""
+    if yes or not sys.stdin.isatty():
+        say("To start from your transcripts, notes or commits, see `cognee-memd import --help`.")
+        return
+    chosen: list[Source] = []
+    for path, kind, found in offers.find(Installation(os.environ), find_project(os.getcwd())):
+        number = found[0].size // sources.COMMIT_BYTES if kind == "commits" else len(found)
+        question = f"Import {count(number, NOUNS[kind])} from {path}? Nothing is uploaded."
+        if click.confirm(printable(question), default=False):
+            chosen += found
+    if chosen:
+        summarise(bring_in(chosen, ""), wait_for_embeddings(0))

@@ -15,7 +15,15 @@ from cognee_memd.recall.ranking import Progress
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.settings.values import check_dataset
 from cognee_memd.store import transfer
-from cognee_memd.transfer.format import MAX_BATCH, Kind, Line, Outcome, Tombstone, TurnLine
+from cognee_memd.transfer.format import (
+    MAX_BATCH,
+    TRANSCRIPTS,
+    Kind,
+    Line,
+    Outcome,
+    Tombstone,
+    TurnLine,
+)
 from cognee_memd.transfer.screening import Screen
 
 
@@ -42,6 +50,8 @@ class Page(Struct):
 
 async def import_lines(daemon: Daemon, params: ImportParams) -> Imported:
     caller = await identify(daemon, params)
+    if params.kind in TRANSCRIPTS:
+        await daemon.recorder.drain()  # the same turns may be waiting in the spool
     screens = screens_for(daemon, caller, params)
     clean, faults = await anyio.to_thread.run_sync(screen_all, screens, params)
     outcomes: dict[int, Outcome] = dict.fromkeys(faults, "refused")
@@ -53,17 +63,19 @@ async def import_lines(daemon: Daemon, params: ImportParams) -> Imported:
     lines = [line for line in clean.values() if isinstance(line, TurnLine)]
     done: list[Outcome] = []
     while len(done) < len(lines):
-        done += await daemon.store.write(transfer.add_some, lines[len(done) :], params.kind)
+        done += await daemon.store.write(
+            transfer.add_some, lines[len(done) :], params.kind, params.dataset
+        )
     for at, line, outcome in zip(places, lines, done, strict=True):
         outcomes[at] = outcome
         if outcome == "refused":
             faults[at] = (
-                f"dataset {line.dataset} has other content under the id {line.id!r}, and keeps it;"
+                f"the dataset already has other content under the id {line.id!r}, and keeps it;"
                 " give this turn a new id, or import it with another --dataset"
             )
     daemon.upkeep.notice_write()
     daemon.ranker.wake()
-    datasets = sorted({line.dataset for line in clean.values()})
+    datasets = sorted({params.dataset or line.dataset for line in clean.values()})
     return Imported([outcomes[at] for at in range(len(params.lines))], faults, datasets, pending)
 
 
@@ -85,7 +97,10 @@ def screen_all(
     for at, line in enumerate(params.lines):
         screen = screens.get(line.project.root if isinstance(line, TurnLine) else "", screens[""])
         try:
-            dataset = check_dataset(params.dataset or line.dataset or screen.settings.dataset)
+            named = [line.dataset, params.dataset]
+            if isinstance(line, Tombstone):  # a turn keeps its own until it has met the tombstones
+                named.reverse()
+            dataset = check_dataset(next(filter(None, named), screen.settings.dataset))
             clean[at] = replace(screen.line(line), dataset=dataset)
         except UserError as error:
             faults[at] = str(error)

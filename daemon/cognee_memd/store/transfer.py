@@ -4,44 +4,53 @@ import time
 from collections.abc import Sequence
 from sqlite3 import Connection
 
+from msgspec.structs import replace
+
 from cognee_memd.capture.records import Origin
 from cognee_memd.project import Project
 from cognee_memd.store import sessions, turns
 from cognee_memd.store.turns import Turn
-from cognee_memd.transfer.format import Kind, Line, Outcome, Tombstone, TurnLine, moment
+from cognee_memd.transfer.format import DOCUMENTS, Kind, Line, Outcome, Tombstone, TurnLine, moment
 
 WRITE_SECONDS = 0.003  # hooks queue behind a write
 PAGE_ROWS = 200
 PAGE_CHARS = 500_000
 # Their ids are chosen by whoever wrote the file. Any other id is derived from the thing itself.
 FREE_IDS: tuple[Kind, ...] = ("export", "sessions")
-EDITABLE: tuple[Kind, ...] = ("notes", "decisions")
 
 
-def add_some(db: Connection, lines: Sequence[TurnLine], kind: Kind) -> list[Outcome]:
-    """Store as many of the first turns as one short write has time for."""
+def add_some(db: Connection, lines: Sequence[TurnLine], kind: Kind, into: str) -> list[Outcome]:
+    """Store as many of the first turns as one short write has time for.
+
+    `into` names a dataset to use instead of each turn's own.
+    """
     deadline = time.monotonic() + WRITE_SECONDS
     outcomes = []
     for line in lines:
-        outcomes.append(add(db, line, kind))
+        outcomes.append(add(db, line, kind, into or line.dataset))
         if time.monotonic() > deadline:
             break
     return outcomes
 
 
-def add(db: Connection, line: TurnLine, kind: Kind) -> Outcome:
-    query = "SELECT 1 FROM forgotten WHERE id = ? AND (dataset = ? OR ?)"
-    if db.execute(query, (line.id, line.dataset, kind not in FREE_IDS)).fetchone():
+def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
+    query = "SELECT 1 FROM forgotten WHERE id = ? AND (dataset IN (?, ?) OR ?)"
+    if db.execute(query, (line.id, line.dataset, dataset, kind not in FREE_IDS)).fetchone():
         return "forgotten"
+    line = replace(line, dataset=dataset)
     query = "SELECT seq, closed FROM turns WHERE id = ? AND dataset = ?"
     if row := db.execute(query, (line.id, line.dataset)).fetchone():
         return merge(db, turns.load(db, [row["seq"]])[0], row["closed"], line, kind)
+    if line.key and (outcome := held_elsewhere(db, line)):
+        return outcome
     if not (line.prompt or line.answer or line.steps or line.correction):
         return "empty"
     session = session_for(db, line, kind)
     seconds = line.time.timestamp()
     turn = turns.add(db, line.id, session, seconds, line.project.branch, line.prompt, line.answer)
     assert turn is not None
+    if line.key:
+        db.execute("INSERT OR IGNORE INTO turn_keys VALUES (?, ?, ?)", (session, line.key, turn))
     for step in line.steps:
         turns.add_step(db, session, turn, step, seconds)
     if line.pinned or line.replaced or line.correction:
@@ -67,36 +76,52 @@ def session_for(db: Connection, line: TurnLine, kind: Kind) -> int:
     return session.seq
 
 
+def held_elsewhere(db: Connection, line: TurnLine) -> Outcome | None:
+    """Whether hooks, or another transcript, have brought this turn under another id."""
+    rows = db.execute(
+        "SELECT t.seq IS NULL AS forgotten, s.dataset = ? AND (s.entries OR s.name != ?) AS known"
+        " FROM turn_keys AS k JOIN sessions AS s ON s.seq = k.session"
+        " LEFT JOIN turns AS t ON t.seq = k.turn WHERE k.key = ?",
+        (line.dataset, line.session, line.key),
+    ).fetchall()
+    if any(row["forgotten"] for row in rows):
+        return "forgotten"
+    return "known" if any(row["known"] for row in rows) else None
+
+
 def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind) -> Outcome:
-    """A turn may have grown since it was imported, or since it was exported."""
+    """A turn may have grown since it was imported or exported, and a document may be edited."""
     behind, ahead = leads_to(stored, line), leads_to(line, stored)
-    rewritten = not (behind and ahead) and kind in EDITABLE
     corrections = {stored.correction, line.correction} - {""}
-    if not (behind or ahead or rewritten) or len(corrections) > 1:
-        return "refused" if kind in FREE_IDS else "known"
-    grown = behind and not (ahead and (closed or line.open))
-    # The hooks of a live chat have yet to deliver the rest, and would then store it twice.
-    grown = grown and sessions.get(db, stored.session_seq).ended is not None
+    if kind in FREE_IDS and (not (behind or ahead) or len(corrections) > 1):
+        return "refused"
+    if kind in DOCUMENTS:
+        newer = (stored.prompt, stored.answer) != (line.prompt, line.answer)
+        newer = newer and stored.project == line.project.id
+    else:
+        newer = behind and not (ahead and (closed or line.open))
+    # What hooks have stored is theirs to finish, and may be on its way to a server.
+    session = sessions.get(db, stored.session_seq)
+    newer = newer and session.ended is not None and not (session.entries or session.server)
     marked = add_marks(db, stored.seq, line)
-    if grown or rewritten:
+    if newer:
         query = "UPDATE turns SET prompt = ?, answer = ? WHERE seq = ?"
         db.execute(query, (line.prompt, line.answer, stored.seq))
-        query = "SELECT coalesce(max(time), ?) FROM steps WHERE turn = ?"
-        (last,) = db.execute(query, (stored.time, stored.seq)).fetchone()
         for step in line.steps[len(stored.steps) :]:
-            turns.add_step(db, stored.session_seq, stored.seq, step, last)
-        if closed or not line.open:
-            turns.close(db, stored.session_seq, stored.seq)
-    elif marked and closed:
+            turns.add_step(db, session.seq, stored.seq, step, stored.time)
+    if newer and not line.open:
+        turns.close(db, session.seq, stored.seq)
+    elif closed and (newer or marked):
         turns.reindex(db, stored.seq)
-    return "updated" if grown or rewritten or marked else "known"
+    return "updated" if newer or marked else "known"
 
 
 def leads_to(earlier: Turn | TurnLine, later: Turn | TurnLine) -> bool:
     return (
         earlier.prompt == later.prompt
-        and later.answer.startswith(earlier.answer)
         and later.steps[: len(earlier.steps)] == earlier.steps
+        # What looked like an answer may have been a remark before the next step.
+        and (later.answer.startswith(earlier.answer) or len(later.steps) > len(earlier.steps))
     )
 
 

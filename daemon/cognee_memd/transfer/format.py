@@ -10,9 +10,12 @@ from cognee_memd.project import Project
 
 FORMAT = "cognee-memd"
 VERSION = 1
+RECORD_MARK = "<!-- Written by cognee-memd export."  # begins each Markdown file of ours
 MAX_BATCH = 200  # lines in one `import` call
 
 Kind = Literal["export", "sessions", "claude-code", "codex", "notes", "decisions", "commits"]
+TRANSCRIPTS: tuple[Kind, ...] = ("claude-code", "codex")
+DOCUMENTS: tuple[Kind, ...] = ("notes", "decisions")
 Outcome = Literal["added", "updated", "known", "forgotten", "empty", "deleted", "refused"]
 Name = Annotated[str, Meta(min_length=1, max_length=300)]
 Time = Annotated[datetime, Meta(tz=True)]
@@ -35,6 +38,7 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     session: Name
     host: str = ""
     project: Project = Project()  # with the branch that this turn was on
+    key: str = ""  # a transcript's own name for the turn
     cwd: str = ""  # where the steps' paths start, if not at the project's root
     time: Time
     prompt: str = ""

@@ -15,8 +15,9 @@ Row = tuple[int, dict[str, Any] | Fault]
 SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def rows(file: IO[bytes]) -> Iterator[Row]:
+def rows(file: IO[bytes], advance: Callable[[int], None] = lambda size: None) -> Iterator[Row]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_PAYLOAD_BYTES), b""), 1):
+        advance(len(line))
         if len(line) == MAX_PAYLOAD_BYTES:
             yield number, Fault(f"the line is over {MAX_PAYLOAD_BYTES >> 20} MB; split it up")
             while line and not line.endswith(b"\n"):

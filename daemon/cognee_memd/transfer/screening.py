@@ -1,17 +1,19 @@
 """Holds an imported turn to the rules of capture."""
 
-from functools import lru_cache
+import os
+from functools import lru_cache, partial
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from cognee_memd.capture import scrub
 from cognee_memd.capture.intake import MAX_PATH_CHARS, MAX_TIME
 from cognee_memd.errors import UserError
 from cognee_memd.events import Step
+from cognee_memd.privacy.redact import Redactor
 from cognee_memd.project import Project
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import MAX_ANSWER_CHARS
-from cognee_memd.transfer.format import Kind, Line, TurnLine
+from cognee_memd.transfer.format import DOCUMENTS, TRANSCRIPTS, Kind, Line, TurnLine
 
 
 class Screen:
@@ -21,7 +23,9 @@ class Screen:
         self.settings = settings
         self._kind = kind
         # The turns of a batch repeat the same few names.
-        self.name = lru_cache(lambda name: scrub.scrub_name(name, settings.redactor))
+        self._name = lru_cache(partial(scrub.scrub_name, redactor=settings.redactor))
+        # A user's pattern, say for six digits, must not change the ids that tombstones match.
+        self._id = lru_cache(partial(scrub.scrub_name, redactor=Redactor()))
 
     def line(self, line: Line) -> Line:
         if not 0 <= line.time.timestamp() < MAX_TIME:
@@ -29,7 +33,7 @@ class Screen:
         if isinstance(line, TurnLine):
             self.settings.require_readable_rules()
             return self._turn(line)
-        return replace(line, id=self.name(line.id))
+        return replace(line, id=self._id(line.id))
 
     def _turn(self, turn: TurnLine) -> TurnLine:
         redactor, project = self.settings.redactor, turn.project
@@ -38,20 +42,26 @@ class Screen:
         else:
             answer = scrub.scrub_answer(turn.answer, redactor)
         cwd = (turn.cwd or project.root)[:MAX_PATH_CHARS].replace("\0", "")
+        if self._kind in DOCUMENTS and any(self._denies(step, cwd) for step in turn.steps):
+            raise UserError("its path is denied to capture", "see COGNEE_CAPTURE_DENY_PATHS")
         steps = [kept for step in turn.steps if (kept := self._permitted(step, cwd))]
         return replace(
             turn,
-            id=self.name(turn.id),
-            session=self.name(turn.session),
-            host=self.name(turn.host),
-            project=Project(
-                *map(self.name, (project.id, project.name, project.root, project.branch))
-            ),
+            id=self._id(turn.id),
+            key=turn.key[: scrub.MAX_NAME_CHARS] if self._kind in TRANSCRIPTS else "",
+            session=self._id(turn.session),
+            host=self._id(turn.host),
+            project=self._project(project),
             prompt=scrub.scrub_text(turn.prompt, redactor).strip(),
             answer=answer,
             correction=scrub.scrub_text(turn.correction, redactor),
             steps=[scrub.scrub_step(step, cwd, project, redactor) for step in steps],
         )
+
+    def _project(self, project: Project) -> Project:
+        if os.path.isdir(project.root):  # it must stay the project that capture knows
+            return replace(project, branch=self._name(project.branch))
+        return Project(*map(self._name, astuple(project)))
 
     def _permitted(self, step: Step, cwd: str) -> Step | None:
         if self._kind == "commits":
@@ -59,7 +69,7 @@ class Screen:
             files = [
                 path
                 for path in step.files[: scrub.MAX_FILES]
-                if not scrub.is_denied(Step(tool="", files=[path]), cwd, self.settings)
+                if not self._denies(Step(tool="", files=[path]), cwd)
             ]
             if not files:
                 return None
@@ -68,4 +78,7 @@ class Screen:
             wanted = self.settings.capture.allows_tool(step.tool, step.input)
         else:
             wanted = scrub.is_wanted(step, self.settings)
-        return step if wanted and not scrub.is_denied(step, cwd, self.settings) else None
+        return step if wanted and not self._denies(step, cwd) else None
+
+    def _denies(self, step: Step, cwd: str) -> bool:
+        return scrub.is_denied(step, cwd, self.settings)

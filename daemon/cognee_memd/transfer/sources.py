@@ -1,23 +1,166 @@
 """Tells what a path holds, and hands it to the reader for that kind."""
 
+import os
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cognee_memd.errors import UserError
-from cognee_memd.project import Project
-from cognee_memd.transfer import exports, json_lines, sessions
-from cognee_memd.transfer.format import Fault, Item, Kind
+from cognee_memd.project import Project, find_project
+from cognee_memd.transfer import (
+    claude_code,
+    codex,
+    commits,
+    documents,
+    exports,
+    json_lines,
+    sessions,
+)
+from cognee_memd.transfer.format import DOCUMENTS, TRANSCRIPTS, Fault, Item, Kind
+from cognee_memd.transfer.json_lines import Row
+
+STDIN = Path("-")
+HEAD_ROWS = 200  # a file's kind must show within these
+COMMIT_BYTES = 1_000  # a commit's share of the progress bar
+MARKDOWN = (".md", ".markdown")
+NUMBERED = re.compile(r"(?:adr[-_ ]?)?\d{1,4}[-_. ](?!\d\d-\d\d)", re.IGNORECASE)
+RECORD_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
+NOT_RECORDS = re.compile(r"^(?:readme|index)$|(?:^|^\d+[-_]|^adr[-_])template$", re.IGNORECASE)
+RECOGNISERS: dict[Kind, Callable[[dict[str, Any]], bool]] = {
+    "export": exports.recognises,
+    "sessions": sessions.recognises,
+    "claude-code": claude_code.recognises,
+    "codex": codex.recognises,
+}
 
 
-def read(path: Path, here: Project) -> Iterator[tuple[Kind, Item]]:
-    with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-        rows = json_lines.rows(file)
-        head = list(islice(rows, 20))
-        if any(isinstance(row, dict) and exports.recognises(row) for _, row in head):
-            yield from (("export", item) for item in exports.read(chain(head, rows)))
-        else:
-            yield from (("sessions", item) for item in sessions.read(chain(head, rows), here))
+class Source(NamedTuple):
+    path: Path
+    kind: Kind | None  # None: JSON lines, whose content will tell
+    size: int
+    named: bool = True  # False: found in a folder, where other files may lie too
+
+
+def find(path: Path, kind: Kind | None) -> list[Source]:
+    if path == STDIN:
+        if kind in (*DOCUMENTS, "commits"):
+            raise UserError(f"{kind} cannot come from standard input", "give a path")
+        return [Source(path, kind, 0)]
+    kind = kind or (kind_of_folder(path) if path.is_dir() else kind_of_file(path))
+    if kind == "commits":
+        number = commits.count(path)
+        return [Source(path, kind, number * COMMIT_BYTES)] if number else []
+    if not path.is_dir():
+        return [Source(path, kind, path.stat().st_size)]
+    files = files_under(path, MARKDOWN if kind in DOCUMENTS else (".jsonl",))
+    if kind == "decisions":
+        files = (file for file in files if not NOT_RECORDS.search(file.stem))
+    return [Source(file, kind, file.stat().st_size, named=False) for file in files]
+
+
+def kind_of_file(path: Path) -> Kind | None:
+    if path.suffix.lower() not in MARKDOWN:
+        return None
+    folder = path.absolute().parent
+    if "memory" in (path.stem.lower(), folder.name):
+        return "notes"
+    if NUMBERED.match(path.name) or folder.name.lower() in RECORD_FOLDERS:
+        return "decisions"
+    raise UserError(f"cannot tell what {path} holds", "add --from notes or --from decisions")
+
+
+def kind_of_folder(path: Path) -> Kind | None:
+    if (path / ".git").exists():
+        return "commits"
+    names = [file.name for file in path.iterdir() if file.suffix.lower() in MARKDOWN]
+    numbered = 2 * sum(bool(NUMBERED.match(name)) for name in names) > len(names)
+    signs: dict[Kind | None, bool] = {
+        "notes": "MEMORY.md" in names,
+        "decisions": numbered or path.resolve().name.lower() in RECORD_FOLDERS,
+        None: any(files_under(path, (".jsonl",))),
+    }
+    if len(kinds := [kind for kind, seen in signs.items() if seen]) != 1:
+        raise UserError(f"cannot tell what {path} holds", "name the kind with --from")
+    return kinds[0]
+
+
+def files_under(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(set(folders) - {".git", "node_modules", "subagents"})
+        files = (Path(parent, name) for name in sorted(names) if name.lower().endswith(suffixes))
+        yield from filter(Path.is_file, files)
+
+
+def read(
+    source: Source, here: Project, advance: Callable[[int], None]
+) -> Iterator[tuple[Kind, Item]]:
+    path, kind = source.path, source.kind
+    items: Iterable[Item]
+    if kind == "commits":
+        items = commits.read(path, lambda: advance(COMMIT_BYTES))
+        yield from ((kind, item) for item in items)
+    elif kind and kind in DOCUMENTS:
+        yield from ((kind, item) for item in documents.read(path, kind, project_of(path, here)))
+        advance(source.size)
+    else:
+        with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
+            yield from read_rows(source, json_lines.rows(file, advance), here)
+
+
+def read_rows(source: Source, rows: Iterator[Row], here: Project) -> Iterator[tuple[Kind, Item]]:
+    found, head = recognise(rows)
+    if source.named:
+        kind = found or (source.kind if head else None)
+        if kind is None:
+            raise UserError(unrecognised(head))
+        if source.kind not in (None, kind):
+            raise UserError(f"it holds {kind}, not {source.kind}", "leave out --from")
+    elif found and found in ([source.kind] if source.kind else TRANSCRIPTS):
+        kind = found
+    elif head and not found and isinstance(head[0][1], Fault):
+        raise UserError(unrecognised(head))
+    else:
+        return
+    readers: dict[Kind, Callable[[Iterable[Row]], Iterator[Item]]] = {
+        "export": exports.read,
+        "sessions": lambda rows: sessions.read(rows, here),
+        "claude-code": claude_code.ClaudeChat().read,
+        "codex": codex.CodexChat().read,
+    }
+    yield from ((kind, item) for item in readers[kind](chain(head, rows)))
+
+
+def recognise(rows: Iterator[Row]) -> tuple[Kind | None, list[Row]]:
+    """The kind, and the rows that were taken to learn it."""
+    head = []
+    for number, row in islice(rows, HEAD_ROWS):
+        head.append((number, row))
+        for kind, recognises in RECOGNISERS.items():
+            if isinstance(row, dict) and recognises(row):
+                return kind, head
+    return None, head
+
+
+def unrecognised(head: list[Row]) -> str:
+    if not head:
+        return "it is empty"
+    number, row = head[0]
+    if isinstance(row, Fault):
+        return f"nothing in it can be read. Line {number}: {row.cause}"
+    return "it is no export, sessions.jsonl or transcript; `import --help` lists the kinds"
+
+
+def project_of(document: Path, here: Project) -> Project:
+    folder = document.absolute().parent
+    # Claude Code keeps a project's memory beside its transcripts, which name the project.
+    for transcript in folder.parent.glob("*.jsonl") if folder.name == "memory" else []:
+        with transcript.open("rb") as file:
+            for _, row in islice(json_lines.rows(file), HEAD_ROWS):
+                if isinstance(row, dict) and isinstance(cwd := row.get("cwd"), str):
+                    return find_project(cwd.replace("\0", ""))
+    project = find_project(str(folder))
+    return project if project.branch else here  # only a repository has a branch

@@ -1,0 +1,77 @@
+"""Sends what the readers find to the daemon, a batch at a time, and counts the outcomes."""
+
+import json
+from collections.abc import Callable
+from typing import get_args
+
+import msgspec
+
+from cognee_memd.errors import UserError
+from cognee_memd.rpc.client import Client
+from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES
+from cognee_memd.transfer.format import MAX_BATCH, Fault, Item, Kind, Outcome
+
+BATCH_BYTES = 256 << 10
+
+
+class Batches:
+    def __init__(self, client: Client, dataset: str, complain: Callable[[str], None]) -> None:
+        self.counts: dict[Outcome, int] = dict.fromkeys(get_args(Outcome), 0)
+        self.datasets: set[str] = set()
+        self.faults: list[dict[str, str | int]] = []
+        self.pending: list[str] = []
+        self._client = client
+        self._dataset = dataset
+        self._complain = complain
+        self._kind: Kind = "export"
+        self._lines: list[msgspec.Raw] = []
+        self._places: list[tuple[str, int]] = []
+        self._size = 0
+
+    def add(self, file: str, kind: Kind, item: Item) -> None:
+        if isinstance(item.value, Fault):
+            self.refuse(file, item.number, item.value.cause)
+            return
+        try:
+            line = encode(item.value)
+        except UserError as error:
+            self.refuse(file, item.number, str(error))
+            return
+        full = len(self._lines) == MAX_BATCH or self._size + len(line) > BATCH_BYTES
+        if full or kind != self._kind:
+            self.send()
+        self._kind = kind
+        self._lines.append(msgspec.Raw(line))
+        self._places.append((file, item.number))
+        self._size += len(line)
+
+    def send(self) -> None:
+        if not self._lines:
+            return
+        done = self._client.call(
+            "import", None, kind=self._kind, lines=self._lines, dataset=self._dataset
+        )
+        for at, outcome in enumerate(done["outcomes"]):
+            if outcome == "refused":
+                self.refuse(*self._places[at], done["faults"][str(at)])
+            else:
+                self.counts[outcome] += 1
+        self.datasets.update(done["datasets"])
+        self.pending = done["pending"] or self.pending
+        self._lines, self._places, self._size = [], [], 0
+
+    def refuse(self, file: str, number: int, cause: str) -> None:
+        self.counts["refused"] += 1
+        self.faults.append({"file": file, "line": number, "message": cause})
+        self._complain(f"{file}, line {number}: {cause}" if number else f"{file}: {cause}")
+
+
+def encode(value: object) -> bytes:
+    try:
+        line = msgspec.json.encode(value)
+    except UnicodeEncodeError:  # from a file's name, or from JSON inside a JSON string
+        plain = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+        line = plain.encode(errors="replace")
+    if len(line) > MAX_PAYLOAD_BYTES:
+        raise UserError(f"the turn is over {MAX_PAYLOAD_BYTES >> 20} MB", "shorten its tool output")
+    return line

@@ -1,0 +1,89 @@
+"""Reads a repository's commit messages, oldest first."""
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO
+
+from msgspec.structs import replace
+
+from cognee_memd.capture.scrub import MAX_FILES
+from cognee_memd.errors import UserError
+from cognee_memd.events import Step
+from cognee_memd.project import Project, find_project
+from cognee_memd.transfer.format import Item, TurnLine, moment
+
+HOST = "git"
+ID_DIGITS = 12
+CHUNK_BYTES = 1 << 16
+# Spelled out, so that the user's git settings change nothing.
+LOG = (
+    *("-c", "log.showRoot=true", "log", "--reverse", "-z", "--name-only", "--no-renames"),
+    *("--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8"),
+    *("--format=%x01%H %at %P%n%B", "HEAD", "--"),
+)
+COMMIT = re.compile(r"\n?\x01([0-9a-f]{40,64}) (\d{0,10})\d* ([0-9a-f ]*)\n")
+SIGN_OFF = re.compile(r"^(?:[\w-]{1,40}-by|Cc|Change-Id): .*\n?", re.IGNORECASE | re.MULTILINE)
+
+
+def git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    command = ["git", "-C", str(folder), *arguments]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, errors="replace")
+    except FileNotFoundError:
+        return subprocess.CompletedProcess(command, 127, "", "git is not installed")
+
+
+def count(folder: Path) -> int:
+    done = git(folder, "rev-list", "--count", "--ignore-missing", "HEAD", "--")
+    if done.returncode:
+        raise UserError(f"cannot read the commits of {folder}", done.stderr.strip())
+    return int(done.stdout)
+
+
+def read(folder: Path, advance: Callable[[], None]) -> Iterator[Item]:
+    project = replace(find_project(os.path.abspath(folder)), branch="")
+    with subprocess.Popen(["git", "-C", str(folder), *LOG], stdout=subprocess.PIPE) as log:
+        assert log.stdout
+        turn = None
+        for field in fields(log.stdout):
+            if commit := COMMIT.match(field):
+                if turn:
+                    yield Item(0, turn)
+                advance()
+                turn = turn_of(commit, project)
+            elif turn and (path := field.removeprefix("\n")):
+                turn.steps = turn.steps or [Step(tool="Edit", action="edit")]
+                if len(turn.steps[0].files) < MAX_FILES:
+                    turn.steps[0].files.append(path)
+    if log.returncode:
+        raise UserError(f"git could not list every commit of {folder}", "see its message above")
+    if turn:
+        yield Item(0, turn)
+
+
+def fields(stream: IO[bytes]) -> Iterator[str]:
+    rest = b""
+    while chunk := stream.read(CHUNK_BYTES):
+        *whole, rest = (rest + chunk).split(b"\0")
+        yield from (field.decode(errors="replace") for field in whole)
+
+
+def turn_of(commit: re.Match[str], project: Project) -> TurnLine | None:
+    digest, seconds, parents = commit.groups()
+    subject, _, body = commit.string[commit.end() :].strip().partition("\n")
+    body = SIGN_OFF.sub("", body).strip()
+    if " " in parents and not body:  # a merge that gives no reason
+        return None
+    id = digest[:ID_DIGITS]
+    return TurnLine(
+        id=id,
+        session=f"commit-{id}",
+        host=HOST,
+        project=project,
+        time=moment(int(seconds or 0)),
+        prompt=subject,
+        answer=body,
+    )

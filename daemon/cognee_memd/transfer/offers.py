@@ -1,0 +1,39 @@
+"""Looks for what is worth importing. It reads names, never content."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from cognee_memd.errors import UserError
+from cognee_memd.install.claude_code import ClaudeCode
+from cognee_memd.install.codex import Codex
+from cognee_memd.install.installation import Installation
+from cognee_memd.project import Project
+from cognee_memd.transfer import sources
+from cognee_memd.transfer.format import Kind
+from cognee_memd.transfer.sources import RECORD_FOLDERS, Source
+
+RECORD_PARENTS = (".", "doc", "docs", "docs/architecture")
+
+
+def find(installation: Installation, here: Project) -> Iterator[tuple[Path, Kind, list[Source]]]:
+    for path, kind in candidates(installation, here):
+        with suppress(UserError, OSError):
+            if path.exists() and (found := sources.find(path, kind)):
+                yield path, kind, found
+
+
+def candidates(installation: Installation, here: Project) -> Iterator[tuple[Path, Kind]]:
+    projects = ClaudeCode(installation).folder / "projects"
+    yield projects, "claude-code"
+    yield Codex(installation).folder / "sessions", "codex"
+    if not here.root:
+        return
+    root = Path(here.root)
+    yield projects / re.sub(r"[^A-Za-z0-9]", "-", here.id) / "memory", "notes"
+    yield root / "MEMORY.md", "notes"
+    if (root / ".git").exists():
+        for parent in RECORD_PARENTS:
+            yield from ((root / parent / name, "decisions") for name in RECORD_FOLDERS)
+        yield root, "commits"
