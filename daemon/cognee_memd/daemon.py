@@ -1,6 +1,7 @@
 """The resident daemon's parts, and how they are joined."""
 
 import logging
+import os
 from collections.abc import Awaitable, Callable
 
 import anyio
@@ -18,7 +19,9 @@ from cognee_memd.recall.service import Recall
 from cognee_memd.sessions.chats import Chats
 from cognee_memd.sessions.watcher import ExitWatcher
 from cognee_memd.settings import Launches
+from cognee_memd.settings.launches import launch_environment
 from cognee_memd.state import StateFolder
+from cognee_memd.store import salvage
 from cognee_memd.store.captures import Stored
 from cognee_memd.store.database import Store
 from cognee_memd.sync.scheduler import Scheduler
@@ -34,22 +37,37 @@ class Daemon:
     def __init__(self, state: StateFolder, max_batch: int) -> None:
         self.state = state
         self.stopping = anyio.Event()
+        self.rebuilt = False  # if so, it starts afresh: what it holds in memory is out of date
         self.problems = Problems()
         self.launches = Launches()
         self.chats = Chats()
         self.latency = Latency()
         self.store = Store(state.database, self.problems, max_batch)
         self.intake = Intake(self.launches, self.problems)
-        self.recorder = Recorder(self.store, state, self.problems, self._on_stored, self._on_drained)
-        self.ranker = Ranker(self.store, self.problems)
-        self.remote = Remote(self.store, self.problems, state, self.launches)
+        self.recorder = Recorder(
+            self.store, state, self.problems, self._on_stored, self._on_drained
+        )
+        own = self.launches.resolve(launch_environment(os.environ))
+        self.ranker = Ranker(self.store, self.problems, own.embeddings)
+        self.remote = Remote(
+            self.store, self.problems, state, self.launches, lambda texts: self.ranker.embed(texts)
+        )
         self.graph = CodeGraph(self.store, self.problems, self.launches)
-        self.recall = Recall(self.store, self.ranker, self.remote)
+        self.recall = Recall(self.store, self.ranker, self.remote, self.graph)
         self.syncs = Scheduler(self.store, self._move_to_long_term)
         self.watcher = ExitWatcher(self.store, self._on_exit)
         self.upkeep = Upkeep(self.store, state, self.recorder, self.launches)
 
-    def start_background(self, tasks: TaskGroup) -> None:
+    def start(self, tasks: TaskGroup) -> anyio.Event:
+        """Return an event that is set once the spool has been drained."""
+        drained = anyio.Event()
+        tasks.start_soon(self._catch_up_and_run, tasks, drained)
+        return drained
+
+    async def _catch_up_and_run(self, tasks: TaskGroup, drained: anyio.Event) -> None:
+        # First, so that the watcher does not end a session whose last events are still spooled.
+        await self.recorder.drain()
+        drained.set()
         loops = {
             "exit watcher": self.watcher.run,
             "sync": self.syncs.run,
@@ -58,6 +76,7 @@ class Daemon:
             "file watch": lambda: self.upkeep.watch_files(self.stopping),
             "code graph": lambda: self.graph.run(self.stopping),
             "upkeep": self.upkeep.run,
+            "repair": self._rebuild_when_damaged,
         }
         for name, loop in loops.items():
             tasks.start_soon(self._supervise, name, loop)
@@ -74,7 +93,7 @@ class Daemon:
                 pass  # whoever raised it has reported the problem
             except* Exception as errors:
                 log.exception("the %s task failed", name)
-                cause = type(errors.exceptions[0]).__name__
+                cause = type(first_of(errors)).__name__
                 message = f"the {name} task failed with {cause} and was started again"
                 self.problems.report("task", message, f"see {self.state.log}", name)
             await anyio.sleep(RESTART_SECONDS)
@@ -82,6 +101,14 @@ class Daemon:
     async def _declare_healthy(self, name: str) -> None:
         await anyio.sleep(HEALTHY_AFTER_SECONDS)
         self.problems.clear("task", name)
+
+    async def _rebuild_when_damaged(self) -> None:
+        await self.store.damaged.wait()
+        await self.store.close()
+        await anyio.to_thread.run_sync(salvage.rebuild, self.store.path)
+        log.warning("the damaged database was rebuilt")
+        self.rebuilt = not self.stopping.is_set()
+        self.stopping.set()
 
     async def _move_to_long_term(self, session: int) -> None:
         await self.recall.distil(session)
@@ -102,3 +129,7 @@ class Daemon:
     def _on_exit(self) -> None:
         self.ranker.wake()
         self.syncs.wake()
+
+
+def first_of(error: BaseException) -> BaseException:
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,11 +1,10 @@
-"""The daemon as a process: its lock, its socket, its signals and its handover."""
+"""The daemon as a process: its lock, its socket and its signals."""
 
+import faulthandler
 import logging
 import os
-import re
 import resource
 import signal
-import socket
 import sys
 import time
 from contextlib import suppress
@@ -17,6 +16,7 @@ from anyio.abc import TaskGroup
 from cognee_memd import __version__
 from cognee_memd.daemon import Daemon
 from cognee_memd.errors import UserError
+from cognee_memd.handover import Handover
 from cognee_memd.logs import log_to_file
 from cognee_memd.methods import bind_methods
 from cognee_memd.rpc import sockets
@@ -30,6 +30,7 @@ LOCK_WAIT_SECONDS = 1.0  # outlasts a client's look at the lock
 FIRST_DRAIN_SECONDS = 0.4
 FILE_CHECK_SECONDS = 2.0
 LAST_REPLY_SECONDS = 0.1
+STUCK_SECONDS = 120.0
 WANTED_DESCRIPTORS = 8192
 THREAD_SWITCH_SECONDS = 0.001  # the default lets background work hold a hook up for 5 ms a hop
 
@@ -51,7 +52,11 @@ def serve(state: StateFolder, max_batch: int) -> None:
             allowed = WANTED_DESCRIPTORS if hard < 0 else min(hard, WANTED_DESCRIPTORS)
             resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
         log.info("cognee-memd %s started as pid %d", __version__, os.getpid())
-        anyio.run(run, state, lock, max_batch, backend_options={"use_uvloop": True})
+        try:
+            anyio.run(run, state, lock, max_batch, backend_options={"use_uvloop": True})
+        except Exception as error:
+            log.error("stopped: %s", error, exc_info=not isinstance(error, UserError))
+            raise
         log.info("stopped")
 
 
@@ -68,20 +73,39 @@ def acquire(lock: IO[bytes], state: StateFolder) -> None:
 
 
 async def run(state: StateFolder, lock: IO[bytes], max_batch: int) -> None:
-    daemon = Daemon(state, max_batch)
+    listener = Listener(state, lock)
+    while True:
+        daemon = Daemon(state, max_batch)
+        await run_until_stopped(daemon, listener)
+        if not daemon.rebuilt:
+            return
+
+
+async def run_until_stopped(daemon: Daemon, listener: "Listener") -> None:
     try:
         # The store outlives the other tasks, so that they can write as they wind down.
         async with anyio.create_task_group() as storage:
             storage.start_soon(daemon.store.run)
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(stop_on_signal, daemon)
-                tasks.start_soon(listen, daemon, lock, tasks)
-                await daemon.stopping.wait()
+                tasks.start_soon(feed_watchdog)
+                tasks.start_soon(listener.serve, daemon, tasks)
+                try:
+                    await daemon.stopping.wait()
+                finally:
+                    daemon.stopping.set()  # watchfiles' threads end only on this
                 await anyio.sleep(LAST_REPLY_SECONDS)
                 tasks.cancel_scope.cancel()
             storage.cancel_scope.cancel()
     finally:
         await daemon.store.close()
+
+
+async def feed_watchdog() -> None:
+    """A daemon that spins or deadlocks ends itself, and the next hook starts a sound one."""
+    while True:
+        faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
+        await anyio.sleep(STUCK_SECONDS / 4)
 
 
 async def stop_on_signal(daemon: Daemon) -> None:
@@ -90,72 +114,41 @@ async def stop_on_signal(daemon: Daemon) -> None:
             daemon.stopping.set()
 
 
-async def listen(daemon: Daemon, lock: IO[bytes], tasks: TaskGroup) -> None:
-    state = daemon.state
-    server = Server(bind_methods(daemon), Handover(daemon).steps_aside)
-    listening: socket.socket = sockets.handed_over() or sockets.bind(state)
-    # Bound but not yet accepting: what was spooled is stored before what follows it.
-    drained = anyio.Event()
-    tasks.start_soon(catch_up, daemon, tasks, drained)
-    with anyio.move_on_after(FIRST_DRAIN_SECONDS):
-        await drained.wait()
-    while True:
-        async with anyio.create_task_group() as accepting:
-            accepting.start_soon(server.accept, listening, tasks)
-            await until_a_file_goes(state, lock)
-            accepting.cancel_scope.cancel()
-        if not holds_the_lock(state, lock):
-            log.warning("the lock file was removed, so another daemon may start; stopping")
-            daemon.stopping.set()
-            return
-        log.warning("the socket was removed; binding it again")
-        listening = sockets.bind(state)
+class Listener:
+    def __init__(self, state: StateFolder, lock: IO[bytes]) -> None:
+        self._state = state
+        self._lock = lock
+        try:
+            self._socket = sockets.handed_over() or sockets.bind(state)
+        except OSError as error:
+            raise state.unwritable(error) from None
 
+    async def serve(self, daemon: Daemon, tasks: TaskGroup) -> None:
+        server = Server(bind_methods(daemon), Handover(daemon).steps_aside)
+        # Bound but not yet accepting: what was spooled is stored before what follows it.
+        with anyio.move_on_after(FIRST_DRAIN_SECONDS):
+            await daemon.start(tasks).wait()
+        while True:
+            async with anyio.create_task_group() as accepting:
+                accepting.start_soon(server.accept, self._socket.dup(), tasks)
+                await self._until_a_file_goes()
+                accepting.cancel_scope.cancel()
+            if not self._holds_the_lock():
+                log.warning("the lock file was removed, so another daemon may start; stopping")
+                daemon.stopping.set()
+                return
+            log.warning("the socket was removed; binding it again")
+            self._socket.close()
+            self._socket = sockets.bind(self._state)
 
-async def catch_up(daemon: Daemon, tasks: TaskGroup, drained: anyio.Event) -> None:
-    await daemon.recorder.drain()
-    drained.set()
-    daemon.start_background(tasks)
+    async def _until_a_file_goes(self) -> None:
+        while True:
+            await anyio.sleep(FILE_CHECK_SECONDS)
+            if not (self._state.socket.exists() and self._holds_the_lock()):
+                return
 
-
-async def until_a_file_goes(state: StateFolder, lock: IO[bytes]) -> None:
-    while True:
-        await anyio.sleep(FILE_CHECK_SECONDS)
-        if not (state.socket.exists() and holds_the_lock(state, lock)):
-            return
-
-
-def holds_the_lock(state: StateFolder, lock: IO[bytes]) -> bool:
-    try:
-        return os.path.samestat(state.lock.stat(), os.fstat(lock.fileno()))
-    except FileNotFoundError:
-        return False
-
-
-class Handover:
-    """Steps aside for a newer client, once: what starts next may be this old release again."""
-
-    def __init__(self, daemon: Daemon) -> None:
-        self._daemon = daemon
-        self._note = daemon.state.path / "handover"
-        self._tried = release(self._note.read_text(errors="replace") if self._note.exists() else "")
-        if self._tried <= release(__version__):
-            self._note.unlink(missing_ok=True)
-
-    def steps_aside(self, client_version: str) -> bool:
-        if client_version == __version__ or release(client_version) <= release(__version__):
+    def _holds_the_lock(self) -> bool:
+        try:
+            return os.path.samestat(self._state.lock.stat(), os.fstat(self._lock.fileno()))
+        except FileNotFoundError:
             return False
-        if release(client_version) <= self._tried:
-            message = f"the daemon ({__version__}) is older than one of its clients"
-            fix = "run `cognee-memd setup` from the newer release"
-            self._daemon.problems.report("old-daemon", message, fix)
-            return False
-        version = ".".join(map(str, release(client_version)))
-        log.info("handing over to %s", version)
-        self._note.write_text(version)
-        self._daemon.stopping.set()
-        return True
-
-
-def release(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"[0-9]{1,9}", version[:32])[:3]))

@@ -1,6 +1,8 @@
 """The shape of `status`, and the part of it that needs only the state folder."""
 
 import os
+import shutil
+import time
 from datetime import UTC, datetime
 from sqlite3 import Connection
 from typing import Any
@@ -13,9 +15,12 @@ from cognee_memd.problems import Problem
 from cognee_memd.rpc.messages import PROTOCOL
 from cognee_memd.settings import Settings
 from cognee_memd.state import StateFolder
-from cognee_memd.store import sessions, syncs, turns
+from cognee_memd.store import salvage, sessions, syncs, turns
 from cognee_memd.store.sessions import Session
 from cognee_memd.store.syncs import Sync
+
+CLOCK_TOLERANCE_SECONDS = 60.0
+LOW_DISK_BYTES = 2 << 20
 
 
 class SessionStatus(Struct):
@@ -79,15 +84,35 @@ def folder_status(state: StateFolder, settings: Settings) -> Status:
         disk_bytes=size_of_files(str(state.path)) + size_of_files(str(state.spool)),
         problems=list(settings.problems),
     )
-    if set_aside := spool.unreadable(state):
-        message = f"{len(set_aside)} spooled event(s) could not be stored and were set aside"
-        fix = f"see {state.log}; to try again, rename *.bad to *.json in {state.spool}"
-        status.problems.append(Problem("spool", message, fix))
+    status.problems += folder_problems(state)
     return status
 
 
+def folder_problems(state: StateFolder) -> list[Problem]:
+    problems = []
+    if set_aside := spool.unreadable(state):
+        message = f"{len(set_aside)} spooled event(s) could not be stored and were set aside"
+        fix = f"see {state.log}; to try again, rename *.bad to *.json in {set_aside[0].parent}"
+        problems.append(Problem("spool", message, fix))
+    for copy in salvage.damaged_copies(state.database):
+        message = f"the database was damaged, and was rebuilt from what could be read of {copy}"
+        fix = "import an export if memories are missing, then delete that file"
+        problems.append(Problem("database-rebuilt", message, fix))
+    if state.path.exists() and not os.access(state.path, os.W_OK):
+        trouble = state.unwritable(OSError(0, "it is read-only"))
+        problems.append(Problem("state-folder", trouble.cause, trouble.fix))
+    elif state.path.exists() and shutil.disk_usage(state.path).free < LOW_DISK_BYTES:
+        message = f"the disk that holds {state.path} is full or nearly so"
+        problems.append(Problem("disk", message, "free some disk space"))
+    return problems
+
+
 def add_database(db: Connection, status: Status, running: frozenset[int] = frozenset()) -> None:
-    status.sessions = [describe_session(session) for session in sessions.live(db)]
+    live = sessions.live(db)
+    status.sessions = [describe_session(session) for session in live]
+    if any(session.active > time.time() + CLOCK_TOLERANCE_SECONDS for session in live):
+        message = "the clock is behind a live session's last event, so that session's dates are off"
+        status.problems.append(Problem("clock", message, "check the system's time"))
     status.stored = turns.count(db)
     status.syncs = syncs.completed(db)
     status.sync_queue = [describe_sync(sync, running) for sync in syncs.due(db)]

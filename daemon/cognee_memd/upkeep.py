@@ -17,6 +17,7 @@ WATCH_STEP_MS = 400  # watchfiles wakes this often, which is most of what an idl
 PRUNE_EVERY_SECONDS = 6 * 3600.0
 DAY_SECONDS = 86_400
 EVENT_ID_DAYS = 30
+ROUTINE_CHECK_BYTES = 64 << 20  # a larger database is read whole only by `doctor`
 
 
 class Upkeep:
@@ -71,3 +72,9 @@ class Upkeep:
         now = time.time()
         while await self._store.write(retention.drop_event_ids, now - EVENT_ID_DAYS * DAY_SECONDS):
             pass
+        if days := self._launches.default().retention_days:
+            before, at = now - days * DAY_SECONDS, 0
+            while at := await self._store.write(retention.shorten_outputs, before, at):
+                pass
+        if self._state.database.stat().st_size <= ROUTINE_CHECK_BYTES:
+            await self._store.check()

@@ -52,6 +52,7 @@ class Intake:
     def __init__(self, launches: Launches, problems: Problems) -> None:
         self._problems = problems
         self._launches = launches
+        self.may_be_slow = False  # some launch has redaction patterns of its own
         self._agents: dict[str, Agent | None] = {}
 
     def receive(self, params: HookParams) -> Arrival | None:
@@ -69,6 +70,7 @@ class Intake:
         shared = bool(agent and agent.shared and host.stale_environment)
         resolve = partial(self._launches.resolve, env, project.root, host.mode_variable, shared)
         settings = resolve()
+        self.may_be_slow |= bool(settings.capture.redact_patterns)
         if event.step and event.kind == "tool" and not scrub.is_wanted(event.step, settings):
             event.kind = "passed_tool"
         try:

@@ -68,6 +68,7 @@ class Recorder:
                 while self._held:
                     await self._write(self._held[0])
                     self._held.popleft()
+                spool.tidy(self._state)
                 self._problems.clear("spool")
                 self._on_drained()
             except* (StoreUnavailable, OSError):

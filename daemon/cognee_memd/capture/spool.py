@@ -1,7 +1,10 @@
 """Redacted records that wait on disk, one to a file, while the daemon or its database is away."""
 
 import os
+import stat
 import tempfile
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -17,23 +20,52 @@ class Format(msgspec.Struct):
 
 
 def put(state: StateFolder, record: Record) -> None:
-    state.create()
-    descriptor, unfinished = tempfile.mkstemp(".tmp", dir=state.spool)
+    try:
+        state.create()
+        write(state.spool, record)
+    except OSError:
+        overflow_of(state).mkdir(0o700, exist_ok=True)
+        if overflow_of(state) not in folders(state):
+            raise
+        write(overflow_of(state), record)
+
+
+def overflow_of(state: StateFolder) -> Path:
+    """For when the state folder is full or read-only. Not $TMPDIR, which differs by launch."""
+    return Path(f"/tmp/cognee-memd-{os.getuid()}-{zlib.crc32(os.fsencode(state.path)):08x}")
+
+
+def folders(state: StateFolder) -> list[Path]:
+    with suppress(OSError):
+        found = overflow_of(state).lstat()
+        if found.st_uid == os.getuid() and found.st_mode == stat.S_IFDIR | 0o700:
+            return [state.spool, overflow_of(state)]
+    return [state.spool]
+
+
+def write(folder: Path, record: Record) -> None:
+    descriptor, unfinished = tempfile.mkstemp(".tmp", dir=folder)
     try:
         with open(descriptor, "wb") as file:
             file.write(msgspec.json.encode(record))
-        os.replace(unfinished, state.spool / f"{record.time:020.6f}-{Path(unfinished).stem}.json")
+        os.replace(unfinished, folder / f"{record.time:020.6f}-{Path(unfinished).stem}.json")
     finally:
         Path(unfinished).unlink(missing_ok=True)
 
 
 def waiting(state: StateFolder) -> list[Path]:
     """Oldest first."""
-    return sorted(state.spool.glob("*.json"))
+    files = (file for folder in folders(state) for file in folder.glob("*.json"))
+    return sorted(files, key=lambda file: file.name)
 
 
 def unreadable(state: StateFolder) -> list[Path]:
-    return list(state.spool.glob("*.bad"))
+    return [file for folder in folders(state) for file in folder.glob("*.bad")]
+
+
+def tidy(state: StateFolder) -> None:
+    with suppress(OSError):  # it is absent, or not yet empty
+        overflow_of(state).rmdir()
 
 
 def read(path: Path) -> Record | None:

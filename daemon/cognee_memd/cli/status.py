@@ -17,6 +17,7 @@ from cognee_memd.settings.launches import launch_environment
 from cognee_memd.state import StateFolder
 from cognee_memd.status import Status, add_database, folder_status
 from cognee_memd.store import schema
+from cognee_memd.store.schema import storage_fix
 
 REPLY_SECONDS = 8.0
 MAX_QUEUE_LINES = 5
@@ -54,9 +55,6 @@ def status_at_rest(state: StateFolder) -> Status:
     if state.daemon_lives():
         fix = "restart it with `cognee-memd stop`; events wait in the spool"
         report.problems.append(Problem("daemon", "the daemon does not answer", fix))
-    if state.path.exists() and not os.access(state.path, os.W_OK):
-        trouble = state.unwritable(OSError(0, "it is read-only"))
-        report.problems.append(Problem("state-folder", trouble.cause, trouble.fix))
     if state.database.is_file():
         try:
             with closing(schema.open_for_reading(state.database)) as db:
@@ -66,7 +64,9 @@ def status_at_rest(state: StateFolder) -> Status:
             report.problems.append(Problem("database", error.cause, error.fix))
         except sqlite3.Error as error:
             message = f"cannot use {state.database}: {error}"
-            report.problems.append(Problem("database", message, "run `cognee-memd doctor`"))
+            report.problems.append(
+                Problem("database", message, storage_fix(error) or "see the log")
+            )
     return report
 
 

@@ -14,6 +14,7 @@ from cognee_memd.recall.service import Moment
 from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Params
 from cognee_memd.sessions import notices
 from cognee_memd.sessions.chats import Chat
+from cognee_memd.status import folder_problems
 from cognee_memd.store import captures, sessions, syncs
 from cognee_memd.store.captures import Stored
 
@@ -29,7 +30,7 @@ async def hook(daemon: Daemon, params: HookParams) -> HookResult:
     try:
         if params.host.endswith(STATUS_LINE_SUFFIX):
             return HookResult((await status_line(daemon, params)).encode())
-        if len(params.payload) <= INLINE_PAYLOAD_BYTES:
+        if len(params.payload) <= INLINE_PAYLOAD_BYTES and not daemon.intake.may_be_slow:
             arrival = daemon.intake.receive(params)
         else:
             arrival = await anyio.to_thread.run_sync(daemon.intake.receive, params)
@@ -86,6 +87,7 @@ async def recall(daemon: Daemon, arrival: Arrival, chat: Chat, stored: Stored | 
 
 async def greeting(daemon: Daemon, arrival: Arrival, stored: Stored | None) -> str:
     problems = [*arrival.settings.problems, *daemon.problems.current()]
+    problems += folder_problems(daemon.state)
     if stored is None:
         return notices.not_connected(problems)
     last_final = await daemon.store.read(syncs.last_final, stored.session.seq)

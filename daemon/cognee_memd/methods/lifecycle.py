@@ -1,4 +1,4 @@
-"""`status`, `stop` and `sync`."""
+"""`status`, `check`, `stop` and `sync`."""
 
 import os
 from contextlib import suppress
@@ -40,6 +40,12 @@ async def status(daemon: Daemon, params: CallerParams) -> Status:
     return report
 
 
+async def check(daemon: Daemon, params: CallerParams) -> Status:
+    with suppress(StoreUnavailable):
+        await daemon.store.check()
+    return await status(daemon, params)
+
+
 async def stop(daemon: Daemon, params: Params) -> dict[str, int]:
     daemon.stopping.set()
     return {"pid": os.getpid()}
@@ -68,4 +74,4 @@ async def sessions_to_sync(daemon: Daemon, caller: Caller) -> list[Session]:
     )
 
 
-METHODS = {"status": status, "stop": stop, "sync": sync}
+METHODS = {"status": status, "check": check, "stop": stop, "sync": sync}

@@ -41,7 +41,7 @@ class ExitWatcher:
 
 
 def is_over(session: Session, now: float) -> bool:
-    if session.idle_limit and now - session.active > session.idle_limit:
+    if session.is_idle(now):
         return True
     if session.agent_pid is None or session.agent_created is None:
         return False

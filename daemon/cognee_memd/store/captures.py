@@ -3,6 +3,7 @@
 Records can come late, out of order or twice. The result is the same.
 """
 
+import time
 from sqlite3 import Connection, Row
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from cognee_memd.store import sessions, syncs, turns
 from cognee_memd.store.sessions import Session
 
 MAX_ANSWER_CHARS = 200_000  # of all the answers that one turn gathers
+CLOCK_SLACK_SECONDS = 0.5
 
 
 class Stored(Struct):
@@ -40,6 +42,9 @@ def store_record(db: Connection, record: Record) -> Stored:
         seen = turn_of(db, session, record) if record.captured else None
         return Stored(session, seen["seq"] if seen else None)
 
+    if session.active > time.time() + CLOCK_SLACK_SECONDS:
+        # The clock has been set back. The session's order matters more than its dates.
+        record = replace(record, time=session.active + 0.001)
     stored = Stored(session, indexed=event.kind != "tool")
     was_over, run = session.ended is not None, session.run
     sessions.follow(db, session, record)

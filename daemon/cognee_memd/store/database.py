@@ -17,22 +17,13 @@ import anyio
 
 from cognee_memd.problems import Problems
 from cognee_memd.store import schema
-from cognee_memd.store.schema import StoreUnavailable
+from cognee_memd.store.schema import DAMAGED, FIXES, StoreUnavailable, result_code, storage_fix
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 MAX_BATCH = 256
 READERS = 3
-DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-FIXES = {
-    sqlite3.SQLITE_BUSY: "close the program that holds it",
-    sqlite3.SQLITE_FULL: "free some disk space",
-    sqlite3.SQLITE_IOERR: "check the disk and its free space",
-    sqlite3.SQLITE_READONLY: "make the state folder writable",
-    sqlite3.SQLITE_CANTOPEN: "make the state folder writable",
-    **dict.fromkeys(DAMAGED, "run `cognee-memd doctor`"),
-}
 
 
 class Connection(aiosqlite.Connection):
@@ -54,7 +45,9 @@ class Store:
         self.path = path
         self._problems = problems
         self._max_batch = max_batch
+        self.damaged = anyio.Event()
         self._writer: Connection | None = None
+        self._readers: list[Connection] = []
         self._opening = anyio.Lock()
         self._writes: deque[Write] = deque()
         self._arrived = anyio.Event()
@@ -83,6 +76,7 @@ class Store:
         **kwargs: P.kwargs,
     ) -> T:
         async with self._reader_slots:
+            self._refuse_if_damaged()
             try:
                 reader = self._idle_readers.pop() if self._idle_readers else await self._reader()
                 try:
@@ -101,6 +95,12 @@ class Store:
                 size = min(len(self._writes), self._max_batch)
                 await self._commit([self._writes.popleft() for _ in range(size)])
 
+    async def check(self) -> None:
+        """Read every page, to find damage before a query does."""
+        if not await self.read(schema.is_sound):
+            self.damaged.set()
+            self._problems.report("database", f"{self.path} is damaged", FIXES[DAMAGED[0]])
+
     def has_wal(self) -> bool:
         wal = Path(f"{self.path}-wal")
         return wal.exists() and wal.stat().st_size > 0
@@ -114,9 +114,11 @@ class Store:
             raise self._explain(error) from error
 
     async def close(self) -> None:
-        connections = [*self._idle_readers, *filter(None, [self._writer])]
-        self._idle_readers, self._writer = [], None
         with anyio.CancelScope(shield=True):
+            for reader in self._readers:
+                await reader.interrupt()
+            connections = [*self._readers, *filter(None, [self._writer])]
+            self._readers, self._idle_readers, self._writer = [], [], None
             for connection in connections:
                 await connection.close()
 
@@ -124,7 +126,8 @@ class Store:
         try:
             writer = await self._open()
             await writer.call(lambda db: commit(db, batch))
-            self._problems.clear("database")
+            if not self.damaged.is_set():
+                self._problems.clear("database")
         except Exception as error:
             explained = self._explain(error)
             for write in batch:
@@ -133,6 +136,7 @@ class Store:
             write.done.set()
 
     async def _open(self) -> Connection:
+        self._refuse_if_damaged()
         if self._writer is None:
             async with self._opening:
                 if self._writer is None:
@@ -140,11 +144,17 @@ class Store:
                         self._writer = await connect(schema.open_for_writing, self.path)
                     except (sqlite3.Error, OSError, StoreUnavailable) as error:
                         raise self._explain(error) from error
+                    self._problems.clear("database")
         return self._writer
 
     async def _reader(self) -> Connection:
         await self._open()
-        return await connect(schema.open_for_reading, self.path)
+        self._readers.append(await connect(schema.open_for_reading, self.path))
+        return self._readers[-1]
+
+    def _refuse_if_damaged(self) -> None:
+        if self.damaged.is_set():
+            raise StoreUnavailable(f"{self.path} is damaged", FIXES[sqlite3.SQLITE_CORRUPT])
 
     def _explain(self, error: Exception) -> Exception:
         """Turn a fault of the disk or the file into a problem. Anything else is our own bug."""
@@ -152,6 +162,8 @@ class Store:
             cause = f"cannot open {self.path}: {error.strerror}"
             error = StoreUnavailable(cause, FIXES[sqlite3.SQLITE_CANTOPEN])
         elif fix := storage_fix(error):
+            if result_code(error) in DAMAGED:
+                self.damaged.set()
             error = StoreUnavailable(f"cannot use {self.path}: {error}", fix)
         if isinstance(error, StoreUnavailable):
             self._problems.report("database", error.cause, error.fix)
@@ -163,10 +175,6 @@ async def connect(opener: Callable[[Path], sqlite3.Connection], path: Path) -> C
     with anyio.CancelScope(shield=True):
         await connection
     return connection
-
-
-def storage_fix(error: Exception) -> str | None:
-    return FIXES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
 
 
 def commit(db: sqlite3.Connection, batch: list[Write]) -> None:

@@ -13,10 +13,27 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 FORMAT_VERSION = 1
 BUSY_SECONDS = 0.25  # well inside a hook's deadline, so that a locked database means the spool
 WAL_LIMIT_BYTES = 8 << 20
+DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+FIXES = {
+    sqlite3.SQLITE_BUSY: "close the program that holds it",
+    sqlite3.SQLITE_FULL: "free some disk space",
+    sqlite3.SQLITE_IOERR: "check the disk and its free space",
+    sqlite3.SQLITE_READONLY: "make the state folder writable",
+    sqlite3.SQLITE_CANTOPEN: "make the state folder writable",
+    **dict.fromkeys(DAMAGED, "the daemon rebuilds it from what can be read; new events wait"),
+}
 
 
 class StoreUnavailable(UserError):
     """The database cannot be used for now. Nothing was written."""
+
+
+def storage_fix(error: Exception) -> str | None:
+    return FIXES.get(result_code(error))
+
+
+def result_code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
@@ -54,6 +71,10 @@ def format_of(db: sqlite3.Connection, path: Path) -> int:
             "upgrade cognee-memd; new events wait in the spool",
         )
     return found
+
+
+def is_sound(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
 
 
 def connect(path: Path) -> sqlite3.Connection:

@@ -30,6 +30,13 @@ class Session(Struct):
     entries_at_sync: int
     last_auto_sync: float | None
 
+    def is_idle(self, time: float) -> bool:
+        return bool(self.idle_limit and time - self.active > self.idle_limit)
+
+    @property
+    def fell_idle(self) -> bool:
+        return self.ended is not None and self.is_idle(self.ended)
+
 
 COLUMNS = ", ".join(Session.__struct_fields__)
 
@@ -115,7 +122,10 @@ def follow(db: Connection, session: Session, record: Record) -> None:
     if new_agent and event.kind == "start":
         end(db, session, record.time - 1e-6)  # resumed before the watcher saw it go
     resumed = session.ended is not None and (record.time > session.ended or new_agent)
-    if resumed and event.kind in ("start", "prompt"):
+    # After a real exit, a straggling tool call is no resume. After mere idleness, it is.
+    if resumed and (
+        event.kind in ("start", "prompt") or (session.fell_idle and event.kind != "end")
+    ):
         session.run, session.ended = session.run + 1, None
     if agent and (session.agent_pid is None or event.kind in ("start", "prompt")):
         session.agent_pid, session.agent_created = agent.pid, agent.created
