@@ -1,0 +1,50 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.harness import DECISION, QUESTION, REASON
+
+COMMAND = [sys.executable, "-m", "cognee_memd", "mcp"]
+
+
+@pytest.mark.anyio
+async def test_a_real_client_lists_and_calls_every_tool(home):
+    home.chat().start()  # this process stands for the agent that runs the server
+    server = StdioServerParameters(
+        command=COMMAND[0], args=COMMAND[1:], env=home.env, cwd=home.project()
+    )
+    called = set()
+    async with Client(server) as client:
+
+        async def call(tool, **arguments):
+            called.add(tool)
+            result = await client.call_tool(tool, arguments)
+            assert not result.is_error, result.content
+            return json.loads(result.content[0].text)
+
+        id = (await call("remember", text=DECISION))["id"]
+        assert [hit["id"] for hit in await call("search", query=QUESTION)] == [id]
+        assert (await call("show", id=id))["prompt"] == DECISION
+        assert REASON in str(await call("why", target=QUESTION))
+        assert len((await call("sync"))["sessions"]) == 1
+        assert "agent_sessions" in str(await call("datasets"))
+
+        assert (await call("forget", ids=[id]))["would_forget"][0]["id"] == id
+        assert (await call("status"))["stored"]["turns"] == 1
+        await call("forget", ids=[id], confirm=True)
+        gone = await client.call_tool("show", {"id": id})
+        assert gone.is_error
+        assert "has been forgotten" in gone.content[0].text
+
+        await call("datasets", switch_to="other")
+        assert (await call("status"))["dataset"] == "other"
+        assert {tool.name for tool in (await client.list_tools()).tools} == called
+
+
+def test_it_leaves_when_its_client_does(cold_home):
+    server = cold_home.spawn(*COMMAND, stdin=subprocess.DEVNULL)
+
+    assert server.wait(60) == 0
