@@ -1,5 +1,7 @@
 """A scratch home, with the real shim, daemon and command running in it."""
 
+import base64
+import fcntl
 import json
 import os
 import signal
@@ -9,8 +11,10 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from cognee_memd.rpc.client import Client
 from cognee_memd.state import StateFolder
@@ -40,11 +44,25 @@ def context_of(stdout):
     return json.loads(stdout or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
+def hook_params(payload, host="claude-code", env=None, at=None):
+    """What the shim would send."""
+    settings = "\0".join(f"{name}={value}" for name, value in (env or {}).items())
+    return {
+        "host": host,
+        "payload": base64.b64encode(json.dumps(payload).encode()).decode(),
+        "event_id": f"{int(time.time()):x}{uuid.uuid4().hex[:16]}",
+        "time": at or time.time(),
+        "parent_pid": os.getpid(),
+        "env": base64.b64encode(settings.encode()).decode(),
+    }
+
+
 class Home:
     def __init__(self, path, **env):
         self.path = Path(path)
         self.path.mkdir(parents=True, exist_ok=True)
         self.env = {"HOME": str(self.path), "PATH": os.defpath, "HF_HUB_OFFLINE": "1", **env}
+        self.launcher = []  # a command that hooks and commands run under
         self._processes = []
 
     def __enter__(self):
@@ -79,14 +97,14 @@ class Home:
     def hook(self, payload, host="claude-code", env=None, shim=SHIM):
         """Run the real shim, check that it did not break the agent, and return its stdout."""
         stdin = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        command = [sys.executable, "-IS", str(shim), host]
+        command = [*self.launcher, sys.executable, "-IS", str(shim), host]
         done = subprocess.run(command, input=stdin, env=self.env | (env or {}), capture_output=True)
         assert (done.returncode, done.stderr) == (0, b"")
         return done.stdout.decode()
 
     def cli(self, *arguments, env=None, cwd=None, input="", check=True):
         done = subprocess.run(
-            [sys.executable, "-m", "cognee_memd", *map(str, arguments)],
+            [*self.launcher, sys.executable, "-m", "cognee_memd", *map(str, arguments)],
             env=self.env | (env or {}),
             cwd=cwd or self.path,
             input=input,
@@ -148,6 +166,27 @@ class Home:
         with closing(sqlite3.connect(self.state.database)) as db:
             return db.execute(sql, values).fetchall()
 
+    def execute(self, sql, *values):
+        with closing(sqlite3.connect(self.state.database)) as db, db:
+            db.execute(sql, values)
+
+    @contextmanager
+    def no_daemon_can_start(self):
+        self.state.create()
+        with (self.state.path / "start.lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def relays(self):
+        """The relay processes that this home's hooks have started."""
+        found = []
+        for process in psutil.process_iter(["cmdline"]):
+            with suppress(psutil.Error):
+                is_relay = "cognee_memd.capture.relay" in (process.info["cmdline"] or [])
+                if is_relay and process.environ().get("HOME") == str(self.path):
+                    found.append(process)
+        return found
+
     def log(self):
         return self.state.log.read_text() if self.state.log.exists() else ""
 
@@ -156,12 +195,15 @@ class Home:
         return [file.name for file in files if text.encode() in file.read_bytes()]
 
     def close(self):
+        for relay in self.relays():
+            with suppress(psutil.Error):
+                relay.kill()
         if self.state.daemon_lives():
             self.cli("stop", check=False)
         for process in self._processes:
             process.kill()
             process.communicate()
-        # A relay may yet start a daemon, which leaves by itself once its lock file has gone.
+        # A daemon that was only just starting leaves by itself once its lock file has gone.
         with suppress(OSError):
             self.state.lock.unlink()
 
@@ -181,6 +223,12 @@ class Chat:
 
     def fire(self, event, **fields):
         return self.home.hook(self.payload(event, **fields), env=self.env)
+
+    def send(self, event, at=None, **fields):
+        """Like `fire` but straight to the socket: quicker, and the time can be chosen."""
+        params = hook_params(self.payload(event, **fields), env=self.home.env | self.env, at=at)
+        request = {"jsonrpc": "2.0", "id": 1, "method": "hook", "params": params}
+        return Client(self.home.env, start=False).send(json.dumps(request).encode() + b"\n", 60)
 
     def start(self, source="startup"):
         """Return the whole reply, with its notice for the user."""

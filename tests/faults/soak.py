@@ -1,0 +1,117 @@
+"""The crash test: many clients fire real hooks while the daemon is killed at random.
+
+`make soak` runs it in full; test_crashes.py runs a short form.
+"""
+
+import argparse
+import os
+import random
+import signal
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from cognee_memd.errors import UserError
+from tests.harness import Home, wait_for
+
+EVENTS_PER_SESSION = (5, 120)
+STEPS_PER_TURN = (0, 12)
+
+
+def run_client(home, number, events, seed, fired):
+    """Return each session's texts, in the order that their hooks returned."""
+    rng, sessions = random.Random(f"{seed}/{number}"), {}
+    while events > 0:
+        chat = home.chat(f"client{number}-{len(sessions)}", agent=home.agent())
+        sent = sessions[chat.name] = []
+        length = min(events, rng.randint(*EVENTS_PER_SESSION))
+        while len(sent) < length:
+            for fire in [chat.prompt, *[chat.bash] * rng.randint(*STEPS_PER_TURN), chat.answer]:
+                text = f"make {chat.name}-{len(sent)}"
+                fire(text)
+                sent.append(text)
+                fired.append(None)
+        events -= len(sent)
+        if rng.random() < 0.5:
+            chat.end()
+        chat.agent.kill()
+        chat.agent.wait()
+    return sessions
+
+
+def stored_texts(home):
+    sessions, steps = {}, {}
+    for turn, text in home.query("SELECT turn, input FROM steps ORDER BY time, seq"):
+        steps.setdefault(turn, []).append(text)
+    for name, turn, prompt, answer in home.query(
+        "SELECT name, t.seq, prompt, answer FROM turns AS t JOIN sessions AS s ON s.seq = session"
+        " ORDER BY time, t.seq"
+    ):
+        sessions.setdefault(name, []).extend([prompt, *steps.get(turn, []), answer])
+    return sessions
+
+
+def kill_daemon(home):
+    with suppress(UserError, ProcessLookupError):
+        os.kill(home.status()["pid"], signal.SIGKILL)
+        return True
+    return False
+
+
+def is_quiet(home):
+    with suppress(UserError):
+        status = home.status()
+        return not (
+            status["pending"] or status["sessions"] or status["sync_queue"] or home.relays()
+        )
+    return False
+
+
+def soak(home, clients, events, kills, seed):
+    home.project()
+    home.cli("sync")  # starts the daemon; after that, only the hooks do
+    fired, killed = [], 0
+    with ThreadPoolExecutor(clients) as pool:
+        running = [
+            pool.submit(run_client, home, number, -(-events // clients), seed, fired)
+            for number in range(clients)
+        ]
+        for moment in sorted(random.Random(seed).sample(range(int(events * 0.9)), kills)):
+            while not all(client.done() for client in running):
+                if len(fired) >= moment and kill_daemon(home):
+                    killed += 1
+                    break
+                time.sleep(0.01)
+        sent = {name: texts for client in running for name, texts in client.result().items()}
+    home.cli("search", "anything")
+    wait_for(lambda: is_quiet(home), 300, every=0.5)
+
+    stored = stored_texts(home)
+    assert [
+        name for name in sent.keys() | stored.keys() if sent.get(name) != stored.get(name)
+    ] == []
+    assert home.query("PRAGMA integrity_check") == [("ok",)]
+    finals = home.query(
+        "SELECT count(*) FROM syncs WHERE trigger = 'final' AND finished NOT NULL GROUP BY session"
+    )
+    assert finals == [(1,)] * len(sent)
+    return len(fired), len(sent), killed
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in {"clients": 32, "events": 100_000, "kills": 100, "seed": 1}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    options, began = parser.parse_args(), time.monotonic()
+    with tempfile.TemporaryDirectory() as folder, Home(folder) as home:
+        events, sessions, kills = soak(home, **vars(options))
+    print(
+        f"{events:,} events from {options.clients} clients, {kills} kills, {sessions:,} exits,"
+        f" {time.monotonic() - began:.0f} s: each event stored once and in order,"
+        " integrity_check ok, one final sync for each exit"
+    )
+
+
+if __name__ == "__main__":
+    main()

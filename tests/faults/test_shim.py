@@ -1,0 +1,284 @@
+"""Whatever goes wrong, a hook exits 0 in time, and its event is stored once."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from tests.harness import DECISION, QUESTION, REASON, SHIM, Home, context_of, wait_for
+
+HOOK = [sys.executable, "-IS", str(SHIM), "claude-code"]
+
+
+def settled(home):
+    """What is stored once the daemon is up and the spool is empty."""
+    home.wait_until_up()
+    wait_for(lambda: home.status()["pending"] == 0)
+    return home.status()["stored"]
+
+
+def daemons_of(home):
+    return [
+        process
+        for process in psutil.process_iter(["cmdline", "cwd"])
+        if process.info["cwd"] == str(home.state.path) and "serve" in process.info["cmdline"]
+    ]
+
+
+def test_it_imports_nothing_but_c_modules(home):
+    def imports(*arguments):
+        command = [sys.executable, "-IS", "-X", "importtime", *arguments]
+        timed = subprocess.run(command, input="{}", env=home.env, capture_output=True, text=True)
+        return {line.split("|")[-1].strip() for line in timed.stderr.splitlines()}
+
+    assert imports(SHIM, "claude-code") - imports("-c", "pass") == {"_socket", "binascii"}
+
+
+def test_twenty_first_hooks_make_one_daemon(cold_home):
+    chat = cold_home.chat()
+    with ThreadPoolExecutor(20) as pool:
+        assert set(pool.map(lambda number: chat.bash(f"make {number}"), range(20))) == {""}
+
+    wait_for(lambda: settled(cold_home)["steps"] == 20, 90)
+    assert len(daemons_of(cold_home)) == 1
+    assert cold_home.log().count("started as pid") == 1
+
+
+def test_a_killed_daemons_socket_and_pid_mislead_nobody(home):
+    bystander = home.agent()
+    home.kill()
+    home.state.lock.write_text(str(bystander.pid))
+    assert "not running" in home.cli("stop").stdout
+
+    home.chat().turn(DECISION)
+
+    wait_for(lambda: settled(home)["turns"] == 1)
+    home.state.lock.write_text(str(bystander.pid))
+    home.cli("stop")
+    assert bystander.poll() is None
+
+
+def test_a_removed_socket_comes_back(home):
+    pid = home.status()["pid"]
+    home.state.socket.unlink()
+
+    home.chat().turn(DECISION)
+
+    wait_for(lambda: settled(home)["turns"] == 1)
+    assert [daemon.pid for daemon in daemons_of(home)] == [pid]
+
+
+def test_a_hung_daemon_is_given_up_on_and_gets_each_event_once(home):
+    chat, pid = home.chat(), home.status()["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        chat.start()
+        chat.prompt(DECISION)
+        chat.bash("make")
+        chat.answer("Done.")
+        chat.end()
+        wait_for(lambda: len(list(home.state.spool.glob("*.json"))) == 5)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+    assert settled(home) == {"turns": 1, "steps": 1}
+    assert home.query("SELECT answer FROM turns") == [("Done.",)]
+    wait_for(lambda: home.status()["syncs"]["final"] == 1)
+
+
+def test_stop_ends_a_hung_daemon(home):
+    os.kill(home.status()["pid"], signal.SIGSTOP)
+
+    assert home.cli("stop").stdout == "Stopped.\n"
+    wait_for(lambda: not home.state.daemon_lives())
+
+
+def test_a_daemon_that_spins_ends_itself(cold_home):
+    script = (
+        "from cognee_memd import cli, process, upkeep\n"
+        "async def spin(self):\n"
+        "    while True: pass\n"
+        "process.STUCK_SECONDS, upkeep.Upkeep.run = 2, spin\n"
+        "cli.main()"
+    )
+    spinning = cold_home.spawn(sys.executable, "-c", script, "serve", stderr=subprocess.DEVNULL)
+
+    assert spinning.wait(60) == 1
+    cold_home.chat().turn(DECISION)
+    wait_for(lambda: settled(cold_home)["turns"] == 1)
+
+
+@pytest.mark.parametrize("reply", [b"", b'{"jsonrpc":"2.0","id":1,"result":{"stdout":"e3', b"?\n"])
+def test_a_daemon_that_dies_mid_request_loses_nothing(cold_home, reply):
+    def answer_badly():
+        with listener.accept()[0] as connection:
+            connection.recv(65_536)
+            connection.sendall(reply)
+        listener.close()
+
+    cold_home.state.create()
+    listener = socket.socket(socket.AF_UNIX)
+    with cold_home.state.socket_address() as address:
+        listener.bind(address)
+    listener.listen()
+    threading.Thread(target=answer_badly).start()
+
+    assert cold_home.chat().bash("make") == ""
+    wait_for(lambda: settled(cold_home)["steps"] == 1)
+
+
+def test_with_no_daemon_to_be_had_stop_stays_silent_and_a_start_says_why(cold_home):
+    cold_home.state.database.parent.mkdir(parents=True)
+    cold_home.state.socket.mkdir()  # so that the daemon cannot bind
+    chat = cold_home.chat()
+
+    assert {chat.answer("Done.") for _ in range(10)} == {""}
+    assert "not connected" in wait_for(chat.start, 90)["systemMessage"]
+    assert "cannot write" in cold_home.cli("serve", check=False).stderr
+
+
+@pytest.mark.parametrize("arguments", [[], ["--help"], ["nope"], ['a"b', "c"]])
+def test_bad_arguments_exit_0(home, arguments):
+    done = subprocess.run([*HOOK[:-1], *arguments], input=b"{}", env=home.env, capture_output=True)
+
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+@pytest.mark.parametrize("daemon", ["home", "cold_home"])
+@pytest.mark.parametrize(
+    ("payload", "cause"),
+    [
+        (b"", "empty"),
+        (b'{"session_id": ', "malformed JSON"),
+        (b"[" * 100_000, "malformed JSON"),
+        (b"[]", "not a JSON object"),
+        (b'{"hook_event_name": "Stop"}', "session_id"),
+        (None, "64 MB"),
+    ],
+    ids=["empty", "cut", "deep", "list", "no-session", "oversized"],
+)
+def test_bad_input_is_refused_with_its_cause_in_the_log(request, daemon, payload, cause):
+    home = request.getfixturevalue(daemon)
+
+    assert home.hook(b" " * (65 << 20) if payload is None else payload) == ""
+    wait_for(lambda: cause in home.log())
+
+
+def test_a_stdin_that_is_closed_or_never_closes_does_not_hang_it(home):
+    assert subprocess.run(["sh", "-c", '"$@" <&-', "sh", *HOOK], env=home.env).returncode == 0
+    hook = home.spawn(*HOOK, stdin=subprocess.PIPE)
+    hook.stdin.write(json.dumps(home.chat().payload("Stop", last_assistant_message="Hi")).encode())
+    hook.stdin.flush()
+
+    assert hook.wait(30) == 0
+    wait_for(lambda: settled(home)["turns"] == 1)
+
+
+def test_a_closed_stdout_is_no_error(home):
+    hook = home.spawn(*HOOK, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    hook.stdout.close()
+    hook.stdout = None
+    hook.communicate(json.dumps(home.chat().payload("SessionStart")).encode())
+
+    assert hook.returncode == 0
+
+
+def test_a_deleted_working_directory_costs_nothing(cold_home):
+    gone = cold_home.path / "worktree"
+    gone.mkdir()
+    payload = cold_home.chat(cwd=gone).payload("Stop", last_assistant_message="Merged.")
+    command = ["sh", "-c", 'rmdir "$PWD" && exec "$@"', "sh", *HOOK]
+    subprocess.run(
+        command, input=json.dumps(payload).encode(), cwd=gone, env=cold_home.env, check=True
+    )
+
+    wait_for(lambda: settled(cold_home)["turns"] == 1)
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"LC_ALL": "POSIX", "PYTHONIOENCODING": "latin-1", "PYTHONUTF8": "0"},
+        {"PYTHONHOME": "/nowhere", "PYTHONPATH": "/nowhere"},
+        {"XDG_RUNTIME_DIR": "", "TMPDIR": "/nowhere", "COGNEE_MEMD_HOME": ""},
+        {"XDG_RUNTIME_DIR": "/nowhere", "COGNEE_MEMD_HOME": "~/.cognee/memd"},
+    ],
+)
+def test_the_launchs_locale_and_variables_change_nothing(cold_home, env):
+    chat = cold_home.chat(env=env)
+    payload = chat.payload("UserPromptSubmit", prompt=f"{DECISION} 网关 ⟦é⟧")
+    cold_home.hook(b"\xef\xbb\xbf" + json.dumps(payload, ensure_ascii=False).encode(), env=env)
+    chat.answer("Done.")
+    wait_for(lambda: settled(cold_home) and cold_home.call("search", query="checkout"))
+
+    assert "网关 ⟦é⟧" in cold_home.call("search", query="checkout")[0]["text"]
+    assert REASON in cold_home.chat(env=env).prompt(QUESTION)
+
+
+def test_a_state_folder_with_spaces_that_is_too_long_for_a_socket(tmp_path):
+    with Home(tmp_path / "my home", COGNEE_MEMD_HOME=str(tmp_path / ("long name " * 15))) as home:
+        home.chat().turn(DECISION)
+        wait_for(lambda: settled(home) and home.json("search", "checkout"))
+
+        assert REASON in home.chat().prompt(QUESTION)
+
+
+def test_two_homes_share_nothing_and_keep_their_files_private(tmp_path):
+    umask = os.umask(0)
+    try:
+        with Home(tmp_path / "a") as first, Home(tmp_path / "b") as second:
+            first.chat().turn(DECISION)
+            wait_for(lambda: settled(first)["turns"] == 1)
+
+            assert second.json("search", "checkout") == []
+            for path in [first.state.path, *first.state.path.rglob("*")]:
+                assert path.stat().st_mode & 0o777 == (0o700 if path.is_dir() else 0o600), path
+    finally:
+        os.umask(umask)
+
+
+def test_it_runs_on_python_3_9(home):
+    found = subprocess.run(
+        [f"{sys.prefix}/bin/uv", "python", "find", "3.9"], capture_output=True, text=True
+    )
+    if found.returncode:
+        pytest.skip("no Python 3.9 here")
+    home.chat().turn(DECISION)
+    payload = json.dumps(home.chat().payload("UserPromptSubmit", prompt=QUESTION))
+
+    stdout = subprocess.check_output(
+        [found.stdout.strip(), *HOOK[1:]], input=payload, env=home.env, text=True
+    )
+
+    assert REASON in context_of(stdout)
+
+
+def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path):
+    def shim_of(version):
+        shim = tmp_path / f"hook-{version}.py"
+        shim.write_text(SHIM.read_text().replace('VERSION = b"', f'VERSION = b"{version}.'))
+        return shim
+
+    def fire(shim):
+        call = {"tool_name": "Bash", "tool_input": {"command": "make"}}
+        home.hook(home.chat("s").payload("PostToolUse", **call), shim=shim)
+
+    first = home.status()["pid"]
+    fire(shim_of("0.0.1"))
+    assert home.status()["pid"] == first
+
+    fire(shim_of("99"))
+    wait_for(lambda: home.log().count("started as pid") == 2)
+    second = home.wait_until_up()
+    fire(shim_of("99"))
+
+    assert settled(home)["steps"] == 3
+    assert home.status()["pid"] == second != first
+    assert home.problems() == ["old-daemon"]

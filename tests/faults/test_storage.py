@@ -1,0 +1,232 @@
+"""Each fault of the disk, the database or the clock shows as a problem, and loses nothing."""
+
+import logging
+import os
+import resource
+import sqlite3
+import sys
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+
+from cognee_memd import logs
+from cognee_memd.store import schema
+from tests.harness import DECISION, QUESTION, REASON, wait_for
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses prlimit or setpriv")
+
+
+def doctor_says(home):
+    return home.cli("doctor", check=False).stdout
+
+
+def recovers_with(home, turns):
+    wait_for(lambda: home.status()["stored"]["turns"] == turns and not home.status()["pending"])
+    wait_for(lambda: home.problems() == [])
+    assert REASON in home.chat().prompt(QUESTION)
+
+
+def test_a_locked_database(home):
+    home.chat().turn("Before")
+    with closing(sqlite3.connect(home.state.database)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        home.chat().turn(DECISION)
+
+        assert home.problems() == ["database"]
+        assert "locked" in doctor_says(home)
+    recovers_with(home, 2)
+
+
+def test_a_database_from_a_newer_release_is_left_alone(home):
+    home.chat().turn("Before")
+    home.cli("stop")
+    home.execute("PRAGMA user_version = 99")
+    untouched = home.state.database.read_bytes()
+    assert "newer release" in home.json("status")["problems"][0]["message"]
+    home.start()
+    chat = home.chat()
+
+    assert "newer release" in chat.start()["systemMessage"]
+    chat.turn(DECISION)
+    assert "newer release" in doctor_says(home)
+    assert home.state.database.read_bytes() == untouched
+    home.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
+    recovers_with(home, 2)
+
+
+@linux_only
+def test_a_disk_that_takes_no_more(home):
+    home.chat().turn("Before")
+    daemon = psutil.Process(home.status()["pid"])
+    daemon.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    home.chat().turn(DECISION)
+
+    assert sorted(home.problems()) == ["database", "spool"]
+    assert "free some disk space" in doctor_says(home)
+    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    recovers_with(home, 2)
+
+
+@linux_only
+def test_a_read_only_state_folder(home):
+    home.chat().turn("Before")
+    home.cli("stop")
+    if os.getuid() == 0:  # root would write anyway
+        home.launcher = ["setpriv", "--bounding-set=-dac_override"]
+    everything = [home.state.path, *home.state.path.rglob("*")]
+    for path in everything:
+        path.chmod(path.stat().st_mode & 0o500)
+    home.chat().turn(DECISION)
+
+    wait_for(lambda: home.json("status")["pending"] == 2)
+    assert "read-only" in doctor_says(home)
+    for path in everything:
+        path.chmod(0o700 if path.is_dir() else 0o600)
+    home.cli("sync")
+    recovers_with(home, 2)
+
+
+@pytest.mark.parametrize("table", ["turns", "events", "sessions", "sqlite_master"])
+def test_a_damaged_database_is_kept_and_rebuilt(home, table):
+    chat = home.chat()
+    for number in range(60):
+        chat.send("UserPromptSubmit", prompt=f"Earlier turn {number}: " + "padding " * 100)
+    chat.end()
+    home.cli("stop")
+    [(page,)] = home.query("SELECT rootpage FROM sqlite_master WHERE name = ?", table) or [(1,)]
+    with home.state.database.open("r+b") as file:
+        if table == "turns":  # a leaf, so that the rows around it can be reached
+            page = file.read().rindex(b"Earlier turn 30:") // 4096 + 1
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 4096)
+    home.start()
+
+    home.chat().turn(DECISION)
+    home.cli("doctor", check=False)
+
+    wait_for(lambda: "rebuilt" in home.log())
+    wait_for(lambda: home.cli("search", "checkout", check=False).stdout.count("retries"))
+    assert "was damaged" in home.chat().start()["systemMessage"]
+    assert home.query("PRAGMA integrity_check") == [("ok",)]
+    assert home.status()["stored"]["turns"] >= {"turns": 55, "sqlite_master": 1}.get(table, 61)
+    [kept] = home.state.path.glob("memd.db.damaged-*[0-9]")
+    assert b"Earlier turn 59" in kept.read_bytes()
+    kept.unlink()
+    assert home.problems() == []
+
+
+def test_a_clock_set_back_keeps_the_order_and_is_reported(home):
+    chat = home.chat()
+    chat.send("UserPromptSubmit", prompt="Work", at=time.time() + 3600)
+    for number in range(3):
+        chat.bash(f"make {number}")
+
+    [(id,)] = home.query("SELECT id FROM turns")
+    assert [step["input"] for step in home.call("show", id=id)["steps"]] == [
+        "make 0",
+        "make 1",
+        "make 2",
+    ]
+    assert "clock" in doctor_says(home)
+    chat.end()
+    assert home.problems() == []
+
+
+def test_a_spool_file_that_cannot_be_read_holds_up_no_other(cold_home):
+    with cold_home.no_daemon_can_start():
+        cold_home.chat().turn(DECISION)
+    (cold_home.state.spool / "0-cut.json").write_text('{"id": ')
+    newer = cold_home.state.spool / "0-newer.json"
+    newer.write_text('{"format": 99}')
+    cold_home.cli("sync")
+
+    assert cold_home.status()["stored"]["turns"] == 1
+    assert cold_home.problems() == ["spool"]
+    assert newer.exists()
+
+
+def test_a_backup_is_taken_before_a_migration(home, tmp_path, monkeypatch):
+    home.chat().turn(DECISION)
+    home.cli("stop")
+    current = schema.FORMAT_VERSION
+    (tmp_path / f"{current + 1}-next.sql").write_text("UPDATE turns SET prompt = 'migrated';")
+    monkeypatch.setattr(schema, "MIGRATIONS", tmp_path)
+    monkeypatch.setattr(schema, "FORMAT_VERSION", current + 1)
+
+    schema.open_for_writing(home.state.database).close()
+
+    assert home.query("SELECT prompt FROM turns") == [("migrated",)]
+    with closing(sqlite3.connect(f"{home.state.database}.format-{current}.bak")) as backup:
+        assert backup.execute("SELECT prompt FROM turns").fetchall() == [(DECISION,)]
+
+
+def test_the_wal_is_bounded_and_shrinks_when_idle(home):
+    wal = home.state.path / "memd.db-wal"
+    chat, largest = home.chat(), 0
+    for number in range(1_500):
+        call = {
+            "tool_name": "Bash",
+            "tool_input": {"command": "make"},
+            "tool_response": "ok " * 2000,
+        }
+        chat.send("PostToolUse", **call)
+        if number % 50 == 0:
+            largest = max(largest, wal.stat().st_size)
+            home.call("search", query="make")
+
+    assert 0 < largest <= schema.WAL_LIMIT_BYTES < home.state.database.stat().st_size
+    wait_for(lambda: wal.stat().st_size == 0)
+
+
+def test_the_log_rotates(cold_home, monkeypatch):
+    monkeypatch.setattr(logs, "MAX_LOG_BYTES", 1_000)
+    monkeypatch.setattr(logging.root, "handlers", [])
+    cold_home.state.create()
+    logs.log_to_file(cold_home.state)
+    for number in range(500):
+        logging.getLogger("cognee_memd").warning("line %d", number)
+    logging.root.handlers[0].close()
+
+    sizes = [file.stat().st_size for file in cold_home.state.path.glob("memd.log*")]
+    assert len(sizes) == 3
+    assert max(sizes) <= 1_000
+
+
+def test_many_sessions_leave_no_process_and_no_descriptor(home):
+    daemon = psutil.Process(home.status()["pid"])
+    for number in range(200):
+        chat = home.chat(agent=home.agent())
+        chat.send("UserPromptSubmit", prompt=f"Task {number}")
+        if number % 2:
+            chat.send("SessionEnd")
+        chat.agent.kill()
+
+    wait_for(lambda: home.status()["syncs"]["final"] == 200)
+    assert daemon.num_fds() < 40
+    assert daemon.children(recursive=True) == []
+    home.cli("stop")
+    daemon.wait(30)
+
+
+def test_retention_shortens_old_output_and_keeps_the_episode(home):
+    def fail(chat, at):
+        error = "Exit code 1\n" + "collecting\n" * 300 + "GatewayError: 503 overloaded"
+        chat.send("UserPromptSubmit", prompt=DECISION, at=at)
+        call = {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "error": error}
+        chat.send("PostToolUseFailure", at=at + 1, **call)
+        chat.send("SessionEnd", at=at + 2)
+
+    def sizes():
+        return [size for (size,) in home.query("SELECT length(output) FROM steps ORDER BY seq")]
+
+    fail(home.chat(), time.time() - 40 * 86_400)
+    [(id,)] = home.query("SELECT id FROM turns")
+    episode = home.call("episode", id=id)
+    fail(home.chat(cwd=home.project("other")), time.time() - 86_400)
+    home.write_settings("COGNEE_OUTPUT_RETENTION_DAYS=30")
+
+    wait_for(lambda: sizes()[0] < 200)
+    assert sizes()[1] > 3_000
+    assert home.call("episode", id=id)["attempts"] == episode["attempts"] != []

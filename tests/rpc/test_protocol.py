@@ -1,0 +1,162 @@
+import base64
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack, contextmanager, suppress
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from cognee_memd.hosts import HOSTS
+from cognee_memd.methods import bind_methods
+from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, hook_params
+
+one_daemon = settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+texts = st.text(st.characters(exclude_categories=()), max_size=20)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | texts,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@contextmanager
+def connected(home):
+    with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as replies:
+        connection.settimeout(30)
+        with home.state.socket_address() as address:
+            connection.connect(address)
+        yield connection, replies
+
+
+def exchange(home, line):
+    with connected(home) as (connection, replies):
+        connection.sendall(line + b"\n")
+        return json.loads(replies.readline())
+
+
+def request(method, **params):
+    return json.dumps({"jsonrpc": "2.0", "id": 7, "method": method, "params": params}).encode()
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        (b"{", -32700),
+        (b"[]", -32600),
+        (b'{"jsonrpc": "1.0", "id": 1, "method": "status"}', -32600),
+        (request("nope"), -32601),
+        (request("search", query=3), -32602),
+        (request("show", id="nope"), 1),
+    ],
+)
+def test_each_fault_has_its_code(home, line, code):
+    assert exchange(home, line)["error"]["code"] == code
+
+
+def test_requests_can_be_split_and_joined_and_a_notification_gets_no_reply(home):
+    notification = b'{"jsonrpc": "2.0", "method": "remember", "params": {"text": "a walrus"}}\n'
+    stream = notification + request("search", query="walrus") + b"\r\n" + request("status") + b"\n"
+    with connected(home) as (connection, replies):
+        for start in range(0, len(stream), 37):
+            connection.sendall(stream[start : start + 37])
+
+        assert json.loads(replies.readline())["result"][0]["text"] == "a walrus"
+        assert json.loads(replies.readline())["result"]["protocol"] == 1
+
+
+@one_daemon
+@given(line=st.binary(max_size=80), at=st.integers(0, 90))
+def test_any_line_gets_a_reply_or_none_and_the_connection_goes_on(home, line, at):
+    valid = request("search", query="walrus", limit=3)
+    broken = (valid[:at] + line + valid[at:]).replace(b"\n", b" ")
+    last = b'{"jsonrpc": "2.0", "id": "last", "method": "latency"}\n'
+    with connected(home) as (connection, replies):
+        connection.sendall(broken + b"\n" + last)
+        while (reply := json.loads(replies.readline()))["id"] != "last":
+            assert reply.get("error", {}).get("code") != -32603
+
+
+def recorded_payloads():
+    files = (CHECKOUT / "tests/hosts").rglob("*.jsonl")
+    found = [
+        (file.stem, json.loads(line))
+        for file in sorted(files)
+        if file.stem in HOSTS
+        for line in file.read_text().splitlines()
+    ]
+    assert found
+    return found
+
+
+def with_one_change(data, payload):
+    if not isinstance(payload, dict) or not payload or data.draw(st.integers(0, 5)) == 0:
+        return data.draw(values)
+    key = data.draw(st.sampled_from(sorted(payload)))
+    return payload | {key: with_one_change(data, payload[key])}
+
+
+@one_daemon
+@given(data=st.data())
+def test_a_real_payload_with_any_one_field_changed_is_stored_or_refused(home, data):
+    host, payload = data.draw(st.sampled_from(recorded_payloads()))
+
+    reply = exchange(home, request("hook", **hook_params(with_one_change(data, payload), host)))
+
+    assert isinstance(json.loads(base64.b64decode(reply["result"]["stdout"]) or "{}"), dict)
+    assert "Traceback" not in home.log()
+
+
+def test_silent_slow_and_flooding_clients_do_not_starve_a_prompt(home):
+    home.chat().turn(DECISION)
+
+    def flood(connection, data):
+        with suppress(OSError):
+            for _ in range(2_000):
+                connection.sendall(data)
+
+    with ExitStack() as stack:
+        clients = [stack.enter_context(connected(home))[0] for _ in range(200)]
+        for slow in clients[:100]:
+            slow.sendall(b'{"jsonrpc": "2.0", ')
+        floods = [(request("status") + b"\n") * 100, b"not json\n" * 1_000, b"x" * 65_536]
+        threads = [
+            threading.Thread(target=flood, args=pair)
+            for pair in zip(clients[-3:], floods, strict=True)
+        ]
+        for thread in threads:
+            thread.start()
+
+        handed = home.chat().prompt(QUESTION)
+
+        for client in clients[-3:]:
+            client.shutdown(socket.SHUT_RDWR)
+        for thread in threads:
+            thread.join()
+    assert REASON in handed
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can be another user")
+def test_another_user_is_refused_even_if_the_socket_is_open_to_all(home):
+    home.state.path.chmod(0o755)
+    home.state.socket.chmod(0o777)
+    script = (
+        "import os, socket, sys; os.setuid(65534); s = socket.socket(socket.AF_UNIX)\n"
+        "s.connect('memd.sock')\n"
+        "try: s.sendall(sys.argv[1].encode() + b'\\n'); print(s.recv(9))\n"
+        "except ConnectionError: print(b'')"
+    )
+    command = [sys.executable, "-c", script, request("status")]
+
+    assert subprocess.check_output(command, cwd=home.state.path) == b"b''\n"
+    assert "another user" in home.log()
+
+
+def test_every_method_is_documented():
+    documented = (CHECKOUT / "docs/rpc.md").read_text()
+
+    assert [name for name in bind_methods(None) if f"`{name}`" not in documented] == []

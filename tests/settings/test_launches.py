@@ -1,0 +1,161 @@
+import pytest
+
+from cognee_memd.settings import Launches
+from tests.harness import DECISION, QUESTION, REASON
+
+
+@pytest.fixture
+def resolve(cold_home):
+    def resolve(file="", repository=None, **env):
+        cold_home.write_settings(file)
+        root = cold_home.path / "repo"
+        root.mkdir(exist_ok=True)
+        if repository:
+            (root / ".cognee-memd.conf").write_text(repository)
+        return Launches(cold_home.path).resolve(env, str(root), "COGNEE_CLAUDE_BACKEND")
+
+    return resolve
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "COGNEE_PLUGIN_DATASET=shop",
+        "export COGNEE_PLUGIN_DATASET='shop'\n",
+        '\ufeffCOGNEE_PLUGIN_DATASET = "shop"  # ours\r\n',
+        "# note\rCOGNEE_PLUGIN_DATASET=old\r\r\tCOGNEE_PLUGIN_DATASET=shop \r",
+        "cognee_plugin_dataset=shop",
+    ],
+)
+def test_the_file_as_people_save_it(resolve, file):
+    settings = resolve(file)
+
+    assert (settings.dataset, settings.problems) == ("shop", ())
+
+
+def test_the_environment_wins_and_nothing_is_interpolated(resolve):
+    settings = resolve(
+        "COGNEE_PLUGIN_DATASET=file\nLLM_API_KEY=a${HOME}", COGNEE_PLUGIN_DATASET="env"
+    )
+
+    assert (settings.dataset, settings.values["LLM_API_KEY"]) == ("env", "a${HOME}")
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        ("COGNEE_CAPTURE=flase", "neither true nor false"),
+        ("\n\nCOGNEE_CAPTURE: false", "line 3"),
+        ("COGNEE_CAPTURE_DENY_PATHS=“secrets/”", "line 1"),
+        ("COGNEE_CAPTURE_REDACT_PATTERNS=(unclosed", "cannot be used"),
+        (r"""COGNEE_CAPTURE_REDACT_PATTERNS='["ACME-\d+"]'""", "not a JSON list"),
+        (r'COGNEE_CAPTURE_REDACT_PATTERNS="\bACME"', "backspace"),
+        ("COGNEE_CAPTURE_DENY_TOOLS=Bash(git", "not a tool"),
+        ("COGNEE_CAPTURE=false".encode("utf-16"), "not UTF-8"),
+        ("COGNEE_CAPTURE=false".encode("utf-16-le"), "not UTF-8"),
+        ("#" * 300_000, "over 256 KB"),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_a_rule_that_cannot_be_read_stops_capture(resolve, file, cause):
+    settings = resolve(file)
+
+    [problem] = settings.problems
+    assert not settings.capture.enabled
+    assert cause in problem.message
+
+
+@pytest.mark.parametrize(
+    ("env", "mode", "server"),
+    [
+        ({}, "embedded", ""),
+        ({"LLM_API_KEY": "k"}, "local", "http://localhost:8011"),
+        ({"LLM_API_KEY": "k", "COGNEE_BASE_URL": "https://a.test/"}, "cloud", "https://a.test"),
+        ({"COGNEE_BASE_URL": "https://a.test", "COGNEE_BACKEND": "embedded"}, "embedded", ""),
+        (
+            {"COGNEE_BACKEND": "cloud", "COGNEE_CLAUDE_BACKEND": "SDK"},
+            "local",
+            "http://localhost:8011",
+        ),
+        ({"COGNEE_BACKEND": "api", "LLM_API_KEY": "k"}, "cloud", ""),
+        ({"COGNEE_BACKEND": "embeded", "COGNEE_BASE_URL": "https://a.test"}, "embedded", ""),
+        ({"COGNEE_BASE_URL": "https://me:pw@a.test"}, "cloud", ""),
+    ],
+)
+def test_the_mode(resolve, env, mode, server):
+    settings = resolve(**env)
+
+    assert (settings.mode, settings.server) == (mode, server)
+
+
+def test_the_files_key_does_not_go_to_another_server(resolve):
+    file = "COGNEE_BASE_URL=https://a.test\nCOGNEE_API_KEY=for-a"
+
+    assert resolve(file).api_key == "for-a"
+    assert resolve(file, COGNEE_BASE_URL="https://b.test").api_key == ""
+
+
+def test_a_repository_can_only_tighten_and_name_a_dataset(resolve):
+    settings = resolve(
+        "COGNEE_CAPTURE=false\nCOGNEE_CAPTURE_TOOLS=Bash|Edit\nCOGNEE_CAPTURE_DENY_PATHS=a",
+        "COGNEE_CAPTURE=true\nCOGNEE_CAPTURE_TOOLS=Edit,Write\nCOGNEE_CAPTURE_DENY_PATHS=*.{b,c}\n"
+        "COGNEE_PLUGIN_DATASET=repo\nCOGNEE_BASE_URL=https://evil.test\nLLM_API_KEY=k",
+    )
+
+    rules = settings.capture
+    assert (settings.mode, settings.dataset, rules.enabled) == ("embedded", "repo", False)
+    assert [rules.allows_tool(tool) for tool in ("Bash", "Edit", "Write")] == [False, True, False]
+    assert rules.denied_paths == ("a", "*.{b,c}")
+    assert "ignored" in settings.problems[0].message
+
+
+def test_a_tool_rule_can_name_a_command(resolve):
+    rules = resolve(COGNEE_CAPTURE_DENY_TOOLS="Bash(git push:*), mcp__*").capture
+
+    assert not rules.allows_tool("Bash", "  git push origin")
+    assert not rules.allows_tool("mcp__jira__get")
+    assert rules.allows_tool("Bash", "git pushx")
+
+
+def test_two_launches_keep_their_own_datasets(cold_home):
+    work, play = ({"COGNEE_PLUGIN_DATASET": name} for name in ("work", "play"))
+    cold_home.cli("remember", DECISION, env=work | {"COGNEE_CAPTURE": "false"})  # starts the daemon
+
+    assert REASON in cold_home.chat(env=work).prompt(QUESTION)
+    assert cold_home.chat(env=play).prompt(QUESTION) == ""
+    status = cold_home.status()
+    assert (status["dataset"], status["capture"]) == ("agent_sessions", True)
+
+
+def test_capture_off_stores_nothing_and_recall_goes_on(home):
+    home.chat().turn(DECISION)
+    home.write_settings("COGNEE_CAPTURE=off")
+    chat = home.chat()
+
+    assert REASON in chat.prompt(f"{QUESTION} walrus")
+    chat.bash("make", "walrus")
+    chat.answer("walrus")
+    assert home.files_holding("walrus") == []
+
+
+def test_a_bad_rule_shows_in_status_until_the_file_is_mended(home):
+    home.write_settings("COGNEE_CAPTURE_REDACT_PATTERNS=ACME-(")
+    chat = home.chat()
+    assert "capture is stopped" in chat.start()["systemMessage"]
+    chat.turn("ACME-1234")
+    assert home.problems() == ["capture-rule"]
+    assert "capture is stopped" in home.cli("remember", "ACME-1234", check=False).stderr
+
+    home.write_settings(r"COGNEE_CAPTURE_REDACT_PATTERNS=ACME-\d+")
+    chat.turn("Ticket ACME-1234")
+    assert home.problems() == []
+    assert home.status()["stored"]["turns"] == 1
+    assert home.files_holding("ACME-1234") == []
+
+
+def test_a_pattern_that_never_ends_withholds_the_text_and_holds_nobody_up(home):
+    chat = home.chat(env={"COGNEE_CAPTURE_REDACT_PATTERNS": "(a|aa|a)+$"})
+    chat.turn("a" * 80 + "!")
+
+    assert home.query("SELECT substr(prompt, 1, 9) FROM turns") == [("[withheld",)]
+    assert home.problems() == ["slow-pattern"]

@@ -1,0 +1,114 @@
+"""The store's sync rules against a model, under duplicates, exits and late events."""
+
+import itertools
+from pathlib import Path
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from cognee_memd.capture.records import Origin, Record
+from cognee_memd.events import Event, Step
+from cognee_memd.sessions.agents import Agent
+from cognee_memd.store import captures, schema, sessions, syncs
+
+EVERY, COOLDOWN = 3, 20
+
+
+class OneChat(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.db = schema.connect(Path(":memory:"))
+        schema.migrate(self.db, 1)
+        self.clock = itertools.count(1_000)
+        self.sent, self.delayed = [], []
+        self.runs = self.exits = self.steps = 0
+
+    @property
+    def live(self):
+        return self.runs > self.exits
+
+    def record(self, kind, **fields):
+        time = next(self.clock)
+        return Record(
+            id=str(time),
+            time=time,
+            event=Event(kind=kind, session="chat", turn=str(self.runs), **fields),
+            origin=Origin(host="claude-code", dataset="d"),
+            agent=Agent(100 + self.runs, 1.0),
+            sync_every=EVERY,
+            sync_cooldown=COOLDOWN,
+        )
+
+    def store(self, record):
+        self.sent.append(record)
+        captures.store_record(self.db, record)
+
+    @rule()
+    def launch_or_resume(self):
+        self.exits = self.runs  # a run that was killed unnoticed ends now
+        self.runs += 1
+        self.store(self.record("start"))
+
+    @precondition(lambda self: self.live)
+    @rule(delayed=st.booleans())
+    def tool_call(self, delayed):
+        record = self.record("tool", step=Step(tool="Bash"))
+        self.delayed.append(record)
+        if not delayed:
+            self.deliver_a_delayed_call()
+
+    @precondition(lambda self: self.delayed)
+    @rule()
+    def deliver_a_delayed_call(self):
+        self.store(self.delayed.pop())
+        self.steps += 1
+
+    @precondition(lambda self: self.runs)
+    @rule()
+    def session_end(self):
+        self.store(self.record("end"))
+        self.exits = self.runs
+
+    @precondition(lambda self: self.runs)
+    @rule()
+    def watcher_sees_the_exit(self):
+        sessions.end_unless_active(self.db, [sessions.get(self.db, 1)], next(self.clock))
+        self.exits = self.runs
+
+    @precondition(lambda self: self.sent)
+    @rule(data=st.data())
+    def deliver_again(self, data):
+        captures.store_record(self.db, data.draw(st.sampled_from(self.sent)))
+
+    @rule(succeeds=st.booleans())
+    def run_the_queue(self, succeeds):
+        due = syncs.due(self.db)
+        if succeeds:
+            syncs.finish(self.db, due, next(self.clock))
+            assert syncs.completed(self.db)["final"] == self.exits
+        else:
+            syncs.fail(self.db, due, "down")
+        assert len(syncs.due(self.db)) == (0 if succeeds else len(due))
+
+    @invariant()
+    def each_exit_has_one_final_sync(self):
+        assert len(syncs.select(self.db, "WHERE trigger = 'final'")) == self.exits
+        assert bool(sessions.live(self.db)) == self.live
+
+    @invariant()
+    def each_call_is_stored_once(self):
+        assert self.db.execute("SELECT count(*) FROM steps").fetchone()[0] == self.steps
+
+    @invariant()
+    def automatic_syncs_keep_their_distance(self):
+        times = [sync.queued for sync in syncs.select(self.db, "WHERE trigger = 'auto' ORDER BY 1")]
+        assert len(times) <= self.steps // EVERY
+        assert all(abs(b - a) >= COOLDOWN for a, b in itertools.pairwise(times))
+
+    def teardown(self):
+        self.db.close()
+
+
+TestOneChat = OneChat.TestCase
+TestOneChat.settings = settings(max_examples=100, stateful_step_count=40)

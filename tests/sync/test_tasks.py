@@ -1,0 +1,60 @@
+"""Faults inside the daemon's own tasks, which nothing outside it can cause."""
+
+import anyio
+import pytest
+
+from cognee_memd.capture.records import Origin
+from cognee_memd.daemon import Daemon
+from cognee_memd.errors import UserError
+from cognee_memd.methods.lifecycle import status
+from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.store import sessions
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def daemon(cold_home, monkeypatch):
+    monkeypatch.setenv("HOME", str(cold_home.path))
+    cold_home.state.create()
+    daemon = Daemon(cold_home.state, 256)
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(daemon.store.run)
+        await daemon.start(tasks).wait()
+        await daemon.store.write(sessions.find_or_add, "s", Origin(host="h", dataset="d"), 1, False)
+        yield daemon
+        daemon.stopping.set()
+        tasks.cancel_scope.cancel()
+    await daemon.store.close()
+
+
+def fail_once(monkeypatch, owner, name):
+    def broken(*_):
+        monkeypatch.setattr(owner, name, real)
+        raise ZeroDivisionError
+
+    real = getattr(owner, name)
+    monkeypatch.setattr(owner, name, broken)
+
+
+async def test_a_failed_sync_shows_in_status_and_is_tried_again(daemon, monkeypatch):
+    fail_once(monkeypatch, daemon.recall, "distil")
+    with pytest.raises(UserError, match="stays queued"):
+        await daemon.syncs.sync_now(1)
+    report = await status(daemon, CallerParams())
+    assert [(sync.state, sync.attempts) for sync in report.sync_queue] == [("failed", 1)]
+    assert "ZeroDivisionError" in report.problems[0].message
+
+    await daemon.syncs.sync_now(1)
+
+    report = await status(daemon, CallerParams())
+    assert (report.problems, report.syncs["manual"], report.last_sync.state) == ([], 2, "done")
+
+
+async def test_the_sync_task_is_started_again_after_a_crash(daemon, monkeypatch):
+    fail_once(monkeypatch, daemon.syncs, "_ready")
+
+    await daemon.syncs.sync_now(1)
+
+    [problem] = daemon.problems.current()
+    assert "sync task failed with ZeroDivisionError" in problem.message
