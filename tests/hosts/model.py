@@ -157,6 +157,15 @@ class ScriptedModel(ThreadingHTTPServer):
             return self.script.pop(0)
         return self.fallback(request)
 
+    def converse(self, scripts):
+        """Scripts for chats that run side by side, each by a text that only its requests hold."""
+
+        def reply(request):
+            script = next(script for text, script in scripts.items() if text in text_of(request))
+            return script.pop(0) if script and request.get("tools") else Say("Noted.")
+
+        self.fallback = reply
+
     def heard(self):
         """The text of the agent's latest request, passing over titles and summaries."""
         return text_of(next(r for r in reversed(self.requests) if r.get("tools")))

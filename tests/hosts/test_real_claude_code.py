@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 from tests.hosts.agents import Claude
-from tests.hosts.model import Call, Say, text_of
+from tests.hosts.model import Call, Say
 
 pytestmark = pytest.mark.hosts
 
@@ -18,12 +18,8 @@ def test_a_subagents_calls_and_its_late_report_join_the_turn_that_started_it(hom
     task = {"description": "look", "prompt": "Find the limit", "subagent_type": "general-purpose"}
     parent = [Call("Agent", task), Say("Started."), Say("The limit is two.")]
     subagent = [[claude.shell("touch a"), claude.shell("touch b")], Say("It is two.")]
+    model.converse({"Look up the limit.": parent, "": subagent})
 
-    def reply(request):
-        script = parent if "Look up the limit." in text_of(request) else subagent
-        return script.pop(0) if script and request.get("tools") else Say("Noted.")
-
-    model.fallback = reply
     claude.ask("Look up the limit.")
 
     [(prompt, answer)] = home.query("SELECT prompt, answer FROM turns")
@@ -62,16 +58,16 @@ def test_the_anchor_follows_a_manual_compaction(home, launch, model):
 def test_cloud_mode_turns_auto_memory_off_until_told_otherwise(home, launch, model):
     claude = launch(Claude)
     memory_folder = f"{home.path}/.claude/projects/"  # named only in auto memory's instructions
-    home.write_settings(f"COGNEE_BASE_URL={model.url}\n")
-    claude.ask("One.", Say("Yes."))
-    assert memory_folder in model.heard()
+    cloud = {"COGNEE_BASE_URL": model.url}
 
-    claude.ask("Two.", Say("Yes."), COGNEE_DISABLE_AUTO_MEMORY="true")
-    assert memory_folder not in model.heard()
+    def has_auto_memory(**env):
+        for _ in range(2):  # Claude Code may have read its settings before the hook ran
+            claude.ask("Hello.", Say("Hello."), **env)
+        return memory_folder in model.heard()
 
-    claude.ask("Three.", Say("Yes."), COGNEE_DISABLE_AUTO_MEMORY="false")
-    claude.ask("Four.", Say("Yes."), COGNEE_DISABLE_AUTO_MEMORY="false")
-    assert memory_folder in model.heard()
+    assert has_auto_memory()
+    assert not has_auto_memory(**cloud)
+    assert has_auto_memory(**cloud, COGNEE_DISABLE_AUTO_MEMORY="false")
 
 
 def test_the_plugin_installs_from_the_marketplace_and_takes_the_place_of_setup(home, launch, model):

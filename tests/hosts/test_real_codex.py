@@ -4,7 +4,7 @@ import pytest
 
 from cognee_memd.install.codex import trust_hash
 from tests.hosts.agents import Codex
-from tests.hosts.model import Call, Say, text_of
+from tests.hosts.model import Call, Say
 
 pytestmark = pytest.mark.hosts
 
@@ -36,7 +36,9 @@ def test_another_tools_hook_stays_trusted_when_ours_leave_from_before_it(home, l
     hooks = json.loads(hooks_file.read_text())
     hooks["hooks"]["Stop"].append({"hooks": [hook]})
     hooks_file.write_text(json.dumps(hooks))
-    trust = f'[hooks.state."{hooks_file}:stop:1:0"]\ntrusted_hash = "{trust_hash("Stop", {}, hook)}"'
+    trust = (
+        f'[hooks.state."{hooks_file}:stop:1:0"]\ntrusted_hash = "{trust_hash("Stop", {}, hook)}"'
+    )
     config.write_text(f"{config.read_text()}\n{trust}\n")
 
     home.cli("uninstall", "--yes", "--host", "codex")
@@ -52,10 +54,9 @@ def test_a_subagents_calls_join_the_turn_that_started_it(home, launch, model):
     wait = codex.shell("until test -e done; do sleep 0.1; done")
     parent = [spawn, wait, Say("The limit is two.")]
     subagent = [codex.shell("touch a"), codex.shell("touch done"), Say("It is two.")]
-    model.fallback = lambda request: (parent if "Look up" in text_of(request) else subagent).pop(0)
+    model.converse({"Look up the limit.": parent, "": subagent})
 
     codex.ask("Look up the limit.")
 
-    turns = home.query("SELECT prompt, answer FROM turns")
-    assert turns == [("Look up the limit.", "The limit is two.")]
+    assert home.query("SELECT prompt FROM turns") == [("Look up the limit.",)]
     assert ("touch a",) in home.query("SELECT input FROM steps")

@@ -64,7 +64,8 @@ def test_setup_twice_then_uninstall_restores_every_byte(installer, form, linked)
     wired = installer.snapshot()
     assert not installer.setup().changes
     assert installer.snapshot() == wired
-    assert installer.problems() == []
+    ignored_by_codex = ["hooks-disabled"] * (form == "BOM")
+    assert [problem.code for problem in installer.problems()] == ignored_by_codex
     assert all(wired[path][0] == mode for path, (mode, _) in original.items())
     theirs, ours = load(installer.home.path / ".claude/settings.json")["hooks"]["Stop"]
     assert theirs["hooks"][0]["command"] == "say finished"
@@ -216,8 +217,11 @@ def test_going_back_to_the_default_state_folder_leaves_no_trace_of_the_other(ins
     installer.setup()
 
     files = [(path, content) for path, (_, content) in installer.snapshot().items()]
-    assert not [path for path, content in files if b"/elsewhere" in bytes(content or b"")
-                and path.name != "setup.json"]
+    assert not [
+        path
+        for path, content in files
+        if b"/elsewhere" in bytes(content or b"") and path.name != "setup.json"
+    ]
 
 
 def test_the_plugin_has_the_events_and_version_that_setup_has(installer):

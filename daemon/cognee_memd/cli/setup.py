@@ -12,17 +12,22 @@ import msgspec
 
 from cognee_memd import demo
 from cognee_memd.cli.daemon import stop_daemon
+from cognee_memd.cli.imports import offer_import
+from cognee_memd.cli.long_term import checked_url, offer_long_term_memory
 from cognee_memd.cli.output import count, json_option, print_json, print_problems, say
 from cognee_memd.cli.status import fetch_status
 from cognee_memd.errors import UserError
 from cognee_memd.install import wiring
+from cognee_memd.install.claude_code import ClaudeCode
 from cognee_memd.install.codex import Codex
 from cognee_memd.install.installation import NAME, Installation
 from cognee_memd.install.plan import Plan
 from cognee_memd.install.service import Service, find_service
 from cognee_memd.problems import Problem
+from cognee_memd.recall import model
 from cognee_memd.rpc.client import Client
 
+MODEL_SECONDS = 120
 SERVER_CHECK_SECONDS = 180.0
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Take the defaults without asking.")
@@ -55,6 +60,8 @@ def setup(
       cognee-memd setup --yes --host codex --trust-codex-hooks
     """
     installation = Installation(os.environ)
+    if base_url is not None:
+        checked_url(base_url)
     names = list(dict.fromkeys(hosts)) or wiring.installed_agents(installation)
     if not names:
         say("No agent was found. Install one and run this again, or name it with --host.")
@@ -64,6 +71,7 @@ def setup(
         for name in names:
             if name != "opencode":
                 say(f"{name} hook: {installation.hook_line(name)}")
+        offer_long_term_memory(yes, dry_run, base_url)
         finish(shown)
         return
     confirm(shown, yes)
@@ -75,10 +83,12 @@ def setup(
     plan.apply()
     start_service(installation, plan)
     fetch_model(installation)
-    say("\nSelf-check, in a temporary home:", bold=True)
-    say(f"One session says:  {demo.DECISION}\nThe next one asks: {demo.QUESTION}\nIt is handed:")
-    say(demo.play(), indent=2)
-    say()
+    offer_long_term_memory(yes, dry_run, base_url)
+    claude = ClaudeCode(installation)
+    if claude.name in names and (notice := claude.follow_mode(claude.launch_settings())):
+        say(notice)
+    offer_import(yes)
+    self_check()
     problems = wiring.wiring_problems(installation, names)
     print_problems([msgspec.to_builtins(p) for p in problems if p.code != "config-unreadable"])
     finish(plan)
@@ -170,6 +180,8 @@ def show(plan: Plan, installation: Installation) -> None:
         say(f"{name:<{width}}  {change}", indent=2)
     for note in plan.notes:
         say(note)
+    for error in plan.errors.values():
+        say(error.cause, fg="red")
 
 
 def short(path: Path, installation: Installation) -> str:
@@ -226,8 +238,17 @@ def start_service(installation: Installation, plan: Plan) -> None:
 
 
 def fetch_model(installation: Installation) -> None:
-    if not installation.settings().embeddings:
+    if model.present() or not installation.settings().embeddings:
         return
-    fetch = [sys.executable, "-I", "-m", "cognee_memd.recall.model"]
-    if subprocess.run(fetch, check=False).returncode:
-        say("The embedding model was not fetched. Recall uses keywords until the daemon gets it.")
+    say(f"Fetching the embedding model {model.REPOSITORY} ...")
+    with suppress(subprocess.TimeoutExpired):
+        subprocess.run(model.FETCH, timeout=MODEL_SECONDS, check=False)
+    if not model.present():
+        say("Recall uses keywords alone until the daemon has fetched it.")
+
+
+def self_check() -> None:
+    say("\nSelf-check, in a temporary home:", bold=True)
+    say(f"One session says:  {demo.DECISION}\nThe next one asks: {demo.QUESTION}\nIt is handed:")
+    say(demo.play(), indent=2)
+    say()

@@ -71,6 +71,9 @@ class ClaudeCode(Agent):
     def _status_command(self) -> str:
         return self.installation.hook_line("claude-code-status")
 
+    def launch_settings(self) -> Settings:
+        return self.installation.settings(HOST.mode_variable)
+
     def is_wired(self) -> bool:
         return super().is_wired() or OUR_PLUGIN in self._plugins(Plan(self.installation.state))
 
@@ -86,16 +89,16 @@ class ClaudeCode(Agent):
             return ""
         if off:
             return (
-                "Claude's auto memory is off from the next session, as memory is on your server."
+                "Claude's auto memory is now off, as memory is on your server."
                 " COGNEE_DISABLE_AUTO_MEMORY=false turns it back on."
             )
-        return "Claude's auto memory is back on from the next session."
+        return "Claude's auto memory is back on."
 
     def wire(self, plan: Plan) -> None:
         as_plugin = OUR_PLUGIN in self._plugins(plan)
         for part in self.parts():
             plan.put(part, not as_plugin)
-        settings = self.installation.settings(HOST.mode_variable)
+        settings = self.launch_settings()
         plan.put(self.status_line, settings.statusline)
         plan.put(self.auto_memory_off, replaces_auto_memory(settings))
         if as_plugin:

@@ -134,6 +134,9 @@ class Codex(Agent):
         if not self.is_trusted(plan):
             message = "Codex skips our hooks until they are trusted"
             yield Problem("hooks-untrusted", message, TRUST_FIX)
+        if plan.text(self.hooks.path).startswith("\ufeff"):
+            message = f"Codex ignores {self.hooks.path}, which starts with a byte order mark"
+            yield Problem("hooks-disabled", message, "save it as UTF-8 without one")
         switches = [(*table.name, "enabled") for table in self._trust_tables(plan)]
         if any(self._setting(plan, name) is False for name in [("features", "hooks"), *switches]):
             fix = f"turn them on with /hooks in Codex, or in {self.config}"
