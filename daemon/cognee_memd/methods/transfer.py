@@ -11,10 +11,11 @@ from cognee_memd.daemon import Daemon
 from cognee_memd.errors import UserError
 from cognee_memd.methods.callers import Caller, identify
 from cognee_memd.methods.memories import ForgetParams, forget
+from cognee_memd.recall.episodes import Episode
 from cognee_memd.recall.ranking import Progress
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.settings.values import check_dataset
-from cognee_memd.store import transfer
+from cognee_memd.store import episodes, transfer
 from cognee_memd.transfer.format import (
     MAX_BATCH,
     TRANSCRIPTS,
@@ -46,6 +47,15 @@ class ExportParams(CallerParams, kw_only=True):
 class Page(Struct):
     lines: list[Line]
     after: tuple[str, str] | int | None  # None: that was all
+
+
+class Decisions(Struct):
+    project: str
+    episodes: list[Episode]
+
+
+class KnownParams(CallerParams, kw_only=True):
+    ids: list[str]
 
 
 async def import_lines(daemon: Daemon, params: ImportParams) -> Imported:
@@ -142,4 +152,28 @@ async def export(daemon: Daemon, params: ExportParams) -> Page:
     return Page(list(found), (found[-1].id, found[-1].dataset) if found else 0)
 
 
-METHODS = {"import": import_lines, "import.progress": progress, "export": export}
+async def decisions(daemon: Daemon, params: CallerParams) -> Decisions:
+    caller = await identify(daemon, params)
+    settings, project = caller.settings, caller.project
+    seqs = await daemon.store.read(episodes.recent_decisions, settings.dataset, project.id, -1)
+    found: dict[int, Episode] = {}
+    for start in range(0, len(seqs), episodes.PAGE):  # many short reads, not one long one
+        page = seqs[start : start + episodes.PAGE]
+        cases = await daemon.store.read(episodes.labelled, page, settings.server)
+        found |= {case.key: case.episode for case in cases.values()}
+    return Decisions(project.name, list(found.values()))
+
+
+async def known(daemon: Daemon, params: KnownParams) -> list[str]:
+    caller = await identify(daemon, params)
+    scope = caller.settings.dataset, caller.project.id
+    return await daemon.store.read(transfer.known_ids, params.ids, *scope)
+
+
+METHODS = {
+    "import": import_lines,
+    "import.progress": progress,
+    "export": export,
+    "export.decisions": decisions,
+    "export.known": known,
+}

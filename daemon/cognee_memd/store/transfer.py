@@ -190,3 +190,13 @@ def line_of(turn: Turn, closed: bool) -> TurnLine:
         replaced=turn.replaced,
         correction=turn.correction,
     )
+
+
+def known_ids(db: Connection, ids: Sequence[str], dataset: str, project: str) -> list[str]:
+    """Those that this project holds, or that the dataset has forgotten."""
+    query = (
+        "SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = ?2 UNION ALL"
+        " SELECT 1 FROM turns AS t JOIN sessions AS s ON s.seq = t.session"
+        " WHERE t.id = ?1 AND t.dataset = ?2 AND s.project = ?3"
+    )
+    return [id for id in ids if db.execute(query, (id, dataset, project)).fetchone()]

@@ -10,6 +10,7 @@ from typing import IO
 from msgspec.structs import replace
 
 from cognee_memd.capture.scrub import MAX_FILES
+from cognee_memd.codegraph.worktree import GIT, GIT_ENVIRONMENT
 from cognee_memd.errors import UserError
 from cognee_memd.events import Step
 from cognee_memd.project import Project, find_project
@@ -28,24 +29,27 @@ COMMIT = re.compile(r"\n?\x01([0-9a-f]{40,64}) (\d{0,10})\d* ([0-9a-f ]*)\n")
 SIGN_OFF = re.compile(r"^(?:[\w-]{1,40}-by|Cc|Change-Id): .*\n?", re.IGNORECASE | re.MULTILINE)
 
 
-def git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    command = ["git", "-C", str(folder), *arguments]
+def git(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
+    """Not `history.git`: a long history takes longer than it allows, and has to be streamed."""
+    inherited = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
+    command = [*GIT, "-C", str(folder), *arguments]
     try:
-        return subprocess.run(command, capture_output=True, text=True, errors="replace")
+        return subprocess.Popen(command, env=inherited | GIT_ENVIRONMENT, stdout=subprocess.PIPE)
     except FileNotFoundError:
-        return subprocess.CompletedProcess(command, 127, "", "git is not installed")
+        raise UserError("git is not installed", "install it to import commits") from None
 
 
 def count(folder: Path) -> int:
-    done = git(folder, "rev-list", "--count", "--ignore-missing", "HEAD", "--")
-    if done.returncode:
-        raise UserError(f"cannot read the commits of {folder}", done.stderr.strip())
-    return int(done.stdout)
+    listing = git(folder, "rev-list", "--count", "--ignore-missing", "HEAD", "--")
+    number, _ = listing.communicate()
+    if listing.returncode:
+        raise UserError(f"git cannot read the commits of {folder}", "give a repository's folder")
+    return int(number)
 
 
 def read(folder: Path, advance: Callable[[], None]) -> Iterator[Item]:
     project = replace(find_project(os.path.abspath(folder)), branch="")
-    with subprocess.Popen(["git", "-C", str(folder), *LOG], stdout=subprocess.PIPE) as log:
+    with git(folder, *LOG) as log:
         assert log.stdout
         turn = None
         for field in fields(log.stdout):

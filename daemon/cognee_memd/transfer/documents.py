@@ -15,8 +15,8 @@ from cognee_memd.errors import UserError
 from cognee_memd.events import Step
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.project import Project
+from cognee_memd.recall import history
 from cognee_memd.store.turns import make_id
-from cognee_memd.transfer import commits
 from cognee_memd.transfer.format import RECORD_MARK, Item, Kind, TurnLine, moment
 
 MAX_BYTES = 2 << 20
@@ -42,7 +42,7 @@ class Block(NamedTuple):
 def read(path: Path, kind: Kind, project: Project) -> Iterator[Item]:
     # Redacted whole, as a <private> part or a key may span what become several notes.
     text = Redactor().redact(load(path))
-    if RECORD_MARK in text:  # our own: its memories may since have been forgotten
+    if text.startswith(RECORD_MARK):  # our own: its memories may since have been forgotten
         return
     source = project.relative(os.path.abspath(path), "")
     turn = TurnLine(
@@ -50,7 +50,7 @@ def read(path: Path, kind: Kind, project: Project) -> Iterator[Item]:
         session="",
         host=kind,
         project=replace(project, branch=""),
-        time=date_of(path, text if kind == "decisions" else ""),
+        time=date_of(path, project.root, text if kind == "decisions" else ""),
         steps=[Step(tool="Read", action="read", input=source, files=[source])],
     )
     for number, found in record(text, turn, path) if kind == "decisions" else notes(text, turn):
@@ -66,13 +66,13 @@ def load(path: Path) -> str:
     raise UserError("the text is not UTF-8", "save the file as UTF-8")
 
 
-def date_of(path: Path, text: str) -> datetime:
+def date_of(path: Path, root: str, text: str) -> datetime:
     with suppress(ValueError):
         if stated := DATE.search(text):  # noon is the same day almost everywhere
             return datetime.fromisoformat(stated[1]).replace(hour=12, tzinfo=UTC)
     # In a fresh clone, every file was modified today.
-    log = ("log", "-1", "--no-show-signature", "--format=%at", "--", f":(literal){path.name}")
-    committed = commits.git(path.parent, *log).stdout.strip()
+    log = ("log", "-1", "--no-show-signature", "--format=%at", "--", os.path.abspath(path))
+    committed = history.git(root, *log).strip()
     return moment(int(committed) if committed.isdigit() else path.stat().st_mtime)
 
 

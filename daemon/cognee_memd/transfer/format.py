@@ -10,6 +10,7 @@ from cognee_memd.project import Project
 
 FORMAT = "cognee-memd"
 VERSION = 1
+MARKDOWN = (".md", ".markdown")
 RECORD_MARK = "<!-- Written by cognee-memd export."  # begins each Markdown file of ours
 MAX_BATCH = 200  # lines in one `import` call
 

@@ -20,13 +20,12 @@ from cognee_memd.transfer import (
     json_lines,
     sessions,
 )
-from cognee_memd.transfer.format import DOCUMENTS, TRANSCRIPTS, Fault, Item, Kind
+from cognee_memd.transfer.format import DOCUMENTS, MARKDOWN, TRANSCRIPTS, Fault, Item, Kind
 from cognee_memd.transfer.json_lines import Row
 
 STDIN = Path("-")
 HEAD_ROWS = 200  # a file's kind must show within these
 COMMIT_BYTES = 1_000  # a commit's share of the progress bar
-MARKDOWN = (".md", ".markdown")
 NUMBERED = re.compile(r"(?:adr[-_ ]?)?\d{1,4}[-_. ](?!\d\d-\d\d)", re.IGNORECASE)
 RECORD_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
 NOT_RECORDS = re.compile(r"^(?:readme|index)$|(?:^|^\d+[-_]|^adr[-_])template$", re.IGNORECASE)
