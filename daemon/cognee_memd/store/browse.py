@@ -1,0 +1,226 @@
+"""Pages of what is stored, for a person to read through."""
+
+from sqlite3 import Connection
+
+import msgspec
+from msgspec import Struct, structs
+
+from cognee_memd.store import episodes, sessions, syncs, turns
+from cognee_memd.store.episodes import as_json
+from cognee_memd.store.syncs import Sync
+
+PREVIEW_CHARS = 400
+MAX_PROJECTS = 500
+MAX_LISTED_FILES = 3
+RECENT_SESSIONS = 200  # that the list of files is drawn from
+RECENT_TURNS = 2_000
+QUARTER_HOUR = 900  # every time zone's midnight falls on one
+
+# The sessions `s` that a scope covers. On servers, it agrees with Turn.is_visible_from.
+IN_SCOPE = (
+    "s.dataset = :dataset AND (:server = '' OR s.server IN ('', :server))"
+    " AND (:project = '' OR s.project = :project)"
+)
+STEPS_OF_CHOSEN = "json_each(?) AS chosen CROSS JOIN steps ON steps.turn = chosen.value"
+CHANGED_FILES = "json_each(files) AS file ON ok AND action IN ('edit', 'shell')"
+NEWEST = (float("inf"), 0)
+
+
+def iso(seconds: str) -> str:
+    return f"strftime('%Y-%m-%dT%H:%M:%SZ', {seconds}, 'unixepoch')"
+
+
+class Scope(Struct, frozen=True):
+    dataset: str
+    server: str
+    project: str = ""  # '' for all
+
+    def bind(self, **values: object) -> dict[str, object]:
+        return structs.asdict(self) | values
+
+
+class Project(Struct):
+    id: str
+    name: str
+
+
+class Work(Struct):
+    """What some turns did."""
+
+    steps: int
+    failed: int
+    edited: list[str]  # the first few
+    edited_count: int
+
+
+class Preview(Struct):
+    id: str
+    time: str
+    session: str
+    host: str
+    project: str
+    project_id: str
+    branch: str
+    prompt: str
+    answer: str
+    correction: str
+    pinned: bool
+    replaced: bool
+    recalled: int  # memories that were injected while it ran
+    work: Work
+
+
+class SessionPreview(Struct):
+    session: str
+    active: float
+    live: bool
+    turns: int
+    first: Preview
+    work: Work
+    seq: int
+
+
+class ChangedFile(Struct):
+    path: str
+    project: str
+    project_id: str
+    turns: int
+    time: str
+
+
+class SyncCount(Struct):
+    time: str
+    trigger: str
+    count: int
+
+
+def datasets(db: Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT DISTINCT dataset FROM sessions")]
+
+
+def projects(db: Connection, dataset: str) -> list[Project]:
+    """The one used last comes first."""
+    rows = db.execute(
+        "SELECT project, (SELECT project_name FROM sessions WHERE seq = latest) FROM"
+        " (SELECT project, max(active) AS active, seq AS latest FROM sessions"
+        " WHERE dataset = ? AND project != '' GROUP BY project ORDER BY active DESC LIMIT ?)",
+        (dataset, MAX_PROJECTS),
+    )
+    return [Project(*row) for row in rows]
+
+
+def latest_sessions(
+    db: Connection, scope: Scope, before: tuple[float, int], limit: int
+) -> list[int]:
+    """Those that have turns. `before` is the (active, seq) to go on from."""
+    rows = db.execute(
+        f"SELECT seq FROM sessions AS s WHERE {IN_SCOPE} AND (active, seq) < (:active, :seq)"
+        " AND EXISTS (SELECT 1 FROM turns WHERE session = s.seq)"
+        " ORDER BY active DESC, seq DESC LIMIT :limit",
+        scope.bind(active=before[0], seq=before[1], limit=limit),
+    )
+    return [seq for (seq,) in rows]
+
+
+def timeline(
+    db: Connection, scope: Scope, before: tuple[float, int], limit: int
+) -> list[SessionPreview]:
+    found = []
+    for seq in latest_sessions(db, scope, before, limit):
+        session = sessions.get(db, seq)
+        name, live = session.name, session.ended is None
+        seqs = turns.in_session(db, seq)
+        for first in previews(db, seqs[:1]).values():
+            found.append(
+                SessionPreview(name, session.active, live, len(seqs), first, work(db, seqs), seq)
+            )
+    return found
+
+
+def session_turns(db: Connection, scope: Scope, name: str) -> list[int]:
+    rows = db.execute(
+        "SELECT t.seq FROM sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
+        f" WHERE s.name = :name AND {IN_SCOPE} ORDER BY t.time, t.seq",
+        scope.bind(name=name),
+    )
+    return [seq for (seq,) in rows]
+
+
+def marked(db: Connection, scope: Scope, offset: int, limit: int) -> list[int]:
+    rows = db.execute(
+        "SELECT t.seq FROM turns AS t INDEXED BY turns_marked CROSS JOIN sessions AS s"
+        " ON s.seq = t.session WHERE (pinned OR replaced OR correction != '')"
+        f" AND t.dataset = :dataset AND {IN_SCOPE}"
+        " ORDER BY t.time DESC, t.seq DESC LIMIT :limit OFFSET :offset",
+        scope.bind(limit=limit, offset=offset),
+    )
+    return [seq for (seq,) in rows]
+
+
+def previews(db: Connection, seqs: list[int]) -> dict[int, Preview]:
+    """In the order asked for, less any that have been forgotten."""
+    query = (
+        f"SELECT t.id, {iso('t.time')} AS time, s.name AS session, host, project_name AS project,"
+        " project AS project_id, branch, substr(prompt, 1, ?2) AS prompt,"
+        " substr(answer, 1, ?2) AS answer, substr(correction, 1, ?2) AS correction,"
+        " pinned, replaced, (SELECT count(DISTINCT id) FROM injections AS i"
+        "  CROSS JOIN injected ON injection = i.seq WHERE i.turn = ?1) AS recalled"
+        " FROM turns AS t JOIN sessions AS s ON s.seq = t.session WHERE t.seq = ?1"
+    )
+    return {
+        seq: msgspec.convert({**row, "work": work(db, [seq])}, Preview, strict=False)
+        for seq in seqs
+        for row in db.execute(query, (seq, PREVIEW_CHARS)).fetchall()
+    }
+
+
+def previews_by_id(db: Connection, dataset: str, ids: list[str]) -> dict[str, Preview]:
+    return {turn.id: turn for turn in previews(db, episodes.with_ids(db, dataset, ids)).values()}
+
+
+def work(db: Connection, seqs: list[int]) -> Work:
+    chosen = (as_json(seqs),)
+    query = f"SELECT count(*), count(nullif(ok, 1)) FROM {STEPS_OF_CHOSEN}"
+    steps, failed = db.execute(query, chosen).fetchone()
+    query = f"SELECT DISTINCT file.value FROM {STEPS_OF_CHOSEN} CROSS JOIN {CHANGED_FILES}"
+    edited = [path for (path,) in db.execute(query, chosen)]
+    return Work(steps, failed, edited[:MAX_LISTED_FILES], len(edited))
+
+
+def recent_files(db: Connection, scope: Scope, containing: str, limit: int) -> list[ChangedFile]:
+    rows = db.execute(
+        "SELECT t.seq FROM json_each(?) AS chosen CROSS JOIN turns AS t ON t.session = chosen.value"
+        " ORDER BY t.time DESC LIMIT ?",
+        (as_json(latest_sessions(db, scope, NEWEST, RECENT_SESSIONS)), RECENT_TURNS),
+    )
+    rows = db.execute(
+        f"SELECT file.value, project_name, project, count(DISTINCT t.seq), {iso('max(t.time)')}"
+        f" FROM {STEPS_OF_CHOSEN} CROSS JOIN {CHANGED_FILES}"
+        " CROSS JOIN turns AS t ON t.seq = steps.turn CROSS JOIN sessions AS s ON s.seq = t.session"
+        " WHERE instr(lower(file.value), lower(?))"
+        " GROUP BY project, file.value ORDER BY max(t.time) DESC, file.value LIMIT ?",
+        (as_json([seq for (seq,) in rows]), containing, limit),
+    )
+    return [ChangedFile(*row) for row in rows]
+
+
+def touching(db: Connection, scope: Scope, path: str, limit: int) -> list[int]:
+    """The turns that changed a file of this name, in any project of the scope, newest first."""
+    ids = [scope.project] if scope.project else [each.id for each in projects(db, scope.dataset)]
+    seqs = [seq for id in ids for seq in episodes.touching(db, scope.dataset, id, path, limit)]
+    return list(episodes.times_of(db, seqs))[:limit]
+
+
+def latest_syncs(db: Connection, dataset: str, limit: int) -> list[Sync]:
+    return syncs.select(db, "WHERE +s.dataset = ? ORDER BY y.seq DESC LIMIT ?", dataset, limit)
+
+
+def finished_syncs(db: Connection, dataset: str, since: float) -> list[SyncCount]:
+    """Counted finely enough for a reader to add them up by its own days."""
+    rows = db.execute(
+        f"SELECT {iso('CAST(finished / ?1 AS INTEGER) * ?1')}, trigger, count(*)"
+        " FROM syncs AS y CROSS JOIN sessions AS s ON s.seq = y.session"
+        " WHERE finished >= ?2 AND dataset = ?3 GROUP BY 1, 2",
+        (QUARTER_HOUR, since, dataset),
+    )
+    return [SyncCount(*row) for row in rows]

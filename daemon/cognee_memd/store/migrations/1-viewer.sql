@@ -1,0 +1,1 @@
+CREATE INDEX turns_marked ON turns (dataset, time) WHERE pinned OR replaced OR correction != '';

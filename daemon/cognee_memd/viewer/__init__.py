@@ -1,0 +1,1 @@
+"""The viewer: a page on loopback that is one more client of the socket."""

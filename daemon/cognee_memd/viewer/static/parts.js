@@ -1,0 +1,101 @@
+// Pieces that several views share.
+
+import { h, icon } from "./dom.js";
+import { count, day, hostName, moment } from "./format.js";
+import { here, href } from "./route.js";
+
+export const UNTITLED = "A turn with tool calls only";
+
+export function trail(...links) {
+  const anchors = links.map(([label, address]) => h("a", { href: address }, label));
+  return h("nav.trail", { "aria-label": "Trail" }, anchors);
+}
+
+export function heading(title, ...details) {
+  return h("header.heading", h("h1", title), details);
+}
+
+export function lead(text) {
+  return h("p.lead", prose(text));
+}
+
+/** Text in which `this` is code. */
+export function prose(text) {
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+}
+
+export function empty(title, advice, ...more) {
+  return h("section.empty", h("h2", title), h("p", prose(advice)), more);
+}
+
+export function facts(...items) {
+  return h("p.facts", items.flat().filter(Boolean).map((item) => h("span", item)));
+}
+
+export function badge(kind, text) {
+  return h(`span.badge.${kind}`, text);
+}
+
+export function origin({ project, branch, host }) {
+  return [project && h("b", project), branch && h("code", branch), hostName(host)];
+}
+
+export function marks({ pinned, correction, replaced }) {
+  return [
+    pinned && badge("accent", "Pinned"),
+    correction && badge("good", "Corrected"),
+    replaced && badge("warn", "Replaced"),
+  ];
+}
+
+export function workDone({ steps, failed, edited, edited_count: all }) {
+  return [
+    steps > 0 && count(steps, "step"),
+    failed > 0 && badge("bad", `${failed} failed`),
+    ...edited.map((path) => h("code.chip", { title: path }, path.split("/").pop())),
+    all > edited.length && `+${all - edited.length}`,
+  ];
+}
+
+export function fileLink(path, project) {
+  return h("a.chip", { href: href("file", { path, of: project }) }, icon("file"), path);
+}
+
+export function turnTitle(turn) {
+  return turn.prompt || turn.answer || UNTITLED;
+}
+
+/** A row that is one link. */
+export function card(address, title, ...details) {
+  return h("li.card", h("a.title", { href: address }, h("span.clamp", title)), details);
+}
+
+export function turnCard(turn) {
+  return card(
+    href("turn", { id: turn.id }),
+    turnTitle(turn),
+    turn.correction && h("p.clamp.corrected", turn.correction),
+    turn.prompt && turn.answer && h("p.clamp.muted", turn.answer),
+    facts(
+      marks(turn),
+      moment(turn.time),
+      h("b", turn.project),
+      turn.recalled > 0 && badge("accent", `${turn.recalled} recalled`),
+      workDone(turn.work),
+    ),
+  );
+}
+
+/** Newest-first items under a heading for each day. */
+export function byDay(items, timeOf, row) {
+  return [...Map.groupBy(items, (item) => day(timeOf(item)))].map(([name, group]) =>
+    h("section", h("h2.label", name), h("ol.cards", group.map(row))),
+  );
+}
+
+/** Links to the first and the next page. `name` is the parameter that holds the position. */
+export function pager(name, position, next, [firstLabel, nextLabel] = ["Newest", "Older"]) {
+  const link = (label, value) => h("a.button", { href: here({ [name]: value }) }, label);
+  const links = [position && link(firstLabel, ""), next && link(nextLabel, next)];
+  return links.some(Boolean) && h("nav.pager", { "aria-label": "Pages" }, links);
+}

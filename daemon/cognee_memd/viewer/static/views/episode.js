@@ -1,0 +1,56 @@
+// An episode as a story: trigger, failed attempts, fix and reason, then its files.
+
+import { h, icon } from "../dom.js";
+import { badge, fileLink, prose } from "../parts.js";
+
+const SPEAKERS = { user: "In your words", agent: "In the agent's words" };
+const FILE_STATES = { changed: "changed since", gone: "gone" };
+
+export function story(episode, project) {
+  const { trigger, attempts, fixes, reasons, outcome, files } = episode;
+  const failed = attempts.length === 1 ? "Failed attempt" : "Failed attempts";
+  return h(
+    "ol.story.panel",
+    { "aria-label": "Episode" },
+    trigger && stage("trigger", "plain", "Trigger", h("p", prose(trigger))),
+    attempts.length > 0 && stage("failed", "bad", failed, attempts.map(attempt)),
+    fixes.length > 0 && stage("fix", "good", "Fix", fixes.map(fix)),
+    !fixes.length && outcome && stage("fix", "plain", "Outcome", h("p", prose(outcome))),
+    reasons.length
+      ? stage("reason", "accent", "Reason", reasons.map(reason))
+      : stage("reason", "plain", "Reason", h("p.muted", "None was stated.")),
+    files.length > 0 &&
+      stage("file", "plain", "Files", h("ul.actions", files.map((each) => file(each, project)))),
+  );
+}
+
+function stage(picture, tone, title, content) {
+  return h(`li.${tone}`, h("span.node", icon(picture)), h("h2.label", title), h("div", content));
+}
+
+function attempt({ tried, command, error }) {
+  return h(
+    "div.run",
+    tried.map((change) => h("p", h("span.muted", "tried "), change)),
+    command && h("p", h("span.muted", "$ "), command),
+    h("p.verdict", error),
+  );
+}
+
+function fix({ changes, passed }) {
+  return h(
+    "div.run",
+    changes.map((change) => h("p", change)),
+    passed
+      ? h("p", h("span.muted", "$ "), passed, h("span.verdict", " passed"))
+      : h("p.muted", "No later run confirmed it."),
+  );
+}
+
+function reason({ text, by }) {
+  return h("figure", h("blockquote", prose(text)), h("figcaption.muted", SPEAKERS[by]));
+}
+
+function file({ path, state }, project) {
+  return h("li", fileLink(path, project), state && [" ", badge("warn", FILE_STATES[state])]);
+}

@@ -1,0 +1,111 @@
+// One turn, in its episode: the page from which a memory is put right.
+
+import { call } from "../api.js";
+import { correctionNote, toolbar } from "../curate.js";
+import { h, icon } from "../dom.js";
+import { count, excerpt, moment } from "../format.js";
+import { badge, facts, heading, marks, origin, trail, turnCard, turnTitle } from "../parts.js";
+import { href } from "../route.js";
+import { story } from "./episode.js";
+import { received, receiver } from "./injections.js";
+
+const TITLE_CHARS = 90;
+const UNFOLDED_STEPS = 12;
+
+export async function turn({ id = "" }) {
+  const memory = await call("show", { id });
+  if (memory.source === "server") return fromServer(memory);
+  const { episode, turns, ...injected } = await call("browse.turn", { id });
+  const { session, dataset } = memory;
+  const sources = episode.turns.filter((each) => each in turns);
+  return [
+    trail(["Timeline", href("timeline")], ["Session", href("session", { session, dataset })]),
+    heading(
+      excerpt(episode.trigger || turnTitle(memory), TITLE_CHARS),
+      facts(marks(memory), origin(memory), moment(memory.time), h("code", id)),
+      toolbar(memory),
+    ),
+    memory.correction && correctionNote(memory),
+    standing(episode, turns[episode.possibly_replaced_by]),
+    (episode.turns.length > 1 || memory.answer || memory.steps.length > 0) &&
+      story(episode, turns[id].project_id),
+    section(
+      sources.length > 1 ? `${sources.length} source turns` : "Source turn",
+      h("ol.cards", sources.map((each) => (each === id ? record(memory) : turnCard(turns[each])))),
+    ),
+    section(
+      "Injected into this turn",
+      injected.received.length
+        ? h("div.panel", injected.received.map(received))
+        : h("p.muted", "Nothing was injected."),
+    ),
+    injected.uses.length > 0 &&
+      section("Last recalled for", h("ol.cards", injected.uses.map((block) => use(block, id)))),
+  ];
+}
+
+function fromServer(memory) {
+  const { id, time } = memory;
+  return [
+    heading(
+      excerpt(turnTitle(memory), TITLE_CHARS),
+      facts(badge("accent", "From the server"), origin(memory), moment(time), h("code", id)),
+      toolbar(memory),
+    ),
+    h("p.panel.text", memory.answer),
+  ];
+}
+
+function section(title, content) {
+  return h("section", h("h2.label", title), content);
+}
+
+function standing({ replaced }, later) {
+  if (!replaced && !later) return null;
+  return h(
+    "section.note.warn",
+    h("h2.label", replaced ? "Replaced" : "Possibly replaced"),
+    replaced && h("p", "You marked this as no longer holding. Agents are told so."),
+    later && h("p", "A later decision: ", laterLink(later)),
+  );
+}
+
+function laterLink(later) {
+  return h("a", { href: href("turn", { id: later.id }) }, excerpt(turnTitle(later), 200));
+}
+
+function use(block, id) {
+  const why = block.memories.find((each) => each.id === id)?.why;
+  return receiver(block, facts(why && badge("accent", why), moment(block.time)));
+}
+
+function record({ prompt, steps, answer }) {
+  const list = () => h("ol.steps", steps.map(step));
+  return h(
+    "li.record",
+    { "aria-current": "true" },
+    prompt && [h("h3.label", "Prompt"), h("p.text", prompt)],
+    steps.length > 0 && [
+      h("h3.label", "Steps"),
+      steps.length > UNFOLDED_STEPS ? folded(count(steps.length, "step"), list) : list(),
+    ],
+    answer && [h("h3.label", "Answer"), h("p.text", answer)],
+  );
+}
+
+function step({ tool, input, output, ok }) {
+  const summary = [
+    icon(ok ? "fix" : "failed"),
+    h("b", tool, !ok && " failed"),
+    h("code.clamp.short", excerpt(input, 200)),
+  ];
+  const body = () => [input, output].map((text) => text && h("pre", text));
+  return h(`li.${ok ? "good" : "bad"}`, folded(summary, body));
+}
+
+/** The content is built when it is first opened: a turn can hold megabytes of output. */
+function folded(summary, content) {
+  const details = h("details", h("summary", summary));
+  details.addEventListener("toggle", () => details.append(h("div", content())), { once: true });
+  return details;
+}

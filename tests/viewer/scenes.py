@@ -1,0 +1,67 @@
+"""A few coding sessions, played through the real hooks."""
+
+from tests.harness import QUESTION
+
+TRIGGER = "Checkout keeps timing out under load. Find out why and fix it."
+CAUSE = "a third attempt overloaded the payment gateway"
+CHECK = "pytest tests/test_checkout.py"
+
+
+def checkout(home):
+    source = home.project() / "src"
+    source.mkdir(exist_ok=True)
+    (source / "checkout.py").write_text("RETRIES = 2\n")
+    (source / "gateway.py").write_text("TIMEOUT = 30\n")
+    chat = home.chat("checkout")
+    chat.start()
+    chat.prompt(TRIGGER)
+    chat.bash(CHECK, "FAILED test_peak_load - TimeoutError: no reply in 10 s", ok=False)
+    chat.edit("src/gateway.py", "TIMEOUT = 10", "TIMEOUT = 30")
+    chat.bash(CHECK, "FAILED test_peak_load - GatewayError: 503 on attempt 3", ok=False)
+    chat.answer("A longer timeout did not help: the gateway now answers 503 on the third attempt.")
+    chat.prompt(f"Then use two checkout retries, because {CAUSE}.")
+    chat.edit("src/checkout.py", "RETRIES = 3", "RETRIES = 2")
+    chat.bash(CHECK, "14 passed in 2.31s")
+    chat.answer("The retry limit is now two, and the checkout tests pass.")
+    chat.end()
+
+
+def carts(home):
+    chat = home.chat("carts")
+    chat.prompt("Let's store carts in Redis, because they have to survive a deploy.")
+    chat.edit("src/cart.py", "carts = {}", "carts = Redis(db=1)")
+    chat.bash("pytest tests/test_cart.py", "6 passed in 0.42s")
+    chat.answer("Carts are now stored in Redis, with a 30-day expiry.")
+    chat.end()
+    chat = home.chat("carts-again")
+    chat.start()
+    chat.prompt("Switch carts from Redis to SQLite, because eviction was dropping full carts.")
+    chat.edit("src/cart.py", "carts = Redis(db=1)", "carts = Table('carts')")
+    chat.edit("migrations/004_carts.sql", "", "CREATE TABLE carts (id TEXT, items TEXT)")
+    chat.bash("pytest tests/test_cart.py", "6 passed in 0.38s")
+    chat.answer("Carts now live in SQLite, and the Redis client is gone.")
+    chat.end()
+
+
+def reports(home):
+    chat = home.chat("reports", cwd=home.project("reports"))
+    chat.start()
+    chat.prompt("The nightly export runs out of memory on large accounts.")
+    chat.bash("npm run export", "FATAL ERROR: JavaScript heap out of memory", ok=False)
+    chat.edit("src/export.ts", "await db.all(query)", "db.stream(query)")
+    chat.bash("npm run export", "exported 2,140,882 rows")
+    chat.answer("I stream the rows now, because loading them all at once filled the heap.")
+    chat.turn("Add a progress line to the log.", "It now logs every 100,000 rows.")
+    chat.end()
+
+
+def question(home):
+    chat = home.chat("question", agent=home.agent())
+    chat.start()
+    chat.turn(QUESTION, "Three attempts made the gateway answer 503, so the limit went to two.")
+    return chat
+
+
+def week(home):
+    for scene in (carts, reports, checkout, question):
+        scene(home)
