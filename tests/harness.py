@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from cognee_memd.recall import model
 from cognee_memd.rpc.client import Client
 from cognee_memd.state import StateFolder
 
@@ -38,6 +39,11 @@ def wait_for(condition, seconds=30, every=0.05):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         time.sleep(every)
     return value
+
+
+def fetch_model():
+    """Download the embedding model once, for homes that set HF_HOME to MODEL_CACHE."""
+    subprocess.run(model.FETCH, env=os.environ | {"HF_HOME": str(MODEL_CACHE)}, check=True)
 
 
 def context_of(stdout):

@@ -1,0 +1,83 @@
+"""The capture hook as a whole process: beside a bare interpreter, a usual hook, and under load."""
+
+import subprocess
+import sys
+import threading
+
+from tests.bench.measuring import (
+    BARE,
+    HOOK,
+    p50,
+    p99,
+    row,
+    scratch_home,
+    time_in_turn,
+    write_history,
+)
+from tests.harness import MODEL_CACHE, fetch_model, wait_for
+
+ROUNDS = 1_000
+# A hook with no daemon, as such hooks are usually written.
+BASELINE = """
+import json, os, sqlite3, sys, urllib.request
+event = json.load(sys.stdin)
+db = sqlite3.connect(os.path.expanduser("~/baseline.db"))
+db.execute("PRAGMA journal_mode = WAL")
+db.execute("PRAGMA synchronous = NORMAL")
+db.execute("CREATE TABLE IF NOT EXISTS events (session, payload)")
+db.execute("INSERT INTO events VALUES (?, ?)", (event["session_id"], json.dumps(event)))
+db.commit()
+"""
+
+
+def quiet(home):
+    baseline = [sys.executable, "-IS", "-c", BASELINE]
+    bare, hook, usual = time_in_turn(home, [BARE, HOOK, baseline], ROUNDS)
+    assert home.status()["stored"]["steps"] == ROUNDS
+    for name, of, target in ("p50", p50, 1.25), ("p99", p99, 2):
+        detail = f"{of(hook):.1f} ms, bare {of(bare):.1f} ms"
+        row(f"capture hook {name}, against bare", detail, of(hook) / of(bare), "x", at_most=target)
+    detail = f"{p50(hook):.1f} ms, baseline {p50(usual):.1f} ms"
+    row("faster than a hook with no daemon", detail, p50(usual) / p50(hook), "x", at_least=3)
+    return p99(hook)
+
+
+def under(load, home, quiet_p99, going):
+    [hook] = time_in_turn(home, [HOOK], ROUNDS, going)
+    detail = f"{p99(hook):.1f} ms, {len(hook)} hooks"
+    row(f"capture p99 during {load}, against quiet", detail, p99(hook) / quiet_p99, "x", at_most=2)
+
+
+def during_syncs(home, quiet_p99):
+    def sync_again_and_again():
+        while not done.is_set():
+            home.call("sync")
+
+    done = threading.Event()
+    syncing = threading.Thread(target=sync_again_and_again)
+    syncing.start()
+    under("syncs", home, quiet_p99, syncing.is_alive)
+    done.set()
+    syncing.join()
+
+
+def main():
+    with scratch_home() as home:
+        home.start()
+        quiet_p99 = quiet(home)
+        during_syncs(home, quiet_p99)
+        history = write_history(home.path / "history.jsonl", 20_000)
+        command = [sys.executable, "-m", "cognee_memd", "import", history]
+        importing = home.spawn(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        wait_for(lambda: home.status()["stored"]["turns"] > 10)
+        under("an import", home, quiet_p99, lambda: importing.poll() is None)
+        assert importing.wait() == 0
+
+        home.cli("stop")
+        fetch_model()
+        home.env["HF_HOME"] = str(MODEL_CACHE)
+        home.start()
+        waiting = home.status()["embeddings"]["waiting"]
+        wait_for(lambda: home.status()["embeddings"]["waiting"] < waiting)
+        under("embedding", home, quiet_p99, lambda: True)
+        assert home.status()["embeddings"]["waiting"] > 0
