@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from cognee_memd.recall.episodes import Episode, File, reasons_of, trace
+from cognee_memd.recall.episodes import Episode, File, changes_in, describe, reasons_of, trace
 from cognee_memd.recall.outlines import Move, Outline
 from cognee_memd.store.turns import Turn
 from cognee_memd.terminal import one_line
@@ -26,13 +26,21 @@ class Case(Struct):
         return self.turns[0]
 
     @property
+    def only_asks(self) -> bool:
+        return all(outline.asks and not outline.moves for outline in self.outlines)
+
+    @property
     def ended(self) -> float:
         return max(outline.ended for outline in self.outlines)
 
 
 def case_of(key: int, turns: list[Turn], outlines: list[Outline]) -> Case:
     first, ids = turns[0], [turn.id for turn in turns]
-    attempts, fixes = trace(moves_of(turns, outlines))
+    moves = moves_of(turns, outlines)
+    attempts, fixes = trace(moves)
+    told = {text for each in attempts for text in each.tried}
+    told.update(text for fix in fixes for text in (*fix.changes, f"ran {fix.passed}"))
+    changes = changes_in([move for _, move in moves if move.writes and describe(move) not in told])
     paths = dict.fromkeys(path for outline in reversed(outlines) for path in outline.files)
     worked = [turn for turn, outline in zip(turns, outlines, strict=True) if outline.files]
     episode = Episode(
@@ -48,6 +56,7 @@ def case_of(key: int, turns: list[Turn], outlines: list[Outline]) -> Case:
         decision=next((each.decision for each in reversed(outlines) if each.decision), ""),
         attempts=attempts,
         fixes=fixes,
+        changes=changes,
         reasons=reasons_of(ids, outlines),
         outcome=opening((worked or turns)[-1].answer),
         files=[File(path) for path in paths],

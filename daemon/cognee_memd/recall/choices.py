@@ -9,11 +9,14 @@ from cognee_memd.cognee.remote import RemoteHit
 from cognee_memd.recall.cases import Case
 from cognee_memd.recall.entries import Entry, Match, day
 from cognee_memd.recall.ranking import Hit
+from cognee_memd.recall.reasons import sentences
 from cognee_memd.store import episodes, injections, turns
 from cognee_memd.store.injections import Form
 
 MAX_HITS = 10
 MAX_SERVER_HITS = 3
+CLOSE_TO_BEST = 0.6  # a hit with less of the best one's score gets no more than a passage
+SHORT_PASSAGE_CHARS = 200
 LEADING = 3  # hits that bring along the decision that replaced them
 ERROR_CANDIDATES = 12
 FILE_CANDIDATES = 20
@@ -32,7 +35,8 @@ class Reader(Struct, frozen=True):
     dataset: str
     project: str
     server: str
-    horizon: float = 0.0
+    horizon: float = 0.0  # its own turns before this have left its context
+    forgets: bool = False  # its host drops what was recalled for earlier prompts
 
     def remembers(self, turn: turns.Turn) -> bool:
         return turn.session_seq == self.session and turn.time >= self.horizon
@@ -49,27 +53,57 @@ def entry_for(case: Case, why: str, label: str = "", form: Form = "full") -> Ent
 def for_prompt(
     db: Connection, reader: Reader, hits: Sequence[Hit], remote: Sequence[RemoteHit]
 ) -> list[Entry]:
+    """Of a turn that the server found, the local copy is used: it has the episode and its marks."""
+    found = {hit.turn: hit for hit in hits}
+    theirs = []
+    for hit in {hit.id: hit for hit in remote}.values():
+        if local := episodes.with_ids(db, reader.dataset, [hit.id]):
+            found.setdefault(local[0], Hit(local[0], hit.score, True, ""))
+        elif not turns.was_forgotten(db, hit.id):
+            theirs.append(server_entry(hit))
+    entries = matching(db, reader, list(found.values()), MAX_HITS)
+    entries[LEADING:LEADING] = theirs[:MAX_SERVER_HITS]
+    return entries if reader.forgets else unseen(db, reader, entries)
+
+
+def matching(db: Connection, reader: Reader, hits: Sequence[Hit], limit: int) -> list[Entry]:
     found = episodes.labelled(db, [hit.turn for hit in hits], reader.server)
-    by_case: dict[int, Entry] = {}
+    if hits and (best := found.get(hits[0].turn)) and best.only_asks:
+        # It was asked before. That turn matches best, but only retells the memory it was handed.
+        for source in injections.best_for(db, best.first.seq):
+            found |= episodes.labelled(db, [source], reader.server)
+            own = next((hit.passage for hit in hits if hit.turn == source), "")
+            hits = [Hit(source, hits[0].score, True, own), *(h for h in hits if h.turn != source)]
     usable = [
         (hit, turn, case)
         for hit in hits
-        if (case := found.get(hit.turn))
+        if (case := found.get(hit.turn)) and not is_unanswered(case)
         for turn in case.turns
         if turn.seq == hit.turn and not reader.remembers(turn)
     ]
-    for hit, turn, case in usable[:MAX_HITS]:
-        entry = by_case.setdefault(case.key, Entry(case, [], "matches the prompt"))
-        entry.matches.append(Match(turn.id, turn.seq, hit.passage or turn.text, hit.score))
-    entries = in_order(list(by_case.values()), reader)
-    # What is stored here is judged here, and what was forgotten here stays forgotten.
-    theirs = [
-        server_entry(hit)
-        for hit in {hit.id: hit for hit in remote}.values()
-        if not turns.was_forgotten(db, hit.id) and turns.find(db, hit.id, reader.dataset) is None
-    ]
-    entries[LEADING:LEADING] = theirs[:MAX_SERVER_HITS]
-    return unseen(db, reader, entries)
+    by_case: dict[int, Entry] = {}
+    for hit, turn, case in usable[:limit]:
+        form: Form = "full" if hit.score >= CLOSE_TO_BEST * usable[0][0].score else "passage"
+        entry = by_case.setdefault(case.key, Entry(case, [], "matches the prompt", form=form))
+        entry.matches.append(match_of(turn, hit))
+    return in_order(list(by_case.values()), reader)
+
+
+def is_unanswered(case: Case) -> bool:
+    episode = case.episode
+    told = episode.outcome or episode.reasons or episode.correction or episode.pinned
+    return case.only_asks and not told and len(sentences(episode.trigger)) == 1
+
+
+def match_of(turn: turns.Turn, hit: Hit) -> Match:
+    """A short passage is given with its question or its answer."""
+    passage = hit.passage
+    is_prose = passage in turn.prompt or passage in turn.answer
+    if len(passage) < SHORT_PASSAGE_CHARS:
+        asked = passage if passage and passage in turn.prompt else turn.prompt[:SHORT_PASSAGE_CHARS]
+        said = passage if passage not in turn.prompt else turn.answer[: 2 * SHORT_PASSAGE_CHARS]
+        passage = "\n\n".join(filter(None, (asked, said and f"— {said}" if asked else said)))
+    return Match(turn.id, turn.seq, passage, hit.score, is_prose)
 
 
 def server_entry(hit: RemoteHit) -> Entry:
@@ -86,7 +120,8 @@ def in_order(entries: list[Entry], reader: Reader) -> list[Entry]:
     for rank, (key, entry) in enumerate(by_key.items()):
         if later := entry.case and entry.case.successor:
             if later.key in by_key:
-                ordered.setdefault(later.key, by_key[later.key]).label = "later decision"
+                first = ordered.setdefault(later.key, by_key[later.key])
+                first.label, first.form = "later decision", "full"
             elif rank < LEADING and not reader.remembers(later.first):
                 ordered.setdefault(later.key, entry_for(later, "later decision", "later decision"))
         ordered.setdefault(key, entry)

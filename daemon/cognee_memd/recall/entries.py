@@ -8,12 +8,14 @@ from cognee_memd.project import Project
 from cognee_memd.recall.cases import Case
 from cognee_memd.recall.episodes import Attempt, Episode, Fix
 from cognee_memd.recall.passages import best_passage
+from cognee_memd.recall.reasons import sentences
 from cognee_memd.store.injections import Form
 from cognee_memd.terminal import one_line
 
 MAX_ID_CHARS = 120
 MAX_NAME_CHARS = 40
 MAX_FILES = 6
+ROOMY = 200
 OPENERS = {"git": "Commit", "remember": "Note", "notes": "Note", "decisions": "Decision record"}
 # Our wrapper, and what hosts and models use to mark who is speaking.
 MARKUP = re.compile(
@@ -30,6 +32,7 @@ class Match:
     turn: int | None
     passage: str
     score: float = 0.0
+    is_prose: bool = True  # from the prompt or the answer
 
 
 @dataclass
@@ -84,7 +87,7 @@ def heading(entry: Entry, here: Project, full: bool) -> list[str]:
         source.append(f"possibly replaced on {day(later.first.time)} by {tag(later.episode.id)}")
     lines = [f"{title} {', '.join(filter(None, source))}"]
     if episode.correction:
-        lines.append(f"  User's correction: {quoted(episode.correction, 400 if full else 200)}")
+        lines.append(f"User's correction: {quoted(episode.correction, 400 if full else 200)}")
     return lines
 
 
@@ -92,11 +95,11 @@ def short(entry: Entry, here: Project, query: str, width: int) -> str:
     lines = heading(entry, here, full=False)
     for match in entry.matches:
         prefix = "" if match is entry.matches[0] else f"{tag(match.id)} "
-        lines.append(f"  {prefix}{quoted(excerpt(match.passage, query, width), width)}")
+        lines.append(f"{prefix}{quoted(excerpt(match.passage, query, width), width)}")
     if entry.case and (stale := [file for file in entry.case.episode.files if file.state]):
         states = (f"{plain(file.path, 60)} ({file.state} since)" for file in stale[:2])
-        lines.append(f"  Files: {', '.join(states)}")
-    return "\n".join(lines)
+        lines.append(f"Files: {', '.join(states)}")
+    return "\n  ".join(lines)
 
 
 def excerpt(passage: str, query: str, width: int) -> str:
@@ -118,49 +121,48 @@ def full(entry: Entry, here: Project, query: str, width: int) -> str:
     lines: list[str] = []
 
     def quote(label: str, text: str, limit: int = width) -> None:
-        if text and not is_quoted(text, lines):
-            lines.append(f"{label}: {quoted(text, limit)}")
+        if not is_quoted(text, lines):
+            said = quoted(text, limit)
+            explains = any(is_quoted(reason.text, [said]) for reason in episode.reasons)
+            lines.append(f"{label}, with the reason: {said}" if explains else f"{label}: {said}")
 
-    asked = quoted(episode.trigger, width)
-    has_reason = any(is_quoted(reason.text, [asked]) for reason in episode.reasons)
-    opener = OPENERS.get(episode.host, "Asked")
-    quote(f"{opener}, with the reason" if has_reason else opener, episode.trigger)
+    quote(OPENERS.get(episode.host, "Asked"), episode.trigger)
     lines += story(episode, width)
-    for reason in episode.reasons[: 3 if width > 200 else 2]:
-        if reason.by == "user" or not is_quoted(reason.text, [plain(episode.outcome, width)]):
-            quote(f"Reason ({reason.by})", reason.text, max(width, 240))
-    has_reason = any(
-        is_quoted(reason.text, [episode.outcome[:width]]) for reason in episode.reasons
-    )
     for turn, outline in list(zip(case.turns, case.outlines, strict=True))[1:][-3:]:
-        if len(outline.subject) > 1:
-            quote("Then asked", turn.prompt, width * 2 // 3)
-    quote("Answer, with the reason" if has_reason else "Answer", episode.outcome)
+        if outline.subject:
+            quote("Then", turn.prompt, width * 2 // 3)
+    quote("Answer", episode.outcome)
+    for reason in episode.reasons[: 3 if width > ROOMY else 2]:
+        if not is_quoted(reason.text, lines):
+            lines.append(f"Reason ({reason.by}): {quoted(reason.text, max(width, 240))}")
     for match in entry.matches:
-        unsaid = [line for line in match.passage.splitlines() if not is_quoted(line, lines)]
-        if match.score and (not episode.attempts or match is not entry.matches[0]):
+        # Where there is a story, a passage from the steps would only tell it again.
+        if match.score and (match.is_prose or not (episode.attempts or episode.changes)):
+            unsaid = [part for part in sentences(match.passage) if not is_quoted(part, lines)]
             label = "Passage" if match is entry.matches[0] else tag(match.id)
-            quote(label, excerpt(" ".join(unsaid), query, width + 100), width + 100)
+            quote(label, excerpt(" ".join(unsaid), query, width + 60), width + 60)
     if episode.files:
         lines.append(f"Files: {file_list(episode)}")
     if len(episode.turns) > 1:
         lines.append(f"Turns: {' '.join(map(tag, episode.turns))}")
-    return "\n  ".join(["\n".join(heading(entry, here, full=True)), *lines])
+    return "\n  ".join([*heading(entry, here, full=True), *lines])
 
 
 def is_quoted(text: str, lines: list[str]) -> bool:
-    wanted = plain(text, 1_000).strip(" …")
-    return any(wanted in line for line in lines)
+    wanted = plain(text, 1_000).strip(" …—")
+    return not wanted or any(wanted in line for line in lines)
 
 
 def story(episode: Episode, width: int) -> list[str]:
     """The first failure and the last ones, then what fixed them."""
-    attempts, most = episode.attempts, 4 if width > 200 else 3
+    attempts, most = episode.attempts, 4 if width > ROOMY else 3
     shown = attempts if len(attempts) <= most else attempts[:1] + attempts[1 - most :]
     lines = [failure(attempt, width) for attempt in shown]
     lines += [remedy(fix, width) for fix in episode.fixes[-2:]]
     if attempts and not episode.fixes:
         lines.append("No fix was recorded.")
+    if episode.changes:
+        lines.append(f"Changed: {quoted('; '.join(episode.changes), width * 2 // 3)}")
     return lines
 
 

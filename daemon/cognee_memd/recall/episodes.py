@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from posixpath import basename, splitext
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -49,6 +51,7 @@ class Episode(Struct, kw_only=True):
     decision: str
     attempts: list[Attempt]
     fixes: list[Fix]
+    changes: list[str]  # those that were neither an attempt nor a fix
     reasons: list[Reason]
     outcome: str
     files: list[File]
@@ -76,12 +79,10 @@ def trace(moves: Sequence[tuple[str, Move]]) -> tuple[list[Attempt], list[Fix]]:
             fixes.append(fix_of(turn, passed, move.text))
             failing = [each for each in failing if not each[0].resolved]
             continue
-        untested = [*untested, move] if move.kind == "edit" or failing else untested
+        untested = [*untested, move] if move.writes or failing else untested
         for _, since in failing:
             since.append(move)
-    if failing and any(
-        move.kind == "edit" or not failing[-1][0].command for move in failing[-1][1]
-    ):
+    if failing and any(move.writes or not failing[-1][0].command for move in failing[-1][1]):
         fixes.append(fix_of(moves[-1][0], failing, ""))
     distinct = {(each.command, each.error, *each.tried): each for each in attempts}
     return list(distinct.values()), fixes
@@ -96,15 +97,19 @@ def fix_of(turn: str, failures: list[tuple[Attempt, list[Move]]], passed: str) -
 
 
 def changes_in(moves: list[Move]) -> list[str]:
-    ordered = sorted(moves, key=lambda move: move.kind != "edit")
-    texts = (move.text if move.kind == "edit" else f"ran {move.text}" for move in ordered)
-    return list(dict.fromkeys(texts))[:MAX_CHANGES]
+    """Other commands count only where nothing was written: mostly they are just a look."""
+    ordered = [move for move in moves if move.writes] or moves
+    return list(dict.fromkeys(map(describe, ordered)))[:MAX_CHANGES]
+
+
+def describe(move: Move) -> str:
+    return move.text if move.kind == "edit" else f"ran {move.text}"
 
 
 def retries(command: str, failure: Attempt, since: list[Move]) -> bool:
     """Whether a command that passed does the job of one that failed."""
     if not failure.command:
-        return any(move.kind == "edit" for move in since)
+        return any(move.writes for move in since)
     now, then = words_of(command), words_of(failure.command)
     if now == then or (now and then and set(then) < set(now) and (since or len(then) > 1)):
         return True
@@ -113,8 +118,11 @@ def retries(command: str, failure: Attempt, since: list[Move]) -> bool:
     return len(set(now) & set(then)) > len(set(now) ^ set(then))
 
 
+@lru_cache(maxsize=256)
 def words_of(command: str) -> list[str]:
-    words = (word.rpartition("/")[2] or word for word in OUTPUT_PLUMBING.sub("", command).split())
+    words = (
+        splitext(basename(word))[0] or word for word in OUTPUT_PLUMBING.sub("", command).split()
+    )
     return [
         word for word in words if word not in LAUNCHERS and word not in ("-m", "-q", "-v", "-x")
     ]

@@ -9,6 +9,12 @@ EXIT_NOTE = re.compile(
     r"(?i)(?:error: )?(?:command |process )?exit(?:ed with)? (?:code|status)\W+\d+"
 )
 
+# The messages of Node's test runner, of Jest and of a Rust panic run over several lines.
+SPLIT_MESSAGE = re.compile(
+    r"^error: \|-(?:\n(?!\w+: |error).+){1,3}|^Expected\b.*(?=\nReceived)\n.+"
+    r"|^thread .* panicked at \S+:\n.+",
+    re.MULTILINE,
+)
 EXCEPTION = r"(?:[\w.$]*(?:Error|Exception|Expired|Timeout|Exit)|[a-z_]\w*(?:\.\w+)*\.[A-Z]\w+)"
 # In order of how much a line says. The first pattern that matches decides, by its first or last
 # match: a compiler's first error causes the rest, while a traceback ends with its point.
@@ -18,7 +24,11 @@ TELLING = [
         (r"^E {2,}\S", 0),
         (r"\d\)?: (?:fatal )?error\b|^error\[\w+\]|undefined reference|^\S+\.go:\d+(?::\d+)?: ", 0),
         (rf"^(?:Caused by: |Uncaught |Exception in thread \S+ )?{EXCEPTION}(?: \[\w+\])?: \S", -1),
-        (r"^(?:assertion\b.*failed|called `\w+::|panic: )|Assertion .* failed", 0),
+        (
+            r"^(?:assertion\b.*failed|called `\w+::|panic: |thread .* panicked)"
+            r"|Assertion .* failed|^Expected.* Received",
+            0,
+        ),
         (r"(?i)^(?:(?:fatal|error|parse error|runtime error)\b.{0,30}: +\w|conflict \()", 0),
         (r"^npm (?:ERR!|error) (?!code|errno)\w|^\S+:\d+(?::\d+)?:? +(?:[A-Z]+\d+|error)\b", 0),
         (rf"^{EXCEPTION}$", -1),
@@ -51,8 +61,9 @@ PASSING_DETAIL = re.compile(
 
 
 def lines_of(output: str) -> list[str]:
-    lines = (line.strip()[:MAX_LINE_CHARS].strip() for line in ESCAPE.sub("", output).splitlines())
-    return [line for line in lines if line]
+    plain = "\n".join(filter(None, map(str.strip, ESCAPE.sub("", output).splitlines())))
+    joined = SPLIT_MESSAGE.sub(lambda match: match[0].replace("|-", "").replace("\n", " "), plain)
+    return [line[:MAX_LINE_CHARS].strip() for line in joined.split("\n") if line]
 
 
 def telling_line(output: str) -> str:

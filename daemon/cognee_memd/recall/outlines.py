@@ -19,6 +19,7 @@ SHORT_REPLY_TERMS = 4
 
 LOOKS_AROUND = re.compile(r"(?:ls|cat|grep|rg|find|head|tail|which|stat|wc|test|sed -n)\b[^&;]*$")
 BOOKKEEPING = re.compile(r"git (?:add|commit|status|diff|log)\b")
+SETS_UP = re.compile(r"\b(?:(?:un)?install|add|upgrade|update|chmod|migrate|restart|checkout)\b")
 COMPLAINT = re.compile(
     r"\b(?:(?:did|does|do|is|has)(?:n't| not) (?:work|help|fix|change)|same (?:error|problem|fail)"
     r"|still (?:\w+ ){0,2}(?:fail|brok|break|crash|hang|wrong|get|see|happen|slow|red|tim|not\b)"
@@ -34,7 +35,7 @@ REPLY = re.compile(
 AFTERTHOUGHT = re.compile(
     r"^(?:because|why (?:did you|not|that|this)|for (?:the record|context|posterity)|fyi|btw)\b"
     r"|\b(?:the reason (?:for (?:that|this|it)|is|was|i |we )"
-    r"|(?:did|do|chose|want|wanted) (?:that|this|it)\b)"
+    r"|(?:did|chose|want|wanted) (?:that|this|it)\b)"
     r"|^(?:that|this|it)(?:'s| is| was) because"
 )
 
@@ -44,6 +45,7 @@ class Move(Struct, array_like=True, omit_defaults=True):
     text: str  # the change or the command
     error: str = ""
     signature: str = ""
+    writes: bool = False  # an edit, or a command that changes files or installs something
 
 
 class Reason(Struct):
@@ -105,7 +107,7 @@ def stance_of(prompt: str) -> Literal["", "complaint", "reply", "afterthought"]:
 
 def move_of(step: Step) -> Move | None:
     if step.action == "edit":
-        return Move("edit", change_of(step)) if step.ok else None
+        return Move("edit", change_of(step), writes=True) if step.ok else None
     if step.action not in ("shell", "other") or LOOKS_AROUND.match(step.input):
         return None
     name = "" if step.action == "shell" else f"{step.tool} "
@@ -113,7 +115,8 @@ def move_of(step: Step) -> Move | None:
     if has_failed(step):
         error = errors.telling_line(step.output)
         return Move("fail", command, error, errors.signature(command, step.output))
-    return None if BOOKKEEPING.match(command) else Move("run", command)
+    writes = step.action == "shell" and bool(step.files or SETS_UP.search(command))
+    return None if BOOKKEEPING.match(command) else Move("run", command, writes=writes)
 
 
 def has_failed(step: Step) -> bool:
@@ -122,14 +125,21 @@ def has_failed(step: Step) -> bool:
 
 def change_of(step: Step) -> str:
     """The path and the lines that differ, as `path: old → new`."""
-    path, *lines = step.input.splitlines() or [""]
-    old, new = ([line[1:].strip() for line in lines if line[:1] == sign] for sign in "-+")
-    removed, added = (
-        one_line(" ".join(line for line in ours if line not in theirs), limit)
-        for ours, theirs, limit in (
-            (old, set(new), MAX_CHANGE_CHARS // 2),
-            (new, set(old), MAX_CHANGE_CHARS),
-        )
-    )
+    old, new = differing(step.input)
+    removed = one_line(" ".join(old), MAX_CHANGE_CHARS // 2)
+    added = one_line(" ".join(new), MAX_CHANGE_CHARS)
     change = f"{removed} → {added or '(removed)'}" if removed else added
-    return ": ".join(filter(None, (", ".join(step.files[:3]) or one_line(path, 100), change)))
+    path = ", ".join(step.files[:3]) or one_line(step.input.partition("\n")[0], MAX_CHANGE_CHARS)
+    return ": ".join(filter(None, (path, change)))
+
+
+def differing(edit: str) -> tuple[list[str], list[str]]:
+    """The lines that an edit removes and adds, less those that it repeats for context."""
+    lines = edit.splitlines()[1:]
+    old, new = ([line[1:].strip() for line in lines if line[:1] == sign] for sign in "-+")
+    kept = set(old) & set(new)
+    return [line for line in old if line not in kept], [line for line in new if line not in kept]
+
+
+def adds(edit: str, line: str) -> bool:
+    return line in differing(edit)[1]

@@ -1,36 +1,37 @@
 """Decides what to hand an agent at each moment of a session."""
 
-import logging
 import time
-from typing import Protocol
+from collections.abc import Iterable, Sequence
 
 import anyio
 from msgspec import Struct
 from msgspec.structs import replace
 
 from cognee_memd.capture.shell import files_read
+from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.events import Event, Step
 from cognee_memd.project import Project
 from cognee_memd.recall import block, changes, choices
 from cognee_memd.recall.block import Context as Context
+from cognee_memd.recall.cases import Case
 from cognee_memd.recall.choices import Reader
 from cognee_memd.recall.entries import Entry, plain
 from cognee_memd.recall.outlines import has_failed, move_of
+from cognee_memd.recall.query import MAX_CHARS
 from cognee_memd.recall.ranking import Hit, Ranker
+from cognee_memd.recall.routine import is_routine
+from cognee_memd.recall.terms import terms
 from cognee_memd.settings import Settings
 from cognee_memd.store import episodes, injections
 from cognee_memd.store.database import Store
-from cognee_memd.store.injections import Injection
+from cognee_memd.store.injections import Injection, Occasion
 from cognee_memd.store.outlines import clue
 from cognee_memd.store.sessions import Session
-
-log = logging.getLogger(__name__)
 
 SEARCHED = 12  # a few more than fit, since some may be hidden from this session
 SERVER_SECONDS = 1.0
 DISK_SECONDS = 0.2
-BRIEF_CHARS = 2_000
 RELATED_IN_ANCHOR = 3
 MAX_FILES_READ = 3
 GRAPH_CHARS = 2_000
@@ -46,12 +47,6 @@ COMPACTED = "This conversation was compacted. Its latest work comes first."
 ERROR_SEEN = "This error has been seen before. Here is what fixed it then."
 
 
-class Graph(Protocol):
-    def covers(self, root: str) -> bool: ...
-
-    async def describe(self, root: str, path: str) -> str | None: ...
-
-
 class Moment(Struct, frozen=True):
     event: Event  # redacted
     session: Session
@@ -61,9 +56,7 @@ class Moment(Struct, frozen=True):
 
 
 class Recall:
-    def __init__(
-        self, store: Store, ranker: Ranker, remote: Remote, graph: Graph | None = None
-    ) -> None:
+    def __init__(self, store: Store, ranker: Ranker, remote: Remote, graph: CodeGraph) -> None:
         self._store = store
         self._ranker = ranker
         self._remote = remote
@@ -76,7 +69,7 @@ class Recall:
                 event.kind in ("prompt", "answer") and bool(event.text)
             )
         if event.kind == "before_tool":
-            return self._graph is not None and bool(paths_read(event.step))
+            return bool(paths_read(event.step))
         return event.kind == "tool" and has_failed(event.step)
 
     async def context(self, moment: Moment) -> Context | None:
@@ -112,31 +105,31 @@ class Recall:
 
     async def _reader(self, moment: Moment) -> Reader:
         session = moment.session
-        horizon = await self._store.read(injections.horizon, session.seq)
-        server = moment.settings.server
-        return Reader(session.seq, session.dataset, moment.project.id, server, horizon)
+        return Reader(
+            session=session.seq,
+            dataset=session.dataset,
+            project=moment.project.id,
+            server=moment.settings.server,
+            horizon=await self._store.read(injections.horizon, session.seq),
+            forgets=moment.event.source == "fresh",
+        )
 
     async def _at_prompt(self, moment: Moment) -> Context | None:
-        query = moment.event.text
-        entries = await self._related(moment, await self._reader(moment), query)
-        if not entries:
-            return None
-        await mark_files(entries, moment.project)
-        return block.pack("prompt", entries, moment.project, query)
+        entries = await self._related(moment, await self._reader(moment), moment.event.text)
+        return await pack("prompt", entries, moment)
 
     async def _related(self, moment: Moment, reader: Reader, query: str) -> list[Entry]:
         remote: list[RemoteHit] = []
 
         async def ask_server() -> None:
-            with anyio.move_on_after(SERVER_SECONDS + 0.1):
-                try:
-                    remote.extend(await self._remote.recall(query, moment.settings, SERVER_SECONDS))
-                except Exception:  # the local answer must not be lost with it
-                    log.exception("the server's recall failed")
+            found = await self._remote.recall(query, moment.settings, SERVER_SECONDS)
+            remote.extend(hit for hit in found if hit.session != moment.session.name)
 
-        async with anyio.create_task_group() as tasks:
-            if reader.server:
+        if reader.server and not is_routine(query, terms(query[:MAX_CHARS])):
+            async with anyio.create_task_group() as tasks:
                 tasks.start_soon(ask_server)
+                hits = await self._search(reader, query)
+        else:
             hits = await self._search(reader, query)
         if not hits and not remote:
             return []
@@ -154,13 +147,8 @@ class Recall:
         reader = await self._reader(moment)
         lead = [PREFER_MEMORY] if moment.settings.prefer_memory else []
         if moment.event.source == "compact" and (entries := await self._anchor(moment, reader)):
-            await mark_files(entries, moment.project)
-            return block.pack("anchor", entries, moment.project, lead=[*lead, COMPACTED])
-        entries = await self._store.read(choices.for_brief, reader)
-        if not entries and not lead:
-            return None
-        await mark_files(entries, moment.project)
-        return block.pack("brief", entries, moment.project, lead=lead, limit=BRIEF_CHARS)
+            return await pack("anchor", entries, moment, [*lead, COMPACTED])
+        return await pack("brief", await self._store.read(choices.for_brief, reader), moment, lead)
 
     async def _anchor(self, moment: Moment, reader: Reader) -> list[Entry]:
         own = await self._store.read(choices.for_anchor, reader)
@@ -175,14 +163,12 @@ class Recall:
         if not move or not move.signature:
             return None
         reader = await self._reader(moment)
-        if not (entries := await self._store.read(choices.for_error, reader, move.signature)):
-            return None
-        await mark_files(entries, moment.project)
-        return block.pack("error", entries, moment.project, lead=[ERROR_SEEN])
+        entries = await self._store.read(choices.for_error, reader, move.signature)
+        return await pack("error", entries, moment, [ERROR_SEEN] if entries else [])
 
     async def _before_read(self, moment: Moment) -> Context | None:
         project, event, graph = moment.project, moment.event, self._graph
-        if not (graph and event.step and graph.covers(project.root)):
+        if not (event.step and graph.covers(project.root)):
             return None
         base = project.root if event.step.action == "read" else event.cwd
         paths = [project.relative(path, base) for path in paths_read(event.step)]
@@ -192,15 +178,14 @@ class Recall:
         if not new:
             return None
         lead: list[str] = []
+        denied = moment.settings.capture.denied_paths
         for path in new.values():
-            described = await graph.describe(project.root, path)
+            described = await graph.describe(project.root, path, denied)
             lead += graph_lines(path, described or "", GRAPH_CHARS // len(new))
         reader = await self._reader(moment)
         entries = await self._store.read(choices.for_files, reader, list(new.values()))
-        if not lead and not entries:
-            return None
-        await mark_files(entries, project)
-        return replace(block.pack("file", entries, project, lead=lead), seen_keys=list(new))
+        context = await pack("file", entries, moment, lead)
+        return context and replace(context, seen_keys=list(new))
 
     async def _fingerprint_files(self, moment: Moment) -> Context | None:
         turn, root = moment.turn, moment.project.root
@@ -212,11 +197,20 @@ class Recall:
         return None
 
 
-async def mark_files(entries: list[Entry], here: Project) -> None:
+async def mark_files(cases: Iterable[Case | None], here: Project) -> None:
     """A stalled disk costs the note, not the block."""
-    if cases := [entry.case for entry in entries if entry.case and entry.case.episode.files]:
+    if marked := [case for case in cases if case and case.episode.files]:
         with anyio.move_on_after(DISK_SECONDS):
-            await anyio.to_thread.run_sync(changes.mark_files, cases, here, abandon_on_cancel=True)
+            await anyio.to_thread.run_sync(changes.mark_files, marked, here, abandon_on_cancel=True)
+
+
+async def pack(
+    occasion: Occasion, entries: list[Entry], moment: Moment, lead: Sequence[str] = ()
+) -> Context | None:
+    if not entries and not lead:
+        return None
+    await mark_files((entry.case for entry in entries), moment.project)
+    return block.pack(occasion, entries, moment.project, moment.event.text, lead)
 
 
 def paths_read(step: Step) -> list[str]:

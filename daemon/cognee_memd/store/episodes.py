@@ -9,6 +9,7 @@ import msgspec
 
 from cognee_memd.recall.cases import Case, case_of
 from cognee_memd.recall.episodes import Episode, replaces
+from cognee_memd.recall.outlines import adds
 from cognee_memd.store import outlines, turns
 from cognee_memd.store.outlines import clue
 
@@ -94,8 +95,12 @@ def open_case(db: Connection, seq: int) -> Case | None:
     return case_of(seq, found, [outlines.outline_turn(db, outlines.turn_row(db, seq))])
 
 
+def case_holding(db: Connection, seq: int) -> Case | None:
+    return labelled(db, [seq]).get(seq) or open_case(db, seq)
+
+
 def episode_of(db: Connection, seq: int) -> Episode | None:
-    case = labelled(db, [seq]).get(seq) or open_case(db, seq)
+    case = case_holding(db, seq)
     return case.episode if case else None
 
 
@@ -121,8 +126,30 @@ def recent_decisions(db: Connection, dataset: str, project: str, limit: int) -> 
     return with_clue(db, clue("decision", dataset, project), limit)
 
 
-def touching(db: Connection, dataset: str, project: str, path: str, limit: int) -> list[int]:
-    return with_clue(db, clue("file", dataset, project, path), limit)
+def touching(
+    db: Connection, dataset: str, project: str, path: str, limit: int, before: float = float("inf")
+) -> list[int]:
+    return with_clue(db, clue("file", dataset, project, path), limit, before)
+
+
+def writing(db: Connection, seqs: Sequence[int], line: str) -> set[int]:
+    """Those of the turns that added this line, and did not merely carry it along."""
+    rows = db.execute(
+        "SELECT turn, action, input FROM steps WHERE turn IN (SELECT value FROM json_each(?))"
+        " AND ok AND files != '[]' AND action IN ('edit', 'shell') AND instr(input, ?)",
+        (as_json(seqs), line),
+    )
+    return {turn for turn, action, input in rows if action == "shell" or adds(input, line)}
+
+
+def with_ids(db: Connection, dataset: str, ids: Sequence[str]) -> list[int]:
+    query = "SELECT seq FROM turns WHERE id IN (SELECT value FROM json_each(?)) AND dataset = ?"
+    return [seq for (seq,) in db.execute(query, (as_json(ids), dataset))]
+
+
+def times_of(db: Connection, seqs: Sequence[int]) -> dict[int, float]:
+    query = "SELECT seq, time FROM turns WHERE seq IN (SELECT value FROM json_each(?))"
+    return dict(db.execute(f"{query} ORDER BY time DESC, seq DESC", (as_json(seqs),)))
 
 
 def failing_with(db: Connection, dataset: str, signature: str, limit: int) -> list[int]:

@@ -55,6 +55,16 @@ def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> No
     )
 
 
+def best_for(db: Connection, turn: int) -> list[int]:
+    """The memory that came first in answer to this turn's prompt, if any did."""
+    rows = db.execute(
+        "SELECT m.turn FROM injections AS i CROSS JOIN injected AS m ON injection = seq"
+        " WHERE i.turn = ? AND occasion = 'prompt' AND position = 0 AND m.turn NOT NULL LIMIT 1",
+        (turn,),
+    )
+    return [seq for (seq,) in rows]
+
+
 def seen(db: Connection, session: int, keys: Sequence[str]) -> dict[str, Form]:
     rows = db.execute(
         "SELECT key, form FROM seen WHERE session = ? AND key IN (SELECT value FROM json_each(?))",

@@ -1,0 +1,106 @@
+"""Finds the episodes behind a file or one of its lines."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from itertools import islice
+from sqlite3 import Connection
+
+from cognee_memd.errors import UserError
+from cognee_memd.project import Project, find_project
+from cognee_memd.recall import history
+from cognee_memd.recall.cases import Case
+from cognee_memd.recall.history import Commit
+from cognee_memd.store import episodes
+
+MAX_PATH_CHARS = 1_000
+MAX_FILE_BYTES = 8 << 20
+MAX_CANDIDATES = 200
+MIN_LINE_CHARS = 4  # a lone brace was written by every edit
+COMMIT_ID_CHARS = 12
+# As editors, compilers and code hosts write it: a.py:12, a.py:12:5, a.py:12-20, a.py#L12.
+PLACE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[-:]L?\d+)?:?")
+
+
+@dataclass
+class Place:
+    project: Project
+    path: str
+    exists: bool
+    line: int | None = None
+    text: str = ""
+    commits: list[Commit] = field(default_factory=list)
+    blamed: Commit | None = None
+
+
+def locate(target: str, cwd: str, project: Project) -> Place | None:
+    """Read the target as a path, from the caller's folder or the project's root. It blocks."""
+    if len(target) > MAX_PATH_CHARS or not target.isprintable():
+        return None
+    readings: list[tuple[str, int | None]] = [(target, None)]
+    if match := PLACE.fullmatch(target):
+        readings.append((match[1], int(match[2])))
+    wholes = [(os.path.join(base, name), n) for name, n in readings for base in (cwd, project.root)]
+    whole, line = next((each for each in wholes if os.path.isfile(each[0])), wholes[-2])
+    whole = os.path.realpath(whole)
+    if os.path.isdir(whole):
+        return None
+    exists = os.path.isfile(whole)
+    if exists and not whole.startswith(project.root + "/"):
+        project = find_project(os.path.dirname(whole))
+    place = Place(project, project.relative(whole, cwd), exists, line if exists else None)
+    if exists or " " not in target:
+        place.commits = history.commits(project.root, place.path)
+    if place.line is not None:
+        place.text = line_of(whole, place.line)
+        place.blamed = history.blame(project.root, place.path, place.line, place.text)
+    return place
+
+
+def line_of(path: str, number: int) -> str:
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_FILE_BYTES)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}", "leave out the line") from None
+    lines = content.decode("utf-8-sig", "replace").removesuffix("\n").split("\n")
+    if not 1 <= number <= len(lines):
+        raise UserError(f"{path} has no line {number}", f"give one from 1 to {len(lines):,}")
+    return lines[number - 1].strip()
+
+
+def behind(
+    db: Connection, place: Place, dataset: str, server: str, limit: int
+) -> list[tuple[Case, str]]:
+    """Each episode with the way in which it bears on the place, the closest first."""
+    times = touching(db, place, dataset)
+    found: dict[int, str] = {}
+    if len(place.text) >= MIN_LINE_CHARS:
+        writers = episodes.writing(db, list(times), place.text)
+        found |= {seq: "wrote this line" for seq in times if seq in writers}
+    if blamed := place.blamed:
+        earlier = [commit.time for commit in place.commits if commit.time < blamed.time]
+        since, until = max(earlier, default=0.0), blamed.time + 1  # git keeps whole seconds
+        if not found:
+            led = (seq for seq, time in times.items() if since < time < until)
+            found |= dict.fromkeys(led, "changed the file before the line's commit")
+        for seq in episodes.with_ids(db, dataset, [blamed.id[:COMMIT_ID_CHARS]]):
+            found[seq] = "the line's commit"
+    found = found or dict.fromkeys(times, "changed this file")
+    cases = episodes.labelled(db, list(islice(found, 3 * limit)), server)
+    first = {case.key: found[seq] for seq, case in reversed(cases.items())}
+    return [(case, first[case.key]) for case in episodes.distinct(cases)][:limit]
+
+
+def touching(db: Connection, place: Place, dataset: str) -> dict[int, float]:
+    """The turns and imported commits that changed the file under any name, newest first."""
+    # A name is this file's only until the commit that renamed it: another may have it since.
+    names = {place.path: float("inf")}
+    for later, commit in zip(place.commits, place.commits[1:], strict=False):
+        names.setdefault(commit.path, later.time + 1)
+    if place.blamed:
+        names.setdefault(place.blamed.path, place.blamed.time + 1)
+    seqs = episodes.with_ids(db, dataset, [each.id[:COMMIT_ID_CHARS] for each in place.commits])
+    for name, until in names.items():
+        seqs += episodes.touching(db, dataset, place.project.id, name, MAX_CANDIDATES, until)
+    return episodes.times_of(db, seqs)
