@@ -28,10 +28,9 @@ def shop(home):
     shop = Repository(home, SHOP | {".gitignore": "build/\n"})
     shop.commit()
     shop.index()
-    for name in ("first.py", "second.py"):
-        shop.write({name: ""})
-        shop.wait_for_paths([*SHOP, name])
-        (shop.root / name).unlink()
+    shop.write({"probe.py": ""})
+    shop.wait_for_paths([*SHOP, "probe.py"])
+    (shop.root / "probe.py").unlink()
     shop.wait_for_paths(SHOP)
     return shop
 

@@ -24,7 +24,7 @@ from cognee_memd.errors import UserError
 from cognee_memd.privacy.redact import PatternTooSlow, Redactor
 from cognee_memd.store import codegraph, schema
 
-NICENESS = 10
+BACKGROUND_NICENESS = 5
 PARSE_CPU_SECONDS = 20.0  # for one file; then the process dies, as it would of a crash
 
 
@@ -140,10 +140,11 @@ def send(message: messages.Message) -> None:
 
 
 def main() -> None:
-    os.nice(NICENESS)
     gc.disable()  # it makes many objects and hardly any cycles
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # leave quietly if the daemon has died
     job = msgspec.json.decode(sys.stdin.buffer.readline(), type=messages.Job)
+    if job.in_background:
+        os.nice(BACKGROUND_NICENESS)
     try:
         with closing(schema.open_for_reading(Path(job.database))) as db:
             Indexer(job, db).run()

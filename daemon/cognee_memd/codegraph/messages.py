@@ -11,6 +11,7 @@ class Job(Struct):
     root: str
     denied_paths: tuple[str, ...]
     redact_patterns: tuple[str, ...]
+    in_background: bool
 
 
 class Listed(Struct, tag=True):

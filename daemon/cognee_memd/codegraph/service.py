@@ -97,7 +97,7 @@ class CodeGraph:
             seq = await self._store.write(codegraph.add, root, launch)
             repository = self._repositories[root] = Repository(seq, root, launch | patterns)
             try:
-                return await self._refresh(repository)
+                return await self._refresh(repository, in_background=False)
             except UserError:
                 if is_new and not (await self._store.read(codegraph.totals, seq)).files:
                     await self._drop(repository)
@@ -113,7 +113,10 @@ class CodeGraph:
             if (repository := self._repositories.get(root)) is None:
                 return
             if is_repository(root):
-                await self._refresh(repository)
+                # A database that was damaged has been replaced by one without this row.
+                stored = {k: value for k, value in repository.launch.items() if k != PATTERNS}
+                repository.seq = await self._store.write(codegraph.add, root, stored)
+                await self._refresh(repository, in_background=True)
             else:
                 log.info("%s is no longer a repository; dropping its code graph", root)
                 await self._drop(repository)
@@ -134,12 +137,13 @@ class CodeGraph:
                     message = f"the code graph of {root} is not current: {error.cause}"
                     self._problems.report("code-graph", message, error.fix, root)
 
-    async def _refresh(self, repository: Repository) -> int:
+    async def _refresh(self, repository: Repository, in_background: bool) -> int:
         root, settings = repository.root, self._settings(repository)
         rule_files = (str(settings.env_file), REPOSITORY_SETTINGS, ".git/info/exclude")
         watched = Watched(frozenset({root}), frozenset(join(root, file) for file in rule_files))
         try:
-            refresh = self.running[root] = Refresh(self._store, self._job(repository, settings))
+            job = self._job(repository, settings, in_background)
+            refresh = self.running[root] = Refresh(self._store, job)
             await refresh.run()
         except UserError:
             if not self._watcher.watches(root):  # so that putting it right is noticed
@@ -151,14 +155,14 @@ class CodeGraph:
         self._problems.clear("code-graph", root)
         return refresh.parsed
 
-    def _job(self, repository: Repository, settings: Settings) -> Job:
+    def _job(self, repository: Repository, settings: Settings, in_background: bool) -> Job:
         settings.require_readable_rules()
         if HAD_PATTERNS in repository.launch and PATTERNS not in repository.launch:
             cause = f"it was indexed under a launch's own {PATTERNS}, which is not stored"
             raise UserError(cause, f"put it in {settings.env_file}, and run `cognee-memd index`")
         rules = settings.capture
         place = (str(self._store.path), repository.seq, repository.root)
-        return Job(*place, rules.denied_paths, rules.redact_patterns)
+        return Job(*place, rules.denied_paths, rules.redact_patterns, in_background)
 
     async def _drop(self, repository: Repository) -> None:
         while await self._store.write(codegraph.drop_some, repository.seq):

@@ -92,13 +92,13 @@ class Watcher:
                 stop_event=stop,
             ):
                 self._notice(changes)
-        except (FileNotFoundError, WatchfilesRustInternalError):
+        except* (FileNotFoundError, WatchfilesRustInternalError):
             # A folder has just gone, or a file has a name that is not UTF-8.
             await anyio.sleep(RETRY_SECONDS)
             self._unwatched |= self._watched.keys()
             self._outdated.set()
-        except OSError as error:
-            message = f"indexed repositories cannot be watched: {error}"
+        except* OSError as errors:
+            message = f"indexed repositories cannot be watched: {errors.exceptions[0]}"
             fix = "raise fs.inotify.max_user_watches, then run `cognee-memd stop`"
             self._problems.report("code-watch", message, fix)
 
