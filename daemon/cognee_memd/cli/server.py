@@ -17,7 +17,7 @@ from cognee_memd.errors import UserError
 from cognee_memd.rpc.client import Client
 
 POLL_SECONDS = 0.5
-STARTING = ("stopped", "installing", "starting")
+STARTING = ("stopped", "installing", "starting", "busy")
 
 
 @click.group(invoke_without_command=True)

@@ -75,6 +75,7 @@ class Client:
         self.url = url
         self.key = key.strip()
         self._scrub = scrub
+        self._quiet_until = 0.0
         self._http = httpx.AsyncClient(
             verify=trusted_authorities(),
             trust_env=not is_loopback(url),  # a proxy would reach its own loopback
@@ -220,6 +221,8 @@ class Client:
         accept: int = 200,
         **options: Any,
     ) -> bytes:
+        if (wait := self._quiet_until - anyio.current_time()) > 0:
+            raise ServerFailure("rate_limited", f"{self.url} asks us to wait", retry_after=wait)
         method, path = route.split(" ", 1)
         url = self.url + (path if path.startswith("/") else f"/api/v1/{path}")
         options.setdefault("headers", {"X-Api-Key": self.key} if self.key else {})
@@ -244,8 +247,9 @@ class Client:
         fallback: Kind = "bad_url" if response.is_redirect else "server_error"
         kind = STATUS_KINDS.get(response.status_code, fallback)
         failure = self._failure(kind, action, f"HTTP {response.status_code} {complaint(body)}")
-        if (wait := response.headers.get("Retry-After", "")).isdecimal():
-            failure.retry_after = min(int(wait), MAX_RETRY_AFTER_SECONDS)
+        if (asked := response.headers.get("Retry-After", "")).isdecimal():
+            failure.retry_after = min(int(asked), MAX_RETRY_AFTER_SECONDS)
+            self._quiet_until = anyio.current_time() + failure.retry_after
         raise failure
 
     def _failure(self, kind: Kind, action: str, detail: str) -> ServerFailure:

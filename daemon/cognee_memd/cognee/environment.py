@@ -78,7 +78,8 @@ def server_variables(folder: Path) -> dict[str, str]:
         "COGNEE_LOGS_DIR": str(folder / "cache"),
         "COGNEE_LOG_FILE": "false",
         "LOG_LEVEL": "WARNING",
-        "ACCEPT_LOCAL_FILE_PATH": "false",
+        # ACCEPT_LOCAL_FILE_PATH=false would be stricter, but it fails every improve.
+        "COGNEE_ALLOWED_LOCAL_FILE_ROOTS": str(folder / "data"),
         "ALLOW_HTTP_REQUESTS": "false",
         **offline_variables(folder / "env"),
     }

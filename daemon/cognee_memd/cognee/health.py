@@ -48,5 +48,7 @@ async def probe(link: Link) -> str:
         client = await link.connect(wait=False)
         await client.user()
         return (await client.health()).version
+    if link.improves and link.local:  # it is often deaf while it builds the graph
+        raise ServerFailure("busy", "the local cognee server is building the graph")
     cause = f"{link.url} is not responding (no reply in {PROBE_SECONDS} s)"
     raise ServerFailure("not_responding", cause)

@@ -1,7 +1,8 @@
 """One link for each server and key that a launch has shown us. Keys stay in memory."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 import anyio
@@ -26,6 +27,7 @@ class Link:
         self.url = settings.server
         self.local = local
         self.account = ""
+        self.improves = 0  # in progress
         self._store = store
         self._settings = settings
         self._client: Client | None = None
@@ -45,6 +47,15 @@ class Link:
         if not self.account:
             self.account = await client.user()
         return client
+
+    @asynccontextmanager
+    async def improving(self) -> AsyncIterator[None]:
+        self.improves += 1
+        try:
+            async with self.local.spending() if self.local else nullcontext():
+                yield
+        finally:
+            self.improves -= 1
 
     async def close(self) -> None:
         client, self._client = self._client, None

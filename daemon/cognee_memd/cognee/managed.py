@@ -15,7 +15,8 @@ from cognee_memd.cognee import account, environment, observer, ports
 from cognee_memd.cognee.children import child, output_lines
 from cognee_memd.cognee.connect import new_client, scrubber
 from cognee_memd.cognee.failures import ServerFailure
-from cognee_memd.cognee.observer import Embed, Observer
+from cognee_memd.cognee.observer import Observer
+from cognee_memd.cognee.relevance import Embed
 from cognee_memd.cognee.troubles import Troubles
 from cognee_memd.logs import MAX_LOG_BYTES, Log
 from cognee_memd.settings import Settings

@@ -1,8 +1,9 @@
 """The Claude observer: the local server's model calls, answered by `claude -p`."""
 
 import hashlib
+import math
 import shutil
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,13 @@ from msgspec import Struct
 from cognee_memd.cognee.children import child, output_lines
 from cognee_memd.cognee.connect import scrubber
 from cognee_memd.cognee.failures import ServerFailure
+from cognee_memd.cognee.relevance import Embed
+from cognee_memd.recall import model
+from cognee_memd.recall.passages import split
 from cognee_memd.settings import Settings
 from cognee_memd.settings.values import Reader
 from cognee_memd.store import servers
 from cognee_memd.store.database import Store
-
-Embed = Callable[[list[str]], Awaitable[list[list[float]] | None]]
 
 DEFAULT_DAILY_CALLS = 300
 DEFAULT_MODEL = "haiku"
@@ -27,6 +29,8 @@ MAX_CHILDREN = 2
 CALL_SECONDS = 180
 MAX_KEPT_ANSWERS = 1_000
 PASSAGE_TOKENS = 1_024  # each passage costs two calls, and smaller ones are easier to find
+PART_CHARS = 800
+MAX_PARTS = 8
 INSTRUCTIONS = (
     "You answer requests from a program. The message is a JSON list of chat messages. Reply as the"
     " assistant in that chat, with exactly what its system message asks for and nothing else."
@@ -85,10 +89,9 @@ def server_variables(url: str, token: str, settings: Settings) -> dict[str, str]
     }
     if any(name.startswith("EMBEDDING_") for name in settings.values):
         return variables
-    from cognee_memd.recall import model
-
     return variables | {
-        "EMBEDDING_MODEL": "openai/cognee-memd",
+        # Only a label: the server's library takes dimensions for no name that it does not know.
+        "EMBEDDING_MODEL": "openai/text-embedding-3-small",
         "EMBEDDING_ENDPOINT": url,
         "EMBEDDING_API_KEY": token,
         "EMBEDDING_DIMENSIONS": str(model.DIMENSIONS),
@@ -129,12 +132,19 @@ class Observer:
 
     async def _embeddings(self, request: Texts) -> tuple[int, object]:
         texts = [request.input] if isinstance(request.input, str) else request.input
-        vectors = await self._embed(texts)
-        if vectors is None:
-            cause = "the Claude observer needs the local embedding model, which is not available"
-            raise ServerFailure("improve_failed", cause, "see `cognee-memd doctor`")
+        vectors = [await self._vector(text) for text in texts]
         data = [{"object": "embedding", "index": i, "embedding": v} for i, v in enumerate(vectors)]
         return 200, {"object": "list", "model": "cognee-memd", "data": data, "usage": USAGE}
+
+    async def _vector(self, text: str) -> list[float]:
+        """The model reads only the start of a long text, so average over its parts."""
+        parts = await self._embed(split(text, PART_CHARS, MAX_PARTS) or [text])
+        if parts is None:
+            cause = "the Claude observer needs the local embedding model, which is not available"
+            raise ServerFailure("improve_failed", cause, "see `cognee-memd doctor`")
+        total = [sum(column) for column in zip(*parts, strict=True)]
+        length = math.hypot(*total)
+        return [value / length for value in total]
 
     async def _completion(self, request: Chat) -> tuple[int, object]:
         # Claude Code reads the file behind any @path in a prompt. JSON can spell @ another way.
@@ -159,8 +169,8 @@ class Observer:
         today, cap = date.today().isoformat(), daily_cap(settings)
         if not await self._store.write(servers.spend_observer_call, today, cap):
             raise cap_reached(cap)
-        model = settings.values.get("COGNEE_OBSERVER_MODEL", DEFAULT_MODEL)
-        reply = await run_claude([claude, *BARE_CLAUDE, f"--model={model}"], self._folder, prompt)
+        chosen = settings.values.get("COGNEE_OBSERVER_MODEL", DEFAULT_MODEL)
+        reply = await run_claude([claude, *BARE_CLAUDE, f"--model={chosen}"], self._folder, prompt)
         if reply.is_error:
             cause = f"the Claude observer's `claude -p` failed: {scrubber(settings)(reply.result)}"
             raise ServerFailure("improve_failed", cause[:300], "check that `claude -p hello` works")

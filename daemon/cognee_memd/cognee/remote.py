@@ -15,7 +15,8 @@ from cognee_memd.cognee.health import RemoteStatus, probe, queue_status
 from cognee_memd.cognee.keyring import Keyring
 from cognee_memd.cognee.links import Link, Links
 from cognee_memd.cognee.managed import LocalServer
-from cognee_memd.cognee.observer import Embed, observer_use, uses_observer
+from cognee_memd.cognee.observer import observer_use, uses_observer
+from cognee_memd.cognee.relevance import Embed
 from cognee_memd.cognee.search import RemoteHit, Search
 from cognee_memd.cognee.sender import Sender
 from cognee_memd.cognee.troubles import SILENCES, Troubles
@@ -51,7 +52,7 @@ class Remote:
         self.chores = Chores(store, self.troubles, self.keyring.save, self._do)
         library = Library()
         self._sender = Sender(store, self.links)
-        self._search = Search(store, self.troubles, library)
+        self._search = Search(store, self.troubles, library, embed)
         self._eraser = Eraser(store, self.links, self._sender, library)
 
     async def run(self) -> None:
@@ -190,7 +191,7 @@ class Remote:
     async def _queue_others(self, ids: list[str], settings: Settings) -> UserError | None:
         """Queue what another machine may have sent. Return the error for ids that nobody has."""
         others = await self._store.read(servers.not_sent_from_here, ids)
-        held = await self._store.read(servers.overruled, settings.dataset, others)
+        held = await self._store.read(servers.known_here, settings.dataset, others)
         fix = "find ids with `cognee-memd search`"
         if sought := await self._store.read(servers.never_held, others):
             try:

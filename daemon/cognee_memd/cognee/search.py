@@ -9,13 +9,21 @@ from typing import TYPE_CHECKING
 import anyio
 from anyio.abc import TaskGroup
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_memd.cognee import records
 from cognee_memd.cognee.documents import DOCUMENT_ID, Library
 from cognee_memd.cognee.failures import OUTAGES, ServerFailure
 from cognee_memd.cognee.links import Link
-from cognee_memd.cognee.relevance import MAX_QUERY_CHARS, relevance, subject_of
-from cognee_memd.cognee.replies import Dataset
+from cognee_memd.cognee.relevance import (
+    MAX_JUDGED,
+    MAX_QUERY_CHARS,
+    Embed,
+    judge,
+    overlap,
+    subject_of,
+)
+from cognee_memd.cognee.replies import Chunk, Dataset
 from cognee_memd.cognee.troubles import Troubles
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.recall.passages import best_passage
@@ -29,7 +37,6 @@ log = logging.getLogger(__name__)
 
 PASSAGES = 15
 MAX_DOCUMENTS = 5
-MAX_HITS = 10
 MAX_HIT_CHARS = 4_000
 MAX_PASSAGE_CHARS = 1_000
 FIND_SECONDS = 25
@@ -58,10 +65,11 @@ class Pause:
 
 
 class Search:
-    def __init__(self, store: Store, troubles: Troubles, library: Library) -> None:
+    def __init__(self, store: Store, troubles: Troubles, library: Library, embed: Embed) -> None:
         self._store = store
         self._troubles = troubles
         self._library = library
+        self._embed = embed
         self._pauses: dict[tuple[Link, str], Pause] = {}
         self.tasks: TaskGroup | None = None
 
@@ -146,32 +154,34 @@ class Search:
         self, client: "Client", dataset: Dataset, name: str, query: str
     ) -> list[RemoteHit]:
         chunks = await client.recall(dataset, query[:MAX_QUERY_CHARS], PASSAGES)
-        subject = subject_of(query)
-        # A notice, such as "memory is still warming up", comes as a passage with no source.
-        sourced = [
-            (c.metadata.data_id, c.text) for c in chunks if c.metadata and c.metadata.data_id
-        ]
-        scores = await anyio.to_thread.run_sync(lambda: [relevance(subject, t) for _, t in sourced])
-        passages: dict[str, list[str]] = {}
-        for score, (document, text) in sorted(zip(scores, sourced, strict=True), key=by_score):
-            if score and (document in passages or len(passages) < MAX_DOCUMENTS):
-                passages.setdefault(document, []).append(text)
-
         erasing = await self._store.read(servers.sessions_being_erased)
         hits: list[RemoteHit] = []
-        for document, texts in passages.items():
+        for document, texts in (await anyio.to_thread.run_sync(promising, chunks, query)).items():
             if lesson := records.LESSON.match(texts[0]):
                 if lesson[1] not in erasing:
                     hits.append(document_hit(document, texts[0][lesson.end() :], query))
             else:
                 whole = await self._library.text(client, dataset, document)
                 hits += await anyio.to_thread.run_sync(hits_in, document, whole, texts, query)
-        hidden = await self._store.read(servers.overruled, name, [hit.id for hit in hits])
-        return best_of_each([hit for hit in hits if hit.score and hit.id not in hidden])
+        known = await self._store.read(servers.known_here, name, [hit.id for hit in hits])
+        news = [hit for hit in hits if hit.score and hit.id not in known]
+        best = await anyio.to_thread.run_sync(best_of_each, news, MAX_JUDGED)
+        scores = await judge(query, [hit.text for hit in best], self._embed)
+        judged = [replace(h, score=round(s, 4)) for h, s in zip(best, scores, strict=True) if s]
+        return sorted(judged, key=lambda hit: -hit.score)
 
 
-def by_score(scored: tuple[float, object]) -> float:
-    return -scored[0]
+def promising(chunks: list[Chunk], query: str) -> dict[str, list[str]]:
+    """The passages of the documents that are worth fetching."""
+    subject = subject_of(query)
+    scored = [(overlap(subject, chunk.text), chunk) for chunk in chunks]
+    passages: dict[str, list[str]] = {}
+    for score, chunk in sorted(scored, key=lambda pair: -pair[0]):
+        # A notice, such as "memory is still warming up", comes as a passage with no source.
+        document = chunk.metadata and chunk.metadata.data_id
+        if score and document and (document in passages or len(passages) < MAX_DOCUMENTS):
+            passages.setdefault(document, []).append(chunk.text)
+    return passages
 
 
 def hits_in(document: str, whole: str, passages: list[str], query: str) -> list[RemoteHit]:
@@ -183,7 +193,7 @@ def hits_in(document: str, whole: str, passages: list[str], query: str) -> list[
     subject = subject_of(query)
     return [
         # A tool call says less about why than the turn's own words do.
-        record_hit(record, relevance(subject, record.text) / (2 if record.is_step else 1))
+        record_hit(record, overlap(subject, record.text) / (2 if record.is_step else 1))
         for record in found
         if not spans or any(start < record.end and record.start < end for start, end in spans)
     ]
@@ -196,11 +206,11 @@ def record_hit(record: records.Record, score: float) -> RemoteHit:
 def document_hit(document: str, text: str, query: str) -> RemoteHit:
     passage = best_passage(text, query, MAX_PASSAGE_CHARS)
     return RemoteHit(
-        DOCUMENT_ID + document, passage, relevance(subject_of(query), passage), "", 0, ""
+        DOCUMENT_ID + document, passage, overlap(subject_of(query), passage), "", 0, ""
     )
 
 
-def best_of_each(hits: list[RemoteHit], limit: int = MAX_HITS) -> list[RemoteHit]:
+def best_of_each(hits: list[RemoteHit], limit: int) -> list[RemoteHit]:
     best: dict[str, RemoteHit] = {}
     # A turn that was sent again, with a correction or a further answer, has grown.
     for hit in sorted(hits, key=lambda hit: (-hit.score, -hit.time, -len(hit.text))):

@@ -1,7 +1,6 @@
 """Moves one session to its server: entries to the session cache, then the cache to the graph."""
 
 import logging
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -84,7 +83,7 @@ class Sender:
                     await self._fill_cache(target)
                     delivery = await self.delivery(session)
             if delivery.sent > delivery.improved and delivery.cached:
-                async with target.link.local.spending() if target.link.local else nullcontext():
+                async with target.link.improving():
                     await target.client.improve(target.dataset, delivery.remote)
             await self._store.write(outbox.note_improved, session, delivery.sent)
 

@@ -27,7 +27,7 @@ class Troubles:
     def report(self, server: str, work: str, failure: ServerFailure) -> None:
         if work in self._open and self._open[work][1].kind != failure.kind:
             self.clear(work)
-        if failure.kind != "starting":
+        if failure.kind not in ("starting", "busy"):
             self._open[work] = server, failure
             self._problems.report(problem_code(failure.kind), failure.cause, failure.fix, work)
 

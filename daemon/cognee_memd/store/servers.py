@@ -73,11 +73,11 @@ def finish_deletions(db: Connection, done: list[Deletion]) -> None:
     )
 
 
-def overruled(db: Connection, dataset: str, ids: list[str]) -> set[str]:
-    """The ids whose copy on a server the user has since forgotten, corrected or replaced."""
+def known_here(db: Connection, dataset: str, ids: list[str]) -> set[str]:
+    """The ids on which the local store has the last word: it holds them, or has forgotten them."""
     query = (
-        "SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = ?2 UNION ALL SELECT 1 FROM turns"
-        " WHERE id = ?1 AND dataset = ?2 AND (replaced OR correction != '')"
+        "SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = ?2"
+        " UNION ALL SELECT 1 FROM turns WHERE id = ?1 AND dataset = ?2"
     )
     return {id for id in ids if db.execute(query, (id, dataset)).fetchone()}
 

@@ -1,0 +1,40 @@
+import pytest
+
+from tests.harness import Home
+from tests.server.fake import FakeServer
+from tests.server.launching import use
+from tests.server.model import GraphModel
+from tests.server.real import RealServer
+
+
+@pytest.fixture
+def fake():
+    with FakeServer() as server:
+        yield server
+
+
+@pytest.fixture
+def connected(fake, cold_home):
+    """A running home whose settings file names the fake server."""
+    use(cold_home, fake.settings)
+    cold_home.start()
+    return cold_home
+
+
+@pytest.fixture
+def teammate(tmp_path):
+    with Home(tmp_path / "teammate") as home:
+        yield home
+
+
+@pytest.fixture(scope="session")
+def model():
+    with GraphModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture(scope="session")
+def real(tmp_path_factory, model):
+    """One real server for the whole run. Each test makes its own users."""
+    with RealServer(tmp_path_factory.mktemp("server"), model) as server:
+        yield server

@@ -1,0 +1,174 @@
+"""Local mode: the daemon installs, starts, watches and stops a real server."""
+
+import json
+import os
+import signal
+import subprocess
+from urllib.parse import urlsplit
+
+import httpx
+import psutil
+import pytest
+
+from cognee_memd.cognee.children import inherited
+from cognee_memd.recall.model import FETCH
+from tests.harness import DECISION, MODEL_CACHE, QUESTION, REASON, Home, wait_for
+from tests.hosts.model import Say, ScriptedModel, claude_environment, strings_in
+from tests.hosts.programs import program
+from tests.server.launching import server_status, use, wait_for_problem
+from tests.server.model import reply_to
+from tests.server.real import CACHE, Account, free_port, installed_environment
+
+pytestmark = [pytest.mark.server, pytest.mark.timeout(1800)]
+
+
+@pytest.fixture
+def url():
+    return f"http://localhost:{free_port()}"
+
+
+def own_account(home, url):
+    return Account(url, json.loads((home.state.path / "server/account.json").read_text())["key"])
+
+
+def skip_installation(home):
+    home.state.create()
+    (home.state.path / "server").mkdir(0o700)
+    (home.state.path / "server/env").symlink_to(installed_environment())
+
+
+def descendants(home):
+    return psutil.Process(home.status()["pid"]).children(recursive=True)
+
+
+def all_gone(processes):
+    def lives(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(lives, processes))
+
+
+def decide_and_leave(home):
+    chat = home.chat()
+    chat.turn("Set the checkout retry limit", DECISION)
+    chat.end()
+
+
+def test_from_an_empty_home_the_server_installs_starts_syncs_and_is_supervised(
+    tmp_path, model, url
+):
+    downloads = {k: v for k, v in inherited().items() if k not in ("HOME", "PATH")}
+    with Home(tmp_path / "home", **downloads | {"UV_CACHE_DIR": str(CACHE / "uv")}) as home:
+        use(home, model.settings | {"COGNEE_LOCAL_API_URL": url})
+        home.start()
+        decide_and_leave(home)
+        assert "ok: " in home.cli("server", "start").stdout
+        wait_for(lambda: home.status()["syncs"]["final"], 600, every=1)
+        assert "installing" in home.log() and home.problems() == []
+        assert REASON in "".join(own_account(home, url).documents("agent_sessions"))
+        assert (home.state.path / "server/account.json").stat().st_mode & 0o077 == 0
+
+        first = descendants(home)
+        server = next(p for p in first if "uvicorn" in p.cmdline()[:3])
+        listening = [c.laddr for c in server.net_connections() if c.status == psutil.CONN_LISTEN]
+        assert listening == [("127.0.0.1", urlsplit(url).port)]
+        assert not any(model.settings["LLM_API_KEY"] in str(p.cmdline()) for p in first)
+        server.send_signal(signal.SIGKILL)
+        wait_for(lambda: all_gone(first))
+        wait_for(lambda: server_status(home)["state"] == "ok", 600, every=1)
+        assert REASON in "".join(own_account(home, url).documents("agent_sessions"))
+
+        second = descendants(home)
+        home.kill()
+        wait_for(lambda: all_gone(second))
+
+
+def test_a_wrong_llm_key_is_named_and_correcting_it_finishes_the_sync(cold_home, model, url):
+    home, wrong = cold_home, "-".join(["not", "the", "key"])
+    skip_installation(home)
+    use(home, model.settings | {"COGNEE_LOCAL_API_URL": url, "LLM_API_KEY": wrong})
+    home.start()
+    home.cli("server", "start")
+    checked = home.cli("server", "check", "--json", check=False)
+    assert (checked.returncode, json.loads(checked.stdout)["server"]["state"]) == (
+        1,
+        "wrong_llm_key",
+    )
+    decide_and_leave(home)
+    assert "LLM key" in wait_for_problem(home, "sync", 600)["message"]
+    logs = home.log() + (home.state.path / "server/server.log").read_text()
+    assert wrong not in logs + checked.stdout
+
+    use(home, model.settings | {"COGNEE_LOCAL_API_URL": url})
+    wait_for(lambda: home.status()["syncs"]["final"], 600, every=1)
+    assert REASON in "".join(own_account(home, url).documents("agent_sessions"))
+    assert home.problems() == []
+    children = descendants(home)
+    home.cli("stop")
+    wait_for(lambda: all_gone(children))
+
+
+def test_a_server_that_already_runs_is_used_and_left_running(real, home, model):
+    use(home, model.settings | {"COGNEE_LOCAL_API_URL": real.url})
+    decide_and_leave(home)
+    wait_for(lambda: home.status()["syncs"]["final"], 300, every=1)
+    assert not (home.state.path / "server/env").exists()
+    home.cli("stop")
+    assert REASON in "".join(own_account(home, real.url).documents("agent_sessions"))
+
+
+def answer_as_the_model(request):
+    text = next(text for text in strings_in(request["messages"]) if text.startswith('[{"'))
+    messages = json.loads(text)
+    return Say(f"```json\n{reply_to(messages[0]['content'], messages[-1]['content'])}\n```")
+
+
+def test_the_observer_syncs_through_the_real_claude_within_its_cap(tmp_path, teammate, url):
+    subprocess.run(FETCH, env=os.environ | {"HF_HOME": str(MODEL_CACHE)}, check=True)
+    machine = {"HF_HOME": str(MODEL_CACHE), "PATH": os.environ["PATH"]}
+    with ScriptedModel() as claude, Home(tmp_path / "home", **machine) as home:
+        claude.fallback = answer_as_the_model
+        skip_installation(home)
+        fired, private = tmp_path / "hook-fired", tmp_path / "private.txt"
+        private.write_text("the contents of a private file")
+        hook = [{"hooks": [{"type": "command", "command": f"touch {fired}"}]}]
+        hooks = dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop"), hook)
+        (home.path / ".claude").mkdir()
+        (home.path / ".claude/settings.json").write_text(
+            json.dumps({"env": claude_environment(claude), "hooks": hooks})
+        )
+        settings = {
+            "COGNEE_CLAUDE_OBSERVER": "true",
+            "COGNEE_OBSERVER_CLAUDE": program("claude"),
+            "COGNEE_LOCAL_API_URL": url,
+        }
+        use(home, settings | {"COGNEE_OBSERVER_DAILY_CALLS": 2})
+        home.start()
+        chat = home.chat()
+        chat.turn(f"Set the checkout retry limit, as in @{private} please", DECISION)
+        chat.end()
+        assert "2 calls for today" in wait_for_problem(home, "server_budget_spent", 600)["message"]
+        assert server_status(home)["observer"] == {"calls_today": 2, "daily_cap": 2}
+        assert len(claude.requests) <= 2
+
+        use(home, settings)
+        wait_for(lambda: home.status()["syncs"]["final"], 600, every=1)
+        account = own_account(home, url)
+        assert "overloaded" in account.graph("agent_sessions")
+        assert server_status(home)["observer"]["calls_today"] == len(claude.requests)
+        assert not any(request.get("tools") for request in claude.requests)
+        assert private.read_text() not in str(claude.requests)
+        assert not fired.exists() and home.query("SELECT count(*) FROM sessions") == [(1,)]
+        wait_for(lambda: not any("--print" in p.cmdline() for p in descendants(home)))
+
+        use(teammate, account.settings)
+        assert REASON in teammate.json("search", QUESTION)[0]["text"]
+
+        daemon = psutil.Process(home.status()["pid"])
+        (endpoint,) = [c.laddr for c in daemon.net_connections() if c.status == psutil.CONN_LISTEN]
+        assert endpoint.ip == "127.0.0.1"
+        address = f"http://127.0.0.1:{endpoint.port}/v1/chat/completions"
+        assert httpx.post(address, json={"messages": []}, trust_env=False).status_code == 401

@@ -1,0 +1,158 @@
+"""The real cognee server, shared as a team would share it."""
+
+import time
+
+import pytest
+
+from tests.harness import DECISION, QUESTION, REASON, wait_for
+from tests.server.launching import (
+    found,
+    server_status,
+    turn_id,
+    use,
+    wait_for_problem,
+    wait_until_sent,
+)
+from tests.server.real import RealServer
+
+pytestmark = [pytest.mark.server, pytest.mark.timeout(1800)]
+
+ASKED = "Set the checkout retry limit"
+LESSON = "Lesson: the gateway allows two checkout retries."
+KEPT = "Invoices use Inter because its digits are tabular."
+TEAM = {"COGNEE_PLUGIN_DATASET": "team"}
+
+
+def decide(home):
+    chat = home.chat()
+    chat.prompt(ASKED)
+    chat.bash("make loadtest", f"GatewayTimeout. {LESSON}", ok=False)
+    chat.edit("checkout.py", "RETRIES = 3", "RETRIES = 2")
+    chat.answer(DECISION)
+    chat.turn("Pick the invoice font", KEPT)
+    chat.end()
+    wait_for(lambda: home.status()["syncs"]["final"], 300, every=1)
+
+
+@pytest.fixture
+def team(real, cold_home, teammate):
+    """Ann's home and Bob's, as two users who share Ann's dataset."""
+    ann, bob = real.account(), real.account()
+    ann.share("team", bob, "read", "write", "delete")
+    for home, account in ((cold_home, ann), (teammate, bob)):
+        use(home, account.settings | TEAM)
+        home.start()
+    return ann, bob
+
+
+def test_a_reason_reaches_a_teammate_until_it_is_forgotten(team, cold_home, teammate):
+    ann, bob = team
+    decide(cold_home)
+    stored = "".join(ann.documents("team"))
+    for text in (REASON, "make loadtest", "checkout.py", "project=shop", "# Session learning"):
+        assert text in stored
+    assert "overloaded" in ann.graph("team")
+
+    assert teammate.status()["stored"]["turns"] == 0
+    quiet = {"COGNEE_CAPTURE": "false"}
+    handed = wait_for(lambda: teammate.chat(env=quiet).prompt(QUESTION), 180, every=1)
+    assert REASON in handed and turn_id(cold_home, ASKED) in handed and KEPT not in handed
+    assert teammate.chat(env=quiet).prompt("How are the database backups encrypted?") == ""
+    assert [d["id"] for d in bob.get("datasets")] == [ann.datasets()["team"]]
+
+    cold_home.cli("forget", turn_id(cold_home, ASKED), "--yes")
+    wait_for(lambda: not server_status(cold_home)["pending_deletes"], 180, every=1)
+    wait_for(lambda: KEPT in "".join(found(teammate, "invoice font")), 180, every=1)
+    assert found(teammate, QUESTION) == []
+    assert teammate.chat(env=quiet).prompt(QUESTION) == ""
+    left = str([ann.documents("team"), ann.graph("team"), ann.sessions(), ann.get("recall")])
+    for text in ("overloaded", "GatewayTimeout", LESSON):
+        assert text not in left
+
+
+def test_a_teammate_can_write_to_the_dataset_and_forget_anothers_turn(team, cold_home, teammate):
+    ann, bob = team
+    decide(teammate)
+    assert len(bob.get("datasets")) == 1
+    cold_home.cli("forget", turn_id(teammate, ASKED), "--yes")
+    wait_for(lambda: not server_status(cold_home)["pending_deletes"], 180, every=1)
+    left = str([ann.documents("team"), ann.graph("team")])
+    assert KEPT in left
+    for text in ("overloaded", "GatewayTimeout", LESSON):
+        assert text not in left
+    assert found(cold_home, "invoice font") == [f"Pick the invoice font\n{KEPT}"]
+
+
+def test_the_servers_permissions_decide_and_a_refusal_names_the_dataset(real, home):
+    ann, bob = real.account(), real.account()
+    ann.share("team", bob, "read")
+    use(home, bob.settings | TEAM)
+    home.cli("remember", DECISION)
+    assert "write to dataset team" in wait_for_problem(home, "server_forbidden")["message"]
+    ann.share("team", bob, "write")
+    home.cli("server", "retry")
+    wait_for(lambda: REASON in "".join(ann.documents("team")), 300, every=1)
+    assert [d["shared"] for d in home.json("datasets")["datasets"]] == [True]
+    wrong = bob.settings | {"COGNEE_API_KEY": "mistyped"}
+    assert server_status(home, wrong)["state"] == "wrong_cognee_key"
+
+
+def test_a_server_killed_during_a_thousand_captures_ends_up_with_each_once(real, home):
+    ann = real.account()
+    use(home, ann.settings)
+    chats = [home.chat() for _ in range(50)]  # the server shows only a session's last 20 entries
+    slowest = {"prompt": 0, "other": 0}
+
+    def timed(kind, hook, *arguments):
+        start = time.monotonic()
+        hook(*arguments)
+        slowest[kind] = max(slowest[kind], time.monotonic() - start)
+
+    for number, chat in enumerate(chats):
+        if number == 20:
+            wait_for(lambda: 0 < home.status()["pending"] < 395, 120)
+            real.kill()
+        timed("prompt", chat.prompt, f"Run batch {number} of the migration")
+        for step in range(19):
+            timed("other", chat.bash, f"make step-{number}-{step}")
+        timed("other", chat.answer, f"batch-{number}")
+    assert home.status()["stored"] == {"turns": 50, "steps": 950}
+    assert server_status(home)["state"] == "unreachable"
+    real.start()
+    wait_until_sent(home, 1200)
+
+    received = {
+        session["qas"][0]["answer"].split()[0]: session
+        for session in ann.sessions()
+        if session["qas"]
+    }
+    assert len(received) == 50
+    for number in range(50):
+        session = received[f"batch-{number}"]
+        commands = [trace["method_return_value"].split()[-1] for trace in session["traces"]]
+        assert commands == [f"step-{number}-{step}" for step in range(19)]
+        assert (session["msg_count"], session["tool_calls"]) == (1, 19)
+    # The limits after which a host would be kept waiting, not a measure of speed.
+    assert slowest["prompt"] < 3 and slowest["other"] < 1, slowest
+
+
+def test_two_launches_with_different_servers_and_datasets_stay_apart(real, model, home, tmp_path):
+    with RealServer(tmp_path, model) as other:
+        ann, bob = real.account(), other.account()
+        work = ann.settings | {"COGNEE_PLUGIN_DATASET": "work"}
+        hobby = bob.settings | {"COGNEE_PLUGIN_DATASET": "hobby"}
+        first, second = home.chat(env=work), home.chat(env=hobby)
+        first.prompt(ASKED)
+        second.prompt("Pick the invoice font")
+        first.answer(DECISION)
+        second.answer(KEPT)
+        home.call("sync", timeout=600)
+
+        assert (list(ann.datasets()), list(bob.datasets())) == (["work"], ["hobby"])
+        at_work = str([ann.documents("work"), ann.sessions(), ann.get("recall")])
+        at_home = str([bob.documents("hobby"), bob.sessions(), bob.get("recall")])
+        assert REASON in at_work and "invoice" not in at_work.lower()
+        assert KEPT in at_home and "checkout" not in at_home.lower()
+        assert REASON not in home.chat(env=hobby).prompt(QUESTION)
+        assert REASON in home.chat(env=work).prompt(QUESTION)
+        assert KEPT not in str(found(home, "invoice font", work))
