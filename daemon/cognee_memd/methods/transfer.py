@@ -1,6 +1,7 @@
 """`import` and `export`, a batch or a page to a call."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
 import anyio
@@ -15,6 +16,7 @@ from cognee_memd.recall.episodes import Episode
 from cognee_memd.recall.ranking import Progress
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.settings.values import check_dataset
+from cognee_memd.state import StateFolder
 from cognee_memd.store import episodes, transfer
 from cognee_memd.transfer.format import (
     MAX_BATCH,
@@ -69,14 +71,18 @@ async def import_lines(daemon: Daemon, params: ImportParams) -> Imported:
     tombstones = {at: line for at, line in clean.items() if isinstance(line, Tombstone)}
     pending = await bury(daemon, params, tombstones, outcomes) if tombstones else []
 
-    places = [at for at in clean if at not in tombstones]
-    lines = [line for line in clean.values() if isinstance(line, TurnLine)]
+    turns = {
+        at: line
+        for at, line in clean.items()
+        if isinstance(line, TurnLine) and not started_by_us(line, daemon.state)
+    }
+    lines = list(turns.values())
     done: list[Outcome] = []
     while len(done) < len(lines):
         done += await daemon.store.write(
             transfer.add_some, lines[len(done) :], params.kind, params.dataset
         )
-    for at, line, outcome in zip(places, lines, done, strict=True):
+    for at, line, outcome in zip(turns, lines, done, strict=True):
         outcomes[at] = outcome
         if outcome == "refused":
             faults[at] = (
@@ -86,7 +92,14 @@ async def import_lines(daemon: Daemon, params: ImportParams) -> Imported:
     daemon.upkeep.notice_write()
     daemon.ranker.wake()
     datasets = sorted({params.dataset or line.dataset for line in clean.values()})
-    return Imported([outcomes[at] for at in range(len(params.lines))], faults, datasets, pending)
+    return Imported(
+        [outcomes.get(at, "empty") for at in range(len(params.lines))], faults, datasets, pending
+    )
+
+
+def started_by_us(turn: TurnLine, state: StateFolder) -> bool:
+    """Our own children work inside the state folder."""
+    return bool(turn.cwd) and Path(turn.cwd).is_relative_to(state.path.resolve())
 
 
 def screens_for(daemon: Daemon, caller: Caller, params: ImportParams) -> dict[str, Screen]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from cognee_memd.errors import UserError
 from cognee_memd.events import Step
-from cognee_memd.privacy.redact import Redactor
+from cognee_memd.privacy.redact import PRIVATE, Redactor
 from cognee_memd.project import Project
 from cognee_memd.recall import history
 from cognee_memd.store.turns import make_id
@@ -26,7 +26,7 @@ UNDERLINE = re.compile(r"(?:={3,}|-{3,})$")
 FENCE = re.compile(r"\s*(```|~~~)")
 BULLET = re.compile(r"(?:[-*+•]|\d{1,4}[.)])\s+")
 EXPLAINS = re.compile(r"\W*(?:why|reason|rationale|because|how to apply)\b", re.IGNORECASE)
-INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^):]*\.md\)\Z")
+INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^):]*\.md\)")
 FIELD = r"(?im)^[-*#|_ \t]*{}[*_ \t]*[:|\n][-*_\s\"':]{{0,20}}"  # "Date: …", or under a heading
 DATE = re.compile(FIELD.format("date") + r"(\d{4}-\d\d-\d\d)")
 RETIRED = re.compile(FIELD.format("status") + r"(?:super[sc]eded|deprecated|obsolete|replaced)")
@@ -39,7 +39,8 @@ class Block(NamedTuple):
     bullet: bool
 
 
-def read(path: Path, kind: Kind, project: Project) -> Iterator[Item]:
+def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item]:
+    """Unless the file comes `alone`, those that it links to are being imported with it."""
     # Redacted whole, as a <private> part or a key may span what become several notes.
     text = Redactor().redact(load(path))
     if text.startswith(RECORD_MARK):  # our own: its memories may since have been forgotten
@@ -53,7 +54,8 @@ def read(path: Path, kind: Kind, project: Project) -> Iterator[Item]:
         time=date_of(path, project.root, text if kind == "decisions" else ""),
         steps=[Step(tool="Read", action="read", input=source, files=[source])],
     )
-    for number, found in record(text, turn, path) if kind == "decisions" else notes(text, turn):
+    parts = record(text, turn, path) if kind == "decisions" else notes(text, turn, not alone)
+    for number, found in parts:
         yield Item(number, replace(found, session=f"{kind}-{found.id}"))
 
 
@@ -91,9 +93,9 @@ def record(text: str, turn: TurnLine, path: Path) -> Iterator[tuple[int, TurnLin
         yield 0, replace(turn, id=id, prompt=title, answer=body, replaced=retired)
 
 
-def notes(text: str, turn: TurnLine) -> Iterator[tuple[int, TurnLine]]:
+def notes(text: str, turn: TurnLine, indexed: bool) -> Iterator[tuple[int, TurnLine]]:
     front = FRONT_MATTER.match(text)
-    # Claude Code keeps one memory to a file, under a description.
+    # Claude Code keeps one memory to a file, under a description, and lists them in MEMORY.md.
     if front and (described := re.search(r"^description: (.+)", front[1], re.MULTILINE)):
         found = [(1, described[1].strip("\"'"), text[front.end() :].strip())]
     else:
@@ -101,7 +103,7 @@ def notes(text: str, turn: TurnLine) -> Iterator[tuple[int, TurnLine]]:
             text = "\n" * front[0].count("\n") + text[front.end() :]
         found = list(split_notes(text))
     for number, heading, note in found:
-        if note and not INDEX_ENTRY.match(note):
+        if note not in ("", PRIVATE) and not (indexed and INDEX_ENTRY.match(note)):
             id = make_id(turn.project.name, " ".join(note.split()))
             yield number, replace(turn, id=id, prompt=f"{heading}: {note}" if heading else note)
 

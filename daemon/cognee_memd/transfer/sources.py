@@ -103,7 +103,8 @@ def read(
         items = commits.read(path, lambda: advance(COMMIT_BYTES))
         yield from ((kind, item) for item in items)
     elif kind and kind in DOCUMENTS:
-        yield from ((kind, item) for item in documents.read(path, kind, project_of(path, here)))
+        items = documents.read(path, kind, project_of(path, here), source.named)
+        yield from ((kind, item) for item in items)
         advance(source.size)
     else:
         with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:

@@ -1,0 +1,138 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.harness import DECISION, QUESTION, REASON, wait_for
+from tests.transfer.samples import TOKEN, bring, exported, lines, outcomes, session, turn
+
+
+def tool(name, input, output="", ok=True):
+    return {"name": name, "input": input, "output": output, "ok": ok}
+
+
+def test_an_imported_reason_is_recalled_in_the_project_of_that_name(home):
+    shop = home.project()
+    edit = tool("Edit", "src/checkout.py\nRETRIES = 2")
+    text = lines(session(turn("s1/t1", DECISION, "Done.", tools=[edit])))
+    assert bring(home, text, cwd=shop) == ({"added": 1}, [])
+    assert home.call("search", query=QUESTION)[0]["id"] == "s1/t1"
+    (stored,) = exported(home)
+    assert (stored["project"]["id"], stored["time"]) == (str(shop), "2024-05-08T13:56:00Z")
+    assert stored["steps"][0]["files"] == ["src/checkout.py"]
+    assert REASON in home.chat().prompt(QUESTION)
+
+
+def test_imported_sessions_are_over_and_owe_no_server_anything(home):
+    pinned = {"COGNEE_BACKEND": "cloud"}  # with no URL, so there is nothing to connect to
+    bring(home, lines(session(turn("t1"))), "--dataset", "old", env=pinned)
+    assert home.query("SELECT dataset, server, ended NOT NULL FROM sessions") == [("old", "", 1)]
+    assert home.query("SELECT * FROM syncs") == home.status()["sessions"] == []
+
+
+def test_the_rules_of_capture_apply_even_when_capture_is_off(home):
+    tools = [
+        tool("Bash", "ls", "a b"),
+        tool("Bash", "cat .env", "COLOUR=mauve", ok=False),
+        tool("Edit", "dumps/users.sql\nmauve"),
+        tool("WebFetch", "mauve"),
+        tool("Bash", f"deploy --token {TOKEN}", "x " * 50_000 + "last words", ok=False),
+    ]
+    prompt = f"Use {TOKEN} for ticket-123456 <private>mauve</private>"
+    env = {
+        "COGNEE_CAPTURE": "false",
+        "COGNEE_CAPTURE_DENY_PATHS": "*.sql",
+        "COGNEE_CAPTURE_DENY_TOOLS": "WebFetch",
+        "COGNEE_CAPTURE_REDACT_PATTERNS": r"\d{6}",
+    }
+    bring(home, lines(session(turn("t654321", prompt, tools=tools))), env=env)
+    (stored,) = exported(home)
+    assert stored["id"] == "t654321"
+    assert stored["prompt"] == "Use [redacted] for ticket-[redacted] [private]"
+    (step,) = stored["steps"]
+    assert len(step["output"]) <= 6_000
+    assert step["output"].endswith("last words")
+    assert home.files_holding(TOKEN) == home.files_holding("mauve") == []
+
+
+def test_an_unreadable_rule_refuses_the_import(home):
+    env = {"COGNEE_CAPTURE_REDACT_PATTERNS": "("}
+    done = home.cli("import", "-", input=lines(session(turn("t1"))), env=env, check=False)
+    assert done.returncode == 1
+    assert "COGNEE_CAPTURE_REDACT_PATTERNS" in done.stderr
+    assert exported(home) == []
+
+
+def test_bad_lines_are_reported_by_number_and_the_rest_goes_in(home):
+    text = lines(
+        '{"session": "cut off',
+        session(turn("t1"), {"prompt": "no id"}, {"id": "t2", "Prompt": "misspelt"}, turn("t3")),
+        "",
+        "[1]",
+        session(turn("t4"), time="05/08/2024"),
+        session(turn("t5"), time="0001-01-01"),
+        "[" * 100_000,
+        session(turn("t6", "half \ud83d of a pair \0")),
+    )
+    counts, faults = bring(home, text)
+    assert counts == {"added": 3, "refused": 7}
+    assert sorted(fault["line"] for fault in faults) == [1, 2, 2, 4, 5, 6, 7]
+    assert [row["id"] for row in exported(home)] == ["t1", "t3", "t6"]
+    assert "line 5: `time` is not" in home.cli("import", "-", input=text, check=False).stderr
+
+
+def test_an_id_with_other_content_is_reported_and_the_first_stays(home):
+    bring(home, lines(session(turn("t1"))))
+    other = lines(session(turn("t1", answer="No reason."), turn("t2")))
+    counts, (fault,) = bring(home, other)
+    assert counts == {"added": 1, "refused": 1}
+    assert "'t1'" in fault["message"]
+    assert exported(home)[0]["answer"] == "A third overloads the gateway."
+    assert bring(home, other, "--dataset", "other") == ({"added": 2}, [])
+
+
+def test_two_projects_may_call_their_sessions_the_same(home):
+    text = lines(session(turn("a")), session(turn("b"), project="blog"))
+    bring(home, text)
+    assert [row["project"]["name"] for row in exported(home)] == ["shop", "blog"]
+    assert bring(home, text) == ({"known": 2}, [])
+
+
+@pytest.mark.parametrize("time", ["2024-05-08 15:56+02:00", "2024-05-08T13:56:00", 1715176560])
+def test_a_file_from_another_editor_or_clock_reads_the_same(home, time):
+    file = home.path / "old sessions.txt"
+    file.write_text("\n" + lines(session(turn(7), time=time)), "utf-8-sig", newline="\r\n")
+    home.cli("import", file, env={"TZ": "Asia/Tokyo"})
+    assert [(row["id"], row["time"]) for row in exported(home)] == [("7", "2024-05-08T13:56:00Z")]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "it is empty"),
+        (lines(session(turn("t1"))).encode("utf-16"), "not UTF-8"),
+        (json.dumps(session(turn("t1")), indent=2).encode(), "one whole object on each line"),
+        (b'{"question": "why?"}', "no export, sessions.jsonl or transcript"),
+    ],
+)
+def test_a_file_of_the_wrong_kind_gets_one_message(home, content, cause):
+    (home.path / "file").write_bytes(content)
+    done = home.cli("import", "file", check=False)
+    assert done.returncode == 1
+    (message,) = done.stderr.splitlines()
+    assert cause in message
+
+
+def test_an_interrupted_import_is_finished_by_the_next(home):
+    text = lines(*(session(turn(f"t{n}"), name=f"s{n}") for n in range(450)))
+    command = [sys.executable, "-m", "cognee_memd", "import", "-"]
+    first = home.spawn(*command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    first.stdin.write(text)  # and left open, so it cannot finish
+    first.stdin.flush()
+    wait_for(lambda: home.status()["stored"]["turns"] == 400)
+    first.send_signal(signal.SIGINT)
+    assert first.wait() == 1
+    assert "run it again" in first.stderr.read()
+    assert outcomes(home.json("import", "-", input=text)) == {"added": 50, "known": 400}
