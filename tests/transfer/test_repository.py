@@ -60,14 +60,16 @@ def test_commits_explain_the_lines_that_they_wrote(home):
     [
         (["shop"], "found nothing to import"),
         (["plain", "--from", "commits"], "cannot read the commits"),
-        (["plain"], "--from"),
+        (["other"], "--from"),
         (["plain/todo.md"], "--from notes or --from decisions"),
         (["plain/.env", "--from", "notes"], "denied"),
+        (["plain/MEMORY.md"], "it is empty"),
         (["-", "--from", "notes"], "give a path"),
     ],
 )
 def test_what_cannot_be_imported_is_named(home, arguments, cause):
     home.project()
+    write(home.path, {"plain/MEMORY.md": "", "other/a.txt": ""})
     write(home.path, {"plain/todo.md": "- milk", "plain/.env": "COLOUR=mauve"})
     done = home.cli("import", *arguments, check=False)
     assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
@@ -107,12 +109,15 @@ Never on Fridays.
 
 def test_each_note_is_a_memory_that_can_stay_forgotten(home):
     shop = home.project()
-    notes = f"# Checkout\n- {DECISION}\n- Tabs.\n\n<private>\n\n- mauve\n\n</private>\n"
+    notes = (
+        f"# Checkout\n- {DECISION}\n- Tabs, says the café.\n\n<private>\n\n- mauve\n\n</private>\n"
+    )
     write(shop, {"MEMORY.md": notes})
     assert outcomes(home.json("import", shop / "MEMORY.md")) == {"added": 2}
     assert REASON in home.chat().prompt(QUESTION)
     assert home.files_holding("mauve") == []
     home.call("forget", ids=[exported(home)[1]["id"]])
+    notes = notes.replace("é", "e\N{COMBINING ACUTE ACCENT}")
     (shop / "MEMORY.md").write_text(f"- New.\n{notes}", "utf-8-sig", newline="\r\n")
     again = home.json("import", shop / "MEMORY.md")
     assert outcomes(again) == {"added": 1, "known": 1, "forgotten": 1}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -43,6 +44,8 @@ def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item
     """Unless the file comes `alone`, those that it links to are being imported with it."""
     # Redacted whole, as a <private> part or a key may span what become several notes.
     text = Redactor().redact(load(path))
+    if alone and text.isspace():
+        raise UserError("it is empty")
     if text.startswith(RECORD_MARK):  # our own: its memories may since have been forgotten
         return
     source = project.relative(os.path.abspath(path), "")
@@ -62,10 +65,13 @@ def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item
 def load(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"the file is over {MAX_BYTES >> 20} MB", "split it up")
-    with suppress(UnicodeDecodeError):
-        if "\0" not in (text := path.read_text(encoding="utf-8-sig")):
-            return "\n".join(line.rstrip() for line in text.split("\n")) + "\n"
-    raise UserError("the text is not UTF-8", "save the file as UTF-8")
+    try:
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UserError("the text is not UTF-8", "save the file as UTF-8") from None
+    if "\0" in text:
+        raise UserError("it holds NUL bytes, so it is not plain text", "save the file as UTF-8")
+    return "\n".join(line.rstrip() for line in text.split("\n")) + "\n"
 
 
 def date_of(path: Path, root: str, text: str) -> datetime:
