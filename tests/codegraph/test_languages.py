@@ -164,6 +164,7 @@ SUM, MATHS = "lib/sum.js", "lib/maths.js"
         ("src/a.ts", "const { Cart } = await import('./cart'); new Cart()", {CART_TS: "Cart"}),
         ("src/a.ts", "import './cart'", {CART_TS: ""}),
         ("a.ts", "import add = require('./lib/sum'); add()", {SUM: "sum"}),
+        ("a.js", "const B = require('./lib/sum'); class A extends B {}", {SUM: "~sum"}),
         ("a.js", "const add = require('./lib/sum'); add()", {SUM: "sum"}),
         ("a.js", "const m = require('#old/maths'); m.sum(); m.div()", {MATHS: "d", SUM: "sum"}),
         ("a.js", "const over = require('./lib/maths').div; over()", {MATHS: "d"}),

@@ -34,7 +34,9 @@ def script(grammar: Callable[[], object], *queries: str) -> Language:
 
 LANGUAGES = {
     "python": Language(tree_sitter_python.language, python.QUERY, python.extract, python.Packages),
-    "javascript": script(tree_sitter_javascript.language, javascript.JSX_QUERY),
+    "javascript": script(
+        tree_sitter_javascript.language, javascript.UNTYPED_QUERY, javascript.JSX_QUERY
+    ),
     "typescript": script(tree_sitter_typescript.language_typescript, javascript.TYPES_QUERY),
     "tsx": script(
         tree_sitter_typescript.language_tsx, javascript.TYPES_QUERY, javascript.JSX_QUERY

@@ -14,6 +14,7 @@ QUERY = """
 (decorator [(identifier) (member_expression)] @call)
 """
 JSX_QUERY = "[(jsx_opening_element name: _ @call) (jsx_self_closing_element name: _ @call)]"
+UNTYPED_QUERY = "(class_heritage [(identifier) (member_expression)] @use)"
 TYPES_QUERY = "(nested_type_identifier) @use (extends_clause value: _ @use)"
 
 DECLARATIONS: dict[str, Kind] = {
