@@ -13,7 +13,7 @@ import uuid
 from collections import Counter
 from pathlib import Path
 
-from cognee_memd.recall import model
+from tests.bench.recall import fetch_model
 from tests.harness import MODEL_CACHE, Chat, Home, context_of, wait_for
 
 STORIES = Path(__file__).with_name("stories")
@@ -141,13 +141,12 @@ def is_embedded(progress):
 
 
 def main(arguments=()):
-    embeddings = "--keywords" not in arguments
-    if embeddings:
-        subprocess.run(model.FETCH, env=os.environ | {"HF_HOME": str(MODEL_CACHE)}, check=True)
+    embeddings = "--keywords" not in arguments and bool(fetch_model())
     parts = [part for part in PARTS if part in arguments] or PARTS
     with tempfile.TemporaryDirectory() as folder:
         results = run(folder, parts, embeddings)
     results["all"] = [result for part in parts for result in results[part]]
+    print("With the model" if embeddings else "With keywords only")
     print(f"| Stories | complete | {' | '.join(FIELDS)} | mean characters |")
     print("|---" * (len(FIELDS) + 3) + "|")
     for part, judged in results.items():

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from cognee_memd.project import Project
 from cognee_memd.recall import entries as write
+from cognee_memd.recall.cases import Case
 from cognee_memd.recall.entries import Entry
 from cognee_memd.store.injections import Form, Injected, Occasion
 
@@ -100,17 +101,18 @@ def pack(
     # Whole episodes are the point, so the first of them may push out the last passages.
     promises = iter(PROMISED_CHARS)
     for slot in page.slots:
-        if slot.entry.form == "full" and (slot is page.slots[0] or has_story(slot.entry)):
-            page.expand(slot, next(promises, 0) if has_story(slot.entry) else 0)
+        case = slot.entry.case
+        if slot.entry.form == "full" and (slot is page.slots[0] or has_story(case)):
+            page.expand(slot, next(promises, 0) if case and case.has_work else 0)
     page.trim()
     page.widen()
     memories = [memory for slot in page.slots for memory in given(slot.entry, slot.form)]
     return Context("\n".join(head + [slot.text for slot in page.slots] + foot), occasion, memories)
 
 
-def has_story(entry: Entry) -> bool:
-    episode = entry.case and entry.case.episode
-    return bool(episode and (episode.attempts or episode.decision or episode.changes))
+def has_story(case: Case | None) -> bool:
+    """Whether the episode says more than a passage of it could."""
+    return bool(case and (case.has_work or case.episode.decision))
 
 
 def given(entry: Entry, form: Form) -> list[Injected]:

@@ -26,6 +26,10 @@ class Case(Struct):
         return self.turns[0]
 
     @property
+    def has_work(self) -> bool:
+        return bool(self.episode.attempts or self.episode.changes)
+
+    @property
     def only_asks(self) -> bool:
         return all(outline.asks and not outline.moves for outline in self.outlines)
 

@@ -81,9 +81,11 @@ def matching(db: Connection, reader: Reader, hits: Sequence[Hit], limit: int) ->
         for turn in case.turns
         if turn.seq == hit.turn and not reader.remembers(turn)
     ]
+    first_work = next((case for *_, case in usable[:LEADING] if case.has_work), None)
     by_case: dict[int, Entry] = {}
     for hit, turn, case in usable[:limit]:
-        form: Form = "full" if hit.score >= CLOSE_TO_BEST * usable[0][0].score else "passage"
+        close = hit.score >= CLOSE_TO_BEST * usable[0][0].score
+        form: Form = "full" if close or case is first_work else "passage"
         entry = by_case.setdefault(case.key, Entry(case, [], "matches the prompt", form=form))
         entry.matches.append(match_of(turn, hit))
     return in_order(list(by_case.values()), reader)

@@ -137,7 +137,7 @@ def full(entry: Entry, here: Project, query: str, width: int) -> str:
             lines.append(f"Reason ({reason.by}): {quoted(reason.text, max(width, 240))}")
     for match in entry.matches:
         # Where there is a story, a passage from the steps would only tell it again.
-        if match.score and (match.is_prose or not (episode.attempts or episode.changes)):
+        if match.score and (match.is_prose or not case.has_work):
             unsaid = [part for part in sentences(match.passage) if not is_quoted(part, lines)]
             label = "Passage" if match is entry.matches[0] else tag(match.id)
             quote(label, excerpt(" ".join(unsaid), query, width + 60), width + 60)

@@ -9,10 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cognee_memd.recall.outlines import Move, Outline, Reason
+from cognee_memd.recall.reasons import is_quantity
 
 MAX_TURNS = 8
 MAX_CHANGES = 6
 OUTPUT_PLUMBING = re.compile(r"^cd \S+ *&& *| *2>&1| *\| *(?:tail|head|grep|tee)\b.*")
+DOES_NO_WORK = re.compile(r" --(?:help|version|collect-only|dry-run|list)\b")
 LAUNCHERS = frozenset(("python", "python3", "uv", "npx", "poetry", "run", "sudo", "sh", "bash"))
 
 
@@ -108,14 +110,20 @@ def describe(move: Move) -> str:
 
 def retries(command: str, failure: Attempt, since: list[Move]) -> bool:
     """Whether a command that passed does the job of one that failed."""
+    if DOES_NO_WORK.search(command) and command != failure.command:
+        return False
     if not failure.command:
         return any(move.writes for move in since)
     now, then = words_of(command), words_of(failure.command)
-    if now == then or (now and then and set(then) < set(now) and (since or len(then) > 1)):
-        return True
+    added, dropped = set(now) - set(then), set(then) - set(now)
+    if not now or not then:
+        return now == then
+    if not dropped:
+        options = all(word.startswith("-") or "=" in word for word in added)
+        return options or bool(since) or len(then) > 1
     if since:
-        return bool(now) and (set(now) < set(then) or (now[:2] == then[:2] and len(now) > 1))
-    return len(set(now) & set(then)) > len(set(now) ^ set(then))
+        return not added or (now[:2] == then[:2] and len(now) > 1)
+    return len(set(now) & set(then)) > len(added | dropped)
 
 
 @lru_cache(maxsize=256)
@@ -141,15 +149,19 @@ def continues(earlier: list[Outline], turn: Outline, adjacent: bool) -> bool:
     same_error = any(move.signature in signatures for move in turn.moves)
     if reruns and (adjacent or shared or same_files or same_error or turn.stance):
         return True
-    if any(replaces(turn, outline) and outline.files for outline in earlier) and not failing:
+    if not failing and any(outline.decision and replaces(turn, outline) for outline in earlier):
         return adjacent and turn.stance == "complaint"  # otherwise a decision of its own
     explains = bool(turn.reasons) and not turn.files
     if not adjacent:
         return shared >= 2 and (explains or turn.stance == "complaint")
     if turn.stance == "afterthought":
         return explains or shared > 0
-    proposed = not any(outline.files for outline in earlier) and bool(turn.files or turn.decision)
-    return bool(turn.stance) or (shared >= 2 and (explains or proposed or same_files))
+    proposed = not any(outline.files for outline in earlier)
+    if turn.stance == "reply":
+        moves_on = turn.files and len(turn.subject) > 1 and not (shared or same_files or proposed)
+        return bool(failing) or not moves_on
+    follows_up = explains or same_files or (proposed and bool(turn.files or turn.decision))
+    return turn.stance == "complaint" or (shared >= 2 and follows_up)
 
 
 def replaces(later: Outline, earlier: Outline) -> bool:
@@ -157,14 +169,19 @@ def replaces(later: Outline, earlier: Outline) -> bool:
     if not later.decision or not (earlier.decision or earlier.reasons):
         return False
     new, old = set(later.subject), set(earlier.subject)
-    shared = new & old
+    shared = sum(not is_quantity(term) for term in new & old)
     same_files = bool(set(later.files) & set(earlier.files))
-    if not later.reverses:
+    if later.force != "reversal":
         differs = bool(old - new and new - old)
-        return differs and len(shared) >= 2 and 2 * len(shared) >= max(len(new), len(old))
+        size = (min if later.force else max)(len(new), len(old))
+        return differs and shared >= 2 and 2 * shared >= size
     if old & set(later.given_up) - set(earlier.given_up):
-        return len(shared) >= 2 or same_files or len(new) <= 3
-    return len(shared) >= 2 and (same_files or 2 * len(shared) >= min(len(new), len(old)))
+        return shared >= 2 or (shared > 0 and (same_files or len(new) <= 3))
+    if later.decision == earlier.decision or (earlier.force == "reversal" and new <= old):
+        return False  # the same reversal, told twice
+    if same_files and any(map(is_quantity, new - old)) and any(map(is_quantity, old - new)):
+        return shared > 0  # one setting, given another value
+    return shared >= 2 and (same_files or 2 * shared >= min(len(new), len(old)))
 
 
 def reasons_of(ids: Sequence[str], outlines: Sequence[Outline]) -> list[Reason]:

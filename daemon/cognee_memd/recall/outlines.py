@@ -7,7 +7,10 @@ from msgspec import Struct
 
 from cognee_memd.events import Step
 from cognee_memd.recall import errors, reasons
+from cognee_memd.recall.reasons import Force
 from cognee_memd.terminal import one_line
+
+Stance = Literal["", "complaint", "reply", "afterthought"]  # of a prompt, to the turn before
 
 MAX_MOVES = 60
 FIRST_MOVES = 15  # of a longer turn; the others that are kept are its last
@@ -30,7 +33,7 @@ REPLY = re.compile(
     r"^(?:yes|yep|yeah|no|ok|okay|sure|agreed|fine|good|sounds good"
     r"|go (?:ahead|on|with)|do (?:it|that)"
     r"|continue|proceed|try|retry|keep going|carry on|actually|hmm|wait|instead|then)\b"
-    r"|\b(?:it|that|this|them|those|again)\b"
+    r"|^(?:that|this)\b|\b(?:it|them|again|(?:that|this|those)(?! [a-z]{4}))\b"
 )
 AFTERTHOUGHT = re.compile(
     r"^(?:because|why (?:did you|not|that|this)|for (?:the record|context|posterity)|fyi|btw)\b"
@@ -60,11 +63,10 @@ class Outline(Struct, omit_defaults=True):
     reasons: list[Reason] = []
     subject: list[str] = []
     decision: str = ""  # the sentence that makes it
-    reverses: bool = False
+    force: Force = ""
     given_up: list[str] = []
     asks: bool = False
-    # How the prompt relates to the turn before.
-    stance: Literal["", "complaint", "reply", "afterthought"] = ""
+    stance: Stance = ""
     ended: float = 0.0
 
 
@@ -80,22 +82,24 @@ def outline_of(prompt: str, answer: str, steps: list[Step], is_note: bool = Fals
     # An answer that retells an old decision does not make a new one.
     asks = not files and not is_note and reasons.is_question(asked)
     decided = [] if asks else reasons.decisions(asked) or reasons.decisions(answered[:3])
-    if not decided and (is_note or (files and stated)):
+    explained = any(files or reason.by == "user" for reason in stated)
+    if not decided and not asks and (is_note or explained):
         decided = [reason.text for reason in stated[:1]] or asked[:1]
+    force = reasons.force(decided)
     return Outline(
         moves=moves,
         files=files,
         reasons=stated,
         subject=reasons.subject([*decided, *asked[:1]]),
         decision=decided[0][: reasons.MAX_REASON_CHARS] if decided else "",
-        reverses=reasons.reverses(decided),
-        given_up=reasons.given_up(decided) if reasons.reverses(decided) else [],
+        force=force,
+        given_up=reasons.given_up(decided) if force == "reversal" else [],
         asks=asks,
         stance=stance_of(prompt),
     )
 
 
-def stance_of(prompt: str) -> Literal["", "complaint", "reply", "afterthought"]:
+def stance_of(prompt: str) -> Stance:
     opening = reasons.folded(prompt[:MAX_OPENING_CHARS]).strip()
     if COMPLAINT.search(opening):
         return "complaint"

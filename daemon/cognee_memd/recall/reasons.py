@@ -1,8 +1,11 @@
 """Picks out the sentences that give a reason or make a decision. It quotes; it never rewrites."""
 
 import re
+from typing import Literal
 
 from cognee_memd.recall.terms import terms
+
+Force = Literal["", "choice", "reversal"]  # how outright a decision is
 
 MAX_SCANNED_CHARS = 6_000  # of each end of a long text
 MAX_REASON_CHARS = 400
@@ -36,7 +39,8 @@ CHOICE = re.compile(
     r"|^(?:please |ok,? |then )?(?:use|keep|pin|set|store|cap|limit|always|never|do not|don't)\b"
 )
 REVERSAL = re.compile(
-    r"\b(?:switch(?:ed|ing)?|replac(?:e|ed|es|ing)|instead|no longer|any ?more|revert(?:ed)?"
+    r"\b(?<!n't )(?<!not )(?<!never )"
+    r"(?:switch(?:ed|ing)?|replac(?:e|ed|es|ing)|instead|no longer|any ?more|revert(?:ed)?"
     r"|migrat(?:e|ed|ing)|(?:go|going|went|roll|rolled) back|swap(?:ped)?|drop(?:ped|ping)?"
     r"|stop(?:ped)? using|in favou?r of|change of plan|changed? (?:my|our) minds?|after all"
     r"|rais(?:e|ed|ing)|lower(?:ed|ing)?|bump(?:ed)?|(?:in|de)creas(?:e|ed)|reduced?|unpin"
@@ -60,6 +64,7 @@ COMMONPLACE = frozenset(
         us use want way went work yes"""
     )
 )
+QUANTITIES = frozenset(terms("two three four five six ten second minute hour day week ms"))
 
 
 def sentences(text: str) -> list[str]:
@@ -112,8 +117,13 @@ def subject(statements: list[str]) -> list[str]:
     return telling_terms(" ".join(map(claim, statements)))
 
 
-def reverses(statements: list[str]) -> bool:
-    return any(REVERSAL.search(folded(each[:MAX_REASON_CHARS])) for each in statements)
+def force(statements: list[str]) -> Force:
+    lower = "\n".join(folded(each[:MAX_REASON_CHARS]) for each in statements)
+    return "reversal" if REVERSAL.search(lower) else "choice" if CHOICE.search(lower) else ""
+
+
+def is_quantity(term: str) -> bool:
+    return term.isdigit() or term in QUANTITIES
 
 
 def given_up(statements: list[str]) -> list[str]:
@@ -123,5 +133,5 @@ def given_up(statements: list[str]) -> list[str]:
 
 
 def telling_terms(text: str) -> list[str]:
-    found = dict.fromkeys(term for term in terms(text) if term not in COMMONPLACE)
+    found = dict.fromkeys(term for term in terms(folded(text)) if term not in COMMONPLACE)
     return list(found)[:MAX_SUBJECT_TERMS]

@@ -46,8 +46,9 @@ def locate(target: str, cwd: str, project: Project) -> Place | None:
     if os.path.isdir(whole):
         return None
     exists = os.path.isfile(whole)
-    if exists and not whole.startswith(project.root + "/"):
-        project = find_project(os.path.dirname(whole))
+    if exists and not (project.branch and whole.startswith(project.root + "/")):
+        own = find_project(os.path.dirname(whole))
+        project = own if own.branch or not whole.startswith(project.root + "/") else project
     place = Place(project, project.relative(whole, cwd), exists, line if exists else None)
     if exists or " " not in target:
         place.commits = history.commits(project.root, place.path)

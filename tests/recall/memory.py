@@ -1,0 +1,38 @@
+"""A real database without a daemon, for the rules that need no hook."""
+
+from itertools import count
+
+from cognee_memd.capture.records import Origin
+from cognee_memd.events import Step
+from cognee_memd.project import Project
+from cognee_memd.store import episodes, schema, sessions, turns
+
+SHOP = Project("/shop", "shop", "")
+
+
+def run(command, error=None, output=""):
+    return Step(tool="Bash", action="shell", input=command, output=error or output, ok=not error)
+
+
+def edit(path, old, new):
+    return Step(tool="Edit", action="edit", input=f"{path}\n-{old}\n+{new}", files=[path])
+
+
+class Memory:
+    def __init__(self, path):
+        self.db = schema.open_for_writing(path)
+        self._clock = count(1_700_000_000, 60)
+
+    def add(self, prompt, *steps, answer="Done.", session=None, project=SHOP, server="", id=None):
+        """Store a turn, in a session of its own unless one is named."""
+        time = next(self._clock)
+        origin = Origin(host="claude-code", dataset="d", server=server, project=project)
+        chat = sessions.find_or_add(self.db, session or str(time), origin, time, live=False)
+        turn = turns.add(self.db, id or f"{time:012x}", chat.seq, time, "main", prompt, answer)
+        for step in steps:
+            turns.add_step(self.db, chat.seq, turn, step, time)
+        turns.close(self.db, chat.seq, turn)
+        return turn
+
+    def episode(self, turn):
+        return episodes.episode_of(self.db, turn)
