@@ -1,5 +1,7 @@
 """Short ways to point a home at a server and to ask how it is doing."""
 
+import psutil
+
 from tests.harness import wait_for
 
 
@@ -28,3 +30,13 @@ def turn_id(home, words):
 
 def found(home, query, env=None, **params):
     return [hit["text"] for hit in home.call("search", env=env, query=query, **params)]
+
+
+def all_gone(processes):
+    def lives(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(lives, processes))

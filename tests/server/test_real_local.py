@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 from urllib.parse import urlsplit
 
 import httpx
@@ -11,11 +10,10 @@ import psutil
 import pytest
 
 from cognee_memd.cognee.children import inherited
-from cognee_memd.recall.model import FETCH
-from tests.harness import DECISION, MODEL_CACHE, QUESTION, REASON, Home, wait_for
+from tests.harness import DECISION, MODEL_CACHE, QUESTION, REASON, Home, fetch_model, wait_for
 from tests.hosts.model import Say, ScriptedModel, claude_environment, strings_in
 from tests.hosts.programs import program
-from tests.server.launching import server_status, use, wait_for_problem
+from tests.server.launching import all_gone, server_status, use, wait_for_problem
 from tests.server.model import reply_to
 from tests.server.real import CACHE, Account, free_port, installed_environment
 
@@ -39,16 +37,6 @@ def skip_installation(home):
 
 def descendants(home):
     return psutil.Process(home.status()["pid"]).children(recursive=True)
-
-
-def all_gone(processes):
-    def lives(process):
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(map(lives, processes))
 
 
 def decide_and_leave(home):
@@ -127,7 +115,7 @@ def answer_as_the_model(request):
 
 
 def test_the_observer_syncs_through_the_real_claude_within_its_cap(tmp_path, teammate, url):
-    subprocess.run(FETCH, env=os.environ | {"HF_HOME": str(MODEL_CACHE)}, check=True)
+    fetch_model()
     machine = {"HF_HOME": str(MODEL_CACHE), "PATH": os.environ["PATH"]}
     with ScriptedModel() as claude, Home(tmp_path / "home", **machine) as home:
         claude.fallback = answer_as_the_model

@@ -1,0 +1,106 @@
+"""The parts of local mode that need no real server."""
+
+import sys
+
+import anyio
+import psutil
+import pytest
+
+from cognee_memd.cognee import environment
+from cognee_memd.cognee.children import child, output_lines
+from cognee_memd.cognee.failures import ServerFailure
+from cognee_memd.cognee.observer import Observer
+from cognee_memd.problems import Problems
+from cognee_memd.settings import Launches
+from cognee_memd.store.database import Store
+from tests.harness import wait_for
+from tests.server.fake import Reply
+from tests.server.launching import all_gone, use, wait_for_problem
+
+# A child that ignores SIGTERM, with a worker of its own.
+STUBBORN = ["sh", "-c", "trap '' TERM; sleep 600 & echo $$ $!; wait"]
+HOLDER = f"""
+import anyio, pathlib
+from cognee_memd.cognee.children import child, output_lines
+async def main():
+    async with child({STUBBORN}, pathlib.Path("/"), {{}}) as process:
+        async for line in output_lines(process):
+            print(line, flush=True)
+anyio.run(main)
+"""
+
+
+def processes(line):
+    return [psutil.Process(int(pid)) for pid in line.split()]
+
+
+def test_children_end_when_their_parent_is_killed(cold_home):
+    parent = cold_home.spawn(sys.executable, "-c", HOLDER, stdout=-1)
+    children = processes(parent.stdout.readline())
+    parent.kill()
+    wait_for(lambda: all_gone(children))
+
+
+@pytest.mark.anyio
+async def test_the_workers_of_a_child_that_crashed_are_ended(tmp_path):
+    async with child(
+        ["sh", "-c", "sleep 600 >&- 2>&- & echo $!; exit 7"], tmp_path, {}
+    ) as crashing:
+        (line,) = [line async for line in output_lines(crashing)]
+        workers = processes(line)
+        assert await crashing.wait() == 7
+    wait_for(lambda: all_gone(workers))
+
+
+@pytest.mark.anyio
+async def test_a_childs_hooks_are_ignored_and_it_inherits_no_launch(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("LLM_API_KEY", "some-launchs")
+    async with child(["env"], tmp_path, {}) as process:
+        variables = dict([line.split("=", 1) async for line in output_lines(process)])
+    assert "LLM_API_KEY" not in variables
+    chat = home.chat(env={name: variables[name] for name in variables if "COGNEE" in name})
+    chat.start()
+    chat.turn("Summarise this")
+    chat.end()
+    assert home.query("SELECT count(*) FROM sessions") == [(0,)]
+
+
+@pytest.mark.anyio
+async def test_a_failed_installation_says_why_and_does_not_count(tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "empty"))
+    with pytest.raises(ServerFailure, match=r"cannot install .*(network|cache)"):
+        await environment.install(tmp_path / "env", print)
+    assert not environment.is_installed(tmp_path / "env")
+
+
+def test_a_port_that_something_else_holds_is_left_alone(home, fake):
+    fake.fault = lambda request: Reply(200, "<html>my blog</html>")
+    use(home, {"LLM_API_KEY": "made-up", "COGNEE_LOCAL_API_URL": fake.url})
+    home.chat().turn("next")
+    assert "free port" in wait_for_problem(home, "server_not_started")["fix"]
+    assert {request.route for request in fake.requests} == {"GET /health"}
+
+
+def test_the_local_server_is_never_put_on_another_address(home):
+    use(home, {"LLM_API_KEY": "made-up", "COGNEE_LOCAL_API_URL": "http://cognee.invalid:8000"})
+    home.chat().start()
+    assert "not a port on this machine" in wait_for_problem(home, "server_bad_url")["message"]
+
+
+@pytest.mark.anyio
+async def test_a_claude_that_fails_is_quoted_and_counts_against_the_cap(tmp_path):
+    claude = tmp_path / "claude"
+    claude.write_text("""#!/bin/sh\necho '{"is_error": true, "result": "Not logged in"}'\n""")
+    claude.chmod(0o755)
+    chosen = {"COGNEE_OBSERVER_CLAUDE": str(claude), "COGNEE_OBSERVER_DAILY_CALLS": "1"}
+    store = Store(tmp_path / "memd.db", Problems())
+    observer = Observer(store, tmp_path, lambda: Launches(tmp_path).resolve(chosen), None)
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(store.run)
+        replies = [
+            await observer.respond("/v1/chat/completions", b'{"messages": []}') for _ in "12"
+        ]
+        tasks.cancel_scope.cancel()
+    await store.close()
+    assert "Not logged in" in str(replies[0]) and "calls for today" in str(replies[1])
