@@ -1,5 +1,6 @@
 """The parts of local mode that need no real server."""
 
+import subprocess
 import sys
 
 import anyio
@@ -35,7 +36,7 @@ def processes(line):
 
 
 def test_children_end_when_their_parent_is_killed(cold_home):
-    parent = cold_home.spawn(sys.executable, "-c", HOLDER, stdout=-1)
+    parent = cold_home.spawn(sys.executable, "-c", HOLDER, stdout=subprocess.PIPE)
     children = processes(parent.stdout.readline())
     parent.kill()
     wait_for(lambda: all_gone(children))
@@ -103,4 +104,10 @@ async def test_a_claude_that_fails_is_quoted_and_counts_against_the_cap(tmp_path
         ]
         tasks.cancel_scope.cancel()
     await store.close()
-    assert "Not logged in" in str(replies[0]) and "calls for today" in str(replies[1])
+    assert "Not logged in" in str(replies[0]) and "daily cap of 1" in str(replies[1])
+
+
+def test_embedded_mode_never_loads_the_http_client():
+    check = "import sys, cognee_memd.process, cognee_memd.methods.server; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", check], text=True).split()
+    assert "cognee_memd.cognee.remote" in loaded and not {"httpx", "h11"} & {*loaded}

@@ -133,14 +133,14 @@ def test_the_observer_syncs_through_the_real_claude_within_its_cap(tmp_path, tea
             "COGNEE_OBSERVER_CLAUDE": program("claude"),
             "COGNEE_LOCAL_API_URL": url,
         }
-        use(home, settings | {"COGNEE_OBSERVER_DAILY_CALLS": 2})
+        use(home, settings | {"COGNEE_OBSERVER_DAILY_CALLS": 1})
         home.start()
         chat = home.chat()
         chat.turn(f"Set the checkout retry limit, as in @{private} please", DECISION)
         chat.end()
-        assert "2 calls for today" in wait_for_problem(home, "server_budget_spent", 600)["message"]
-        assert server_status(home)["observer"] == {"calls_today": 2, "daily_cap": 2}
-        assert len(claude.requests) <= 2
+        assert "cap" in wait_for_problem(home, "server_budget_spent", 600)["message"]
+        assert server_status(home)["observer"] == {"calls_today": 1, "daily_cap": 1}
+        assert len(claude.requests) <= 1
 
         use(home, settings)
         wait_for(lambda: home.status()["syncs"]["final"], 600, every=1)

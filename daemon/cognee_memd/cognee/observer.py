@@ -66,7 +66,10 @@ def uses_observer(settings: Settings) -> bool:
 
 
 def daily_cap(settings: Settings) -> int:
-    return Reader(settings.values).count("COGNEE_OBSERVER_DAILY_CALLS", DEFAULT_DAILY_CALLS)
+    """A mistyped cap spends nothing, since the user may have meant a low one."""
+    reader = Reader(settings.values)
+    cap = reader.count("COGNEE_OBSERVER_DAILY_CALLS", DEFAULT_DAILY_CALLS)
+    return 0 if reader.problems else cap
 
 
 async def observer_use(store: Store, settings: Settings) -> ObserverUse:
@@ -75,8 +78,10 @@ async def observer_use(store: Store, settings: Settings) -> ObserverUse:
 
 
 def cap_reached(cap: int) -> ServerFailure:
-    cause = f"the Claude observer has made its {cap} calls for today"
-    return ServerFailure("budget_spent", cause, "wait, or raise COGNEE_OBSERVER_DAILY_CALLS")
+    cause = f"the Claude observer has reached its daily cap of {cap:,}"
+    return ServerFailure(
+        "budget_spent", cause, "wait, or set COGNEE_OBSERVER_DAILY_CALLS to a higher whole number"
+    )
 
 
 def server_variables(url: str, token: str, settings: Settings) -> dict[str, str]:

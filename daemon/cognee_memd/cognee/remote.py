@@ -190,17 +190,18 @@ class Remote:
 
     async def _queue_others(self, ids: list[str], settings: Settings) -> UserError | None:
         """Queue what another machine may have sent. Return the error for ids that nobody has."""
-        others = await self._store.read(servers.not_sent_from_here, ids)
+        route = self.links.route(settings)
+        others = await self._store.read(servers.not_sent_from_here, route, ids)
         held = await self._store.read(servers.known_here, settings.dataset, others)
         fix = "find ids with `cognee-memd search`"
-        if sought := await self._store.read(servers.never_held, others):
+        if sought := [id for id in others if id not in held]:
             try:
                 held |= {hit.id for hit in await self.find(sought, settings)}
             except ServerFailure as failure:
                 fix = f"the server could not be asked: {failure}"
-        route = self.links.route(settings)
         await self._store.write(servers.queue_deletions, route, sorted(held), time.time())
-        unknown = ", ".join([repr(id) for id in sought if id not in held][:10])
+        missing = await self._store.read(servers.never_held, sought)
+        unknown = ", ".join(map(repr, missing[:10]))
         return UserError(f"no memory has the id {unknown}", fix) if unknown else None
 
     async def _await_deletions(self, ids: set[str]) -> list[str]:

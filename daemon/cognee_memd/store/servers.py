@@ -47,16 +47,17 @@ def deletions(db: Connection) -> list[Deletion]:
     return [Deletion(*row) for row in db.execute(query)]
 
 
-def not_sent_from_here(db: Connection, ids: list[str]) -> list[str]:
+def not_sent_from_here(db: Connection, route: Route, ids: list[str]) -> list[str]:
     """The ids that `outbox.note_forgotten` did not know as this machine's own writes."""
-    noted = {id for (id,) in db.execute("SELECT id FROM deletions")}
+    query = "SELECT id FROM deletions WHERE server = ? AND dataset = ? AND session NOT NULL"
+    noted = {id for (id,) in db.execute(query, (route.server, route.dataset))}
     return [id for id in ids if id not in noted]
 
 
 def queue_deletions(db: Connection, route: Route, ids: list[str], time: float) -> None:
     for id in ids:
         db.execute(
-            "INSERT OR IGNORE INTO deletions (id, server, dataset, key) VALUES (?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO deletions (id, server, dataset, key) VALUES (?, ?, ?, ?)",
             (id, route.server, route.dataset, route.key),
         )
         db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?, ?)", (id, route.dataset, time))
