@@ -5,7 +5,7 @@
         ...  # run the agent against model.url
         assert "because" in model.heard()
 
-When the script has run out, and for requests that offer no tools (titles, summaries), the answer
+When the script has run out, and for titles and summaries, the answer
 is `model.fallback(request)`.
 """
 
@@ -113,6 +113,12 @@ def text_of(request):
     return "\n".join(strings_in({**request, "tools": None}))
 
 
+def is_a_step(request):
+    """Not a title or a summary. Claude Code offers its tools to the summariser too."""
+    latest = "".join(strings_in(request.get("messages", [])[-1:]))
+    return bool(request.get("tools")) and "Respond with TEXT ONLY" not in latest
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -153,7 +159,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def reply_to(self, request):
         self.requests.append(request)
-        if request.get("tools") and self.script:
+        if is_a_step(request) and self.script:
             return self.script.pop(0)
         return self.fallback(request)
 
@@ -162,13 +168,13 @@ class ScriptedModel(ThreadingHTTPServer):
 
         def reply(request):
             script = next(script for text, script in scripts.items() if text in text_of(request))
-            return script.pop(0) if script and request.get("tools") else Say("Noted.")
+            return script.pop(0) if script and is_a_step(request) else Say("Noted.")
 
         self.fallback = reply
 
     def heard(self):
         """The text of the agent's latest request, passing over titles and summaries."""
-        return text_of(next(r for r in reversed(self.requests) if r.get("tools")))
+        return text_of(next(r for r in reversed(self.requests) if is_a_step(r)))
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()

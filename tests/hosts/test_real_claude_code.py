@@ -1,4 +1,4 @@
-import json
+import re
 import sys
 from pathlib import Path
 
@@ -47,7 +47,8 @@ def test_the_anchor_follows_a_manual_compaction(home, launch, model):
     claude = launch(Claude)
     claude.ask(DECISION, Say("Understood."))
 
-    printed = claude.ask("/compact", Say("A summary that leaves the reason out."), resume=True)
+    model.fallback = lambda request: Say("A summary that leaves the reason out.")
+    printed = claude.ask("/compact", resume=True)
     claude.ask("Carry on.", Say("Carried on."), resume=True)
 
     assert "fail" not in printed.lower()
@@ -82,7 +83,7 @@ def test_the_plugin_installs_from_the_marketplace_and_takes_the_place_of_setup(h
     claude.ask(DECISION, Say("Understood."))
     claude.ask(QUESTION, Say("I see."))
     assert REASON in model.heard()
-    assert "cognee-memd" in json.dumps(model.requests[-1]["tools"])
+    assert re.search("cognee-memd.*Connected", claude.run("mcp", "list"))
     claude.ask("/cognee-memory:cognee-sync", Say("Synced."))
     assert "Call the `sync` tool" in model.heard()
 

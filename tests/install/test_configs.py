@@ -24,7 +24,7 @@ CONFIGS = {
     ".claude/settings.json": THEIR_HOOKS,
     ".claude.json": '{"numStartups":3,"mcpServers":{}}',
     ".codex/hooks.json": THEIR_HOOKS,
-    ".codex/config.toml": '# mine\nmodel = "x"  # why\n\n[mcp_servers.docs]\ncommand = "d"\n# end\n',
+    ".codex/config.toml": '# mine\nmodel = "x"  # why\n\n[mcp_servers.d]\ncommand = "d"\n# end\n',
     ".cursor/hooks.json": (
         '{\n\t"version": 1,\n\t// mine\n\t"hooks": {"stop": [{"command": "a"},]}, /* end */\n}'
     ),

@@ -15,7 +15,7 @@ from cognee_memd.cli.daemon import stop_daemon
 from cognee_memd.cli.imports import offer_import
 from cognee_memd.cli.long_term import checked_url, offer_long_term_memory
 from cognee_memd.cli.output import count, json_option, print_json, print_problems, say
-from cognee_memd.cli.status import fetch_status
+from cognee_memd.cli.status import REPLY_SECONDS, fetch_status
 from cognee_memd.errors import UserError
 from cognee_memd.install import wiring
 from cognee_memd.install.claude_code import ClaudeCode
@@ -28,7 +28,7 @@ from cognee_memd.recall import model
 from cognee_memd.rpc.client import Client
 
 MODEL_SECONDS = 120
-SERVER_CHECK_SECONDS = 180.0
+CHECK_SECONDS = 180.0
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Take the defaults without asking.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
@@ -130,9 +130,10 @@ def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
 @click.command()
 @json_option
 def doctor(as_json: bool) -> None:
-    """Check the daemon, the server and each agent's wiring. Exits 1 if there is a problem.
+    """Check the daemon, its database, the server and each agent's wiring.
 
-    It starts the daemon if need be. With a server, the check makes one model call.
+    It starts the daemon if need be, and exits 1 if there is a problem. With a server, it makes one
+    model call.
 
     \b
     Example:
@@ -161,8 +162,10 @@ def doctor(as_json: bool) -> None:
 def daemon_problems() -> list[Problem]:
     client = Client()
     try:
-        if client.call("status", 10.0)["mode"] != "embedded":
-            client.call("server.check", SERVER_CHECK_SECONDS)  # what it finds shows in status
+        client.call("status", REPLY_SECONDS)  # a hung daemon must not get the long waits
+        # What these find shows in `status`.
+        if client.call("check", CHECK_SECONDS)["mode"] != "embedded":
+            client.call("server.check", CHECK_SECONDS)
     except UserError as error:
         return [Problem("daemon", error.cause, error.fix or f"see {client.state.log}")]
     return []
