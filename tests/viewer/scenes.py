@@ -1,5 +1,7 @@
 """A few coding sessions, played through the real hooks."""
 
+import json
+
 from tests.harness import QUESTION
 
 TRIGGER = "Checkout keeps timing out under load. Find out why and fix it."
@@ -65,3 +67,26 @@ def question(home):
 def week(home):
     for scene in (carts, reports, checkout, question):
         scene(home)
+
+
+def ids(home, session):
+    return home.call("session.turns", session=session)
+
+
+def history(home, sessions, turns=1, *options):
+    """Import sessions that all have the same time, which is the hard case for paging."""
+    file = home.path / "sessions.jsonl"
+    with file.open("w") as lines:
+        for number in range(sessions):
+            made = [
+                {
+                    "id": f"{number}/{n}",
+                    "prompt": f"Task {number}.{n}",
+                    "answer": "Done.",
+                    "tools": [],
+                }
+                for n in range(turns)
+            ]
+            session = {"session": f"s{number}", "time": "2026-01-05T10:00:00Z", "project": "shop"}
+            print(json.dumps(session | {"turns": made}), file=lines)
+    home.cli("import", file, *options)

@@ -1,4 +1,4 @@
-"""`browse.*`: what each page of the viewer shows. These shapes follow the viewer, and may change."""
+"""`browse.*`: what each page of the viewer shows. The shapes may change along with it."""
 
 import time
 from typing import Annotated, Generic, TypeVar

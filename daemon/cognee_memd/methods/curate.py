@@ -50,6 +50,8 @@ async def correct(daemon: Daemon, params: CorrectParams) -> Marks:
     settings = await settings_for(daemon, params, turn)
     settings.require_readable_rules()
     text = scrub_text(params.text, settings.redactor).strip()
+    if params.text.strip() and not text:
+        raise UserError("nothing of the correction may be stored", "write it in plain words")
     await daemon.store.write(curate.correct, turn.seq, text, time.time())
     announce(daemon, turn, settings)
     return await marks(daemon, params)

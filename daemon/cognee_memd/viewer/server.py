@@ -19,7 +19,7 @@ STATIC = Path(__file__).with_name("static")
 MAX_BODY_BYTES = 1 << 20
 SILENCE_SECONDS = 30
 
-# What the page may call, and with what besides `dataset`. The launch (env, cwd, pid) is ours to set.
+# What the page may call, and with what besides `dataset`. It never sets env, cwd or pid.
 ALLOWED = {
     "browse.scopes": set(),
     "browse.sessions": {"project", "before"},
@@ -116,7 +116,7 @@ class Handler(BaseHTTPRequestHandler):
         try:
             self._check_host()
             content_type, body = produce()
-        except (Refused, UserError) as error:
+        except (Refused, UserError, OSError) as error:
             status = error.status if isinstance(error, Refused) else HTTPStatus.BAD_REQUEST
             content_type, body = as_json({"error": str(error)})
         self.send_response(status)

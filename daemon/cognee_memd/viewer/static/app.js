@@ -66,7 +66,8 @@ async function draw() {
   fill(main, content);
   if (focused) byId(focused)?.focus({ preventScroll: true });
   main.ariaBusy = "false";
-  document.title = `${main.querySelector("h1").textContent} · cognee-memd`;
+  // No captured text: a browser keeps titles in its history, out of reach of `forget`.
+  document.title = `${sectionOf(view)?.[0] ?? "Search"} · cognee-memd`;
   return true;
 }
 
@@ -79,6 +80,10 @@ function failure(error) {
   const retry = h("button.button", { type: "button", onclick: refresh }, "Try again");
   const title = error.title ?? "The page could not be drawn";
   return h("div.empty", { role: "alert" }, heading(title, lead(error.message)), retry);
+}
+
+function sectionOf(view) {
+  return SECTIONS.find(([, , views]) => views.includes(view));
 }
 
 function drawSections(view) {
@@ -103,8 +108,7 @@ function drawChoices({ dataset, datasets, projects }, project) {
 
 function changeScope(scope) {
   const { view, params } = current();
-  const section = SECTIONS.find(([, , views]) => views.includes(view))?.[2][0];
-  go(href(section ?? view, { query: params.query, ...scope }));
+  go(href(sectionOf(view)?.[2][0] ?? view, { query: params.query, ...scope }));
 }
 
 function applyTheme(scheme) {

@@ -3,12 +3,14 @@
 import { call } from "./api.js";
 import { ask, askToForget, toast } from "./dialogs.js";
 import { h, icon } from "./dom.js";
+import { count } from "./format.js";
 import { turnTitle } from "./parts.js";
 import { href, refresh } from "./route.js";
 
 const MAX_CORRECTION_CHARS = 2000;
 
-export function toolbar(turn) {
+/** `others` is how many more turns its episode has. */
+export function toolbar(turn, others = 0) {
   const { id, pinned, replaced, correction } = turn;
   const pin = () => mark("pin", { id, pinned: !pinned }, pinned ? "Unpinned." : "Pinned.");
   const replace = () =>
@@ -18,6 +20,7 @@ export function toolbar(turn) {
       replaced ? "It holds again." : "Marked as replaced.",
     );
   const leave = () => location.replace(href("timeline"));
+  const stays = others > 0 && `The rest of the episode (${count(others, "turn")}) stays.`;
   return h(
     "div.actions",
     turn.source === "local" && [
@@ -25,7 +28,7 @@ export function toolbar(turn) {
       action("correct", correction ? "Edit correction" : "Correct", () => askForCorrection(turn)),
       action("replaced", replaced ? "Still holds" : "Mark as replaced", replace),
     ],
-    action("forget", "Forget", () => askToForget([id], turnTitle(turn), leave)),
+    action("forget", "Forget", () => askToForget([id], turnTitle(turn), leave, stays)),
   );
 }
 

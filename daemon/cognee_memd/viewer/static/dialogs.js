@@ -33,9 +33,10 @@ export function ask({ title, body, verb, danger = false, act }) {
     busy = false;
     dialog.ariaBusy = "false";
   }
+  const cancel = { type: "button", autofocus: danger, onclick: () => dialog.close() };
   const buttons = h(
     "div.actions",
-    h("button.button", { type: "button", autofocus: danger, onclick: () => dialog.close() }, "Cancel"),
+    h("button.button", cancel, "Cancel"),
     h(`button.button.${danger ? "destroy" : "primary"}`, verb),
   );
   const dialog = h(
@@ -47,13 +48,14 @@ export function ask({ title, body, verb, danger = false, act }) {
   dialog.showModal();
 }
 
-export function askToForget(ids, quote, afterwards) {
+export function askToForget(ids, quote, afterwards, remark) {
   const what = ids.length === 1 ? "this turn" : count(ids.length, "turn");
   ask({
     title: `Forget ${what} for good?`,
     body: [
       h("blockquote", excerpt(quote, 200)),
       h("p", "The prompt, steps and answer are deleted here and on any server that has them."),
+      remark && h("p", remark),
       h("p", h("b", "This cannot be undone.")),
     ],
     verb: "Forget",

@@ -15,6 +15,10 @@ export function heading(title, ...details) {
   return h("header.heading", h("h1", title), details);
 }
 
+export function section(title, content) {
+  return h("section", h("h2.label", title), content);
+}
+
 export function lead(text) {
   return h("p.lead", prose(text));
 }
@@ -89,7 +93,7 @@ export function turnCard(turn) {
 /** Newest-first items under a heading for each day. */
 export function byDay(items, timeOf, row) {
   return [...Map.groupBy(items, (item) => day(timeOf(item)))].map(([name, group]) =>
-    h("section", h("h2.label", name), h("ol.cards", group.map(row))),
+    section(name, h("ol.cards", group.map(row))),
   );
 }
 

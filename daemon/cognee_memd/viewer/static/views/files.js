@@ -52,11 +52,12 @@ export async function file({ path = "", of, project, offset }) {
 
 function episodeCard(episode) {
   const { id, trigger, outcome, reasons, correction, attempts } = episode;
+  const reason = reasons.find(({ text }) => !trigger.includes(text));
   return card(
     href("turn", { id }),
     trigger || outcome || parts.UNTITLED,
     correction && h("p.clamp.corrected", correction),
-    reasons.length ? h("blockquote.clamp", reasons[0].text) : h("p.clamp.muted", outcome),
+    reason ? h("blockquote.clamp", reason.text) : h("p.clamp.muted", outcome),
     facts(
       marks(episode),
       !episode.replaced && episode.possibly_replaced_by && badge("warn", "Possibly replaced"),

@@ -29,16 +29,24 @@ export async function health() {
       tile("Waiting to send", number(status.pending)),
       tile("On disk", `${number(status.disk_bytes / 1e6)} MB`),
       tile("Capture", status.capture ? "On" : "Off"),
-      tile("Embeddings", status.embeddings?.state ?? "unknown"),
-      status.mode !== "embedded" && tile("Server", status.server?.state ?? "unknown"),
+      tile("Search", status.embeddings?.state === "ready" ? "Hybrid" : "Keywords"),
+      status.mode !== "embedded" && status.server && serverTiles(status.server),
     ),
-    panel("Hook latency", "Time inside the daemon. The hook's own start-up comes on top.", latency(timings)),
+    panel("Hook latency", "Inside the daemon, without the hook's own start-up.", latency(timings)),
     panel("Syncs", `Finished in this dataset, over ${DAYS} days.`, syncHistory(syncs)),
   ];
 }
 
 function tile(name, value) {
   return h("div", h("dt", name), h("dd", value));
+}
+
+function serverTiles({ state, set_aside: setAside, pending_deletes: deletes }) {
+  return [
+    tile("Server", state),
+    setAside > 0 && tile("Set aside", number(setAside)),
+    deletes > 0 && tile("Waiting to delete", number(deletes)),
+  ];
 }
 
 function panel(title, note, content) {
@@ -65,7 +73,7 @@ function latency(timings) {
     const at = (share) => `${number(sorted[Math.ceil(share * sorted.length) - 1])} ms`;
     return [[key(series, name), number(sorted.length), at(0.5), at(0.95), at(1)]];
   });
-  const ends = [timings[0], timings.at(-1)].map(({ time }) => moment(time));
+  const ends = [timings[0], timings.at(-1)].map(({ time }) => `${shortDay(time)}, ${clock(time)}`);
   return [
     logDots(`Latency of the last ${count(timings.length, "hook")}`, points, "ms", ends),
     table(["Hook", "Count", "Median", "95th pct", "Slowest"], rows),

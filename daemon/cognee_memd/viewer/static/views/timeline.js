@@ -66,6 +66,6 @@ export async function session({ session: name = "", offset }) {
     h("ol.cards", page.items.map(parts.turnCard)),
     pager("offset", offset, page.next, ["First", "Later"]),
     page.injections.length > 0 &&
-      h("section", h("h2.label", "Injected between turns"), h("div.panel", page.injections.map(received))),
+      parts.section("Injected between turns", h("div.panel", page.injections.map(received))),
   ];
 }

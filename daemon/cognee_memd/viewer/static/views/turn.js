@@ -4,12 +4,14 @@ import { call } from "../api.js";
 import { correctionNote, toolbar } from "../curate.js";
 import { h, icon } from "../dom.js";
 import { count, excerpt, moment } from "../format.js";
-import { badge, facts, heading, marks, origin, trail, turnCard, turnTitle } from "../parts.js";
+import * as parts from "../parts.js";
 import { href } from "../route.js";
 import { story } from "./episode.js";
 import { received, receiver } from "./injections.js";
 
-const TITLE_CHARS = 90;
+const { badge, facts, heading, marks, origin, section, trail, turnCard, turnTitle } = parts;
+
+const TITLE_CHARS = 120;
 const UNFOLDED_STEPS = 12;
 
 export async function turn({ id = "" }) {
@@ -18,15 +20,16 @@ export async function turn({ id = "" }) {
   const { episode, turns, ...injected } = await call("browse.turn", { id });
   const { session, dataset } = memory;
   const sources = episode.turns.filter((each) => each in turns);
+  const place = sources.length > 1 && `turn ${sources.indexOf(id) + 1} of ${sources.length}`;
   return [
     trail(["Timeline", href("timeline")], ["Session", href("session", { session, dataset })]),
     heading(
-      excerpt(episode.trigger || turnTitle(memory), TITLE_CHARS),
-      facts(marks(memory), origin(memory), moment(memory.time), h("code", id)),
-      toolbar(memory),
+      excerpt(turnTitle(memory), TITLE_CHARS),
+      facts(marks(memory), origin(memory), moment(memory.time), place, h("code", id)),
+      toolbar(memory, sources.length - 1),
     ),
     memory.correction && correctionNote(memory),
-    standing(episode, turns[episode.possibly_replaced_by]),
+    standing(memory, episode, turns[episode.possibly_replaced_by]),
     (episode.turns.length > 1 || memory.answer || memory.steps.length > 0) &&
       story(episode, turns[id].project_id),
     section(
@@ -56,16 +59,13 @@ function fromServer(memory) {
   ];
 }
 
-function section(title, content) {
-  return h("section", h("h2.label", title), content);
-}
-
-function standing({ replaced }, later) {
+function standing(memory, { replaced }, later) {
   if (!replaced && !later) return null;
+  const what = memory.replaced ? "this" : "another turn of this episode";
   return h(
     "section.note.warn",
     h("h2.label", replaced ? "Replaced" : "Possibly replaced"),
-    replaced && h("p", "You marked this as no longer holding. Agents are told so."),
+    replaced && h("p", `You marked ${what} as no longer holding. Agents are told so.`),
     later && h("p", "A later decision: ", laterLink(later)),
   );
 }
@@ -93,11 +93,12 @@ function record({ prompt, steps, answer }) {
   );
 }
 
-function step({ tool, input, output, ok }) {
+function step({ tool, action, input, output, ok, files }) {
+  const byFiles = ["edit", "read"].includes(action) && files.join(", ");
   const summary = [
     icon(ok ? "fix" : "failed"),
     h("b", tool, !ok && " failed"),
-    h("code.clamp.short", excerpt(input, 200)),
+    h("code.clamp.short", excerpt(byFiles || input, 200)),
   ];
   const body = () => [input, output].map((text) => text && h("pre", text));
   return h(`li.${ok ? "good" : "bad"}`, folded(summary, body));
@@ -106,6 +107,7 @@ function step({ tool, input, output, ok }) {
 /** The content is built when it is first opened: a turn can hold megabytes of output. */
 function folded(summary, content) {
   const details = h("details", h("summary", summary));
-  details.addEventListener("toggle", () => details.append(h("div", content())), { once: true });
+  const build = () => details.append(h("div", content()));
+  details.addEventListener("toggle", build, { once: true });
   return details;
 }
