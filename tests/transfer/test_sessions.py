@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.harness import DECISION, QUESTION, REASON, wait_for
+from tests.harness import DECISION, MODEL_CACHE, QUESTION, REASON, Home, fetch_model, wait_for
 from tests.transfer.samples import TOKEN, bring, exported, lines, outcomes, session, turn
 
 
@@ -136,3 +136,18 @@ def test_an_interrupted_import_is_finished_by_the_next(home):
     assert first.wait() == 1
     assert "run it again" in first.stderr.read()
     assert outcomes(home.json("import", "-", input=text)) == {"added": 50, "known": 400}
+
+
+def test_without_a_model_it_returns_and_says_what_waits(home):
+    assert home.json("import", "-", input=lines(session(turn("t1"))))["unembedded"] == 1
+
+
+@pytest.mark.model
+@pytest.mark.timeout(600)
+def test_with_a_model_it_returns_once_every_turn_is_embedded(tmp_path):
+    fetch_model()
+    others = (session(turn(f"t{n}"), name=f"s{n}") for n in range(40))
+    text = lines(session(turn("oldest", "The puppy chewed my sneakers.", "Oh dear.")), *others)
+    with Home(tmp_path, HF_HOME=str(MODEL_CACHE)) as home:
+        assert home.json("import", "-", input=text)["unembedded"] == 0
+        assert home.call("search", query="dog ruined shoes")[0]["id"] == "oldest"

@@ -147,7 +147,7 @@ def summarise(batches: Batches, waiting: int) -> None:
     for line in batches.pending:
         say(line)
     if waiting:
-        say(f"Keyword search finds them now; {count(waiting, 'turn')} will be embedded later.")
+        say(f"Not yet embedded, so found by keywords only: {count(waiting, 'turn')}.")
 
 
 def offer_import(yes: bool) -> None:

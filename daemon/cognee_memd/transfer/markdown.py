@@ -78,10 +78,11 @@ def sections(episode: Episode) -> dict[str, list[str]]:
     def joined(*parts: str) -> str:
         return "- " + "; ".join(filter(None, parts))
 
-    said = [episode.decision, *(reason.text for reason in episode.reasons)]
+    reasons = [reason.text for reason in episode.reasons]
+    said = [episode.decision, *reasons]
     return {
         "Correction": quoted(episode.correction),
-        "Decision": quoted(episode.decision),
+        "Decision": [] if episode.decision in reasons else quoted(episode.decision),
         "Why": [f"- {text(reason.text)} ({text(reason.by)})" for reason in episode.reasons],
         "Context": [] if episode.trigger in said else quoted(episode.trigger),
         "What failed": [
@@ -93,7 +94,10 @@ def sections(episode: Episode) -> dict[str, list[str]]:
             for attempt in episode.attempts
         ],
         "What fixed it": [
-            joined(*map(code, fix.changes), fix.passed and f"{code(fix.passed)} then passed")
+            joined(
+                *map(code, fix.changes),
+                f"{code(fix.passed)} then passed" if fix.passed else "no run confirmed it",
+            )
             for fix in episode.fixes
             if fix.changes or fix.passed
         ],
