@@ -90,6 +90,7 @@ class Search:
                 coverage=float(matches.coverage[row]),
                 subjects=int(matches.subjects[row]),
                 dated=bool(dated[row]),
+                codes=np.frombuffer(rows[row]["codes"], "<u4").tolist(),
             )
             for row in order[: max(query.limit, silence.JUDGED)]
         ]

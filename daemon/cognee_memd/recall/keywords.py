@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cognee_memd.recall.catalog import Catalog
-from cognee_memd.recall.routine import ROUTINE
+from cognee_memd.recall.routine import routine_codes
 from cognee_memd.recall.terms import codes
 from cognee_memd.store import index
 
@@ -58,8 +58,7 @@ class Keywords:
         uses = Counter(sequence)
         chosen = sorted(code for code, _ in uses.most_common(MAX_TERMS))
         self._codes = np.array(chosen, np.uint32)
-        routine = set(codes(ROUTINE.intersection(query), dataset))
-        self._subject = np.array([code not in routine for code in chosen])
+        self._subject = np.array([code not in routine_codes(dataset) for code in chosen])
         self._pairs = {
             (chosen.index(first), chosen.index(second))
             for first, second in pairwise(sequence)

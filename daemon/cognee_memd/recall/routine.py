@@ -4,8 +4,10 @@ Similarity cannot: "run the tests" is most like the hundred earlier times that i
 """
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
-from cognee_memd.recall.terms import terms
+from cognee_memd.recall.terms import codes, terms
 
 # Words that fit any project on any day. One word from outside them is a subject.
 VOCABULARY = {
@@ -48,6 +50,16 @@ def is_routine(text: str, found: list[str]) -> bool:
     lone, everyday = len(set(found)) < 2, ROUTINE.issuperset(found)
     # A question about the past needs less: "why zstd?", "why did we revert the release?"
     return (lone and everyday) if looks_back(text) else (lone or everyday)
+
+
+@lru_cache(maxsize=8)
+def routine_codes(dataset: str) -> frozenset[int]:
+    return frozenset(codes(ROUTINE, dataset))
+
+
+def is_small_talk(turn_codes: Sequence[int], dataset: str) -> bool:
+    """Whether a stored turn is mostly routine: "run the tests", "all 212 tests pass"."""
+    return 3 * sum(map(routine_codes(dataset).__contains__, turn_codes)) >= 2 * len(turn_codes)
 
 
 def looks_back(text: str) -> bool:

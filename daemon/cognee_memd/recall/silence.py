@@ -5,6 +5,7 @@ Scores cannot: they are relative to the best hit, however poor that is.
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 
 from cognee_memd.recall import routine
 from cognee_memd.recall.query import Query
@@ -24,17 +25,19 @@ class Evidence:
     coverage: float  # the share of the query's weight that the turn holds
     subjects: int  # how many of the query's terms it holds, routine words aside
     dated: bool  # it is from the time that the query names
+    codes: list[int]  # its terms
 
 
 def judge(query: Query, hits: list[Evidence], turns: int, familiarity: float) -> list[bool]:
     """For hits in order of score, in a dataset of so many turns."""
     growth = math.log(min(max(turns, FEW_TURNS), MANY_TURNS))
+    plausible = [is_plausible(query, hit) for hit in hits]
     speaks = not routine.is_routine(query.text, query.terms) and any(
-        convinces(query, hit, growth, familiarity) for hit in hits[:JUDGED]
+        convinces(query, hit, growth, familiarity) for hit in compress(hits[:JUDGED], plausible)
     )
     return [
-        speaks and hit.score >= MIN_SHARE_OF_BEST * hits[0].score and is_plausible(hit)
-        for hit in hits
+        speaks and possible and hit.score >= MIN_SHARE_OF_BEST * hits[0].score
+        for hit, possible in zip(hits, plausible, strict=True)
     ]
 
 
@@ -42,7 +45,7 @@ def convinces(query: Query, hit: Evidence, growth: float, familiarity: float) ->
     if hit.dated and routine.looks_back(query.text):
         return True
     if hit.cosine is not None:
-        return hit.cosine + hit.coverage / 3 + 0.26 * familiarity >= 0.245 + 0.07 * growth
+        return hit.cosine + hit.coverage / 4 + familiarity / 5 >= 0.23 + 0.06 * growth
     if hit.coverage >= 0.9 or (hit.coverage >= 0.45 and hit.subjects >= 2):
         return True
     # Of a long query, a small share is already more than chance would give.
@@ -50,7 +53,10 @@ def convinces(query: Query, hit: Evidence, growth: float, familiarity: float) ->
     return hit.subjects >= 2 and overlap + familiarity >= 0.4 + 0.2 * growth
 
 
-def is_plausible(hit: Evidence) -> bool:
+def is_plausible(query: Query, hit: Evidence) -> bool:
+    misses_subject = not hit.subjects and not routine.ROUTINE.issuperset(query.terms)
+    if misses_subject and routine.is_small_talk(hit.codes, query.dataset):
+        return False
     if hit.cosine is None:
         return hit.dated or hit.subjects > 0 or hit.coverage >= 0.5
-    return hit.dated or hit.cosine + hit.coverage / 3 >= MIN_LIKENESS
+    return hit.dated or hit.cosine + hit.coverage / 4 >= MIN_LIKENESS

@@ -18,7 +18,7 @@ WORD = regex.compile(
 )
 IS_UNSPACED = regex.compile(rf"[{UNSPACED}]")
 PART = regex.compile(r"\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{Lu}|\p{N}+")
-CONTRACTION = regex.compile(r"(?i)(?:n['’]t|['’](?:s|d|m|ll|re|ve))$")
+CONTRACTION = regex.compile(r"(?i)(?:(?:^ca|^wo)?n['’]t|['’](?:s|d|m|ll|re|ve))$")
 ACCENT = regex.compile(r"[\u0300-\u036f]")
 STOP_WORDS = frozenset(
     """a about above after again all also am an and any are as at be because been before being

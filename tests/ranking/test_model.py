@@ -1,0 +1,143 @@
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import psutil
+import pytest
+
+from cognee_memd.recall import model
+from cognee_memd.store import vectors
+from tests.harness import DECISION, QUESTION, REASON, Home, wait_for
+
+IN_CACHE = "hub" / model.folder().relative_to(model.cache())
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Serves the files in `server.folder` as Hugging Face does, or refuses if there is none."""
+
+    def do_HEAD(self):
+        self.server.requests += 1
+        if self.server.folder is None:
+            self.send_error(403)
+            return b""
+        body = (self.server.folder / self.path.partition(f"{model.REVISION}/")[2]).read_bytes()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", f'"{len(body)}"')
+        self.send_header("X-Repo-Commit", model.REVISION)
+        self.end_headers()
+        return body
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.folder, server.requests = None, 0
+        server.env = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+            "HF_HUB_OFFLINE": "0",
+        }
+        threading.Thread(target=server.serve_forever).start()
+        yield server
+        server.shutdown()
+
+
+def embeddings(home):
+    return home.call("import.progress")
+
+
+@pytest.mark.model
+def test_the_daemon_fetches_the_model_when_first_needed(tmp_path, hub, model_env):
+    hub.folder = Path(model_env["HF_HOME"], IN_CACHE)
+    with Home(tmp_path, **hub.env) as home:
+        daemon = psutil.Process(home.start().pid)
+        assert home.json("search", "anything") == []
+        assert (embeddings(home)["state"], hub.requests) == ("missing", 0)
+
+        home.chat().turn(DECISION)
+        wait_for(lambda: not embeddings(home)["waiting"], 100)
+
+        assert embeddings(home)["state"] == "ready"
+        assert (tmp_path / ".cache/huggingface" / IN_CACHE / model.WEIGHTS).exists()
+        assert daemon.children() == []
+
+
+def test_a_failed_fetch_is_reported_once_and_keywords_serve(tmp_path, hub):
+    with Home(tmp_path, **hub.env) as home:
+        home.start()
+        home.chat().turn(DECISION)
+        wait_for(lambda: "embedding-model" in home.problems(), 100)
+        asked = hub.requests
+
+        assert REASON in home.chat().turn(QUESTION)
+        assert (embeddings(home)["state"], hub.requests) == ("missing", asked)
+
+
+@pytest.mark.parametrize(
+    ("setting", "state"),
+    [({"HF_HUB_OFFLINE": "1"}, "missing"), ({"COGNEE_EMBEDDINGS": "false"}, "off")],
+)
+def test_nothing_is_fetched_against_the_users_wish(tmp_path, hub, setting, state):
+    with Home(tmp_path, **hub.env | setting) as home:
+        home.start()
+        home.chat().turn(DECISION)
+
+        assert home.json("search", QUESTION)
+        assert (embeddings(home)["state"], hub.requests, home.problems()) == (state, 0, [])
+
+
+def test_a_damaged_model_is_reported_and_keywords_serve(cold_home):
+    for name in (model.WEIGHTS, model.TOKENIZER):
+        file = cold_home.path / ".cache/huggingface" / IN_CACHE / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("cut short")
+    cold_home.start()
+    cold_home.chat().turn(DECISION)
+    wait_for(lambda: "embedding-model" in cold_home.problems())
+
+    assert REASON in cold_home.json("search", QUESTION)[0]["text"]
+    assert embeddings(cold_home)["state"] == "missing"
+
+
+def test_the_fetch_command_says_why_it_failed(cold_home):
+    done = subprocess.run(model.FETCH, env=cold_home.env, capture_output=True, text=True)
+
+    assert (done.returncode, "HF_HUB_OFFLINE" in done.stderr) == (1, True)
+
+
+@pytest.mark.anyio
+async def test_the_newest_turns_wait_least_and_a_changed_turn_gets_no_stale_vector(memory):
+    new = await memory.add("newer", at=2e9)
+    await memory.add("older", at=1e9)
+    batch = await memory.store.read(vectors.waiting, model.NAME, 2)
+    assert [turn.text.said for turn in batch] == [["newer"], ["older"]]
+
+    await memory.forget(new)
+    made = {turn.change: vectors.Embedding(b"\1" * 384, b"\1" * 48) for turn in batch}
+    await memory.store.write(vectors.save, model.NAME, made)
+
+    assert list(await memory.store.read(vectors.load, model.NAME, [new, new + 1])) == [new + 1]
+    assert await memory.ranker.similarity([new + 1]) is None
+
+
+@pytest.mark.model
+@pytest.mark.anyio
+async def test_another_models_vectors_are_made_again(memory):
+    texts = ["Cache pages in Redis", "Replace the Redis page cache with SQLite", "Paint it blue"]
+    added = [await memory.add(text) for text in texts]
+    batch = await memory.store.read(vectors.waiting, model.NAME, 3)
+    foreign = {turn.change: vectors.Embedding(b"\1" * 7, b"\1") for turn in batch}
+    await memory.store.write(vectors.save, "another model", foreign)
+    assert (await memory.found("redis cache"))[0] in added[:2]
+
+    await memory.embedded()
+
+    itself, related, unrelated = (await memory.ranker.similarity(added))[0]
+    assert itself == 1 > related > 0.6 > 0.2 > unrelated
