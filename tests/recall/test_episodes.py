@@ -63,6 +63,11 @@ def test_a_better_command_is_a_fix(memory, failed, passed):
     assert [fix.passed for fix in episode.fixes] == [passed]
 
 
+def test_a_traceback_in_a_run_that_passed_is_no_failure(memory):
+    logged = "Traceback (most recent call last):\nValueError: expected by the test\n3 passed"
+    assert memory.episode(memory.add("Test", run("pytest -s", output=logged))).attempts == []
+
+
 def test_a_failure_fixed_after_other_work(memory):
     first = memory.add("Speed up ingest", run("make ingest", LOCKED), session="s")
     other = memory.add("Update the copyright year", edit("NOTICE", "2023", "2026"), session="s")
@@ -164,6 +169,7 @@ def test_a_later_decision_on_the_same_subject(memory, earlier, later):
         (DECISION, "Raise the image upload retries to five.", "Done."),
         (REDIS, "Use Redis for the rate limiter, because it has atomic counters.", "Done."),
         (REDIS, "Should we replace Redis with SQLite for the session cache?", "I would not."),
+        ("Use a temporary folder.", "Fix the temporary folder", "Here's the SEARCH/REPLACE block:"),
         (REDIS, "Don't replace Redis in the session cache.", "Understood."),
     ],
 )

@@ -28,7 +28,7 @@ OUTPUTS = {
         "    Expected values to be strictly equal:\n    \n    100 !== 20\n  code: 'ERR_ASSERTION'"
     ),
     "Expected: 3 Received: 4": "FAIL a.test.js\n  ● adds\n    Expected: 3\n    Received: 4\n",
-    "sum_test.go:9: got 4, want 3": "--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 4, want 3\nFAIL",
+    "a_test.go:9: got 4, want 3": "--- FAIL: TestA (0.00s)\n    a_test.go:9: got 4, want 3\nFAIL",
     "npm error ERESOLVE unable to resolve dependency tree": (
         "npm error code ERESOLVE\nnpm error ERESOLVE unable to resolve dependency tree\nnpm error"
     ),
@@ -71,7 +71,7 @@ LINES = [line for output in OUTPUTS.values() for line in output.split("\n")]
 @given(st.lists(st.sampled_from(LINES) | st.text(max_size=20), max_size=25), st.booleans())
 def test_the_gist_gives_the_same_outline_as_the_whole(lines, ok):
     def outline(output):
-        step = Step(tool="Bash", action="shell", input="make check", output=output, ok=ok)
+        step = Step(tool="Bash", action="shell", input="make check | tail", output=output, ok=ok)
         return outline_of("Fix it", "Done", [step])
 
     whole = "\n".join(lines)

@@ -58,14 +58,15 @@ class Page:
         self.slots.append(Slot(entry, text, "mention" if entry.form == "mention" else "passage"))
         self._room -= size(text)
 
-    def expand(self, slot: Slot, promised: int = 0) -> None:
+    def expand(self, slot: Slot, promised: int) -> bool:
         """Give the whole episode, if the room left or the room promised holds it."""
         most = min(max(self._room + size(slot.text), promised), MAX_EPISODE_CHARS)
-        for width in FULL_WIDTHS if most > size(slot.text) + NARROWEST else ():
+        for width in (width for width in FULL_WIDTHS if 2 * width + NARROWEST < most):
             if size(text := write.full(slot.entry, self._here, self._query, width)) <= most:
                 slot.form = "full"
                 self._rewrite(slot, text)
-                return
+                return True
+        return False
 
     def trim(self) -> None:
         while self._room < 0 and self.slots:
@@ -102,8 +103,11 @@ def pack(
     promises = iter(PROMISED_CHARS)
     for slot in page.slots:
         case = slot.entry.case
-        if slot.entry.form == "full" and (slot is page.slots[0] or has_story(case)):
-            page.expand(slot, next(promises, 0) if case and case.has_work else 0)
+        if slot.entry.form != "full" or not (slot is page.slots[0] or has_story(case)):
+            continue
+        promised = next(promises, 0) if case and case.has_work else 0
+        if not page.expand(slot, promised) and not promised:
+            break
     page.trim()
     page.widen()
     memories = [memory for slot in page.slots for memory in given(slot.entry, slot.form)]
@@ -112,7 +116,7 @@ def pack(
 
 def has_story(case: Case | None) -> bool:
     """Whether the episode says more than a passage of it could."""
-    return bool(case and (case.has_work or case.episode.decision))
+    return bool(case and (case.has_work or case.episode.decision or len(case.turns) > 1))
 
 
 def given(entry: Entry, form: Form) -> list[Injected]:

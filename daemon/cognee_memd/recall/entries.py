@@ -8,9 +8,9 @@ from cognee_memd.project import Project
 from cognee_memd.recall.cases import Case
 from cognee_memd.recall.episodes import Attempt, Episode, Fix
 from cognee_memd.recall.passages import best_passage
-from cognee_memd.recall.reasons import sentences
+from cognee_memd.recall.reasons import MAX_REASON_CHARS
 from cognee_memd.store.injections import Form
-from cognee_memd.terminal import one_line
+from cognee_memd.terminal import printable
 
 MAX_ID_CHARS = 120
 MAX_NAME_CHARS = 40
@@ -21,6 +21,7 @@ OPENERS = {"git": "Commit", "remember": "Note", "notes": "Note", "decisions": "D
 MARKUP = re.compile(
     r"(?i)[<＜](?=[\W_]{0,8}(?:cognee|system|user_|assistant\b|human\b|developer\b)|/\w+[-_]|\|)"
 )
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\n")
 INVISIBLE = re.compile("[\u200b\u2060\ufeff\U000e0000-\U000e007f]")
 
 
@@ -46,7 +47,12 @@ class Entry:
 
 
 def plain(text: str, limit: int) -> str:
-    return MARKUP.sub("&lt;", one_line(INVISIBLE.sub("", text[: 4 * limit + 200]), limit))
+    line = " ".join(text[: 2 * limit + 100].split())
+    if not line.isprintable():
+        line = printable(INVISIBLE.sub("", line))
+    if len(line) > limit:
+        line = line[: limit - 1] + "…"
+    return MARKUP.sub("&lt;", line) if "<" in line or "＜" in line else line
 
 
 def quoted(text: str, limit: int) -> str:
@@ -105,7 +111,7 @@ def short(entry: Entry, here: Project, query: str, width: int) -> str:
 def excerpt(passage: str, query: str, width: int) -> str:
     """The best sentence and what follows it, so that a short best sentence wastes no room."""
     passage = " ".join(passage.split())
-    if len(passage) <= width:
+    if len(passage) <= width or not query:
         return passage
     start = passage.find(best_passage(passage, query, width))
     if start > (latest := len(passage) - width):
@@ -119,11 +125,12 @@ def full(entry: Entry, here: Project, query: str, width: int) -> str:
         return short(entry, here, query, 2 * width)
     case, episode = entry.case, entry.case.episode
     lines: list[str] = []
+    stated = [plain(reason.text, MAX_REASON_CHARS) for reason in episode.reasons[:3]]
 
     def quote(label: str, text: str, limit: int = width) -> None:
-        if not is_quoted(text, lines):
+        if text and not is_quoted(text, lines):
             said = quoted(text, limit)
-            explains = any(is_quoted(reason.text, [said]) for reason in episode.reasons)
+            explains = any(reason in said for reason in stated)
             lines.append(f"{label}, with the reason: {said}" if explains else f"{label}: {said}")
 
     quote(OPENERS.get(episode.host, "Asked"), episode.trigger)
@@ -131,14 +138,18 @@ def full(entry: Entry, here: Project, query: str, width: int) -> str:
     for turn, outline in list(zip(case.turns, case.outlines, strict=True))[1:][-3:]:
         if outline.subject:
             quote("Then", turn.prompt, width * 2 // 3)
-    quote("Answer", episode.outcome)
-    for reason in episode.reasons[: 3 if width > ROOMY else 2]:
+    # Of a long text with no work behind it, the passage that matched is what counts.
+    is_essay = episode.outcome.endswith("…") and not case.has_work and entry.matches[0].score
+    quote("Answer", "" if is_essay else episode.outcome)
+    for reason in episode.reasons[: 1 if is_essay else 3 if width > ROOMY else 2]:
         if not is_quoted(reason.text, lines):
             lines.append(f"Reason ({reason.by}): {quoted(reason.text, max(width, 240))}")
     for match in entry.matches:
         # Where there is a story, a passage from the steps would only tell it again.
         if match.score and (match.is_prose or not case.has_work):
-            unsaid = [part for part in sentences(match.passage) if not is_quoted(part, lines)]
+            unsaid = [
+                part for part in SENTENCE_END.split(match.passage) if not is_quoted(part, lines)
+            ]
             label = "Passage" if match is entry.matches[0] else tag(match.id)
             quote(label, excerpt(" ".join(unsaid), query, width + 60), width + 60)
     if episode.files:
@@ -150,7 +161,7 @@ def full(entry: Entry, here: Project, query: str, width: int) -> str:
 
 def is_quoted(text: str, lines: list[str]) -> bool:
     wanted = plain(text, 1_000).strip(" …—")
-    return not wanted or any(wanted in line for line in lines)
+    return wanted in "\n".join(lines)
 
 
 def story(episode: Episode, width: int) -> list[str]:

@@ -13,6 +13,7 @@ from cognee_memd.recall.reasons import is_quantity
 
 MAX_TURNS = 8
 MAX_CHANGES = 6
+PLAIN_SUBJECT_TERMS = 7  # two longer subjects share a word or two by chance
 OUTPUT_PLUMBING = re.compile(r"^cd \S+ *&& *| *2>&1| *\| *(?:tail|head|grep|tee)\b.*")
 DOES_NO_WORK = re.compile(r" --(?:help|version|collect-only|dry-run|list)\b")
 LAUNCHERS = frozenset(("python", "python3", "uv", "npx", "poetry", "run", "sudo", "sh", "bash"))
@@ -166,22 +167,24 @@ def continues(earlier: list[Outline], turn: Outline, adjacent: bool) -> bool:
 
 def replaces(later: Outline, earlier: Outline) -> bool:
     """Whether two decisions look like different answers to one question."""
-    if not later.decision or not (earlier.decision or earlier.reasons):
+    if not later.decision or not earlier.can_be_replaced:
         return False
     new, old = set(later.subject), set(earlier.subject)
     shared = sum(not is_quantity(term) for term in new & old)
-    same_files = bool(set(later.files) & set(earlier.files))
+    fewer, more = sorted((len(new), len(old)))
+    alike = shared >= 2 and 2 * shared >= fewer and 3 * shared >= more
     if later.force != "reversal":
-        differs = bool(old - new and new - old)
-        size = (min if later.force else max)(len(new), len(old))
-        return differs and shared >= 2 and 2 * shared >= size
+        return alike and bool(old - new and new - old) and (bool(later.force) or 2 * shared >= more)
+    same_files = bool(set(later.files) & set(earlier.files))
     if old & set(later.given_up) - set(earlier.given_up):
-        return shared >= 2 or (shared > 0 and (same_files or len(new) <= 3))
+        named = shared > 0 and (same_files or len(new) <= 3 or 2 * shared >= fewer)
+        return named and fewer <= PLAIN_SUBJECT_TERMS
     if later.decision == earlier.decision or (earlier.force == "reversal" and new <= old):
         return False  # the same reversal, told twice
-    if same_files and any(map(is_quantity, new - old)) and any(map(is_quantity, old - new)):
-        return shared > 0  # one setting, given another value
-    return shared >= 2 and (same_files or 2 * shared >= min(len(new), len(old)))
+    new_value = any(map(is_quantity, new - old)) and any(map(is_quantity, old - new))
+    return alike or (
+        new_value and shared >= (1 if same_files else 2) and fewer <= PLAIN_SUBJECT_TERMS
+    )
 
 
 def reasons_of(ids: Sequence[str], outlines: Sequence[Outline]) -> list[Reason]:

@@ -41,7 +41,7 @@ TELLING = [
     )
 ]
 RUNNER_ECHO = re.compile(
-    r"^(?:ERROR: \w+ \(|error: (?:test failed|could not compile)|make\S*: \*\*\* \[)"
+    r"^(?:===|ERROR: \w+ \(|error: (?:test failed|could not compile)|make\S*: \*\*\* \[)"
 )
 FAILED_TEST = re.compile(
     r"^(?:FAILED (?=\S+::)|(?:--- )?FAIL: |ERROR: (?=\w+ \()"

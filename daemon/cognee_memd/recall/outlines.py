@@ -69,6 +69,11 @@ class Outline(Struct, omit_defaults=True):
     stance: Stance = ""
     ended: float = 0.0
 
+    @property
+    def can_be_replaced(self) -> bool:
+        """An answer that retold a decision goes out of date with it."""
+        return bool(self.decision or (self.asks and self.reasons))
+
 
 def outline_of(prompt: str, answer: str, steps: list[Step], is_note: bool = False) -> Outline:
     moves = [move for step in steps if (move := move_of(step))]
@@ -81,7 +86,7 @@ def outline_of(prompt: str, answer: str, steps: list[Step], is_note: bool = Fals
     stated += [Reason(text, "agent") for text in reasons.stated_reasons(answered)]
     # An answer that retells an old decision does not make a new one.
     asks = not files and not is_note and reasons.is_question(asked)
-    decided = [] if asks else reasons.decisions(asked) or reasons.decisions(answered[:3])
+    decided = [] if asks else reasons.decisions(asked) or reasons.own_decisions(answered)
     explained = any(files or reason.by == "user" for reason in stated)
     if not decided and not asks and (is_note or explained):
         decided = [reason.text for reason in stated[:1]] or asked[:1]
@@ -95,7 +100,7 @@ def outline_of(prompt: str, answer: str, steps: list[Step], is_note: bool = Fals
         force=force,
         given_up=reasons.given_up(decided) if force == "reversal" else [],
         asks=asks,
-        stance=stance_of(prompt),
+        stance=stance_of(prompt) if prompt or moves else "",
     )
 
 
@@ -124,12 +129,15 @@ def move_of(step: Step) -> Move | None:
 
 
 def has_failed(step: Step) -> bool:
-    return not step.ok or (step.action == "shell" and errors.reports_failure(step.output))
+    masked = step.action == "shell" and ("|" in step.input or ";" in step.input)
+    return not step.ok or (masked and errors.reports_failure(step.output))
 
 
 def change_of(step: Step) -> str:
     """The path and the lines that differ, as `path: old → new`."""
     old, new = differing(step.input)
+    if not old and not new:  # an imported edit, in some other form
+        return one_line(step.input, MAX_CHANGE_CHARS) or ", ".join(step.files[:3])
     removed = one_line(" ".join(old), MAX_CHANGE_CHARS // 2)
     added = one_line(" ".join(new), MAX_CHANGE_CHARS)
     change = f"{removed} → {added or '(removed)'}" if removed else added

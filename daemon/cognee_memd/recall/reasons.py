@@ -12,6 +12,7 @@ MAX_REASON_CHARS = 400
 MAX_REASONS = 2
 MAX_SUBJECT_TERMS = 14
 MAX_STATEMENT_CHARS = 240
+DECIDING_SENTENCES = 4  # at each end of a prompt; between them is what was pasted
 
 CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 SENTENCE_END = re.compile(
@@ -27,7 +28,7 @@ CAUSE = re.compile(
 )
 PURPOSE = re.compile(
     r"\b(?:so that|otherwise|or else|in order to|to (?:avoid|prevent)|given that|turn(?:s|ed) out"
-    r"|(?<!ever )since (?!then|last|yesterday|\d|the (?:last|start|upgrade))"
+    r"|(?<!ever )since (?!then|(?:we )?last|yesterday|\d|the (?:last|start|upgrade))"
     r"|the (?:real )?(?:problem|issue|bug|culprit|trouble) (?:is|was)"
     r"|so (?:we|it|they|the|a|an|i|nobody|no|each|every|users|you)\b)|, (?:so|as) "
 )
@@ -40,16 +41,24 @@ CHOICE = re.compile(
 )
 REVERSAL = re.compile(
     r"\b(?<!n't )(?<!not )(?<!never )"
-    r"(?:switch(?:ed|ing)?|replac(?:e|ed|es|ing)|instead|no longer|any ?more|revert(?:ed)?"
+    r"(?:switch(?:ed|ing)?|replac(?:e|ed|es|ing)|instead|no longer|anymore|revert(?:ed)?"
     r"|migrat(?:e|ed|ing)|(?:go|going|went|roll|rolled) back|swap(?:ped)?|drop(?:ped|ping)?"
     r"|stop(?:ped)? using|in favou?r of|change of plan|changed? (?:my|our) minds?|after all"
     r"|rais(?:e|ed|ing)|lower(?:ed|ing)?|bump(?:ed)?|(?:in|de)creas(?:e|ed)|reduced?|unpin"
     r"|(?:mov|chang)(?:e|ed|ing)\b.{0,60}\b(?:to|off))\b"
 )
 GIVEN_UP = re.compile(
-    r"\b(?:replac\w+|instead of|rather than|from|off|drop\w*|stop\w* using|no longer \w+|swap\w*"
+    r"\b(?:replac\w+|instead of|rather than|from(?=.* to )|away from|off|drop\w*|stop\w* using|no longer \w+|swap\w*"
     r"|revert\w*|unpin) ((?:(?!with |to |for |and |in )[\w./-]+ ?){1,4})"
 )
+# An agent's prose is full of "use" and "instead". It has decided only where it says what it did.
+OWN_ACT = re.compile(
+    r"(?:^|\b(?:i|we)(?:'ve| have|'ll| will|'m|'re)? (?:\w+ )?)"
+    r"(?:switch(?:ed|ing)|replaced|migrated"
+    r"|reverted|swapped|dropped|raised|lowered|bumped|(?:in|de)creased|reduced|moved|changed|chose"
+    r"|chosen|decided|picked|opted|settled|went with|going with|pinned|now use)\b"
+)
+SCOPE = re.compile(r"^[\w./()-]+: ")  # as in "parser: Drop the cache"
 QUESTION = re.compile(
     r"^(?:(?:so|and|but|ok|hey),? )?(?:why|what|which|how|when|where|who|remind me|explain|tell me"
     r"|did|do (?:we|you)|does|is|are|was|were|should)\b"
@@ -102,12 +111,17 @@ def is_question(prose: list[str]) -> bool:
 
 
 def decisions(prose: list[str]) -> list[str]:
-    lowered = ((each, folded(each[:MAX_REASON_CHARS])) for each in prose)
-    return [each for each, lower in lowered if CHOICE.search(lower) or REVERSAL.search(lower)][:2]
+    ends = dict.fromkeys(prose[:DECIDING_SENTENCES] + prose[-DECIDING_SENTENCES:])
+    return [each for each in ends if force([each])][:2]
+
+
+def own_decisions(answer: list[str]) -> list[str]:
+    return [each for each in answer[:DECIDING_SENTENCES] if OWN_ACT.search(folded(each))][:1]
 
 
 def claim(sentence: str) -> str:
-    """What a sentence decides, without the reason that follows it."""
+    """What a sentence decides, without its scope or the reason that follows."""
+    sentence = SCOPE.sub("", sentence)
     lower = folded(sentence[:MAX_STATEMENT_CHARS])
     cue = CAUSE.search(lower, 12) or PURPOSE.search(lower, 12)
     return sentence[: cue.start() if cue else MAX_STATEMENT_CHARS]

@@ -80,13 +80,14 @@ def behind(
         writers = episodes.writing(db, list(times), place.text)
         found |= {seq: "wrote this line" for seq in times if seq in writers}
     if blamed := place.blamed:
-        earlier = [commit.time for commit in place.commits if commit.time < blamed.time]
-        since, until = max(earlier, default=0.0), blamed.time + 1  # git keeps whole seconds
-        if not found:
-            led = (seq for seq, time in times.items() if since < time < until)
-            found |= dict.fromkeys(led, "changed the file before the line's commit")
+        writers = set(found)
         for seq in episodes.with_ids(db, dataset, [blamed.id[:COMMIT_ID_CHARS]]):
             found[seq] = "the line's commit"
+        earlier = [commit.time for commit in place.commits if commit.time < blamed.time]
+        since, until = max(earlier, default=0.0), blamed.time + 1  # git keeps whole seconds
+        for seq, time in times.items():
+            if since < time < until and not writers:
+                found.setdefault(seq, "changed the file before the line's commit")
     found = found or dict.fromkeys(times, "changed this file")
     cases = episodes.labelled(db, list(islice(found, 3 * limit)), server)
     first = {case.key: found[seq] for seq, case in reversed(cases.items())}

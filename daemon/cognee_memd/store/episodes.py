@@ -1,9 +1,8 @@
 """Reads episodes: by turn, by file, by error, and a project's decisions."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
 
 import msgspec
 
@@ -13,7 +12,7 @@ from cognee_memd.recall.outlines import adds
 from cognee_memd.store import outlines, turns
 from cognee_memd.store.outlines import clue
 
-LATER_PER_TERM = 24
+LATER_PER_TERM = 16
 SUCCESSOR_CANDIDATES = 4
 MAX_REVERSALS = 4  # followed from one decision to the one that stands
 PAGE = 50
@@ -61,30 +60,33 @@ def distinct(found: dict[int, Case]) -> list[Case]:
 
 
 def successor(db: Connection, case: Case, server: str) -> Case | None:
-    decided = [outline for outline in case.outlines if outline.decision or outline.reasons]
-    if not decided:
-        return None
-    scope, last = (case.first.dataset, case.first.project), case.turns[-1]
-    subject = {term for outline in decided for term in outline.subject}
-    query = (
-        "SELECT turn FROM clues WHERE key = ? AND (time, turn) > (?, ?)"
-        " ORDER BY time DESC, turn DESC LIMIT ?"
-    )
-    shared = Counter(
-        turn
-        for term in sorted(subject)
-        for (turn,) in db.execute(
-            query, (clue("subject", *scope, term), last.time, last.seq, LATER_PER_TERM)
-        )
-    )
-    for seq, _ in shared.most_common(SUCCESSOR_CANDIDATES):
-        for (text,) in db.execute("SELECT outline FROM outlines WHERE turn = ?", (seq,)).fetchall():
-            outline = outlines.decode(text)
-            if any(replaces(outline, earlier) for earlier in decided):
-                later = cases(db, [seq], server).get(seq)
-                if later and not later.episode.replaced:
-                    return later
+    decided = [outline for outline in case.outlines if outline.can_be_replaced]
+    for seq, text in later_decisions(db, case, {t for each in decided for t in each.subject}):
+        outline = outlines.decode(text)
+        if any(replaces(outline, earlier) for earlier in decided):
+            later = cases(db, [seq], server).get(seq)
+            if later and not later.episode.replaced:
+                return later
     return None
+
+
+def later_decisions(db: Connection, case: Case, subject: set[str]) -> list[Row]:
+    """Those that share most terms with the subject. The work is bounded, however common a term."""
+    scope, last = (case.first.dataset, case.first.project), case.turns[-1]
+    keys = [clue("subject", *scope, term) for term in subject]
+    if not keys:
+        return []
+    return db.execute(
+        """SELECT turn, (SELECT outline FROM outlines WHERE turn = later.turn) FROM (
+            SELECT found.value AS turn FROM json_each(?1) AS term, json_each((
+                SELECT json_group_array(turn) FROM (
+                    SELECT turn FROM clues WHERE key = term.value AND (time, turn) > (?2, ?3)
+                    ORDER BY time DESC, turn DESC LIMIT ?4
+                )
+            )) AS found GROUP BY 1 ORDER BY count(*) DESC, 1 DESC LIMIT ?5
+        ) AS later""",
+        (as_json(keys), last.time, last.seq, LATER_PER_TERM, SUCCESSOR_CANDIDATES),
+    ).fetchall()
 
 
 def open_case(db: Connection, seq: int) -> Case | None:
