@@ -4,7 +4,6 @@
 """
 
 import json
-import os
 import re
 import sqlite3
 import subprocess
@@ -16,6 +15,7 @@ from statistics import mean
 
 from cognee_memd.recall import model
 from cognee_memd.recall.terms import STOP_WORDS
+from tests import harness
 from tests.harness import CHECKOUT, MODEL_CACHE, Home
 
 DATA = CHECKOUT.parent / "shared/recall"
@@ -43,8 +43,11 @@ def text_of(turn):
 
 def fetch_model():
     """The environment in which a daemon finds the model, or None if it cannot be had."""
-    env = {"HF_HOME": str(MODEL_CACHE)}
-    return env if subprocess.run(model.FETCH, env=os.environ | env).returncode == 0 else None
+    try:
+        harness.fetch_model()
+    except subprocess.CalledProcessError:
+        return None
+    return {"HF_HOME": str(MODEL_CACHE)}
 
 
 def plain_bm25(texts, questions):

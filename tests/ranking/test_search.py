@@ -135,6 +135,7 @@ async def test_a_changed_turn_is_found_by_its_new_words_only(memory):
 
 async def test_an_old_turn_is_found_when_its_common_words_are_read_in_part(memory, monkeypatch):
     monkeypatch.setattr(keywords, "MAX_POSTINGS", 60)
+    monkeypatch.setattr(keywords, "MIN_POSTINGS_A_TERM", 1)
     wanted = await memory.add("The database pool leaks under pgbouncer")
     for number in range(200):
         await memory.add(f"The database pool, note {number}")

@@ -24,7 +24,7 @@ class Catalog:
         self._numbers: dict[str, int] = {}
         self.dataset = np.zeros(1, np.int32)
         self.project = np.zeros(1, np.int32)
-        self.session = np.zeros(1, np.int32)
+        self.session = np.zeros(1, np.int64)
         self.previous = np.zeros(1, np.int32)
         self.following = np.zeros(1, np.int32)
         self.time = np.zeros(1, np.float64)

@@ -66,7 +66,9 @@ class Search:
             meaning = vectors.rough_cosines(vector, catalog.signs)
             meaning *= catalog.embedded
             # Until it has a vector, a turn's keywords stand in for its meaning.
-            rough += MEANING * (meaning + 0.5 * np.minimum(rough, 1) * ~catalog.embedded)
+            waiting = np.flatnonzero(~catalog.embedded & (factors > 0))
+            rough[waiting] += MEANING / 2 * np.minimum(rough[waiting], 1)
+            rough += MEANING * meaning
         chosen = highest(rough * factors, max(CANDIDATES, 2 * query.limit))
         rows = index.candidates(self._db, chosen, query.dataset)
         if not rows:

@@ -19,7 +19,8 @@ Scores = NDArray[np.float64]
 MAX_TERMS = 40
 # Shared equally among a query's terms. Rare terms are read whole and common ones only for the
 # latest turns, so the cost does not grow with the store.
-MAX_POSTINGS = 16_000
+MAX_POSTINGS = 8_000
+MIN_POSTINGS_A_TERM = 400
 SATURATION = 1.5  # BM25's k1
 LENGTH_PENALTY = 0.75  # BM25's b
 QUERY_SATURATION = 3  # BM25's k3
@@ -50,9 +51,10 @@ class Keywords:
     ) -> None:
         self._catalog = catalog
         members = catalog.dataset == catalog.number(dataset)
-        self.size = int(np.count_nonzero(members))
-        self._mean_length = max(1.0, float(np.einsum("i,i", catalog.length, members)) / self.size)
         self._sessions = catalog.session_dataset == catalog.number(dataset)
+        self.size = int(np.count_nonzero(members))
+        length = float(catalog.session_length[self._sessions].sum())
+        self._mean_length = max(1.0, length / self.size)
 
         sequence = codes(query, dataset)
         uses = Counter(sequence)
@@ -65,7 +67,7 @@ class Keywords:
             if first != second and first in chosen and second in chosen
         }
 
-        share = MAX_POSTINGS // len(chosen)
+        share = max(MAX_POSTINGS // len(chosen), MIN_POSTINGS_A_TERM)
         lists, frequency, whole = [], [], []
         for code in chosen:
             turns = np.sort(np.fromstring(index.postings(db, code, share), np.int64, sep=","))
@@ -91,12 +93,14 @@ class Keywords:
         return float(self.frequency[self._subject].max(initial=0)) / (self.size + UNSEEN_TURNS)
 
     def rough(self) -> tuple[Ints, Scores]:
-        """The turns known to hold a term, scored as if each held it once."""
-        turns, places = np.unique(self._turns, return_inverse=True)
+        """The turns known to hold a term, with repeats, scored as if each held it once."""
+        turns = self._turns
         weights = np.where(self._whole, self.weights, self.weights / 2)
         # A long turn may be a short answer among much else: its best passage will tell.
         length = np.minimum(self._catalog.length[turns] / self._mean_length, 1.5)
-        return turns, np.bincount(places, weights[self._terms]) * saturate(np.ones(1), length)
+        sums = np.zeros(len(self._catalog.length), np.float32)
+        np.add.at(sums, turns, weights.astype(np.float32)[self._terms])
+        return turns, sums[turns] * saturate(np.ones(1), length)
 
     def sessions(self) -> Scores:
         """BM25 of each whole session, by seq, counting a term once for each turn that holds it."""

@@ -11,9 +11,9 @@ from cognee_memd.recall import routine
 from cognee_memd.recall.query import Query
 
 JUDGED = 10  # one convincing hit among the first so many breaks the silence
-# The best of many unrelated turns looks closer than the best of a few, so the bar rises between
-# these sizes. Beyond them it would cost more answers than it spared noise.
-FEW_TURNS, MANY_TURNS = 5, 400
+# The best of many unrelated turns looks closer than the best of a few, so the bar rises up to
+# this size. Beyond it, a higher bar would cost more answers than it spared noise.
+MANY_TURNS = 400
 MIN_SHARE_OF_BEST = 0.5
 MIN_LIKENESS = 0.2
 
@@ -30,7 +30,7 @@ class Evidence:
 
 def judge(query: Query, hits: list[Evidence], turns: int, familiarity: float) -> list[bool]:
     """For hits in order of score, in a dataset of so many turns."""
-    growth = math.log(min(max(turns, FEW_TURNS), MANY_TURNS))
+    growth = math.sqrt(min(turns / MANY_TURNS, 1))
     plausible = [is_plausible(query, hit) for hit in hits]
     speaks = not routine.is_routine(query.text, query.terms) and any(
         convinces(query, hit, growth, familiarity) for hit in compress(hits[:JUDGED], plausible)
@@ -45,12 +45,12 @@ def convinces(query: Query, hit: Evidence, growth: float, familiarity: float) ->
     if hit.dated and routine.looks_back(query.text):
         return True
     if hit.cosine is not None:
-        return hit.cosine + hit.coverage / 4 + familiarity / 5 >= 0.23 + 0.06 * growth
+        return hit.cosine + hit.coverage / 4 + familiarity / 5 >= 0.34 + 0.25 * growth
     if hit.coverage >= 0.9 or (hit.coverage >= 0.45 and hit.subjects >= 2):
         return True
     # Of a long query, a small share is already more than chance would give.
     overlap = hit.coverage * math.sqrt(min(len(set(query.terms)), 40))
-    return hit.subjects >= 2 and overlap + familiarity >= 0.4 + 0.2 * growth
+    return hit.subjects >= 2 and overlap + familiarity >= 0.7 + 0.9 * growth
 
 
 def is_plausible(query: Query, hit: Evidence) -> bool:

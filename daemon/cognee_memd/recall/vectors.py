@@ -8,8 +8,8 @@ from cognee_memd.store.vectors import Embedding
 
 Floats = NDArray[np.float32]
 SIGN_WORDS = DIMENSIONS // 64
-# Two vectors at angle A differ in about A / pi of their signs.
-COSINE_BY_DISTANCE = np.cos(np.pi * np.arange(DIMENSIONS + 1) / DIMENSIONS).astype(np.float32)
+# Two vectors at angle A differ in about A / pi of their signs, and the cosine is nearly straight.
+COSINE_A_SIGN = np.float32(3 / DIMENSIONS)
 
 
 def pack(passages: Floats) -> Embedding:
@@ -32,10 +32,10 @@ def unit(rows: Floats) -> Floats:
 
 def rough_cosines(query: Floats, turn_signs: NDArray[np.uint64]) -> Floats:
     """Against every turn, from signs alone. `turn_signs` has a column for each turn."""
-    distance = np.zeros(turn_signs.shape[1], np.uint16)
+    distance = np.zeros(turn_signs.shape[1], np.int16)
     for row, word in zip(turn_signs, np.frombuffer(signs(query), np.uint64), strict=True):
         distance += np.bitwise_count(row ^ word)
-    return COSINE_BY_DISTANCE.take(distance)
+    return np.multiply(DIMENSIONS // 2 - distance, COSINE_A_SIGN, dtype=np.float32)
 
 
 def passage_cosines(query: Floats, turns: list[bytes]) -> tuple[Floats, Floats]:
