@@ -11,7 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from cognee_memd.cognee.records import CLOSING
+
 HANG_UP = object()
+
+
+def answer_of(entry):
+    return entry.get("answer", "").removesuffix(CLOSING)
 
 
 @dataclass
@@ -76,6 +82,7 @@ class FakeServer(ThreadingHTTPServer):
         self.watermarks = {}
         self.writers = {}  # a session's user and dataset
         self.documents = {}  # id: (tags, text)
+        self.passage = slice(None)  # the part of each document that a search returns
         self.heal()
         self.settings = self.account("ann")
 
@@ -98,7 +105,7 @@ class FakeServer(ThreadingHTTPServer):
         return [entry for entries in list(self.cache.values()) for entry in entries]
 
     def answers(self):
-        return [entry["answer"] for entry in self.entries() if entry["type"] == "qa"]
+        return [answer_of(entry) for entry in self.entries() if entry["type"] == "qa"]
 
     def graph(self):
         return "".join(text for _, text in list(self.documents.values()))
@@ -132,8 +139,8 @@ class FakeServer(ThreadingHTTPServer):
                 self.improve(*body["session_ids"])
                 return Reply(200, {"status": "completed"})
             case ["POST", "recall"]:
-                found = self.documents.items()
-                return Reply(200, [{"text": t, "metadata": {"data_id": i}} for i, (_, t) in found])
+                found = [(id, text[self.passage]) for id, (_, text) in self.documents.items()]
+                return Reply(200, [{"text": t, "metadata": {"data_id": id}} for id, t in found])
             case ["GET", "datasets", _, "data"]:
                 tagged = [(id, {"node_set": tags}) for id, (tags, _) in self.documents.items()]
                 return Reply(200, [{"id": id, "externalMetadata": tags} for id, tags in tagged])

@@ -1,11 +1,12 @@
 from tests.harness import DECISION, REASON, wait_for
+from tests.server.fake import answer_of
 from tests.server.launching import wait_for_problem, wait_until_sent
 
 
 def datasets_written(fake):
     names = {dataset["id"]: dataset["name"] for dataset in fake.datasets}
     return {
-        names[dataset]: [entry["answer"] for entry in fake.cache[session]]
+        names[dataset]: [answer_of(entry) for entry in fake.cache[session]]
         for session, (_, dataset) in fake.writers.items()
     }
 

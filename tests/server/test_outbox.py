@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.harness import DECISION, QUESTION, REASON, wait_for
-from tests.server.fake import HANG_UP, Reply
+from tests.server.fake import HANG_UP, Reply, answer_of
 from tests.server.launching import server_status, use, wait_for_problem, wait_until_sent
 
 
@@ -54,10 +54,12 @@ def test_an_outage_is_replayed_in_order_after_a_restart(connected, fake):
     assert connected.problems() == []
 
 
-@pytest.mark.parametrize("reply", [HANG_UP, Reply(504), Reply(500)], ids=["hang-up", "504", "500"])
+@pytest.mark.parametrize(
+    "reply", [HANG_UP, Reply, answer_of(504), Reply(500)], ids=["hang-up", "504", "500"]
+)
 def test_a_write_that_landed_unanswered_is_not_repeated(connected, fake, reply):
     def land_silently(request):
-        if request.is_write and request.body["entry"].get("answer") == "answer 2":
+        if request.is_write and answer_of(request.body["entry"]) == "answer 2":
             request.perform()
             return reply
         return None
@@ -82,7 +84,7 @@ def test_a_write_in_flight_when_the_daemon_is_killed_is_not_repeated(connected, 
 @pytest.mark.parametrize("status", [400, 409, 413, 422, 500])
 def test_one_refused_entry_is_set_aside_and_can_be_retried(connected, fake, status):
     def refuse_the_third(request):
-        third = request.is_write and request.body["entry"].get("answer") == "answer 3"
+        third = request.is_write and answer_of(request.body["entry"]) == "answer 3"
         return Reply(status, {"detail": "no good"}) if third else None
 
     fake.fault = refuse_the_third

@@ -29,6 +29,14 @@ def test_a_hit_is_one_turn_with_its_source(connected, reader):
     assert REASON in reader.cli("show", hit["id"]).stdout
 
 
+def test_a_passage_that_cuts_through_a_turn_is_widened_to_all_of_it(reader, fake):
+    assert found(reader, QUESTION) == [f"{ASKED}\n{DECISION}"]
+    assert not any(request.route.endswith("/raw") for request in fake.requests)
+    for start in (0, fake.graph().index("checkout retry")):
+        fake.passage = slice(start, fake.graph().index("because"))
+        assert found(reader, QUESTION) == [f"{ASKED}\n{DECISION}"]
+
+
 def test_the_servers_nearest_passage_is_dropped_when_it_is_beside_the_point(reader, fake):
     assert found(reader, "How are the database backups encrypted?") == []
     assert fake.count("POST recall")

@@ -21,6 +21,7 @@ LESSON = re.compile(r"# Session learning \(session (\S+)\)\s*")
 OPENING = "[source: "
 RECORD_START = re.compile(rf"^(.{{0,200}}?){re.escape(OPENING)}(turn=[^\]\n]*)\]", re.MULTILINE)
 QUESTION = "Question: "
+CLOSING = "\n[source ends]"
 
 MAX_TEXT_CHARS = 20_000
 SHORT_TEXT_CHARS = 2_000  # for a proxy that refuses the full size
@@ -47,7 +48,7 @@ def entry(turn: Turn, step: Step | None, marker: str, short: bool = False) -> di
     if step is None:
         limit = SHORT_TEXT_CHARS if short else MAX_TEXT_CHARS
         question = "\n".join([source(turn), *revisions(turn, limit), plain(turn.prompt, limit)])
-        answer = "\n".join([plain(turn.answer, limit), *work_done(turn, limit)]).strip()
+        answer = "\n".join([plain(turn.answer, limit), *work_done(turn, limit)]).strip() + CLOSING
         return {"type": "qa", "question": question, "answer": answer, "context": marker}
     start = f"{source(turn, brief=True)} {plain(step.input, MAX_TRACE_CHARS // 3)}\n"
     text = start + plain(step.output, max(MAX_LISTED_CHARS, MAX_TRACE_CHARS - len(start)))
@@ -102,6 +103,20 @@ def one_line(text: str, limit: int = MAX_LISTED_CHARS) -> str:
 def records_in(document: str) -> list[Record]:
     if not document.startswith(SESSION_DOCUMENT + SESSION_TAG):
         return []
+    return read_records(document)
+
+
+def whole_records_in(passage: str) -> list[Record]:
+    """The passage's records, if it cuts through no turn. That spares fetching its document."""
+    found = read_records(passage)
+    if not found or found[0].is_step:  # part of a tool call is still of use
+        return found
+    before = passage[: found[0].start].strip()
+    starts_whole = not before or (before.startswith(SESSION_DOCUMENT) and "\n" not in before)
+    return found if starts_whole and passage.rstrip().endswith(CLOSING) else []
+
+
+def read_records(document: str) -> list[Record]:
     starts = list(RECORD_START.finditer(document))
     ends = [*(match.start() for match in starts[1:]), len(document)]
     return [read_record(document, match, end) for match, end in zip(starts, ends, strict=False)]
@@ -115,6 +130,7 @@ def read_record(document: str, match: re.Match[str], end: int) -> Record:
         time = datetime.fromisoformat(fields.get("time", "")).timestamp()
     is_step, body = match[1] != QUESTION, document[match.end() : end]
     text = match[1] + body.strip() if is_step else body.replace("\n\nAnswer: ", "\n", 1).strip()
+    text = text.removesuffix(CLOSING)
     where = fields.get("session", ""), fields.get("project", "")
     return Record(fields["turn"], *where, time, text, is_step, match.start(), end)
 

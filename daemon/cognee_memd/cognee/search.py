@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import anyio
@@ -160,6 +161,8 @@ class Search:
             if lesson := records.LESSON.match(texts[0]):
                 if lesson[1] not in erasing:
                     hits.append(document_hit(document, texts[0][lesson.end() :], query))
+            elif all(found := [records.whole_records_in(text) for text in texts]):
+                hits += await anyio.to_thread.run_sync(scored, list(chain(*found)), query)
             else:
                 whole = await self._library.text(client, dataset, document)
                 hits += await anyio.to_thread.run_sync(hits_in, document, whole, texts, query)
@@ -174,9 +177,9 @@ class Search:
 def promising(chunks: list[Chunk], query: str) -> dict[str, list[str]]:
     """The passages of the documents that are worth fetching."""
     subject = subject_of(query)
-    scored = [(overlap(subject, chunk.text), chunk) for chunk in chunks]
+    shares = [(overlap(subject, chunk.text), chunk) for chunk in chunks]
     passages: dict[str, list[str]] = {}
-    for score, chunk in sorted(scored, key=lambda pair: -pair[0]):
+    for score, chunk in sorted(shares, key=lambda pair: -pair[0]):
         # A notice, such as "memory is still warming up", comes as a passage with no source.
         document = chunk.metadata and chunk.metadata.data_id
         if score and document and (document in passages or len(passages) < MAX_DOCUMENTS):
@@ -190,13 +193,14 @@ def hits_in(document: str, whole: str, passages: list[str], query: str) -> list[
     if not found:
         return [document_hit(document, passages[0], query)]
     spans = [(start, start + len(text)) for text in passages if (start := whole.find(text)) >= 0]
+    touched = [r for r in found if any(start < r.end and r.start < end for start, end in spans)]
+    return scored(touched or found, query)
+
+
+def scored(found: list[records.Record], query: str) -> list[RemoteHit]:
+    """A tool call says less about why than the turn's own words do."""
     subject = subject_of(query)
-    return [
-        # A tool call says less about why than the turn's own words do.
-        record_hit(record, overlap(subject, record.text) / (2 if record.is_step else 1))
-        for record in found
-        if not spans or any(start < record.end and record.start < end for start, end in spans)
-    ]
+    return [record_hit(r, overlap(subject, r.text) / (2 if r.is_step else 1)) for r in found]
 
 
 def record_hit(record: records.Record, score: float) -> RemoteHit:
