@@ -49,6 +49,8 @@ class Claude(Agent):
     host, program, full_context = "claude-code", "claude", 990_000
 
     def configure(self):
+        projects = {str(self.project): {"hasTrustDialogAccepted": True}}
+        (self.home / ".claude.json").write_text(json.dumps({"projects": projects}))
         return claude_environment(self.model)
 
     def prompt_arguments(self, prompt, resume=False):

@@ -142,6 +142,4 @@ def test_the_agent_knows_our_skills_and_mcp_server(kind, home, launch, model):
     for skill in ("search", "remember", "sync", "forget", "switch-datasets"):
         assert f"cognee-{skill}" in model.heard()
     # Codex lists its servers without starting them.
-    assert re.search(
-        r"cognee-memd.*\b([Cc]onnected|enabled)", agent.run("mcp", "list").replace("\x1b[90m", "")
-    )
+    assert re.search("cognee-memd.*(?i:connected|enabled)", agent.run("mcp", "list"))
