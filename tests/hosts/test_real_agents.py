@@ -135,10 +135,17 @@ def test_prompts_go_through_once_the_checkout_is_deleted(kind, home, launch, tmp
 
 
 @each_agent
-def test_the_agent_knows_our_skills_and_mcp_server(kind, home, launch, model):
-    agent = launch(kind)
-    agent.ask("Hello.", Say("Hello."))
+def test_the_agent_gets_the_code_graph_skills_and_mcp_server(kind, home, launch, model):
+    agent, probe = launch(kind), home.chat()
+    (agent.project / "checkout.py").write_text("RETRIES = 2\n")
+    (agent.project / "pay.py").write_text("from checkout import RETRIES\n")
+    home.cli("index", agent.project)
+    probe.prompt("Go on.")
+    wait_for(lambda: probe.before_read("checkout.py"))
 
+    agent.ask("Go on.", agent.read("checkout.py"), Say("Read."))
+
+    assert "Code graph of checkout.py" in model.heard()
     for skill in ("search", "remember", "sync", "forget", "switch-datasets"):
         assert f"cognee-{skill}" in model.heard()
     # Codex lists its servers without starting them.

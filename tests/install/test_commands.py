@@ -1,10 +1,12 @@
 """`setup`, `uninstall` and `doctor` as a user runs them."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
 
-from tests.harness import DECISION, QUESTION, REASON
+from tests.harness import CHECKOUT, DECISION, QUESTION, REASON
 
 
 def codes(problems):
@@ -31,7 +33,7 @@ def test_setup_connects_what_it_finds_and_uninstall_keeps_the_memories(installer
     assert home.status()["stored"]["turns"] == 0  # the self-check left nothing here
     chat.turn(DECISION)
 
-    home.cli("uninstall", "--yes")
+    home.cli("uninstall")
     assert not home.state.daemon_lives()
     assert installer.snapshot() == original
     home.start()
@@ -137,3 +139,16 @@ def test_cloud_mode_turns_auto_memory_off_unless_the_user_chose(installer, chose
     installer.home.write_settings(cloud + later.get(ending, ""))
     (installer.uninstall if ending == "uninstall" else installer.setup)("claude-code")
     assert json.loads(path.read_text()).get("autoMemoryEnabled") is chosen.get("autoMemoryEnabled")
+
+
+@pytest.mark.parametrize(("event", "told"), [("SessionStart", True), ("Stop", False)])
+def test_the_plugin_says_once_a_session_that_the_program_is_missing(cold_home, event, told):
+    launcher = shutil.copy(CHECKOUT / "shims/claude-plugin.sh", cold_home.path)
+    payload = json.dumps({"hook_event_name": event})
+    command = ["sh", launcher, "hook"]
+
+    stdout = subprocess.check_output(command, input=payload, env=cold_home.env, text=True)
+
+    assert (
+        "install the cognee-memd" in json.loads(stdout or "{}").get("systemMessage", "")
+    ) == told

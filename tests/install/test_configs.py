@@ -94,6 +94,15 @@ def test_what_the_user_changed_since_setup_stays(installer):
     assert config.read_text().strip() == "# mine\n[tui]\nx = 1"
 
 
+def test_a_version_that_cursors_file_lacked_goes_again(installer):
+    original = '{"hooks": {"stop": [{"command": "mine"}]}}'
+    path = installer.write(".cursor/hooks.json", original)
+    installer.setup("cursor")
+    assert load(path)["version"] == 1
+    installer.uninstall()
+    assert path.read_text() == original
+
+
 def test_uninstall_works_after_the_state_folder_was_deleted(installer):
     installer.setup()
     (installer.home.state.path / "setup.json").unlink()

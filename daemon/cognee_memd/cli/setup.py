@@ -114,7 +114,7 @@ def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     plan = wiring.plan_uninstall(installation, hosts)
     show(plan, installation)
     if not dry_run:
-        confirm(plan, yes)
+        confirm(plan, yes or not sys.stdin.isatty())  # nothing is lost, so a script may go ahead
         plan = wiring.plan_uninstall(installation, hosts)
         service = None if hosts else find_service(installation)
         if service and service.is_reachable and touches(plan, service):

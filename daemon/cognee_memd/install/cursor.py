@@ -34,7 +34,7 @@ class Cursor(Agent):
         return self.folder / "hooks.json"
 
     @property
-    def version(self) -> Part:
+    def version(self) -> parts.Default:
         return parts.Default(
             path=self.hooks_file, what="version", comments=True, key="version", value=1
         )
@@ -54,7 +54,8 @@ class Cursor(Agent):
 
     def unwire(self, plan: Plan) -> None:
         super().unwire(plan)
-        if not self._commands(plan):  # hooks that the user has added since need it too
+        # In a file that we began, the hooks that the user has added since rely on our version.
+        if not (self.version.place(()) in plan.receipt.empty and self._commands(plan)):
             plan.put(self.version, False)
 
     def problems(self, plan: Plan) -> Iterator[Problem]:
