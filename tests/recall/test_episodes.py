@@ -185,6 +185,15 @@ def test_a_reversal_in_the_same_session_is_an_episode_of_its_own(memory):
     assert memory.episode(old).possibly_replaced_by == memory.episode(new).id
 
 
+def test_an_edit_that_undoes_a_decision_replaces_it_whatever_is_said(memory):
+    old = memory.add(REDIS, edit("cache.py", "BACKEND = 'memory'", "BACKEND = 'redis'"))
+    memory.add("Tidy up", edit("cache.py", "BACKEND = 'redis'", "STORE = 'redis'"))
+    memory.add("Fix the docs", edit("README", "redis", "Redis"))
+    assert memory.episode(old).possibly_replaced_by == ""
+    new = memory.add("Weg damit", edit("cache.py", "STORE = 'redis'", "STORE = 'file'"))
+    assert memory.episode(old).possibly_replaced_by == memory.episode(new).id
+
+
 def test_another_project_decides_for_itself(memory):
     old = memory.add(REDIS)
     memory.add("Replace Redis with SQLite.", project=Project("/elsewhere/shop", "shop"))

@@ -167,6 +167,10 @@ def continues(earlier: list[Outline], turn: Outline, adjacent: bool) -> bool:
 
 def replaces(later: Outline, earlier: Outline) -> bool:
     """Whether two decisions look like different answers to one question."""
+    same_files = bool(set(later.files) & set(earlier.files))
+    undone = len(set(later.erased) & set(earlier.wrote))
+    if earlier.decision and same_files and 2 * undone > len(earlier.wrote):
+        return True  # whatever was said, the code that it put in has been taken out
     if not later.decision or not earlier.can_be_replaced:
         return False
     new, old = set(later.subject), set(earlier.subject)
@@ -175,7 +179,6 @@ def replaces(later: Outline, earlier: Outline) -> bool:
     alike = shared >= 2 and 2 * shared >= fewer and 3 * shared >= more
     if later.force != "reversal":
         return alike and bool(old - new and new - old) and (bool(later.force) or 2 * shared >= more)
-    same_files = bool(set(later.files) & set(earlier.files))
     if old & set(later.given_up) - set(earlier.given_up):
         named = shared > 0 and (same_files or len(new) <= 3 or 2 * shared >= fewer)
         return named and fewer <= PLAIN_SUBJECT_TERMS

@@ -1,6 +1,7 @@
 """Reduces one turn to what an episode needs. It is done once, when the turn closes."""
 
 import re
+from collections import Counter
 from typing import Literal
 
 from msgspec import Struct
@@ -18,8 +19,11 @@ MAX_FILES = 30
 MAX_COMMAND_CHARS = 200
 MAX_CHANGE_CHARS = 160
 MAX_OPENING_CHARS = 300
+MAX_WRITTEN_WORDS = 16
+MAX_ERASED_WORDS = 40
 SHORT_REPLY_TERMS = 4
 
+WORD = re.compile(r"\w{1,40}")
 LOOKS_AROUND = re.compile(r"(?:ls|cat|grep|rg|find|head|tail|which|stat|wc|test|sed -n)\b[^&;]*$")
 BOOKKEEPING = re.compile(r"git (?:add|commit|status|diff|log)\b")
 SETS_UP = re.compile(r"\b(?:(?:un)?install|add|upgrade|update|chmod|migrate|restart|checkout)\b")
@@ -65,6 +69,8 @@ class Outline(Struct, omit_defaults=True):
     decision: str = ""  # the sentence that makes it
     force: Force = ""
     given_up: list[str] = []
+    wrote: list[str] = []  # the words that its edits put in, if they are few
+    erased: list[str] = []
     asks: bool = False
     stance: Stance = ""
     ended: float = 0.0
@@ -91,6 +97,7 @@ def outline_of(prompt: str, answer: str, steps: list[Step], is_note: bool = Fals
     if not decided and not asks and (is_note or explained):
         decided = [reason.text for reason in stated[:1]] or asked[:1]
     force = reasons.force(decided)
+    wrote, erased = net_words(steps)
     return Outline(
         moves=moves,
         files=files,
@@ -99,6 +106,8 @@ def outline_of(prompt: str, answer: str, steps: list[Step], is_note: bool = Fals
         decision=decided[0][: reasons.MAX_REASON_CHARS] if decided else "",
         force=force,
         given_up=reasons.given_up(decided) if force == "reversal" else [],
+        wrote=wrote if len(wrote) <= MAX_WRITTEN_WORDS else [],
+        erased=erased[:MAX_ERASED_WORDS],
         asks=asks,
         stance=stance_of(prompt) if prompt or moves else "",
     )
@@ -151,6 +160,17 @@ def differing(edit: str) -> tuple[list[str], list[str]]:
     old, new = ([line[1:].strip() for line in lines if line[:1] == sign] for sign in "-+")
     kept = set(old) & set(new)
     return [line for line in old if line not in kept], [line for line in new if line not in kept]
+
+
+def net_words(steps: list[Step]) -> tuple[list[str], list[str]]:
+    """The words that a turn's edits leave in its files, and those that they take out."""
+    balance: Counter[str] = Counter()
+    for step in steps[-MAX_MOVES:]:
+        if step.action == "edit" and step.ok:
+            old, new = differing(step.input)
+            balance.update(WORD.findall(" ".join(new)))
+            balance.subtract(WORD.findall(" ".join(old)))
+    return list(+balance), list(-balance)
 
 
 def adds(edit: str, line: str) -> bool:

@@ -48,15 +48,16 @@ REVERSAL = re.compile(
     r"|(?:mov|chang)(?:e|ed|ing)\b.{0,60}\b(?:to|off))\b"
 )
 GIVEN_UP = re.compile(
-    r"\b(?:replac\w+|instead of|rather than|from(?=.* to )|away from|off|drop\w*|stop\w* using|no longer \w+|swap\w*"
-    r"|revert\w*|unpin) ((?:(?!with |to |for |and |in )[\w./-]+ ?){1,4})"
+    r"\b(?:replac\w+|instead of|rather than|from(?=.* to )|away from|off|drop\w*"
+    r"|stop\w* using|no longer \w+|swap\w*|revert\w*|unpin) "
+    r"((?:(?!with |to |for |and |in )[\w./-]+ ?){1,4})"
 )
 # An agent's prose is full of "use" and "instead". It has decided only where it says what it did.
 OWN_ACT = re.compile(
     r"(?:^|\b(?:i|we)(?:'ve| have|'ll| will|'m|'re)? (?:\w+ )?)"
-    r"(?:switch(?:ed|ing)|replaced|migrated"
-    r"|reverted|swapped|dropped|raised|lowered|bumped|(?:in|de)creased|reduced|moved|changed|chose"
-    r"|chosen|decided|picked|opted|settled|went with|going with|pinned|now use)\b"
+    r"(?:switch(?:ed|ing)|replaced|migrated|reverted|swapped|dropped|raised|lowered|bumped"
+    r"|(?:in|de)creased|reduced|moved|changed|chose|chosen|decided|picked|opted|settled"
+    r"|went with|going with|pinned|now use)\b"
 )
 SCOPE = re.compile(r"^[\w./()-]+: ")  # as in "parser: Drop the cache"
 QUESTION = re.compile(

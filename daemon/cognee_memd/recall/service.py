@@ -30,7 +30,7 @@ from cognee_memd.store.outlines import clue
 from cognee_memd.store.sessions import Session
 
 SEARCHED = 12  # a few more than fit, since some may be hidden from this session
-SERVER_SECONDS = 1.0
+SERVER_SECONDS = 1.5  # of the prompt's 2
 DISK_SECONDS = 0.2
 RELATED_IN_ANCHOR = 3
 MAX_FILES_READ = 3

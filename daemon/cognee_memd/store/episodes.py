@@ -8,12 +8,12 @@ import msgspec
 
 from cognee_memd.recall.cases import Case, case_of
 from cognee_memd.recall.episodes import Episode, replaces
-from cognee_memd.recall.outlines import adds
+from cognee_memd.recall.outlines import Outline, adds
 from cognee_memd.store import outlines, turns
 from cognee_memd.store.outlines import clue
 
 LATER_PER_TERM = 16
-SUCCESSOR_CANDIDATES = 4
+SUCCESSOR_CANDIDATES = 5
 MAX_REVERSALS = 4  # followed from one decision to the one that stands
 PAGE = 50
 
@@ -61,7 +61,7 @@ def distinct(found: dict[int, Case]) -> list[Case]:
 
 def successor(db: Connection, case: Case, server: str) -> Case | None:
     decided = [outline for outline in case.outlines if outline.can_be_replaced]
-    for seq, text in later_decisions(db, case, {t for each in decided for t in each.subject}):
+    for seq, text in later_turns(db, case, decided):
         outline = outlines.decode(text)
         if any(replaces(outline, earlier) for earlier in decided):
             later = cases(db, [seq], server).get(seq)
@@ -70,10 +70,11 @@ def successor(db: Connection, case: Case, server: str) -> Case | None:
     return None
 
 
-def later_decisions(db: Connection, case: Case, subject: set[str]) -> list[Row]:
-    """Those that share most terms with the subject. The work is bounded, however common a term."""
+def later_turns(db: Connection, case: Case, decided: list[Outline]) -> list[Row]:
+    """Those that share most terms and files. The work is bounded, however common they are."""
     scope, last = (case.first.dataset, case.first.project), case.turns[-1]
-    keys = [clue("subject", *scope, term) for term in subject]
+    keys = {clue("subject", *scope, term) for each in decided for term in each.subject}
+    keys |= {clue("file", *scope, path) for each in decided if each.wrote for path in each.files}
     if not keys:
         return []
     return db.execute(
@@ -85,7 +86,7 @@ def later_decisions(db: Connection, case: Case, subject: set[str]) -> list[Row]:
                 )
             )) AS found GROUP BY 1 ORDER BY count(*) DESC, 1 DESC LIMIT ?5
         ) AS later""",
-        (as_json(keys), last.time, last.seq, LATER_PER_TERM, SUCCESSOR_CANDIDATES),
+        (as_json(list(keys)), last.time, last.seq, LATER_PER_TERM, SUCCESSOR_CANDIDATES),
     ).fetchall()
 
 
