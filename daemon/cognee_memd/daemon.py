@@ -125,6 +125,7 @@ class Daemon:
     def _on_drained(self) -> None:
         # Spooled records carry no key; the settings file may have it.
         self.remote.notice(None, self.launches.default())
+        self.syncs.wake()
 
     def _on_exit(self) -> None:
         self.ranker.wake()

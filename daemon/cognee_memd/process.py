@@ -21,8 +21,7 @@ from cognee_memd.logs import log_to_file
 from cognee_memd.methods import bind_methods
 from cognee_memd.rpc import sockets
 from cognee_memd.rpc.server import Server
-from cognee_memd.rpc.starter import try_lock
-from cognee_memd.state import StateFolder
+from cognee_memd.state import StateFolder, try_lock
 
 log = logging.getLogger(__name__)
 

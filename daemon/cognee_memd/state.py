@@ -7,6 +7,7 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
+from typing import IO
 
 from cognee_memd.errors import UserError
 
@@ -82,3 +83,11 @@ class StateFolder:
         except (FileNotFoundError, NotADirectoryError):
             pass
         return False
+
+
+def try_lock(file: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

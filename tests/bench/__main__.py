@@ -16,9 +16,8 @@ if unknown := set(chosen) - set(BENCHES):
     sys.exit(f"no bench is named {', '.join(unknown)}; choose from {', '.join(BENCHES)}")
 del sys.argv[1:]
 sys.stdout.reconfigure(line_buffering=True)
-print(
-    f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-)
+print(platform.system(), platform.machine(), end=", ")
+print(f"{os.cpu_count()} cores, Python {platform.python_version()}")
 for name in chosen:
     print(f"\n== {name}")
     began = time.monotonic()

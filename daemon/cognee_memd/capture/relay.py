@@ -1,82 +1,72 @@
-"""Takes over a request that the shim could not deliver. Reads it on stdin, replies on stdout.
+"""The process that takes a request over from a shim. It reads stdin and replies on stdout.
 
-The event is spooled first, so it is safe whatever happens next. Its id makes the second copy,
-delivered live for the sake of order and of recall, harmless.
+Redacting needs imports that cost ten hooks' time. So relays take turns, lest a burst of them
+starve the daemon that they are waiting for, and one that had to wait tries the socket again first.
 """
 
-import logging
+import fcntl
 import os
+import socket
 from contextlib import suppress
+from io import BytesIO
+from typing import IO
 
-import msgspec
+from cognee_memd.state import StateFolder, try_lock
 
-from cognee_memd.capture import spool
-from cognee_memd.capture.intake import Arrival, Intake
-from cognee_memd.errors import UserError
-from cognee_memd.logs import log_to_file
-from cognee_memd.problems import Problems
-from cognee_memd.rpc.client import Client
-from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Request, Response
-from cognee_memd.rpc.starter import start_unless_starting
-from cognee_memd.settings import Launches
-from cognee_memd.state import StateFolder
-
-log = logging.getLogger("cognee_memd.relay")
-
-DELIVERY_SECONDS = 5.0
+RETRY_SECONDS = 2.0
 
 
-def relay(state: StateFolder, line: bytes) -> bytes:
-    params = msgspec.json.decode(msgspec.json.decode(line, type=Request).params, type=HookParams)
-    if params.host.endswith(STATUS_LINE_SUFFIX):
-        return b"cognee: daemon not answering"
-    arrival = Intake(Launches(), Problems()).receive(params)
-    if arrival is None:
-        return b""
-    safe = keep(state, arrival)
-    urgent = not safe or arrival.event.kind in ("start", "prompt")
-    try:
-        return msgspec.convert(Client(start=urgent).send(line, DELIVERY_SECONDS), HookResult).stdout
-    except UserError as error:
-        if urgent:
-            log.warning("%s", error)
-        trouble = f"Cognee Memory is not connected: {error}"
-        return arrival.stdout(notice=trouble if arrival.event.kind == "start" else "")
+def ask_again(state: StateFolder, line: bytes) -> bytes | None:
+    with (
+        suppress(OSError),
+        socket.socket(socket.AF_UNIX) as daemon,
+        daemon.makefile("rb") as replies,
+    ):
+        daemon.settimeout(RETRY_SECONDS)
+        with state.socket_address() as address:
+            daemon.connect(address)
+        daemon.sendall(line)
+        if (reply := replies.readline()).endswith(b'"}}\n') and b'"stdout":"' in reply:
+            return reply
+    return None
 
 
-def keep(state: StateFolder, arrival: Arrival) -> bool:
-    try:
-        if arrival.record.matters:
-            spool.put(state, arrival.record)
-    except OSError as error:
-        log.error("cannot spool an event: %s", state.unwritable(error))
-        return False
-    return True
+def wait_for_turn(state: StateFolder, line: bytes, turn: IO[bytes]) -> bytes | None:
+    """Return the daemon's reply, if it came back meanwhile."""
+    if try_lock(turn):
+        return None
+    fcntl.flock(turn, fcntl.LOCK_EX)
+    fcntl.flock(turn, fcntl.LOCK_UN)
+    reply = ask_again(state, line)
+    if reply is None:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+    return reply
+
+
+def answer(reply: bytes) -> None:
+    with suppress(OSError):  # the shim may have given up
+        os.write(1, reply)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def main() -> None:
     os.umask(0o077)
     state = StateFolder.locate()
-    with suppress(OSError):
-        state.create()
-    log_to_file(state)
     with open(0, "rb", closefd=False) as requests:
         line = requests.read()
-    try:
-        stdout = relay(state, line)
-    except (UserError, msgspec.DecodeError) as error:
-        log.warning("a hook's event was refused: %s", error)
-        return
-    except Exception:
-        log.exception("the relay failed")
-        return
-    with suppress(OSError):  # the shim may have given up
-        os.write(1, msgspec.json.encode(Response(id=1, result=HookResult(stdout))) + b"\n")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    try:
-        start_unless_starting(state, os.environ)
-    except UserError as error:
-        log.warning("%s", error)
+    turn: IO[bytes] = BytesIO()
+    with suppress(OSError):  # in a read-only folder, go ahead without a turn
+        state.create()
+        turn = (state.path / "relay.lock").open("ab")
+        if reply := wait_for_turn(state, line, turn):
+            answer(reply)
+            return
+
+    from cognee_memd.capture import detour
+
+    with turn:
+        answer(detour.take_over(state, line, on_safe=turn.close))
+    detour.start_daemon(state)
 
 
 if __name__ == "__main__":

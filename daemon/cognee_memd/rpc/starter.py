@@ -1,6 +1,5 @@
 """Starts the daemon when no service manager has. Of many clients at once, one starts it."""
 
-import fcntl
 import os
 import socket
 import subprocess
@@ -11,7 +10,7 @@ from threading import Thread
 from typing import IO
 
 from cognee_memd.errors import UserError
-from cognee_memd.state import StateFolder
+from cognee_memd.state import StateFolder, try_lock
 
 START_SECONDS = 20.0
 CONNECT_SECONDS = 1.0
@@ -53,14 +52,6 @@ def open_start_lock(state: StateFolder) -> IO[bytes]:
         return os.fdopen(os.open(state.path / "start.lock", os.O_CREAT | os.O_RDWR, 0o600), "rb")
     except OSError as error:
         raise state.unwritable(error) from None
-
-
-def try_lock(file: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def wait_for_daemon(
