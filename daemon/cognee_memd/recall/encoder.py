@@ -1,5 +1,6 @@
 """Runs the embedding model, and packs its vectors for the store."""
 
+import ctypes
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,9 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(
             folder / model.WEIGHTS, options, providers=["CPUExecutionProvider"]
         )
+        # Loading frees a copy of the weights, which glibc would keep for good.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
 
     def query(self, text: str) -> NDArray[np.float32]:
         return self._embed(text[:PASSAGE_CHARS], MAX_QUERY_TOKENS)
