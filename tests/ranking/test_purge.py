@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cognee_memd.events import Step
 from cognee_memd.recall.terms import codes, terms
 from cognee_memd.store import index, schema, turns
+from tests.harness import wait_for
 from tests.ranking.conftest import DATASET, add_turn
 
 
@@ -71,3 +72,14 @@ async def test_forgetting_does_not_need_the_text_that_was_indexed(memory, settle
 
     assert await memory.found("quokka") == []
     assert trace("quokka") not in await memory.store.read(segments)
+
+
+def test_a_purge_that_was_cut_short_is_finished_at_the_next_start(cold_home):
+    cold_home.state.path.mkdir(mode=0o700, parents=True)
+    with closing(schema.open_for_writing(cold_home.state.database)) as db:
+        turns.forget(db, [add_turn(db, "t1", "quokka", "")], 0.0)
+        assert trace("quokka") in segments(db)
+
+        cold_home.start()
+
+        wait_for(lambda: trace("quokka") not in segments(db))

@@ -100,7 +100,7 @@ class Keywords:
         length = np.minimum(self._catalog.length[turns] / self._mean_length, 1.5)
         sums = np.zeros(len(self._catalog.length), np.float32)
         np.add.at(sums, turns, weights.astype(np.float32)[self._terms])
-        return turns, sums[turns] * saturate(np.ones(1), length)
+        return turns, sums[turns] * saturate(np.ones(1), length.astype(float))
 
     def sessions(self) -> Scores:
         """BM25 of each whole session, by seq, counting a term once for each turn that holds it."""

@@ -50,6 +50,8 @@ class Ranker:
         self._forgotten: list[int] = []
 
     async def run(self) -> None:
+        while not await self._store.write(index.purge):  # one that a crash cut short
+            pass
         await self._embedder.run()
 
     def wake(self) -> None:

@@ -46,8 +46,8 @@ VOCABULARY = {
 }
 ROUTINE = frozenset(terms(" ".join(VOCABULARY.values())))
 LOOKS_BACK = re.compile(
-    r"(?i)\b(why (?!not\b|don.?t\b)|how come|what made|reason|(did|have|were) we\b|last time"
-    r"|remind|recall|decide|chose)"
+    r"(?i)\b(why (?!not\b|don.?t\b)|how come|what made|reason\b|(did|have|were) we\b|last time"
+    r"|remind|recall|decided|chose)"
 )
 
 

@@ -27,7 +27,8 @@ def unpack(packed: bytes) -> Floats:
 
 def unit(rows: Floats) -> Floats:
     lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    return np.divide(rows, lengths.clip(min=1e-9)[:, None], dtype=np.float32)
+    scaled: Floats = rows / lengths.clip(min=1e-9)[:, None]
+    return scaled
 
 
 def rough_cosines(query: Floats, turn_signs: NDArray[np.uint64]) -> Floats:
