@@ -24,7 +24,7 @@ from cognee_memd.settings import Launches, Settings
 
 CHILD_MARK = "COGNEE_MEMD_CHILD"
 WITHHELD = "[withheld: a redaction pattern was too slow on this text]"
-MAX_KNOWN_AGENTS = 256
+MAX_KNOWN_CHATS = 256
 MAX_TIME = 2.0**35
 MAX_PATH_CHARS = 4096
 
@@ -53,7 +53,7 @@ class Intake:
         self._problems = problems
         self._launches = launches
         self.may_be_slow = False  # some launch has redaction patterns of its own
-        self._agents: dict[str, Agent | None] = {}
+        self._known: dict[tuple[str, str], tuple[Agent | None, Project]] = {}
 
     def receive(self, params: HookParams) -> Arrival | None:
         """Return None for an event that needs nothing from us."""
@@ -65,8 +65,7 @@ class Intake:
         event = parse(host, payload)
         if event is None:
             return None
-        agent = self._agent(host, event, params.parent_pid, env)
-        project = find_project(event.cwd)
+        agent, project = self._surroundings(host, event, params.parent_pid, env)
         shared = bool(agent and agent.shared and host.stale_environment)
         resolve = partial(self._launches.resolve, env, project.root, host.mode_variable, shared)
         settings = resolve()
@@ -100,14 +99,17 @@ class Intake:
             host, payload, event, record, settings, resolve, echo=host.name != params.host
         )
 
-    def _agent(self, host: Host, event: Event, parent: int, env: dict[str, str]) -> Agent | None:
-        """Look again at each start and prompt. The many tool calls between can skip the cost."""
-        agent = None if event.kind in ("start", "prompt") else self._agents.get(event.session)
-        if agent is None:
-            if len(self._agents) >= MAX_KNOWN_AGENTS:
-                self._agents.clear()
-            agent = self._agents[event.session] = find_agent(host, parent, env)
-        return agent
+    def _surroundings(
+        self, host: Host, event: Event, parent: int, env: dict[str, str]
+    ) -> tuple[Agent | None, Project]:
+        """A turn's many tool calls reuse what its prompt found."""
+        key = event.session, event.cwd
+        known = self._known.get(key) if event.step else None
+        if known is None:
+            if len(self._known) >= MAX_KNOWN_CHATS:
+                self._known.clear()
+            known = self._known[key] = find_agent(host, parent, env), find_project(event.cwd)
+        return known
 
 
 def decode_payload(params: HookParams) -> Payload:

@@ -1,6 +1,7 @@
 """Decides what of an event may be kept, and redacts and bounds it."""
 
 import re
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -21,6 +22,8 @@ NOT_THE_USERS = ("cognee-memory", "system-reminder")
 OWN_CREDIT = re.compile(r"(?:^|\n)[ *_>]*Cognee: [^\n]*\Z")
 OWN_TOOL = re.compile(r"cognee[-_]mem(d|ory)", re.IGNORECASE)
 
+remembered_name = lru_cache(512)(Redactor.clean)  # tools, branches and paths recur in every event
+
 
 def scrub_text(text: str, redactor: Redactor, limit: int = MAX_TEXT_CHARS) -> str:
     for tag in NOT_THE_USERS:
@@ -33,7 +36,8 @@ def scrub_answer(text: str, redactor: Redactor) -> str:
 
 
 def scrub_name(name: str, redactor: Redactor) -> str:
-    return redactor.clean(valid_unicode(name), MAX_NAME_CHARS)
+    clean = remembered_name if len(name) <= MAX_NAME_CHARS else Redactor.clean
+    return clean(redactor, valid_unicode(name), MAX_NAME_CHARS)
 
 
 def is_wanted(step: Step, settings: Settings) -> bool:
