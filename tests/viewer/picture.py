@@ -9,7 +9,7 @@ from tests.viewer.browser import Ui, chromium
 with tempfile.TemporaryDirectory() as folder, Home(folder) as home, chromium() as browser:
     home.start()
     scenes.week(home)
-    page = browser.new_page(viewport={"width": 1200, "height": 578}, device_scale_factor=1.5)
+    page = browser.new_page(viewport={"width": 1200, "height": 592}, device_scale_factor=1.5)
     page.goto(Ui(home).link)
     page.get_by_role("link", name=scenes.TRIGGER).click()
     page.get_by_role("link", name=scenes.CAUSE).wait_for()

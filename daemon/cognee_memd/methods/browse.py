@@ -104,7 +104,7 @@ async def timeline(daemon: Daemon, params: TimelineParams) -> Page[SessionPrevie
     scope = await scope_of(daemon, params, params.project)
     found = await daemon.store.read(browse.timeline, scope, position(params.before), PAGE + 1)
     last = found[PAGE - 1] if len(found) > PAGE else None
-    return Page(found[:PAGE], last and f"{last.active!r}_{last.seq}")
+    return Page(found[:PAGE], f"{last.active!r}_{last.seq}" if last else None)
 
 
 def position(before: str) -> tuple[float, int]:

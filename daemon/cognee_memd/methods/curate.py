@@ -14,7 +14,7 @@ from cognee_memd.settings import Settings
 from cognee_memd.store import curate, turns
 from cognee_memd.store.turns import Turn
 
-MAX_CORRECTION_CHARS = 2_000  # it goes before the record in a block of 4,000
+MAX_CORRECTION_CHARS = 2_000
 
 
 class PinParams(ShowParams, kw_only=True):

@@ -7,8 +7,6 @@ import { count } from "./format.js";
 import { turnTitle } from "./parts.js";
 import { href, refresh } from "./route.js";
 
-const MAX_CORRECTION_CHARS = 2000;
-
 /** `others` is how many more turns its episode has. */
 export function toolbar(turn, others = 0) {
   const { id, pinned, replaced, correction } = turn;
@@ -60,8 +58,8 @@ function askForCorrection({ id, correction }) {
   // No maxlength: it would cut pasted text short without a word.
   const field = h("textarea", { rows: 5, required: true, "aria-describedby": "hint" }, correction);
   const hint =
-    "Agents read your words before the record, which stays as it was." +
-    ` Secrets are redacted. Up to ${MAX_CORRECTION_CHARS.toLocaleString()} characters.`;
+    "Agents are handed your first few lines, ahead of the record, so lead with the point." +
+    " The record stays as it was, and secrets are redacted.";
   ask({
     title: "Correct this memory",
     body: [h("label", "What is true, and why?", field), h("p.muted", { id: "hint" }, hint)],
