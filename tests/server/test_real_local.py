@@ -60,7 +60,7 @@ def test_from_an_empty_home_the_server_installs_starts_syncs_and_is_supervised(
         assert (home.state.path / "server/account.json").stat().st_mode & 0o077 == 0
 
         first = descendants(home)
-        server = next(p for p in first if "uvicorn" in p.cmdline()[:3])
+        server = next(p for p in first if p.cmdline()[1] == "-c" and "--port" in p.cmdline())
         listening = [c.laddr for c in server.net_connections() if c.status == psutil.CONN_LISTEN]
         assert listening == [("127.0.0.1", urlsplit(url).port)]
         assert not any(model.settings["LLM_API_KEY"] in str(p.cmdline()) for p in first)
@@ -75,7 +75,7 @@ def test_from_an_empty_home_the_server_installs_starts_syncs_and_is_supervised(
 
 
 def test_a_wrong_llm_key_is_named_and_correcting_it_finishes_the_sync(cold_home, model, url):
-    home, wrong = cold_home, "-".join(["not", "the", "key"])
+    home, wrong = cold_home, "not-the-key-" * 9
     skip_installation(home)
     use(home, model.settings | {"COGNEE_LOCAL_API_URL": url, "LLM_API_KEY": wrong})
     home.start()
@@ -88,7 +88,7 @@ def test_a_wrong_llm_key_is_named_and_correcting_it_finishes_the_sync(cold_home,
     decide_and_leave(home)
     assert "LLM key" in wait_for_problem(home, "sync", 600)["message"]
     logs = home.log() + (home.state.path / "server/server.log").read_text()
-    assert wrong not in logs + checked.stdout
+    assert "Traceback" in logs and "not-the-key" not in logs + checked.stdout
 
     use(home, model.settings | {"COGNEE_LOCAL_API_URL": url})
     wait_for(lambda: home.status()["syncs"]["final"], 600, every=1)
@@ -139,14 +139,14 @@ def test_the_observer_syncs_through_the_real_claude_within_its_cap(tmp_path, tea
         chat.turn(f"Set the checkout retry limit, as in @{private} please", DECISION)
         chat.end()
         assert "cap" in wait_for_problem(home, "server_budget_spent", 600)["message"]
-        assert server_status(home)["observer"] == {"calls_today": 1, "daily_cap": 1}
+        assert "1 of 1 calls used today" in home.cli("server").stdout
         assert len(claude.requests) <= 1
 
         use(home, settings)
         wait_for(lambda: home.status()["syncs"]["final"], 600, every=1)
         account = own_account(home, url)
         assert "overloaded" in account.graph("agent_sessions")
-        assert server_status(home)["observer"]["calls_today"] == len(claude.requests)
+        assert server_status(home)["observer_calls_today"] == len(claude.requests)
         assert not any(request.get("tools") for request in claude.requests)
         assert private.read_text() not in str(claude.requests)
         assert not fired.exists() and home.query("SELECT count(*) FROM sessions") == [(1,)]

@@ -134,8 +134,8 @@ def show(report: dict[str, Any], as_json: bool) -> None:
             filter(None, [f"{status['state']}:", status["url"] or "no server", status["version"]])
         )
     )
-    if use := status["observer"]:
-        say(f"observer  {use['calls_today']} of {use['daily_cap']} calls used today")
+    if (cap := status["observer_daily_cap"]) is not None:
+        say(f"observer  {status['observer_calls_today']} of {cap} calls used today")
     for queue in report["queues"]:
         say(f"queued    {count(queue['entries'], 'write')} for {queue['server']}")
     if status["pending_deletes"]:

@@ -14,6 +14,13 @@ REQUIREMENTS = Path(__file__).with_name("server-requirements.txt")
 PYTHONS = ">=3.11,<3.15"  # what both the server and the pinned packages run on
 INSTALL_SECONDS = 3600
 NEEDED_BYTES = 2 << 30
+# The server's boxed tracebacks block it for a minute after a failed sync, and wrap a quoted key
+# across lines, where it could not be scrubbed. It has no setting for plain ones.
+RUN_UVICORN = (
+    "import structlog.dev as logs, uvicorn;"
+    "logs.RichTracebackFormatter.__call__ = staticmethod(logs.plain_traceback);"
+    "uvicorn.main()"
+)
 
 
 def is_installed(folder: Path) -> bool:
@@ -62,7 +69,7 @@ def offline_variables(folder: Path) -> dict[str, str]:
 
 
 def server_command(folder: Path, host: str, port: int) -> list[str | Path]:
-    uvicorn = ["-m", "uvicorn", "cognee.api.client:app", "--no-access-log"]
+    uvicorn = ["-c", RUN_UVICORN, "cognee.api.client:app", "--no-access-log"]
     return [folder / "env" / "bin" / "python", *uvicorn, "--host", host, "--port", str(port)]
 
 

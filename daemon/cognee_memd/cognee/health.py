@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from cognee_memd.cognee.failures import ServerFailure
 from cognee_memd.cognee.links import Link
-from cognee_memd.cognee.observer import ObserverUse
 from cognee_memd.store import outbox, servers
 
 PROBE_SECONDS = 4
@@ -26,7 +25,8 @@ class RemoteStatus(Struct, kw_only=True):
     pending_deletes: int = 0
     local_only: int = 0  # entries of this dataset that need the user's consent to be uploaded
     recall_paused: bool = False
-    observer: ObserverUse | None = None
+    observer_calls_today: int | None = None
+    observer_daily_cap: int | None = None
 
 
 def queue_status(db: Connection, server: str, dataset: str) -> RemoteStatus:

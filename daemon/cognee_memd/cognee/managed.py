@@ -99,9 +99,9 @@ class LocalServer:
     async def spending(self) -> AsyncIterator[None]:
         """Around an improve. The observer knows better than the server why its call failed."""
         if self.phase == "running" and observer.uses_observer(self.settings):
-            use = await observer.observer_use(self._store, self.settings)
-            if use.calls_today >= use.daily_cap:
-                raise observer.cap_reached(use.daily_cap)
+            cap = observer.daily_cap(self.settings)
+            if await observer.calls_today(self._store) >= cap:
+                raise observer.cap_reached(cap)
         self.observer.failure = None
         try:
             yield

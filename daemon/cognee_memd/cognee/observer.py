@@ -43,11 +43,6 @@ BARE_CLAUDE = (
 USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 
 
-class ObserverUse(Struct):
-    calls_today: int
-    daily_cap: int
-
-
 class Chat(Struct):
     messages: list[dict[str, Any]]
 
@@ -72,9 +67,8 @@ def daily_cap(settings: Settings) -> int:
     return 0 if reader.problems else cap
 
 
-async def observer_use(store: Store, settings: Settings) -> ObserverUse:
-    calls = await store.read(servers.observer_calls, date.today().isoformat())
-    return ObserverUse(calls, daily_cap(settings))
+async def calls_today(store: Store) -> int:
+    return await store.read(servers.observer_calls, date.today().isoformat())
 
 
 def cap_reached(cap: int) -> ServerFailure:

@@ -15,7 +15,7 @@ from cognee_memd.cognee.health import RemoteStatus, probe, queue_status
 from cognee_memd.cognee.keyring import Keyring
 from cognee_memd.cognee.links import Link, Links
 from cognee_memd.cognee.managed import LocalServer
-from cognee_memd.cognee.observer import observer_use, uses_observer
+from cognee_memd.cognee.observer import calls_today, daily_cap, uses_observer
 from cognee_memd.cognee.relevance import Embed
 from cognee_memd.cognee.search import RemoteHit, Search
 from cognee_memd.cognee.sender import Sender
@@ -124,7 +124,8 @@ class Remote:
             fix = f"`cognee-memd server` shows why; send them again with {RETRY}"
             self._problems.report("server_set_aside", message, fix)
         if uses_observer(settings):
-            status.observer = await observer_use(self._store, settings)
+            status.observer_calls_today = await calls_today(self._store)
+            status.observer_daily_cap = daily_cap(settings)
         if not settings.server:
             self.troubles.clear("status")
             status.state = "embedded" if settings.mode == "embedded" else "missing_url"

@@ -26,6 +26,7 @@ from cognee_memd.cognee.relevance import (
 )
 from cognee_memd.cognee.replies import Chunk, Dataset
 from cognee_memd.cognee.troubles import Troubles
+from cognee_memd.errors import UserError
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.recall.passages import best_passage
 from cognee_memd.store import servers
@@ -112,7 +113,7 @@ class Search:
 
     async def warm_up(self, link: Link, name: str) -> None:
         """A server takes seconds over its first search of a dataset. No prompt should pay that."""
-        with suppress(ServerFailure):
+        with suppress(UserError):
             client = await link.connect()
             if dataset := await link.dataset(client, name):
                 await client.recall(dataset, PROBE_QUERY, 1)
