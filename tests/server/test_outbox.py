@@ -54,9 +54,7 @@ def test_an_outage_is_replayed_in_order_after_a_restart(connected, fake):
     assert connected.problems() == []
 
 
-@pytest.mark.parametrize(
-    "reply", [HANG_UP, Reply, answer_of(504), Reply(500)], ids=["hang-up", "504", "500"]
-)
+@pytest.mark.parametrize("reply", [HANG_UP, Reply(504), Reply(500)], ids=["hang-up", "504", "500"])
 def test_a_write_that_landed_unanswered_is_not_repeated(connected, fake, reply):
     def land_silently(request):
         if request.is_write and answer_of(request.body["entry"]) == "answer 2":
