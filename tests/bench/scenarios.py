@@ -17,7 +17,7 @@ from tests.bench.recall import fetch_model
 from tests.harness import MODEL_CACHE, Chat, Home, context_of, wait_for
 
 STORIES = Path(__file__).with_name("stories")
-PARTS = ("development", "held-out")
+PARTS = ("development", "later")
 FIELDS = ("trigger", "failed", "fix", "files", "reason", "order")
 TARGET = 0.9
 

@@ -67,6 +67,15 @@ def test_stored_text_cannot_close_the_wrapper_or_begin_an_entry(memory, text):
     assert sum(line.startswith("[") for line in written.splitlines()) == 2
 
 
+def test_a_doubtful_hit_is_given_when_the_question_names_its_file(memory):
+    steps = [run("make", "error: bad comma"), edit("src/theme.json", ",}", "}"), run("make")]
+    hits = [Hit(memory.add("White screen", *steps), 1.0, False, "")]
+    here, elsewhere = (choices.Reader(0, "d", project, "") for project in (SHOP.id, "/other"))
+    assert choices.by_file_name(memory.db, here, hits, "What broke the themes?") == hits
+    assert choices.by_file_name(memory.db, here, hits, "What broke the JSON in src?") == []
+    assert choices.by_file_name(memory.db, elsewhere, hits, "What broke the theme?") == []
+
+
 def test_code_keeps_its_angle_brackets(memory):
     prompt = "Return Vec<String> and wrap it in <div></div> when a < b"
     assert prompt in packed(memory, [memory.add(prompt)]).text

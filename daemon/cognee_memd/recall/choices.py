@@ -1,6 +1,7 @@
 """Chooses the memories for each occasion. Each function is one trip to the store."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from sqlite3 import Connection
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ from cognee_memd.recall.cases import Case
 from cognee_memd.recall.entries import Entry, Match, day
 from cognee_memd.recall.ranking import Hit
 from cognee_memd.recall.reasons import sentences
+from cognee_memd.recall.routine import ROUTINE
+from cognee_memd.recall.terms import terms
 from cognee_memd.store import episodes, injections, turns
 from cognee_memd.store.injections import Form
 
@@ -64,6 +67,19 @@ def for_prompt(
     entries = matching(db, reader, list(found.values()), MAX_HITS)
     entries[LEADING:LEADING] = theirs[:MAX_SERVER_HITS]
     return entries if reader.forgets else unseen(db, reader, entries)
+
+
+def by_file_name(db: Connection, reader: Reader, hits: Sequence[Hit], question: str) -> list[Hit]:
+    """A doubtful hit is worth giving when the question names a file whose story it tells."""
+    named = set(terms(question)) - ROUTINE
+    found = episodes.cases(db, [hit.turn for hit in hits], reader.server)
+    for hit in hits:
+        case = found.get(hit.turn)
+        if case and case.first.project == reader.project and case.episode.fixes:
+            names = (set(terms(PurePath(file.path).stem)) for file in case.episode.files)
+            if any(name and name <= named for name in names):
+                return [hit]
+    return []
 
 
 def matching(db: Connection, reader: Reader, hits: Sequence[Hit], limit: int) -> list[Entry]:

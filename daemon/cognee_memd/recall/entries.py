@@ -151,7 +151,7 @@ def full(entry: Entry, here: Project, query: str, width: int) -> str:
                 part for part in SENTENCE_END.split(match.passage) if not is_quoted(part, lines)
             ]
             label = "Passage" if match is entry.matches[0] else tag(match.id)
-            quote(label, excerpt(" ".join(unsaid), query, width + 60), width + 60)
+            quote(label, excerpt(" ".join(unsaid).lstrip("— "), query, width + 60), width + 60)
     if episode.files:
         lines.append(f"Files: {file_list(episode)}")
     if len(episode.turns) > 1:

@@ -156,7 +156,7 @@ def continues(earlier: list[Outline], turn: Outline, adjacent: bool) -> bool:
     if not adjacent:
         return shared >= 2 and (explains or turn.stance == "complaint")
     if turn.stance == "afterthought":
-        return explains or shared > 0
+        return not turn.files or shared > 0
     proposed = not any(outline.files for outline in earlier)
     if turn.stance == "reply":
         moves_on = turn.files and len(turn.subject) > 1 and not (shared or same_files or proposed)

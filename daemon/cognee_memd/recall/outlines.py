@@ -31,7 +31,7 @@ COMPLAINT = re.compile(
     r"\b(?:(?:did|does|do|is|has)(?:n't| not) (?:work|help|fix|change)|same (?:error|problem|fail)"
     r"|still (?:\w+ ){0,2}(?:fail|brok|break|crash|hang|wrong|get|see|happen|slow|red|tim|not\b)"
     r"|no luck|made (?:it|things) worse|(?:that|this|it) (?:broke|failed)|not fixed|no good)"
-    r"|^(?:nope|still)\b"
+    r"|^(?:nope|still)\b|\bbut (?:\w+\S* )?still\b"
 )
 REPLY = re.compile(
     r"^(?:yes|yep|yeah|no|ok|okay|sure|agreed|fine|good|sounds good"
@@ -40,7 +40,8 @@ REPLY = re.compile(
     r"|^(?:that|this)\b|\b(?:it|them|again|(?:that|this|those)(?! [a-z]{4}))\b"
 )
 AFTERTHOUGHT = re.compile(
-    r"^(?:because|why (?:did you|not|that|this)|for (?:the record|context|posterity)|fyi|btw)\b"
+    r"^(?:because|why (?:did you|not|that|this)|btw)\b"
+    r"|\b(?:for (?:the record|context|posterity)|fyi)\b"
     r"|\b(?:the reason (?:for (?:that|this|it)|is|was|i |we )"
     r"|(?:did|chose|want|wanted) (?:that|this|it)\b)"
     r"|^(?:that|this|it)(?:'s| is| was) because"

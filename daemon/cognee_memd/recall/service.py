@@ -20,6 +20,7 @@ from cognee_memd.recall.entries import Entry, plain
 from cognee_memd.recall.outlines import has_failed, move_of
 from cognee_memd.recall.query import MAX_CHARS
 from cognee_memd.recall.ranking import Hit, Ranker
+from cognee_memd.recall.reasons import is_question
 from cognee_memd.recall.routine import is_routine
 from cognee_memd.recall.terms import terms
 from cognee_memd.settings import Settings
@@ -31,6 +32,8 @@ from cognee_memd.store.sessions import Session
 
 SEARCHED = 12  # a few more than fit, since some may be hidden from this session
 SERVER_SECONDS = 1.5  # of the prompt's 2
+DOUBTFUL = 3
+MAX_QUESTION_CHARS = 400
 DISK_SECONDS = 0.2
 RELATED_IN_ANCHOR = 3
 MAX_FILES_READ = 3
@@ -138,7 +141,10 @@ class Recall:
     async def _search(self, reader: Reader, query: str) -> list[Hit]:
         own = None if reader.horizon else reader.session
         hits = await self._ranker.search(query, reader.dataset, reader.project, SEARCHED, own)
-        return [hit for hit in hits if hit.relevant]
+        relevant = [hit for hit in hits if hit.relevant]
+        if hits and not relevant and len(query) <= MAX_QUESTION_CHARS and is_question([query]):
+            return await self._store.read(choices.by_file_name, reader, hits[:DOUBTFUL], query)
+        return relevant
 
     async def _at_start(self, moment: Moment) -> Context | None:
         if moment.event.source in REPLAYED:
