@@ -37,7 +37,7 @@ class Daemon:
     def __init__(self, state: StateFolder, max_batch: int) -> None:
         self.state = state
         self.stopping = anyio.Event()
-        self.rebuilt = False  # if so, it starts afresh: what it holds in memory is out of date
+        self.restarting = False
         self.problems = Problems()
         self.launches = Launches()
         self.chats = Chats()
@@ -57,6 +57,11 @@ class Daemon:
         self.syncs = Scheduler(self.store, self._move_to_long_term)
         self.watcher = ExitWatcher(self.store, self._on_exit)
         self.upkeep = Upkeep(self.store, state, self.recorder, self.launches)
+
+    def restart(self) -> None:
+        """Start afresh in this process, because what is held in memory is of another database."""
+        self.restarting = not self.stopping.is_set()
+        self.stopping.set()
 
     def start(self, tasks: TaskGroup) -> anyio.Event:
         """Return an event that is set once the spool has been drained."""
@@ -107,8 +112,7 @@ class Daemon:
         await self.store.close()
         await anyio.to_thread.run_sync(salvage.rebuild, self.store.path)
         log.warning("the damaged database was rebuilt")
-        self.rebuilt = not self.stopping.is_set()
-        self.stopping.set()
+        self.restart()
 
     async def _move_to_long_term(self, session: int) -> None:
         await self.recall.distil(session)

@@ -31,7 +31,7 @@ server = MCPServer("cognee-memd", instructions=INSTRUCTIONS, version=__version__
 
 def call(method: str, **params: Any) -> Any:
     try:
-        return Client().call(method, **params)
+        return Client().call(method, as_chat=True, **params)
     except UserError as error:
         raise ToolError(str(error)) from None
 

@@ -76,7 +76,7 @@ async def run(state: StateFolder, lock: IO[bytes], max_batch: int) -> None:
     while True:
         daemon = Daemon(state, max_batch)
         await run_until_stopped(daemon, listener)
-        if not daemon.rebuilt:
+        if not daemon.restarting:
             return
 
 
@@ -130,7 +130,7 @@ class Listener:
         while True:
             async with anyio.create_task_group() as accepting:
                 accepting.start_soon(server.accept, self._socket.dup(), tasks)
-                await self._until_a_file_goes()
+                await self._until_a_file_goes(daemon)
                 accepting.cancel_scope.cancel()
             if not self._holds_the_lock():
                 log.warning("the lock file was removed, so another daemon may start; stopping")
@@ -140,11 +140,16 @@ class Listener:
             self._socket.close()
             self._socket = sockets.bind(self._state)
 
-    async def _until_a_file_goes(self) -> None:
+    async def _until_a_file_goes(self, daemon: Daemon) -> None:
         while True:
             await anyio.sleep(FILE_CHECK_SECONDS)
             if not (self._state.socket.exists() and self._holds_the_lock()):
                 return
+            if daemon.store.is_replaced():
+                log.warning("the database was removed or replaced; opening it again")
+                with suppress(UserError):  # the old file's WAL must not be applied to the new
+                    await daemon.store.checkpoint()
+                daemon.restart()
 
     def _holds_the_lock(self) -> bool:
         try:

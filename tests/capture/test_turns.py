@@ -1,4 +1,5 @@
 import json
+import time
 from contextlib import nullcontext
 
 import pytest
@@ -169,3 +170,24 @@ def test_the_status_line_counts_what_was_saved_and_recalled(home):
     line = home.hook(json.dumps({"session_id": chat.name}).encode(), host="claude-code-status")
 
     assert line == "cognee: agent_sessions · embedded · 1 recalled · 1 saved"
+
+
+def test_context_for_a_hook_that_gave_up_comes_with_the_next_event(home):
+    home.chat().turn(DECISION)
+    chat = home.chat()
+    chat.send("UserPromptSubmit", prompt=QUESTION, at=time.time() - 5)
+
+    assert REASON in wait_for(lambda: chat.bash("make"))
+
+
+def test_a_forgotten_turns_answer_does_not_join_the_turn_before(home):
+    chat = home.chat()
+    chat.fire("UserPromptSubmit", prompt="first")
+    chat.answer("one")
+    chat.fire("UserPromptSubmit", prompt="second")
+    home.call("forget", ids=[stored_turns(home)[1]["id"]])
+    chat.answer("two")
+    chat.fire("UserPromptSubmit", prompt="third")
+    chat.answer("three")
+
+    assert [turn["answer"] for turn in stored_turns(home)] == ["one", "three"]

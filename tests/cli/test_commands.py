@@ -63,7 +63,9 @@ def test_one_unknown_id_forgets_nothing(home):
     assert home.json("forget", "--session", chat.name, "--yes")["forgotten"] == [found["id"]]
 
 
-@pytest.mark.parametrize("query", ['"open', "x:y", "NEAR(", "-v", "C++", "AND", "*", "", "'; --"])
+@pytest.mark.parametrize(
+    "query", ['"open', "x:y", "NEAR(", "-v", "-march=native", "C++", "AND", "*", "", "'; --"]
+)
 def test_any_query_is_only_text(home, query):
     home.chat().turn("We split src/a.py in two")
 

@@ -230,3 +230,18 @@ def test_retention_shortens_old_output_and_keeps_the_episode(home):
     wait_for(lambda: sizes()[0] < 200)
     assert sizes()[1] > 3_000
     assert home.call("episode", id=id)["attempts"] == episode["attempts"] != []
+
+
+def test_a_database_that_is_replaced_under_the_daemon_is_opened_again(home):
+    home.chat().turn(DECISION)
+    backup = home.path / "backup.db"
+    home.query("VACUUM INTO ?", str(backup))
+    home.chat().turn("After the backup")
+
+    backup.replace(home.state.database)
+    home.chat().turn("After the restore")
+
+    wait_for(lambda: "opening it again" in home.log())
+    wait_for(lambda: home.json("status")["stored"]["turns"] == 2)
+    recovers_with(home, 2)
+    assert home.query("SELECT prompt FROM turns LIMIT 2") == [(DECISION,), ("After the restore",)]

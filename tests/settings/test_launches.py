@@ -50,6 +50,8 @@ def test_the_environment_wins_and_nothing_is_interpolated(resolve):
         ("COGNEE_CAPTURE_REDACT_PATTERNS=(unclosed", "cannot be used"),
         (r"""COGNEE_CAPTURE_REDACT_PATTERNS='["ACME-\d+"]'""", "not a JSON list"),
         (r'COGNEE_CAPTURE_REDACT_PATTERNS="\bACME"', "backspace"),
+        ("COGNEE_BACKEND: embedded", "line 1"),
+        ("COGNEE_CAPTURE_DENY_PATH=secrets/", "not a setting"),
         ("COGNEE_CAPTURE_DENY_TOOLS=Bash(git", "not a tool"),
         ("COGNEE_CAPTURE=false".encode("utf-16"), "not UTF-8"),
         ("COGNEE_CAPTURE=false".encode("utf-16-le"), "not UTF-8"),
@@ -107,6 +109,38 @@ def test_a_repository_can_only_tighten_and_name_a_dataset(resolve):
     assert [rules.allows_tool(tool) for tool in ("Bash", "Edit", "Write")] == [False, True, False]
     assert rules.denied_paths == ("a", "*.{b,c}")
     assert "ignored" in settings.problems[0].message
+
+
+def test_paths_parted_by_spaces_are_denied_either_way(resolve):
+    rules = resolve(COGNEE_CAPTURE_DENY_PATHS="secrets/ *.sql, My Documents/").capture
+
+    assert set(rules.denied_paths) == {"secrets/ *.sql", "secrets/", "*.sql", "My Documents/"}
+
+
+def test_a_dataset_is_the_same_in_either_unicode_form(resolve):
+    assert resolve("COGNEE_PLUGIN_DATASET=cafe\u0301").dataset == "caf\xe9"
+
+
+@pytest.mark.parametrize("other", ["shop/vendor/lib", "sibling"])
+def test_a_chat_keeps_its_repositorys_rules_in_another_repository(home, other):
+    rules = "COGNEE_PLUGIN_DATASET=client\nCOGNEE_CAPTURE_REDACT_PATTERNS=ACME-[0-9]+"
+    (home.project() / ".cognee-memd.conf").write_text(rules)
+    chat = home.chat()
+    chat.prompt("Look at the library")
+    chat.cwd = home.project(other)
+    chat.answer("It is ACME-1234.")
+
+    assert home.query("SELECT dataset, answer FROM turns") == [("client", "It is [redacted].")]
+    inside = home.json("status", cwd=home.project("shop/vendor/lib"))
+    assert inside["dataset"] == "client"
+
+
+def test_a_client_without_the_launchs_variables_can_follow_its_chat(home):
+    home.chat(env={"COGNEE_PLUGIN_DATASET": "work"}).start()
+    child = home.agent().pid
+
+    assert home.call("status", pid=child, as_chat=True)["dataset"] == "work"
+    assert home.call("status", pid=child)["dataset"] == "agent_sessions"
 
 
 def test_a_tool_rule_can_name_a_command(resolve):

@@ -131,6 +131,18 @@ def test_manual_syncs_have_no_cooldown(home):
     chat.turn("Work")
     home.cli("sync")
 
-    assert home.json("sync", "--session", chat.name) == {"sessions": [chat.name]}
+    assert home.json("sync", "--session", chat.name[:8]) == {"sessions": [chat.name]}
     assert home.status()["syncs"]["manual"] == 2
     assert "no session is named" in home.cli("sync", "--session", "x", check=False).stderr
+
+
+def test_a_chat_that_goes_on_after_another_terminals_exit_is_live_again(home):
+    chat = home.chat()
+    chat.send("UserPromptSubmit", prompt="Work", at=time.time() - 120)
+    chat.send("SessionEnd", at=time.time() - 60)
+    assert completed(home)["final"] == 1
+
+    store_steps(chat, 3)
+
+    assert len(home.status()["sessions"]) == completed(home)["final"] == 1
+    assert home.log().count("final sync") == 1

@@ -24,7 +24,7 @@ from cognee_memd.settings import Launches, Settings
 
 CHILD_MARK = "COGNEE_MEMD_CHILD"
 WITHHELD = "[withheld: a redaction pattern was too slow on this text]"
-MAX_KNOWN_CHATS = 256
+MAX_KNOWN_CHATS = 512
 MAX_TIME = 2.0**35
 MAX_PATH_CHARS = 4096
 
@@ -54,6 +54,7 @@ class Intake:
         self._launches = launches
         self.may_be_slow = False  # some launch has redaction patterns of its own
         self._known: dict[tuple[str, str], tuple[Agent | None, Project]] = {}
+        self._first_roots: dict[str, str] = {}
 
     def receive(self, params: HookParams) -> Arrival | None:
         """Return None for an event that needs nothing from us."""
@@ -67,13 +68,21 @@ class Intake:
             return None
         agent, project = self._surroundings(host, event, params.parent_pid, env)
         shared = bool(agent and agent.shared and host.stale_environment)
-        resolve = partial(self._launches.resolve, env, project.root, host.mode_variable, shared)
+        if event.kind == "start" and event.source != "compact":
+            self._first_roots.pop(event.session, None)
+        # A `cd` into another repository must not take the chat out from under its own rules.
+        root = self._first_roots.setdefault(event.session, project.root) or project.root
+        resolve = partial(
+            self._launches.resolve, env, root, host.mode_variable, shared, project.root
+        )
         settings = resolve()
         self.may_be_slow |= bool(settings.capture.redact_patterns)
         if event.step and event.kind == "tool" and not scrub.is_wanted(event.step, settings):
             event.kind = "passed_tool"
         try:
             event = redact(event, project, settings)
+            if event.kind == "start":
+                self._problems.clear("slow-pattern")
         except PatternTooSlow as error:
             self._problems.report("slow-pattern", error.cause, error.fix)
             step = event.step and Step(tool="", output=WITHHELD, ok=event.step.ok)
@@ -108,6 +117,7 @@ class Intake:
         if known is None:
             if len(self._known) >= MAX_KNOWN_CHATS:
                 self._known.clear()
+                self._first_roots.clear()
             known = self._known[key] = find_agent(host, parent, env), find_project(event.cwd)
         return known
 

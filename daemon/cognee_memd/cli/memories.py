@@ -1,6 +1,5 @@
 """`search`, `show`, `remember` and `forget`."""
 
-import sys
 from typing import Any
 
 import click
@@ -13,7 +12,7 @@ from cognee_memd.terminal import one_line
 PREVIEW_CHARS = 300
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 1000), default=10, help="How many, at most.")
 @dataset_option
@@ -77,7 +76,11 @@ def remember(text: tuple[str, ...], dataset: str, as_json: bool) -> None:
     Example:
       cognee-memd remember "We pin libfoo to 2.3 because 2.4 leaks descriptors."
     """
-    note = sys.stdin.read() if text == ("-",) else " ".join(text)
+    note = (
+        click.open_file("-", encoding="utf-8-sig", errors="surrogateescape").read()
+        if text == ("-",)
+        else " ".join(text)
+    )
     saved = Client().call("remember", text=note, dataset=dataset)
     if as_json:
         print_json(saved)

@@ -15,6 +15,8 @@ from cognee_memd.store import sessions
 from cognee_memd.store.schema import StoreUnavailable
 from cognee_memd.store.sessions import Session
 
+SHORT_NAME = 8
+
 
 class Caller(Struct, frozen=True):
     settings: Settings  # its dataset is the one to use for this call
@@ -30,8 +32,14 @@ async def identify(daemon: Daemon, params: CallerParams) -> Caller:
         switched = await daemon.store.read(sessions.switched_dataset, name)
     except StoreUnavailable:
         session = switched = None
-    mode_variable = HOSTS[session.host].mode_variable if session and session.host in HOSTS else ""
-    settings = daemon.launches.resolve(params.env, project.root, mode_variable)
+    host = HOSTS.get(session.host) if session else None
+    shared = bool(host and host.stale_environment and session and session.idle_limit)
+    mode_variable = host.mode_variable if host else ""
+    settings = daemon.launches.resolve(params.env, project.root, mode_variable, shared)
+    if session and params.as_chat and "COGNEE_PLUGIN_DATASET" not in params.env:
+        settings = daemon.chats.settings_for(session.name) or replace(
+            settings, dataset=session.dataset
+        )
     dataset = check_dataset(params.dataset) if params.dataset else switched or settings.dataset
     return Caller(replace(settings, dataset=dataset), project, session)
 
@@ -44,6 +52,12 @@ def calling_session(live: list[Session], pid: int, project: Project) -> Session 
 
 
 async def session_named(daemon: Daemon, name: str) -> Session:
+    """`status` shows only the start of a name, so that will do."""
     if found := await daemon.store.read(sessions.named, name):
         return found[0]
+    names = await daemon.store.read(sessions.starting_with, name) if len(name) >= SHORT_NAME else []
+    if len(names) == 1:
+        return await session_named(daemon, names[0])
+    if names:
+        raise UserError(f"several sessions start with {name!r}", "`status --json` has whole names")
     raise UserError(f"no session is named {name!r}", "`cognee-memd status` lists the live ones")

@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 INLINE_PAYLOAD_BYTES = 32 << 10  # larger ones are read off the event loop
 RECALL_SECONDS = {"start": 2.0, "prompt": 2.0}
 QUICK_RECALL_SECONDS = 0.4
+SHIM_SECONDS = {"start": 2.6, "prompt": 2.6}  # after which shims/hook.py has given up
+QUICK_SHIM_SECONDS = 0.75
 
 
 async def hook(daemon: Daemon, params: HookParams) -> HookResult:
@@ -76,7 +78,9 @@ async def recall(daemon: Daemon, arrival: Arrival, chat: Chat, stored: Stored | 
     moment = Moment(event, session, stored.turn if stored else None, project, settings)
     if wanted and (context := await daemon.recall.context(moment)):
         chat.undelivered[event.kind] = context
-    if not carried:
+    # Context that nobody reads must not count as seen. It waits for the next event.
+    patience = SHIM_SECONDS.get(event.kind, QUICK_SHIM_SECONDS)
+    if not carried or time.time() - arrival.record.time > patience:
         return ""
     # Two blocks are what every host takes inline; a third waits for the next event.
     ready = [chat.undelivered.pop(kind) for kind in list(chat.undelivered)[:2]]

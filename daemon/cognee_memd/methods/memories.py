@@ -12,7 +12,7 @@ from cognee_memd.cognee.remote import RemoteHit
 from cognee_memd.daemon import Daemon
 from cognee_memd.errors import UserError
 from cognee_memd.events import Step
-from cognee_memd.methods.callers import identify
+from cognee_memd.methods.callers import identify, session_named
 from cognee_memd.recall.ranking import Hit
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.status import iso_time
@@ -204,13 +204,21 @@ async def forget(daemon: Daemon, params: ForgetParams) -> Forgotten:
     while not await daemon.store.write(index.purge):
         pass
     await daemon.store.checkpoint()  # the WAL holds the old pages
-    return Forgotten(ids, await daemon.remote.forget(ids, settings))
+    try:
+        return Forgotten(ids, await daemon.remote.forget(ids, settings))
+    except UserError as error:
+        if not seqs:
+            raise
+        raise UserError(
+            f"{error} ({len(seqs)} of the ids were found here, and forgotten)"
+        ) from None
 
 
 async def session_turns(daemon: Daemon, params: TurnsParams) -> list[str]:
+    name = (await session_named(daemon, params.session)).name
     seqs = [
         seq
-        for session in await daemon.store.read(sessions.named, params.session)
+        for session in await daemon.store.read(sessions.named, name)
         for seq in await daemon.store.read(turns.in_session, session.seq)
     ]
     return [turn.id for turn in await daemon.store.read(turns.load, seqs, with_steps=False)]

@@ -48,6 +48,7 @@ class CallerParams(Params, kw_only=True):
     cwd: str = ""
     pid: int = 0
     dataset: str = ""  # this call only
+    as_chat: bool = False  # take the calling chat's settings: a host may not pass its variables on
 
 
 class HookParams(Params, kw_only=True):

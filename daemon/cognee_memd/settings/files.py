@@ -1,6 +1,7 @@
 """Reads NAME=value files: ~/.cognee/.env and a repository's own."""
 
 import io
+import re
 from pathlib import Path
 
 from dotenv.parser import parse_stream
@@ -56,6 +57,7 @@ def unreadable(path: Path, cause: str, fix: str) -> SettingsFile:
 def bad_line(path: Path, line: int, source: str) -> Problem:
     message = f"{path}, line {line}, is not NAME=value"
     fix = "correct it, with straight quotes around a value that holds spaces or quotes"
-    if "COGNEE_CAPTURE" in source.upper() or "COGNEE_PLUGIN_DATASET" in source.upper():
+    # These say what may be kept and where it may go.
+    if re.search(r"COGNEE_(CAPTURE|PLUGIN_DATASET|\w*BACKEND)", source.upper()):
         return Problem("capture-rule", f"capture is stopped: {message}", fix)
     return Problem("setting", message, fix)

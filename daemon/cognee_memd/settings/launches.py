@@ -34,16 +34,35 @@ class Launches:
         return self.resolve({})
 
     def resolve(
-        self, env: Mapping[str, str], root: str = "", mode_variable: str = "", shared: bool = False
+        self,
+        env: Mapping[str, str],
+        root: str = "",
+        mode_variable: str = "",
+        shared: bool = False,
+        visiting: str = "",
     ) -> Settings:
-        """`shared` says that the environment may be an earlier launch's, as in a host's server."""
+        """`shared` says that the environment may be an earlier launch's, as in a host's server.
+
+        `visiting` is another repository that the chat has stepped into. Its rules apply as well.
+        """
         named = env.get("COGNEE_ENV_FILE") or ".cognee/.env"
         env_file = os.path.join(env.get("HOME") or self._home, named.removeprefix("~/"))
-        repository_file = root and os.path.join(root, REPOSITORY_SETTINGS)
+        own_files = repository_files(root)
+        visited = repository_files(visiting) if visiting != root else ()
         own = tuple(pair for pair in env.items() if pair[0].startswith(PREFIXES))
         # The files' state is in the cache's key, so a new rule binds the very next event.
-        versions = (version_of(env_file), version_of(repository_file))
-        return build(own, env_file, repository_file, mode_variable, shared, versions)
+        versions = tuple(map(version_of, (env_file, *own_files, *visited)))
+        return build(own, env_file, own_files, visited, mode_variable, shared, versions)
+
+
+def repository_files(folder: str) -> tuple[str, ...]:
+    """Outermost first. A submodule is bound by the rules of the repository around it."""
+    found: tuple[str, ...] = ()
+    while folder.strip("/"):
+        if os.access(path := f"{folder}/{REPOSITORY_SETTINGS}", os.F_OK):
+            found = (path, *found)
+        folder = folder.rpartition("/")[0]
+    return found
 
 
 def version_of(path: str) -> tuple[int, ...]:
@@ -58,21 +77,25 @@ def version_of(path: str) -> tuple[int, ...]:
 def build(
     env: tuple[tuple[str, str], ...],
     env_file: str,
-    repository_file: str,
+    own_files: tuple[str, ...],
+    visited_files: tuple[str, ...],
     mode_variable: str,
     shared: bool,
     _versions: object,
 ) -> Settings:
     own = without_blanks(dict(env))
     user_file = read_settings(Path(env_file))
-    in_repository = read_settings(Path(repository_file)) if repository_file else SettingsFile()
     user = Reader(user_file.values | own)
-    repository = Reader(in_repository.values, repository_file)
-
-    rules = user.capture_rules().tightened_by(repository.capture_rules())
+    rules = user.capture_rules()
     dataset = user.dataset() or DEFAULT_DATASET
-    if shared or "COGNEE_PLUGIN_DATASET" not in own:
-        dataset = repository.dataset() or dataset
+    in_repositories: list[Problem] = []
+    for path in dict.fromkeys(own_files + visited_files):
+        file = read_settings(Path(path))
+        repository = Reader(file.values, path)
+        rules = rules.tightened_by(repository.capture_rules())
+        if path in own_files and (shared or "COGNEE_PLUGIN_DATASET" not in own):
+            dataset = repository.dataset() or dataset
+        in_repositories += [*file.problems, *repository.problems, *beyond_a_repository(file, path)]
     observer = user.flag("COGNEE_CLAUDE_OBSERVER", False)
     mode = user.mode(mode_variable, observer)
     server = user.server(mode)
@@ -99,13 +122,7 @@ def build(
         env_file=Path(env_file),
         problems=(),
     )
-    problems = (
-        *user_file.problems,
-        *in_repository.problems,
-        *user.problems,
-        *repository.problems,
-        *beyond_a_repository(in_repository, repository_file),
-    )
+    problems = (*user_file.problems, *user.problems, *in_repositories)
     if any(problem.code == "capture-rule" for problem in problems):
         rules = replace(rules, enabled=False, readable=False)
     return replace(settings, capture=rules, problems=problems)

@@ -1,7 +1,9 @@
 """Turns a launch's raw values into typed settings, and says which ones it could not read."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
@@ -19,6 +21,11 @@ Mode = Literal["embedded", "local", "cloud"]
 DEFAULT_DATASET = "agent_sessions"
 DEFAULT_LOCAL_URL = "http://localhost:8011"
 MAX_DATASET_CHARS = 200
+CAPTURE_NAMES = {
+    f"COGNEE_CAPTURE{end}"
+    for end in ("", "_TOOLS", "_DENY_TOOLS", "_DENY_PATHS", "_REDACT", "_REDACT_PATTERNS")
+}
+GLOBS = re.compile(r"(?=\S*[/*.])\S+(?: +(?=\S*[/*.])\S+)+")
 TOOL_RULE = re.compile(r"([\w*?.:/-]+)(?:\(([^()]+):\*\))?")  # Edit, mcp__* or Bash(git:*)
 MODES: dict[str, Mode] = {
     "embedded": "embedded",
@@ -169,12 +176,19 @@ class Reader:
             return ""
 
     def capture_rules(self) -> CaptureRules:
+        for name in self.values.keys() - CAPTURE_NAMES:
+            if name.startswith("COGNEE_CAPTURE") and (
+                meant := get_close_matches(name, CAPTURE_NAMES, 1, 0.9)
+            ):
+                self.complain(name, "is not a setting", f"did you mean {meant[0]}?")
+        paths = self.items("COGNEE_CAPTURE_DENY_PATHS", r"[|;\n]|,(?![^{]*\})")
         allowed = self.tools("COGNEE_CAPTURE_TOOLS")
         return CaptureRules(
             self.flag("COGNEE_CAPTURE", True),
             (allowed,) if allowed else (),
             self.tools("COGNEE_CAPTURE_DENY_TOOLS"),
-            self.items("COGNEE_CAPTURE_DENY_PATHS", r"[|;\n]|,(?![^{]*\})"),
+            # `secrets/ *.sql` may be one path or two, so it denies both readings.
+            paths + tuple(word for path in paths if GLOBS.fullmatch(path) for word in path.split()),
             self.patterns("COGNEE_CAPTURE_REDACT_PATTERNS"),
         )
 
@@ -204,6 +218,7 @@ def tool_matches(rule: str, tool: str, command: str) -> bool:
 
 
 def check_dataset(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)
     if not re.fullmatch(rf"[\w.:/@+ -]{{1,{MAX_DATASET_CHARS}}}", name):
         raise UserError(
             f"a dataset name has 1 to {MAX_DATASET_CHARS} plain characters",

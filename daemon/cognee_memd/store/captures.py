@@ -65,12 +65,12 @@ def store_record(db: Connection, record: Record) -> Stored:
 
 def turn_of(db: Connection, session: Session, record: Record) -> Row | None:
     """The event's turn, if it has one yet. Its `seq` is NULL if that turn has been forgotten."""
-    if record.event.turn:
-        row: Row | None = db.execute(
-            "SELECT t.seq, t.closed, t.prompt = '' AS unprompted FROM turn_keys AS k"
-            " LEFT JOIN turns AS t ON t.seq = k.turn WHERE k.session = ? AND k.key = ?",
-            (session.seq, record.event.turn),
-        ).fetchone()
+    row: Row | None = db.execute(
+        "SELECT t.seq, t.closed, t.prompt = '' AS unprompted FROM turn_keys AS k"
+        " LEFT JOIN turns AS t ON t.seq = k.turn WHERE k.session = ? AND k.key = ?",
+        (session.seq, record.event.turn),
+    ).fetchone()
+    if record.event.turn or (row and row["seq"] is None):
         return row
     return turn_at(db, session, record.time)
 
@@ -97,7 +97,8 @@ def begin_turn(db: Connection, session: Session, record: Record, prompt: str) ->
 
 
 def bind_key(db: Connection, session: Session, record: Record, turn: int) -> None:
-    if key := record.event.turn:
+    """The empty key follows the latest turn, for events that name none."""
+    for key in {record.event.turn, ""}:
         db.execute("INSERT OR REPLACE INTO turn_keys VALUES (?, ?, ?)", (session.seq, key, turn))
 
 

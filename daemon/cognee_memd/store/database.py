@@ -47,6 +47,7 @@ class Store:
         self._max_batch = max_batch
         self.damaged = anyio.Event()
         self._writer: Connection | None = None
+        self._inode = 0
         self._readers: list[Connection] = []
         self._opening = anyio.Lock()
         self._writes: deque[Write] = deque()
@@ -76,7 +77,7 @@ class Store:
         **kwargs: P.kwargs,
     ) -> T:
         async with self._reader_slots:
-            self._refuse_if_damaged()
+            self._refuse_if_unsound()
             try:
                 reader = self._idle_readers.pop() if self._idle_readers else await self._reader()
                 try:
@@ -101,13 +102,20 @@ class Store:
             self.damaged.set()
             self._problems.report("database", f"{self.path} is damaged", FIXES[DAMAGED[0]])
 
+    def is_replaced(self) -> bool:
+        """Whether the file that is open has been deleted, or another moved into its place."""
+        try:
+            return self._writer is not None and self.path.stat().st_ino != self._inode
+        except FileNotFoundError:
+            return True
+
     def has_wal(self) -> bool:
         wal = Path(f"{self.path}-wal")
         return wal.exists() and wal.stat().st_size > 0
 
     async def checkpoint(self) -> None:
         """Move the WAL into the database and shrink it to nothing."""
-        writer = await self._open()
+        writer = self._writer or await self._open()
         try:
             await writer.call(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
         except sqlite3.Error as error:
@@ -136,7 +144,7 @@ class Store:
             write.done.set()
 
     async def _open(self) -> Connection:
-        self._refuse_if_damaged()
+        self._refuse_if_unsound()
         if self._writer is None:
             async with self._opening:
                 if self._writer is None:
@@ -144,6 +152,7 @@ class Store:
                         self._writer = await connect(schema.open_for_writing, self.path)
                     except (sqlite3.Error, OSError, StoreUnavailable) as error:
                         raise self._explain(error) from error
+                    self._inode = self.path.stat().st_ino
                     self._problems.clear("database")
         return self._writer
 
@@ -152,9 +161,11 @@ class Store:
         self._readers.append(await connect(schema.open_for_reading, self.path))
         return self._readers[-1]
 
-    def _refuse_if_damaged(self) -> None:
+    def _refuse_if_unsound(self) -> None:
         if self.damaged.is_set():
             raise StoreUnavailable(f"{self.path} is damaged", FIXES[sqlite3.SQLITE_CORRUPT])
+        if self.is_replaced():
+            raise StoreUnavailable(f"{self.path} was removed or replaced", "try again in a moment")
 
     def _explain(self, error: Exception) -> Exception:
         """Turn a fault of the disk or the file into a problem. Anything else is our own bug."""

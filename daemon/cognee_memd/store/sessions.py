@@ -8,6 +8,8 @@ from cognee_memd.capture.records import Origin, Record
 from cognee_memd.project import Project
 from cognee_memd.store import syncs, turns
 
+STRAGGLER_SECONDS = 10.0
+
 
 class Session(Struct):
     seq: int
@@ -33,10 +35,6 @@ class Session(Struct):
     def is_idle(self, time: float) -> bool:
         return bool(self.idle_limit and time - self.active > self.idle_limit)
 
-    @property
-    def fell_idle(self) -> bool:
-        return self.ended is not None and self.is_idle(self.ended)
-
 
 COLUMNS = ", ".join(Session.__struct_fields__)
 
@@ -58,6 +56,11 @@ def live(db: Connection) -> list[Session]:
 def named(db: Connection, name: str) -> list[Session]:
     """A chat's rows, the current one first."""
     return select(db, "WHERE name = ? ORDER BY ended IS NOT NULL, active DESC", name)
+
+
+def starting_with(db: Connection, prefix: str) -> list[str]:
+    query = "SELECT DISTINCT name FROM sessions WHERE substr(name, 1, length(?1)) = ?1 LIMIT 2"
+    return [name for (name,) in db.execute(query, (prefix,))]
 
 
 def latest(db: Connection, dataset: str) -> list[Session]:
@@ -113,19 +116,12 @@ def follow(db: Connection, session: Session, record: Record) -> None:
     """Bring a session, in the database and in hand, up to date with one of its events."""
     event, agent = record.event, record.agent
     new_agent = agent is not None and session.agent_pid not in (None, agent.pid)
-    if (
-        new_agent
-        and record.time < session.active
-        and (session.ended is None or event.kind != "start")
-    ):
+    relaunch = new_agent and event.kind == "start"
+    if new_agent and record.time < session.active and not (relaunch and session.ended):
         return  # a straggler from the run before
-    if new_agent and event.kind == "start":
+    if relaunch:
         end(db, session, record.time - 1e-6)  # resumed before the watcher saw it go
-    resumed = session.ended is not None and (record.time > session.ended or new_agent)
-    # After a real exit, a straggling tool call is no resume. After mere idleness, it is.
-    if resumed and (
-        event.kind in ("start", "prompt") or (session.fell_idle and event.kind != "end")
-    ):
+    if resumes(session, record, new_agent):
         session.run, session.ended = session.run + 1, None
     if agent and (session.agent_pid is None or event.kind in ("start", "prompt")):
         session.agent_pid, session.agent_created = agent.pid, agent.created
@@ -143,6 +139,16 @@ def follow(db: Connection, session: Session, record: Record) -> None:
     )
     if event.kind == "end":
         end(db, session, record.time)
+
+
+def resumes(session: Session, record: Record, new_agent: bool) -> bool:
+    if session.ended is None or record.event.kind == "end":
+        return False
+    since = record.time - session.ended
+    if record.event.kind in ("start", "prompt"):
+        return since > 0 or new_agent
+    # Just after a real exit, a tool call is a straggler. Any later, the chat is evidently alive.
+    return since > (0 if session.is_idle(session.ended) else STRAGGLER_SECONDS)
 
 
 def end(db: Connection, session: Session, time: float) -> None:

@@ -83,8 +83,12 @@ def steps_of(db: Connection, turn: int) -> list[Step]:
 
 
 def find(db: Connection, id: str, dataset: str) -> int | None:
-    """Ids are unique within a dataset. One from another dataset serves when this one lacks it."""
-    query = "SELECT seq FROM turns WHERE id = ? ORDER BY dataset != ? LIMIT 1"
+    """Ids are unique within a dataset. One from another dataset serves if this one never had it."""
+    query = (
+        "SELECT seq FROM turns WHERE id = ?1"
+        " AND NOT EXISTS (SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = ?2)"
+        " ORDER BY dataset != ?2 LIMIT 1"
+    )
     row = db.execute(query, (id, dataset)).fetchone()
     return row[0] if row else None
 
