@@ -196,3 +196,17 @@ def test_injections_are_recorded_by_id_and_forgotten_with_their_turn(home):
     home.cli("forget", id, "--yes")
     assert home.query(query) == []
     assert home.files_holding("overloaded") == []
+
+
+def test_opencode_is_handed_a_known_errors_fix_with_the_failed_command(home):
+    error = "GatewayError: 503 overloaded on attempt 3"
+    earlier = home.chat()
+    earlier.prompt("Checkout is flaky, fix it")
+    earlier.bash("pytest", error, ok=False)
+    earlier.edit("checkout.py", "RETRIES = 3", "RETRIES = 2")
+    earlier.bash("pytest", "1 passed")
+    earlier.answer("Fixed.")
+    call = {"tool": "bash", "args": {"command": "pytest"}, "output": error, "ok": False}
+    payload = {"hook_event_name": "PostToolUse", "session": "s", "cwd": str(earlier.cwd), **call}
+
+    assert "RETRIES = 2" in home.hook(payload, host="opencode")

@@ -89,10 +89,16 @@ def step_of(hook: Hook) -> Step:
     return step
 
 
+def carries_context(event: Event) -> bool:
+    # Other tools' failures come as events, whose replies reach no model.
+    ran_a_command = event.kind == "tool" and event.step is not None and event.step.action == "shell"
+    return ran_a_command or event.kind in ("start", "prompt", "before_tool")
+
+
 HOST = Host(
     name="opencode",
     parse=parse,
-    carries_context=lambda event: event.kind in ("start", "prompt", "before_tool"),
+    carries_context=carries_context,
     reply=lambda payload, context, notice: {"context": context, "notice": notice},
     hosts_many_chats=lambda command: command[1:2] != ["run"],
 )
