@@ -100,7 +100,7 @@ class Keywords:
         length = np.minimum(self._catalog.length[turns] / self._mean_length, 1.5)
         sums = np.zeros(len(self._catalog.length), np.float32)
         np.add.at(sums, turns, weights.astype(np.float32)[self._terms])
-        return turns, sums[turns] * saturate(np.ones(1), length.astype(float))
+        return turns, sums[turns] * saturate(np.ones(1), length)
 
     def sessions(self) -> Scores:
         """BM25 of each whole session, by seq, counting a term once for each turn that holds it."""
@@ -109,7 +109,7 @@ class Keywords:
         weights = self._emphasis * self._whole
         weights *= rarity(np.bincount(terms, minlength=len(weights)).astype(float), count)
         length = self._catalog.session_length[sessions] / (self._mean_length * self.size / count)
-        scores = weights[terms] * saturate(self._session_counts, length)
+        scores = weights[terms] * saturate(self._session_counts, length.astype(float))
         return np.bincount(sessions, scores, len(self._sessions)).astype(float)
 
     def match(self, turns: Ints, packed: list[bytes]) -> Matches:
