@@ -60,7 +60,11 @@ class Search:
     def rank(self, embedding: Future[Floats] | None) -> list[Scored]:
         catalog, query = self._catalog, self._query
         rough, factors = self._rough_keywords(), self._factors()
-        vector = embedding.result() if embedding else None  # computed beside the keywords
+        count = max(CANDIDATES, 2 * query.limit)
+        # The query is still being embedded, so read what will probably be needed meanwhile.
+        read = index.candidates(self._db, highest(rough * factors, count))
+        pins = index.pinned(self._db, query.dataset)
+        vector = embedding.result() if embedding else None
         meaning = np.zeros_like(rough)
         if vector is not None:
             meaning = vectors.rough_cosines(vector, catalog.signs)
@@ -69,17 +73,18 @@ class Search:
             waiting = np.flatnonzero(~catalog.embedded & (factors > 0))
             rough[waiting] += MEANING / 2 * np.minimum(rough[waiting], 1)
             rough += MEANING * meaning
-        chosen = highest(rough * factors, max(CANDIDATES, 2 * query.limit))
-        rows = index.candidates(self._db, chosen, query.dataset)
+        chosen = highest(rough * factors, count)
+        read |= index.candidates(self._db, set(chosen) - read.keys())
+        rows = [read[turn] for turn in chosen if turn in read]
         if not rows:
             return []
 
-        turns = np.array([row["seq"] for row in rows])
+        turns = np.array([row["turn"] for row in rows])
         matches = self._keywords.match(turns, [row["codes"] for row in rows])
         cosines = self._cosines(vector, turns, [row["vectors"] for row in rows])
         scores = self._score(turns, matches, cosines, meaning)
         age = np.maximum(self._now - catalog.time[turns], 0) / RECENT_SECONDS
-        pinned = np.array([row["pinned"] for row in rows])
+        pinned = np.array([row["turn"] in pins for row in rows])
         scores *= factors[turns] * (1 + PINNED * pinned) * (1 + RECENT / (1 + age))
 
         dated = self._in_period(turns)

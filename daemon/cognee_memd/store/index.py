@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import struct
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cognee_memd.recall.terms import codes, terms
@@ -143,11 +144,15 @@ def postings(db: sqlite3.Connection, code: int, limit: int) -> str:
     return found or ""
 
 
-def candidates(db: sqlite3.Connection, turns: list[int], dataset: str) -> list[sqlite3.Row]:
-    return db.execute(
-        """SELECT seq, pinned, codes, vectors
-        FROM json_each(?) CROSS JOIN turns ON seq = value
-        CROSS JOIN turn_terms ON turn_terms.turn = seq
-        LEFT JOIN turn_vectors ON turn_vectors.turn = seq WHERE dataset = ?""",
-        (json.dumps(turns), dataset),
-    ).fetchall()
+def candidates(db: sqlite3.Connection, turns: Iterable[int]) -> dict[int, sqlite3.Row]:
+    rows = db.execute(
+        """SELECT turn, codes, vectors FROM json_each(?) CROSS JOIN turn_terms ON turn = value
+        LEFT JOIN turn_vectors USING (turn)""",
+        (json.dumps(sorted(turns)),),
+    )
+    return {row["turn"]: row for row in rows}
+
+
+def pinned(db: sqlite3.Connection, dataset: str) -> set[int]:
+    rows = db.execute("SELECT seq FROM turns WHERE pinned AND dataset = ?", (dataset,))
+    return {seq for (seq,) in rows}
