@@ -3,7 +3,6 @@
 import os
 import shutil
 import time
-from datetime import UTC, datetime
 from sqlite3 import Connection
 from typing import Any
 
@@ -18,6 +17,7 @@ from cognee_memd.state import StateFolder
 from cognee_memd.store import salvage, sessions, syncs, turns
 from cognee_memd.store.sessions import Session
 from cognee_memd.store.syncs import Sync
+from cognee_memd.times import iso_time
 
 CLOCK_TOLERANCE_SECONDS = 60.0
 LOW_DISK_BYTES = 2 << 20
@@ -64,10 +64,6 @@ class Status(Struct, kw_only=True):
     embeddings: Any = None
     server: Any = None
     problems: list[Problem] = []
-
-
-def iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def folder_status(state: StateFolder, settings: Settings) -> Status:

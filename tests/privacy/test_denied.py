@@ -3,7 +3,12 @@ import json
 import pytest
 
 from cognee_memd.events import Step
-from cognee_memd.privacy.denied import is_denied_path, touches_denied_path
+from cognee_memd.privacy.denied import touches_denied_path
+
+
+def is_denied_path(path, globs=()):
+    return touches_denied_path(Step(tool="Read", action="read", files=[path]), "", globs)
+
 
 CWD = "/nowhere/shop"
 

@@ -261,7 +261,7 @@ def test_user_patterns_add_to_the_built_in_ones():
 
 
 def test_user_anchors_mean_lines():
-    assert Redactor(("^Patient.*$",)).redact("a\nPatient Ann\nb") == "a\n[redacted]\nb"
+    assert Redactor(("^Patient.*$",)).redact("a\nPatient 17\nb") == "a\n[redacted]\nb"
 
 
 @pytest.mark.parametrize("pattern", ["hush(", "(" * 5000, "((a{999}){999}){999}"], ids=len)

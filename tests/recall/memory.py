@@ -35,4 +35,4 @@ class Memory:
         return turn
 
     def episode(self, turn):
-        return episodes.episode_of(self.db, turn)
+        return (case := episodes.case_holding(self.db, turn)) and case.episode

@@ -2,13 +2,13 @@
 
 import os
 import stat
-import tempfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from cognee_memd import files
 from cognee_memd.capture.records import RECORD_FORMAT, Record
 from cognee_memd.state import StateFolder
 
@@ -44,19 +44,14 @@ def folders(state: StateFolder) -> list[Path]:
 
 
 def write(folder: Path, record: Record) -> None:
-    descriptor, unfinished = tempfile.mkstemp(".tmp", dir=folder)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(msgspec.json.encode(record))
-        os.replace(unfinished, folder / f"{record.time:020.6f}-{Path(unfinished).stem}.json")
-    finally:
-        Path(unfinished).unlink(missing_ok=True)
+    name = f"{record.time:020.6f}-{os.urandom(6).hex()}.json"
+    files.replace(folder / name, msgspec.json.encode(record), durable=False)
 
 
 def waiting(state: StateFolder) -> list[Path]:
     """Oldest first."""
-    files = (file for folder in folders(state) for file in folder.glob("*.json"))
-    return sorted(files, key=lambda file: file.name)
+    found = (file for folder in folders(state) for file in folder.glob("*.json"))
+    return sorted(found, key=lambda file: file.name)
 
 
 def unreadable(state: StateFolder) -> list[Path]:

@@ -10,6 +10,7 @@ from posixpath import dirname, join
 
 from cognee_memd.codegraph.facts import grammar_of, is_manifest
 from cognee_memd.errors import UserError
+from cognee_memd.git import run_git
 from cognee_memd.privacy.paths import is_denied_name
 
 MAX_FILES = 100_000
@@ -19,9 +20,6 @@ GIT_SECONDS = 120
 MINIFIED_BYTES = 2_000
 MINIFIED_LINE_BYTES = 500  # on average
 NEVER_ENTERED = frozenset({".git", "node_modules", "__pycache__"})
-# A repository's own config can name programs: a file monitor, hooks, and a way to fetch.
-GIT = ("git", "--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
-GIT_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 
 
 class Skipped(Exception):
@@ -117,15 +115,8 @@ class Worktree:
         return []
 
     def _git(self, *arguments: str, stdin: str = "") -> list[str]:
-        inherited = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
         try:
-            done = subprocess.run(
-                [*GIT, "-C", self._root, "--work-tree=.", *arguments],
-                input=os.fsencode(stdin),
-                env=inherited | GIT_ENVIRONMENT | {"GIT_CEILING_DIRECTORIES": dirname(self._root)},
-                capture_output=True,
-                timeout=GIT_SECONDS,
-            )
+            done = run_git(self._root, *arguments, seconds=GIT_SECONDS, stdin=os.fsencode(stdin))
         except FileNotFoundError:
             raise UserError("git is not on the daemon's PATH", "install git") from None
         except subprocess.TimeoutExpired:

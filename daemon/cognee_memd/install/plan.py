@@ -1,8 +1,6 @@
 """The changes that setup or uninstall would make: worked out in memory, then written."""
 
 import os
-import shutil
-import tempfile
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -13,6 +11,7 @@ from typing import Protocol
 import msgspec
 
 from cognee_memd.errors import UserError
+from cognee_memd.files import replace
 from cognee_memd.install.json_text import JsonText
 from cognee_memd.state import StateFolder
 
@@ -200,18 +199,3 @@ def read(path: Path) -> str:
         raise unparsable(path, f"it is not UTF-8 (at line {line})") from error
     except OSError as error:
         raise unparsable(path, f"it cannot be read: {error.strerror}") from error
-
-
-def replace(target: Path, content: bytes) -> None:
-    """In one step, so that a running agent never reads half a file. New files are private."""
-    descriptor, draft = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if target.exists():
-            shutil.copymode(target, draft)
-        os.replace(draft, target)
-    finally:
-        Path(draft).unlink(missing_ok=True)

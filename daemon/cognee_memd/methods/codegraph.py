@@ -12,8 +12,8 @@ from cognee_memd.errors import UserError
 from cognee_memd.privacy.paths import is_denied_name
 from cognee_memd.project import find_project
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.status import iso_time
 from cognee_memd.store import codegraph
+from cognee_memd.times import iso_time
 
 
 class PathParams(CallerParams, kw_only=True):

@@ -15,9 +15,9 @@ from cognee_memd.events import Step
 from cognee_memd.methods.callers import identify, session_named
 from cognee_memd.recall.ranking import Hit
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.status import iso_time
 from cognee_memd.store import index, notes, sessions, syncs, turns
 from cognee_memd.store.turns import Turn
+from cognee_memd.times import iso_time
 
 MAX_RESULTS = 1_000
 MAX_QUERY_CHARS = 8_000

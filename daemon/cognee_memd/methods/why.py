@@ -17,8 +17,8 @@ from cognee_memd.recall.episodes import Episode
 from cognee_memd.recall.service import mark_files
 from cognee_memd.recall.why import COMMIT_ID_CHARS, behind, locate
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.status import iso_time
 from cognee_memd.store import episodes, turns
+from cognee_memd.times import iso_time
 
 MAX_EPISODES = 100
 WEAK_MATCHES = 3

@@ -42,11 +42,6 @@ _MATCHED_LINE = (
 )
 
 
-def is_denied_path(path: str, extra_globs: tuple[str, ...] = ()) -> bool:
-    """Whether the path, or where it links to if it is absolute, must stay out of memory."""
-    return _Check("", extra_globs).path(path)
-
-
 def touches_denied_path(step: Step, cwd: str, extra_globs: tuple[str, ...]) -> bool:
     """Whether the call names a denied file, shows lines of one, or prints a store of secrets."""
     check = _Check(cwd, extra_globs)

@@ -1,13 +1,12 @@
 """An episode together with the turns that it was built from."""
 
-from datetime import UTC, datetime
-
 from msgspec import Struct
 
 from cognee_memd.recall.episodes import Episode, File, changes_in, describe, reasons_of, trace
 from cognee_memd.recall.outlines import Move, Outline
 from cognee_memd.store.turns import Turn
 from cognee_memd.terminal import one_line
+from cognee_memd.times import iso_time
 
 MAX_QUOTE_CHARS = 600
 MAX_COMPLAINT_CHARS = 240
@@ -51,7 +50,7 @@ def case_of(key: int, turns: list[Turn], outlines: list[Outline]) -> Case:
         id=first.id,
         turns=ids,
         session=first.session,
-        time=datetime.fromtimestamp(first.time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        time=iso_time(first.time),
         host=first.host,
         project=first.project_name,
         branch=first.branch,

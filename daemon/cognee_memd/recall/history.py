@@ -3,11 +3,10 @@
 Only commits are read, never the working tree, so none of the repository's filters can run.
 """
 
-import os
 import subprocess
 from dataclasses import dataclass
 
-from cognee_memd.codegraph.worktree import GIT, GIT_ENVIRONMENT
+from cognee_memd.git import run_git
 
 GIT_SECONDS = 8
 MAX_COMMITS = 200
@@ -29,15 +28,8 @@ class Commit:
 
 def git(root: str, *arguments: str) -> str:
     """Empty if git is missing, slow or has nothing to say: memory still answers without it."""
-    inherited = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
     try:
-        done = subprocess.run(
-            [*GIT, "--literal-pathspecs", "-C", root, "--work-tree=.", *arguments],
-            env=inherited | GIT_ENVIRONMENT | {"GIT_CEILING_DIRECTORIES": os.path.dirname(root)},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=GIT_SECONDS,
-        )
+        done = run_git(root, "--literal-pathspecs", *arguments, seconds=GIT_SECONDS)
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return done.stdout.decode(errors="replace") if done.returncode == 0 else ""

@@ -102,11 +102,6 @@ def case_holding(db: Connection, seq: int) -> Case | None:
     return labelled(db, [seq]).get(seq) or open_case(db, seq)
 
 
-def episode_of(db: Connection, seq: int) -> Episode | None:
-    case = case_holding(db, seq)
-    return case.episode if case else None
-
-
 def with_clue(db: Connection, key: int, limit: int, before: float = float("inf")) -> list[int]:
     query = (
         "SELECT turn FROM clues WHERE key = ? AND time < ? ORDER BY time DESC, turn DESC LIMIT ?"

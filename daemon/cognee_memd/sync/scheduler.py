@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 MAX_SERVER_SYNCS = 4
 FIRST_RETRY_SECONDS = 5.0
-LAST_RETRY_SECONDS = 900.0
+LAST_RETRY_SECONDS = 6 * 3600.0  # a sync that keeps failing may spend tokens each time
 
 
 @dataclass

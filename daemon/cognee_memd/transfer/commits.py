@@ -10,9 +10,9 @@ from typing import IO
 from msgspec.structs import replace
 
 from cognee_memd.capture.scrub import MAX_FILES
-from cognee_memd.codegraph.worktree import GIT, GIT_ENVIRONMENT
 from cognee_memd.errors import UserError
 from cognee_memd.events import Step
+from cognee_memd.git import GIT, git_environment
 from cognee_memd.project import Project, find_project
 from cognee_memd.transfer.format import Item, TurnLine, moment
 
@@ -30,11 +30,10 @@ SIGN_OFF = re.compile(r"^(?:[\w-]{1,40}-by|Cc|Change-Id): .*\n?", re.IGNORECASE 
 
 
 def git(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
-    """Not `history.git`: a long history takes longer than it allows, and has to be streamed."""
-    inherited = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
+    """A long history has to be streamed."""
     command = [*GIT, "-C", str(folder), *arguments]
     try:
-        return subprocess.Popen(command, env=inherited | GIT_ENVIRONMENT, stdout=subprocess.PIPE)
+        return subprocess.Popen(command, env=git_environment(), stdout=subprocess.PIPE)
     except FileNotFoundError:
         raise UserError("git is not installed", "install it to import commits") from None
 

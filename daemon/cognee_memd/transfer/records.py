@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from cognee_memd.install.plan import replace
+from cognee_memd.files import replace
 from cognee_memd.recall.episodes import Episode
 from cognee_memd.store.turns import make_id
 from cognee_memd.transfer import markdown

@@ -1,0 +1,26 @@
+"""Runs git so that a repository's own config cannot start a program."""
+
+import os
+import subprocess
+
+# That config can name a file monitor, hooks, and a way to fetch.
+GIT = ("git", "--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+NO_SIDE_EFFECTS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+
+
+def git_environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    return inherited | NO_SIDE_EFFECTS
+
+
+def run_git(
+    root: str, *arguments: str, seconds: float, stdin: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
+    """In exactly this working tree, never one above it."""
+    return subprocess.run(
+        [*GIT, "-C", root, "--work-tree=.", *arguments],
+        input=stdin,
+        env=git_environment() | {"GIT_CEILING_DIRECTORIES": os.path.dirname(root)},
+        capture_output=True,
+        timeout=seconds,
+    )
