@@ -51,4 +51,5 @@ async def test_texts_are_not_related_by_sharing_a_script(memory, settle):
     await settle()
 
     assert await memory.injected("为什么结账重试次数是两次？") == [turn]
+    assert await memory.injected("为什么网关会过载?") == [turn]
     assert await memory.injected("我们的网站用什么字体？") == []

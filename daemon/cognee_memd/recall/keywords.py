@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cognee_memd.recall.catalog import Catalog
 from cognee_memd.recall.routine import routine_codes
-from cognee_memd.recall.terms import codes
+from cognee_memd.recall.terms import IS_UNSPACED, codes
 from cognee_memd.store import index
 
 Ints = NDArray[np.int64]
@@ -84,6 +84,10 @@ class Keywords:
         repeats = np.array([uses[code] for code in chosen])
         self._emphasis = repeats * (QUERY_SATURATION + 1) / (repeats + QUERY_SATURATION)
         self.weights = self._emphasis * rarity(self.frequency, self.size + UNSEEN_TURNS)
+        self._telling = np.where(self._subject, self.weights, self.weights / 2)
+        if pairs := codes(filter(IS_UNSPACED.match, query), dataset):
+            # A pair of characters that no turn holds most likely straddles two words.
+            self._telling[np.isin(self._codes, pairs) & (self.frequency == 0)] /= 3
         self._session_keys, self._session_counts = np.unique(
             self._terms * len(self._sessions) + catalog.session[self._turns], return_counts=True
         )
@@ -143,13 +147,12 @@ class Keywords:
         pair_rows, pairs = np.divmod(pairs, width**2)
 
         uses = self._session_uses(turns)
-        telling = np.where(self._subject, self.weights, self.weights / 2)
         return Matches(
             window=window.sum(axis=1),
             distinct=(window / np.sqrt(np.maximum(uses, 1))).sum(axis=1),
             passage=np.maximum.reduceat(passages.sum(axis=1), firsts),
             phrases=np.bincount(pair_rows, pair_weights.ravel()[pairs], len(turns)).astype(float),
-            coverage=((counts > 0) * telling).sum(axis=1) / telling.sum(),
+            coverage=((counts > 0) * self._telling).sum(axis=1) / self._telling.sum(),
             subjects=np.count_nonzero(counts[:, self._subject], axis=1),
             held=np.count_nonzero(counts, axis=1),
         )

@@ -45,12 +45,12 @@ def convinces(query: Query, hit: Evidence, growth: float, familiarity: float) ->
     if hit.dated and routine.looks_back(query.text):
         return True
     if hit.cosine is not None:
-        return hit.cosine + hit.coverage / 4 + familiarity / 5 >= 0.34 + 0.25 * growth
+        return hit.cosine + hit.coverage / 4 + familiarity / 5 >= 0.32 + 0.27 * growth
     if hit.coverage >= 0.9 or (hit.coverage >= 0.45 and hit.subjects >= 2):
         return True
-    # Of a long query, a small share is already more than chance would give.
+    # Of a long query or in a small dataset, a small share is more than chance would give.
     overlap = hit.coverage * math.sqrt(min(len(set(query.terms)), 40))
-    return hit.subjects >= 2 and overlap + familiarity >= 0.7 + 0.9 * growth
+    return hit.subjects >= 1 and overlap + familiarity >= 0.4 + 1.2 * growth
 
 
 def is_plausible(query: Query, hit: Evidence) -> bool:

@@ -30,6 +30,10 @@ STOP_WORDS = frozenset(
     what when where which while who whom whose why will with would you your yours
     yourself""".split()  # noqa: SIM905
 )
+STOP_PAIRS = frozenset(
+    """为什 為什 什么 什麼 怎么 怎麼 如何 我们 我們 因为 因為 所以 这个 這個 那个 一个 可以 是否
+    です ます した して なぜ ので から すか まし""".split()  # noqa: SIM905
+)
 
 stemmer = Stemmer.Stemmer("english", 0)
 stemming = threading.Lock()  # a stemmer must not be shared between threads
@@ -46,7 +50,8 @@ def terms(text: str) -> list[str]:
 def word_terms(word: str) -> tuple[str, ...]:
     if not word.isascii() and IS_UNSPACED.match(word):
         # Without spaces there is no telling where words end, so every pair is a term.
-        return tuple(word[i : i + 2] for i in range(max(1, len(word) - 1)))
+        pairs = (word[i : i + 2] for i in range(max(1, len(word) - 1)))
+        return tuple(pair for pair in pairs if pair not in STOP_PAIRS)
     return spaced_terms(word) if len(word) <= MAX_WORD_CHARS else ()
 
 
