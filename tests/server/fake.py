@@ -84,7 +84,7 @@ class FakeServer(ThreadingHTTPServer):
         self.documents = {}  # id: (tags, text)
         self.passage = slice(None)  # the part of each document that a search returns
         self.heal()
-        self.settings = self.account("ann")
+        self.settings = self.account("owner")
 
     def heal(self):
         self.fault = lambda request: None

@@ -48,10 +48,10 @@ def test_a_switch_needs_one_session_and_a_name_that_the_server_allows(connected)
 
 
 def test_a_shared_dataset_that_is_withdrawn_is_not_recreated_as_a_private_one(connected, fake):
-    shared = fake.add_dataset("agent_sessions", "bob")
+    shared = fake.add_dataset("agent_sessions", "member")
     connected.chat().turn("next")
     wait_until_sent(connected)
-    assert list(fake.writers.values()) == [("ann", shared["id"])]
+    assert list(fake.writers.values()) == [("owner", shared["id"])]
     connected.cli("stop")
     fake.datasets.clear()
     connected.start()
@@ -61,10 +61,10 @@ def test_a_shared_dataset_that_is_withdrawn_is_not_recreated_as_a_private_one(co
 
 
 def test_two_shared_datasets_of_one_name_are_told_apart_by_id(connected, fake):
-    fake.add_dataset("team", "bob")
+    fake.add_dataset("team", "member")
     chosen = fake.add_dataset("team", "cy")["id"]
     connected.chat(env={"COGNEE_PLUGIN_DATASET": "team"}).turn("next", "by name")
     assert "use its id" in wait_for_problem(connected, "server_bad_dataset")["fix"]
     connected.chat(env={"COGNEE_PLUGIN_DATASET": chosen}).turn("next", "by id")
     wait_for(fake.answers)
-    assert (fake.answers(), list(fake.writers.values())) == (["by id"], [("ann", chosen)])
+    assert (fake.answers(), list(fake.writers.values())) == (["by id"], [("owner", chosen)])

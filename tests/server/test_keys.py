@@ -13,9 +13,9 @@ def writers(fake):
 
 
 def test_a_launchs_key_is_not_on_disk_and_its_writes_wait_for_it(connected, fake):
-    bob = fake.account("bob")
+    member = fake.account("member")
     fake.fault = lambda request: HANG_UP
-    connected.chat(env=bob).turn("next", "from bob")
+    connected.chat(env=member).turn("next", "from a member")
     wait_for(lambda: connected.query("SELECT 1 FROM deliveries"))
     connected.kill()
     fake.heal()
@@ -23,9 +23,9 @@ def test_a_launchs_key_is_not_on_disk_and_its_writes_wait_for_it(connected, fake
     wait_for_problem(connected, "server_key_unknown")
     assert fake.answers() == []
 
-    connected.chat(env=bob).start()
+    connected.chat(env=member).start()
     wait_until_sent(connected)
-    assert writers(fake) == ["bob"]
+    assert writers(fake) == ["member"]
     assert connected.problems() == []
     for key in fake.users:
         assert connected.files_holding(key) == []
@@ -55,13 +55,13 @@ def test_another_users_key_takes_over_a_session_only_when_told_to(connected, fak
     chat = connected.chat()
     chat.turn("next", "first")
     wait_until_sent(connected)
-    use(connected, fake.account("bob"))
+    use(connected, fake.account("member"))
     chat.turn("next", "second")
     wait_for_problem(connected, "server_other_user")
-    assert (writers(fake), fake.answers()) == (["ann"], ["first"])
+    assert (writers(fake), fake.answers()) == (["owner"], ["first"])
     connected.cli("server", "retry")
     wait_for(lambda: fake.answers() == ["first", "second"])
-    assert writers(fake) == ["bob"]
+    assert writers(fake) == ["member"]
 
 
 @pytest.mark.parametrize(

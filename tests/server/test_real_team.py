@@ -36,47 +36,49 @@ def decide(home):
 
 @pytest.fixture
 def team(real, cold_home, teammate):
-    """Ann's home and Bob's, as two users who share Ann's dataset."""
-    ann, bob = real.account(), real.account()
-    ann.share("team", bob, "read", "write", "delete")
-    for home, account in ((cold_home, ann), (teammate, bob)):
+    """Two homes, as the owner of a dataset and a member who shares it."""
+    owner, member = real.account(), real.account()
+    owner.share("team", member, "read", "write", "delete")
+    for home, account in ((cold_home, owner), (teammate, member)):
         use(home, account.settings | TEAM)
         home.start()
-    return ann, bob
+    return owner, member
 
 
 def test_a_reason_reaches_a_teammate_until_it_is_forgotten(team, cold_home, teammate):
-    ann, bob = team
+    owner, member = team
     decide(cold_home)
-    stored = "".join(ann.documents("team"))
+    stored = "".join(owner.documents("team"))
     for text in (REASON, "make loadtest", "checkout.py", "project=shop", "# Session learning"):
         assert text in stored
-    assert "overloaded" in ann.graph("team")
+    assert "overloaded" in owner.graph("team")
 
     assert teammate.status()["stored"]["turns"] == 0
     quiet = {"COGNEE_CAPTURE": "false"}
     handed = wait_for(lambda: teammate.chat(env=quiet).prompt(QUESTION), 180, every=1)
     assert REASON in handed and turn_id(cold_home, ASKED) in handed and KEPT not in handed
     assert teammate.chat(env=quiet).prompt("How are the database backups encrypted?") == ""
-    assert [d["id"] for d in bob.get("datasets")] == [ann.datasets()["team"]]
+    assert [d["id"] for d in member.get("datasets")] == [owner.datasets()["team"]]
 
     cold_home.cli("forget", turn_id(cold_home, ASKED), "--yes")
     wait_for(lambda: not server_status(cold_home)["pending_deletes"], 180, every=1)
     wait_for(lambda: KEPT in "".join(found(teammate, "invoice font")), 180, every=1)
     assert found(teammate, QUESTION) == []
     assert teammate.chat(env=quiet).prompt(QUESTION) == ""
-    left = str([ann.documents("team"), ann.graph("team"), ann.sessions(), ann.get("recall")])
+    left = str(
+        [owner.documents("team"), owner.graph("team"), owner.sessions(), owner.get("recall")]
+    )
     for text in ("overloaded", "GatewayTimeout", LESSON):
         assert text not in left
 
 
 def test_a_teammate_can_write_to_the_dataset_and_forget_anothers_turn(team, cold_home, teammate):
-    ann, bob = team
+    owner, member = team
     decide(teammate)
-    assert len(bob.get("datasets")) == 1
+    assert len(member.get("datasets")) == 1
     cold_home.cli("forget", turn_id(teammate, ASKED), "--yes")
     wait_for(lambda: not server_status(cold_home)["pending_deletes"], 180, every=1)
-    left = str([ann.documents("team"), ann.graph("team")])
+    left = str([owner.documents("team"), owner.graph("team")])
     assert KEPT in left
     for text in ("overloaded", "GatewayTimeout", LESSON):
         assert text not in left
@@ -84,22 +86,22 @@ def test_a_teammate_can_write_to_the_dataset_and_forget_anothers_turn(team, cold
 
 
 def test_the_servers_permissions_decide_and_a_refusal_names_the_dataset(real, home):
-    ann, bob = real.account(), real.account()
-    ann.share("team", bob, "read")
-    use(home, bob.settings | TEAM)
+    owner, member = real.account(), real.account()
+    owner.share("team", member, "read")
+    use(home, member.settings | TEAM)
     home.cli("remember", DECISION)
     assert "write to dataset team" in wait_for_problem(home, "server_forbidden")["message"]
-    ann.share("team", bob, "write")
+    owner.share("team", member, "write")
     home.cli("server", "retry")
-    wait_for(lambda: REASON in "".join(ann.documents("team")), 300, every=1)
+    wait_for(lambda: REASON in "".join(owner.documents("team")), 300, every=1)
     assert [d["shared"] for d in home.json("datasets")["datasets"]] == [True]
-    wrong = bob.settings | {"COGNEE_API_KEY": "mistyped"}
+    wrong = member.settings | {"COGNEE_API_KEY": "mistyped"}
     assert server_status(home, wrong)["state"] == "wrong_cognee_key"
 
 
 def test_a_server_killed_during_a_thousand_captures_ends_up_with_each_once(real, home):
-    ann = real.account()
-    use(home, ann.settings)
+    owner = real.account()
+    use(home, owner.settings)
     chats = [home.chat() for _ in range(50)]  # the server shows only a session's last 20 entries
     overruns = []
 
@@ -123,7 +125,7 @@ def test_a_server_killed_during_a_thousand_captures_ends_up_with_each_once(real,
 
     received = {
         session["qas"][0]["answer"].split()[0]: session
-        for session in ann.sessions()
+        for session in owner.sessions()
         if session["qas"]
     }
     assert len(received) == 50
@@ -139,23 +141,23 @@ def test_a_server_killed_during_a_thousand_captures_ends_up_with_each_once(real,
 
 
 def test_a_session_that_has_left_the_cache_is_sent_again_before_its_sync(real, home):
-    ann = real.account()
-    use(home, ann.settings)
+    owner = real.account()
+    use(home, owner.settings)
     chat = home.chat()
     chat.turn(ASKED, DECISION)
     wait_until_sent(home, 300)
-    ann.call("DELETE", f"sessions/{ann.sessions()[0]['session_id']}").raise_for_status()
+    owner.call("DELETE", f"sessions/{owner.sessions()[0]['session_id']}").raise_for_status()
     chat.turn("Pick the invoice font", KEPT)
     home.call("sync", timeout=600)
-    (document,) = ann.documents("agent_sessions")
+    (document,) = owner.documents("agent_sessions")
     assert (document.count(DECISION), document.count(KEPT)) == (1, 1)
 
 
 def test_two_launches_with_different_servers_and_datasets_stay_apart(real, model, home, tmp_path):
     with RealServer(tmp_path, model) as other:
-        ann, bob = real.account(), other.account()
-        work = ann.settings | {"COGNEE_PLUGIN_DATASET": "work"}
-        hobby = bob.settings | {"COGNEE_PLUGIN_DATASET": "hobby"}
+        owner, member = real.account(), other.account()
+        work = owner.settings | {"COGNEE_PLUGIN_DATASET": "work"}
+        hobby = member.settings | {"COGNEE_PLUGIN_DATASET": "hobby"}
         first, second = home.chat(env=work), home.chat(env=hobby)
         first.prompt(ASKED)
         second.prompt("Pick the invoice font")
@@ -163,9 +165,9 @@ def test_two_launches_with_different_servers_and_datasets_stay_apart(real, model
         second.answer(KEPT)
         home.call("sync", timeout=600)
 
-        assert (list(ann.datasets()), list(bob.datasets())) == (["work"], ["hobby"])
-        at_work = str([ann.documents("work"), ann.sessions(), ann.get("recall")])
-        at_home = str([bob.documents("hobby"), bob.sessions(), bob.get("recall")])
+        assert (list(owner.datasets()), list(member.datasets())) == (["work"], ["hobby"])
+        at_work = str([owner.documents("work"), owner.sessions(), owner.get("recall")])
+        at_home = str([member.documents("hobby"), member.sessions(), member.get("recall")])
         assert REASON in at_work and "invoice" not in at_work.lower()
         assert KEPT in at_home and "checkout" not in at_home.lower()
         assert REASON not in home.chat(env=hobby).prompt(QUESTION)

@@ -4,10 +4,12 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 from dotenv import set_key
 
+from cognee_memd import files
 from cognee_memd.cli.output import say
 from cognee_memd.cli.server import offer_upload, show, start_local_server
 from cognee_memd.cognee.observer import daily_cap
@@ -88,11 +90,11 @@ def save_settings(file: Path, **values: str) -> None:
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
     file.touch(0o600)
     # All at once, or a daemon could see the new URL beside the old key, and send it there.
-    draft = file.resolve().with_name(f"{file.name}.new")
-    draft.touch(0o600)
-    draft.write_text(file.read_text("utf-8-sig"), "utf-8")
-    for name, value in values.items():
-        set_key(draft, name, value)
-    draft.chmod(0o600)
-    draft.replace(file.resolve())
+    with TemporaryDirectory(dir=file.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.write_text(file.read_text("utf-8-sig"), "utf-8")
+        for name, value in values.items():
+            set_key(draft, name, value)
+        file.chmod(0o600)
+        files.replace(file.resolve(), draft.read_bytes())
     say(f"Wrote {' and '.join(values)} to {file}.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct, field
 
+from cognee_memd import files
 from cognee_memd.cognee.failures import ServerFailure
 
 if TYPE_CHECKING:
@@ -47,7 +48,4 @@ def load(file: Path) -> Account:
 
 
 def save(file: Path, account: Account) -> None:
-    unfinished = file.with_suffix(".tmp")
-    unfinished.touch(0o600)
-    unfinished.write_bytes(msgspec.json.encode(account))
-    unfinished.replace(file)
+    files.replace(file, msgspec.json.encode(account))

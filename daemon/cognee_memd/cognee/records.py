@@ -6,7 +6,7 @@ entry starts with a line that names its source, which is how a passage leads bac
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from cognee_memd.events import Step
 from cognee_memd.store.turns import Turn
+from cognee_memd.times import iso_time
 
 SESSION_TAG = "memd-"  # how the name of each of our sessions starts; its documents carry that name
 SESSION_DOCUMENT = "Session ID: "
@@ -62,7 +63,7 @@ def entry(turn: Turn, step: Step | None, marker: str, short: bool = False) -> di
 
 
 def source(turn: Turn, brief: bool = False) -> str:
-    when = datetime.fromtimestamp(turn.time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    when = iso_time(turn.time)
     fields = {"turn": turn.id, "time": when, "project": turn.project_name, "session": turn.session}
     if not brief:
         fields |= {"agent": turn.host, "branch": turn.branch}
