@@ -4,7 +4,7 @@ import pytest
 
 from tests.harness import wait_for
 from tests.server.fake import HANG_UP, Reply
-from tests.server.launching import server_status, use, wait_for_problem, wait_until_sent
+from tests.server.launching import server_status, turn_id, use, wait_for_problem, wait_until_sent
 from tests.server.real import free_port
 
 
@@ -121,3 +121,13 @@ def test_a_key_that_the_server_quotes_back_is_not_shown(connected, fake):
 def test_a_key_pasted_with_curly_quotes_is_named_as_the_fault(home, fake):
     status = home.call("status", env=fake.settings | {"COGNEE_API_KEY": "“abc”"})
     assert status["server"]["state"] == "wrong_cognee_key"
+
+
+def test_a_correction_leaves_a_queued_session_with_its_own_user(connected, fake):
+    fake.fault = lambda request: HANG_UP
+    connected.chat(env=fake.account("member")).turn("Name the queue", "pelican")
+    wait_for_problem(connected, "server_unreachable")
+    connected.call("correct", id=turn_id(connected, "Name the queue"), text="It is heron.")
+    fake.heal()
+    wait_for(lambda: "heron" in fake.graph(), 60)
+    assert writers(fake) == ["member"]

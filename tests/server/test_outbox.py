@@ -7,7 +7,7 @@ import pytest
 
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.server.fake import HANG_UP, Reply, answer_of
-from tests.server.launching import server_status, use, wait_for_problem, wait_until_sent
+from tests.server.launching import server_status, turn_id, use, wait_for_problem, wait_until_sent
 
 
 def answers(count):
@@ -249,3 +249,37 @@ def test_a_queue_for_a_server_that_is_gone_can_be_dropped(connected, fake):
     status = connected.status()
     assert (status["pending"], status["stored"]["turns"]) == (0, 2)
     assert connected.cli("server", "drop", "http://localhost:1", "--yes", check=False).returncode
+
+
+def upload(home, fake):
+    through = home.call("server.upload", env=fake.settings)["history"]["through"]
+    home.call("server.upload", env=fake.settings, through=through)
+
+
+def test_a_retry_uploads_no_history_beyond_what_was_agreed(home, fake):
+    chat = home.chat()
+    chat.turn("next", "refused")
+    fake.fault = lambda request: Reply(422) if request.is_write else None
+    upload(home, fake)
+    wait_for(lambda: home.query("SELECT 1 FROM set_aside"))
+    chat.turn("next", "private")
+    fake.heal()
+    home.call("server.retry", env=fake.settings)
+    wait_for(lambda: "refused" in fake.graph())
+    assert (fake.answers(), server_status(home, fake.settings)["local_only"]) == (["refused"], 1)
+    upload(home, fake)
+    wait_for(lambda: fake.answers() == ["refused", "private"])
+
+
+def test_marks_follow_uploaded_history_and_no_other(home, fake):
+    chat = home.chat()
+    chat.turn("agreed", "shared")
+    upload(home, fake)
+    wait_for(fake.graph)
+    chat.turn("later", "private")
+    home.call("correct", id=turn_id(home, "later"), text="Still private.")
+    home.call("correct", id=turn_id(home, "agreed"), text="It is heron.")
+    wait_for(lambda: "heron" in fake.graph())
+    home.call("mark_replaced", id=turn_id(home, "agreed"))
+    wait_for(lambda: "no longer holds" in fake.graph())
+    assert "private" not in str(fake.cache)

@@ -53,14 +53,14 @@ async def correct(daemon: Daemon, params: CorrectParams) -> Marks:
     if params.text.strip() and not text:
         raise UserError("nothing of the correction may be stored", "write it in plain words")
     await daemon.store.write(curate.correct, turn.seq, text, time.time())
-    announce(daemon, turn, settings)
+    announce(daemon)
     return await marks(daemon, params)
 
 
 async def mark_replaced(daemon: Daemon, params: ReplacedParams) -> Marks:
     turn = await turn_named(daemon, params)
     await daemon.store.write(curate.mark_replaced, turn.seq, params.replaced, time.time())
-    announce(daemon, turn, await settings_for(daemon, params, turn))
+    announce(daemon)
     return await marks(daemon, params)
 
 
@@ -77,10 +77,10 @@ async def settings_for(daemon: Daemon, params: ShowParams, turn: Turn) -> Settin
     return (await identify(daemon, replace(params, cwd=turn.root or params.cwd))).settings
 
 
-def announce(daemon: Daemon, turn: Turn, settings: Settings) -> None:
+def announce(daemon: Daemon) -> None:
     daemon.chats.drop_undelivered()  # a block that still waits quotes the turn as it was
     daemon.ranker.wake()
-    daemon.remote.notice(turn.session_seq, settings)
+    daemon.remote.chores.wake()
     daemon.syncs.wake()
 
 

@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from cognee_memd.store import syncs, turns
+from cognee_memd.store import outbox, syncs, turns
 
 
 def pin(db: Connection, turn: int, pinned: bool) -> None:
@@ -24,6 +24,9 @@ def mark_replaced(db: Connection, turn: int, replaced: bool, time: float) -> Non
 def publish(db: Connection, seq: int, time: float) -> None:
     """Index the turn again and resend it. Its session may be long over, with no sync to come."""
     (turn,) = turns.load(db, [seq], with_steps=False)
+    uploaded = outbox.was_uploaded(db, turn.session_seq, seq)
     turns.close(db, turn.session_seq, seq)
     if turn.server:
         syncs.queue(db, turn.session_seq, "manual", time)
+    elif uploaded:
+        outbox.admit_newest(db, turn.session_seq)

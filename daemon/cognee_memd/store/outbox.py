@@ -202,14 +202,41 @@ def requeue_set_aside(db: Connection) -> int:
     moved = db.execute(f"SELECT seq, session, turn, step {chosen} ORDER BY seq").fetchall()
     for seq, session, turn, step in moved:
         query = "INSERT INTO entries (session, turn, step) VALUES (?, ?, ?)"
-        new = db.execute(query, (session, turn, step)).lastrowid
+        db.execute(query, (session, turn, step))
         db.execute("DELETE FROM entries WHERE seq = ?", (seq,))
-        db.execute(
-            "UPDATE deliveries SET owes_improve = 1, consented = max(consented, ?)"
-            " WHERE session = ?",
-            (new, session),
-        )
+        admit_newest(db, session)
     return len(moved)
+
+
+def admit_newest(db: Connection, session: int) -> None:
+    """Let the session's newest entry go. History that nobody agreed to upload moves behind it."""
+    query = (
+        "SELECT consented, (SELECT max(seq) FROM entries WHERE session = ?1)"
+        " FROM deliveries WHERE session = ?1"
+    )
+    consented, newest = db.execute(query, (session,)).fetchone()
+    db.execute("UPDATE deliveries SET owes_improve = 1 WHERE session = ?", (session,))
+    if consented is None:
+        return
+    held, span = (
+        "FROM entries WHERE session = ? AND seq > ? AND seq < ?",
+        (session, consented, newest),
+    )
+    db.execute(
+        f"INSERT INTO entries (session, turn, step) SELECT session, turn, step {held} ORDER BY seq",
+        span,
+    )
+    db.execute(f"DELETE {held}", span)
+    db.execute("UPDATE deliveries SET consented = ? WHERE session = ?", (newest, session))
+
+
+def was_uploaded(db: Connection, session: int, turn: int) -> bool:
+    """Whether the turn is local history, and the user agreed to send all that it holds."""
+    query = (
+        "SELECT 1 FROM deliveries WHERE session = ?"
+        " AND consented >= (SELECT max(seq) FROM entries WHERE turn = ?)"
+    )
+    return db.execute(query, (session, turn)).fetchone() is not None
 
 
 def hand_over(db: Connection, session: int, key: str, account: str, datasets: list[str]) -> None:
