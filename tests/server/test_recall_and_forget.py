@@ -128,3 +128,47 @@ def test_an_id_that_nobody_has_is_an_error(reader, fake):
 def test_a_note_reaches_the_graph(connected, fake):
     connected.cli("remember", DECISION)
     wait_for(lambda: REASON in fake.graph())
+
+
+def test_a_turn_that_a_teammate_forgot_is_not_sent_again_with_its_session(
+    connected, fake, teammate
+):
+    chat = connected.chat()
+    for word in ("pelican", "heron", "stork"):
+        chat.turn(f"Name it {word}", word)
+        connected.call("sync")
+    use(teammate, fake.account("member"))
+    teammate.start()
+    teammate.call("forget", ids=[turn_id(connected, "pelican")])
+    connected.call("forget", ids=[turn_id(connected, "heron")])
+    wait_for(lambda: "stork" in fake.graph())
+    assert fake.answers() == ["stork"] and "pelican" not in fake.graph()
+
+
+def test_a_dropped_turn_is_not_sent_when_its_session_is_rebuilt(connected, reader, fake):
+    fake.fault = lambda request: HANG_UP
+    connected.chat("author").turn("Name the queue", "It is called pelican.")
+    assert connected.call("server.drop", url=fake.url) == {"dropped": 1, "deletions": 0}
+    fake.heal()
+    connected.call("forget", ids=[turn_id(connected, ASKED)])
+    wait_for(lambda: "tabular" in fake.graph() and REASON not in fake.graph())
+    assert "pelican" not in str(fake.cache)
+
+
+def test_drop_says_that_deletions_are_discarded(connected, reader, fake):
+    fake.fault = lambda request: HANG_UP
+    connected.call("forget", ids=[turn_id(connected, ASKED)])
+    assert "Discarded 1 deletion" in connected.cli("server", "drop", fake.url, "--yes").stdout
+
+
+def test_a_deletion_is_done_only_as_the_user_who_asked_for_it(connected, fake):
+    fake.add_dataset("agent_sessions", "owner")
+    fake.documents = {name: ([], "Staging needs the VPN.") for name in ("d1", "d2")}
+    member = fake.account("member")
+    fake.fault = lambda r: (
+        Reply(403) if (r.route, r.key) == ("POST forget", member["COGNEE_API_KEY"]) else None
+    )
+    assert connected.call("forget", env=member, ids=["cognee:d1"])["pending"]
+    connected.call("server.retry")
+    assert connected.call("forget", ids=["cognee:d2"])["pending"] == []
+    assert (list(fake.documents), server_status(connected)["pending_deletes"]) == (["d1"], 1)

@@ -121,7 +121,11 @@ def upload(dataset: str, yes: bool) -> None:
 @click.confirmation_option(prompt="Its waiting writes and deletions will never be sent. Go on?")
 def drop(url: str) -> None:
     """Give up on all that waits for the server at URL. Local memory is kept."""
-    say(f"Dropped {count(Client().call('server.drop', url=url)['dropped'], 'write')} for {url}.")
+    done = Client().call("server.drop", url=url)
+    say(f"Dropped {count(done['dropped'], 'write')} for {url}.")
+    if done["deletions"]:
+        discarded = count(done["deletions"], "deletion")
+        say(f"Discarded {discarded}: the server may still hold what you forgot.", fg="yellow")
 
 
 def show(report: dict[str, Any], as_json: bool) -> None:

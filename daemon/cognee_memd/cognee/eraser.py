@@ -40,7 +40,11 @@ class Eraser:
             # This also waits for an improve that outlived its caller, so list again after it.
             await client.delete_session(target.delivery.remote)
             documents = await made_from(target)
-            await self._store.write(outbox.start_over, session, improve=bool(documents))
+            held: set[tuple[str, bool]] = set()
+            for document in documents:
+                text = await self._library.text(client, target.dataset, document.id)
+                held |= {(record.id, record.is_step) for record in records.records_in(text)}
+            await self._store.write(outbox.start_over, session, bool(documents), held)
             for document in documents:
                 await client.delete_document(target.dataset, document.id)
             await client.clear_history()
@@ -49,9 +53,8 @@ class Eraser:
 
     async def rewrite(self, route: Route) -> None:
         """Take turns that this machine did not send out of the documents that hold them."""
-        here = (None, route.server, route.dataset)
         pending = await self._store.read(servers.deletions)
-        owed = [d for d in pending if (d.session, d.server, d.dataset) == here]
+        owed = [d for d in pending if d.session is None and d.route == route]
         if not owed:
             return
         link = self._links.along(route)

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 from anyio.abc import TaskGroup
 
-from cognee_memd.cognee.chores import Chores
+from cognee_memd.cognee.chores import Chores, work_name
 from cognee_memd.cognee.documents import Library
 from cognee_memd.cognee.eraser import Eraser
 from cognee_memd.cognee.failures import RETRY, ServerFailure
@@ -212,7 +212,7 @@ class Remote:
         while True:
             progress = self.chores.finished_one
             owed = [d for d in await self._store.read(servers.deletions) if d.id in ids]
-            why = [self.troubles.first(f"erase {d.server} {d.dataset} ") for d in owed]
+            why = [self.troubles.failure_of(work_name("erase", d.route)) for d in owed]
             if all(why) or anyio.current_time() >= until:
                 return [
                     f"{deletion.id} is not deleted from {deletion.server} yet"

@@ -49,10 +49,8 @@ class Troubles:
     def of(self, server: str) -> list[ServerFailure]:
         return [failure for url, failure in self._open.values() if url == server]
 
-    def first(self, prefix: str) -> ServerFailure | None:
-        """The failure of any work whose name starts like this."""
-        found = (failure for work, (_, failure) in self._open.items() if work.startswith(prefix))
-        return next(found, None)
+    def failure_of(self, work: str) -> ServerFailure | None:
+        return self._open[work][1] if work in self._open else None
 
     def clear_named(self, prefix: str) -> None:
         for work in [work for work in self._open if work.startswith(prefix)]:

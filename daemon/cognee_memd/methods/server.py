@@ -15,10 +15,11 @@ from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.settings import Settings
 from cognee_memd.settings.values import check_dataset
 from cognee_memd.store import outbox, servers, sessions
-from cognee_memd.store.outbox import Backlog, History, SetAside
+from cognee_memd.store.outbox import Backlog, Dropped, History, Route, SetAside
 from cognee_memd.store.sessions import Session
 
 MAX_LISTED = 100
+KEY_FAULTS = ("key_unknown", "wrong_cognee_key")
 
 
 class DatasetInfo(Struct):
@@ -198,11 +199,20 @@ async def retry(daemon: Daemon, params: CallerParams) -> dict[str, int]:
         account, datasets = await client.user(), [d.id for d in await client.datasets()]
         for session in blocked:
             await daemon.store.write(outbox.hand_over, session, route.key, account, datasets)
-    if settings.server:
-        await daemon.store.write(servers.rekey_deletions, remote.links.route(settings))
+    for old in {deletion.route for deletion in await daemon.store.read(servers.deletions)}:
+        if old.server == settings.server and await lacks_key(daemon, old):
+            await daemon.store.write(servers.rekey_deletions, old, remote.links.route(settings).key)
     remote.notice(None, settings)
     daemon.syncs.wake()
     return {"requeued": requeued}
+
+
+async def lacks_key(daemon: Daemon, route: Route) -> bool:
+    try:
+        await (await daemon.remote.links.along(route).connect(wait=False)).user()
+    except ServerFailure as failure:
+        return failure.kind in KEY_FAULTS
+    return False
 
 
 async def blocked_sessions(daemon: Daemon, server: str) -> list[int]:
@@ -217,7 +227,7 @@ async def blocked_sessions(daemon: Daemon, server: str) -> list[int]:
             if delivery.account not in ("", link.account) or delivery.dataset_id not in datasets:
                 blocked.append(delivery.session)
         except ServerFailure as failure:
-            if failure.kind not in ("key_unknown", "wrong_cognee_key"):
+            if failure.kind not in KEY_FAULTS:
                 raise
             blocked.append(delivery.session)
     return blocked
@@ -235,7 +245,7 @@ async def upload(daemon: Daemon, params: UploadParams) -> Upload:
     return Upload(settings.server, settings.dataset, history)
 
 
-async def drop(daemon: Daemon, params: DropParams) -> dict[str, int]:
+async def drop(daemon: Daemon, params: DropParams) -> Dropped:
     url = params.url.rstrip("/")
     await daemon.remote.keyring.save()
     dropped = await daemon.store.write(outbox.abandon, url)
@@ -244,7 +254,7 @@ async def drop(daemon: Daemon, params: DropParams) -> dict[str, int]:
     daemon.remote.troubles.clear_server(url)
     daemon.remote.chores.wake()
     daemon.syncs.wake()
-    return {"dropped": dropped}
+    return dropped
 
 
 METHODS = {

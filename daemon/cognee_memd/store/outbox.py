@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 Chore = Literal["send", "improve", "erase"]
-LAST_ENTRY = "(SELECT coalesce(max(seq), 0) FROM entries)"
+LAST_QUEUED = "coalesce(consented, (SELECT max(seq) FROM entries), 0)"
 
 
 class Route(Struct, frozen=True):
@@ -50,6 +50,11 @@ class SetAside(Struct):
     server: str
     dataset: str
     error: str
+
+
+class Dropped(Struct):
+    dropped: int  # writes
+    deletions: int
 
 
 class History(Struct):
@@ -166,8 +171,20 @@ def rewind(db: Connection, session: int) -> None:
     db.execute(query, (session,))
 
 
-def start_over(db: Connection, session: int, improve: bool) -> None:
-    """The graph is about to lose the session too."""
+def start_over(db: Connection, session: int, improve: bool, held: set[tuple[str, bool]]) -> None:
+    """The graph is about to lose the session too. `held` is its records: turn id and `is_step`.
+
+    What should be in the graph and is not was forgotten elsewhere or dropped, and stays out.
+    """
+    built = db.execute(
+        "SELECT e.seq, t.id, e.step NOT NULL FROM deliveries AS d"
+        " JOIN entries AS e ON e.session = d.session AND e.seq <= d.improved"
+        " JOIN turns AS t ON t.seq = e.turn"
+        " WHERE d.session = ? AND e.seq NOT IN (SELECT entry FROM set_aside)",
+        (session,),
+    ).fetchall()
+    gone = [(seq,) for seq, id, is_step in built if not held & {(id, False), (id, bool(is_step))}]
+    db.executemany("DELETE FROM entries WHERE seq = ?", gone)
     db.execute(
         "UPDATE deliveries SET owes_improve = owes_improve OR improved OR ?, improved = 0"
         " WHERE session = ?",
@@ -259,25 +276,26 @@ def unfinished(db: Connection, server: str) -> list[Delivery]:
     return [Delivery(*row) for row in rows]
 
 
-def abandon(db: Connection, server: str) -> int | None:
+def abandon(db: Connection, server: str) -> Dropped | None:
     """Give up on all that waits for a server, if there is one. The local store keeps it."""
     register(db, unregistered(db))
     query = "SELECT server FROM deliveries UNION SELECT server FROM deletions"
     if server not in {known for (known,) in db.execute(query)}:
         return None
     dropped = sum(queue.entries for queue in backlog(db) if queue.server == server)
-    db.execute("DELETE FROM deletions WHERE server = ?", (server,))
+    query = "DELETE FROM deletions WHERE server = ? RETURNING owed"
+    deletions = sum(owed for (owed,) in db.execute(query, (server,)))
     db.execute(
         "DELETE FROM set_aside WHERE entry IN (SELECT e.seq FROM deliveries AS d"
         " JOIN entries AS e USING (session) WHERE d.server = ?)",
         (server,),
     )
     db.execute(
-        f"UPDATE deliveries SET sent = {LAST_ENTRY}, improved = {LAST_ENTRY}, stale = 0,"
+        f"UPDATE deliveries SET sent = {LAST_QUEUED}, improved = {LAST_QUEUED}, stale = 0,"
         " owes_improve = 0 WHERE server = ?",
         (server,),
     )
-    return dropped
+    return Dropped(dropped, deletions)
 
 
 LOCAL_ONLY = """

@@ -13,8 +13,13 @@ from cognee_memd.store.turns import Turn
 class Deletion(Struct):
     id: str
     server: str
+    key: str
     dataset: str
     session: int | None
+
+    @property
+    def route(self) -> Route:
+        return Route(self.server, self.key, self.dataset)
 
 
 class Outgoing(Struct):
@@ -43,7 +48,10 @@ def step_of(db: Connection, entry: Entry) -> Step | None:
 
 
 def deletions(db: Connection) -> list[Deletion]:
-    query = "SELECT id, server, dataset, session FROM deletions WHERE owed"
+    query = (
+        "SELECT id, x.server, coalesce(d.key, x.key), x.dataset, session"
+        " FROM deletions AS x LEFT JOIN deliveries AS d USING (session) WHERE owed"
+    )
     return [Deletion(*row) for row in db.execute(query)]
 
 
@@ -63,8 +71,9 @@ def queue_deletions(db: Connection, route: Route, ids: list[str], time: float) -
         db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?, ?)", (id, route.dataset, time))
 
 
-def rekey_deletions(db: Connection, route: Route) -> None:
-    db.execute("UPDATE deletions SET key = ? WHERE server = ?", (route.key, route.server))
+def rekey_deletions(db: Connection, old: Route, key: str) -> None:
+    query = "UPDATE deletions SET key = ? WHERE server = ? AND key = ?"
+    db.execute(query, (key, old.server, old.key))
 
 
 def finish_deletions(db: Connection, done: list[Deletion]) -> None:
