@@ -11,8 +11,10 @@ from cognee_memd.cognee import environment
 from cognee_memd.cognee.children import child, output_lines
 from cognee_memd.cognee.failures import ServerFailure
 from cognee_memd.cognee.observer import Observer
+from cognee_memd.cognee.remote import Remote
 from cognee_memd.problems import Problems
 from cognee_memd.settings import Launches
+from cognee_memd.state import StateFolder
 from cognee_memd.store.database import Store
 from tests.harness import wait_for
 from tests.server.fake import Reply
@@ -111,3 +113,27 @@ def test_embedded_mode_never_loads_the_http_client():
     check = "import sys, cognee_memd.process, cognee_memd.methods.server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", check], text=True).split()
     assert "cognee_memd.cognee.remote" in loaded and not {"httpx", "h11"} & {*loaded}
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("key_in_file", [True, False])
+async def test_a_changed_file_wins_and_launches_that_differ_are_reported(cold_home, key_in_file):
+    launches, problems, key = Launches(cold_home.path), Problems(), {"LLM_API_KEY": "made-up"}
+    remote = Remote(None, problems, StateFolder.locate(cold_home.env), launches, None)
+
+    def model_after(**own):
+        settings = launches.resolve(key | own)
+        remote.notice(None, settings)
+        return remote.local_server(settings).settings.values["LLM_MODEL"]
+
+    def file_says(model):
+        use(cold_home, {"LLM_MODEL": model} | (key if key_in_file else {}))
+
+    for model in ("offline", "paid", "offline"):
+        file_says(model)
+        assert (model_after(), problems.current()) == (model, [])
+    assert [model_after(LLM_MODEL="own"), model_after()] == ["own", "own"]
+    assert [problem.code for problem in problems.current()] == ["server_models_differ"]
+    file_says("paid")
+    assert (model_after(), problems.current()) == ("paid", [])
+    assert model_after(LLM_MODEL="own") == "paid"

@@ -53,24 +53,38 @@ class LocalServer:
         self.progress = ""
         self.failure: ServerFailure | None = None
         self.settings = settings
+        self.disputed = False  # a launch wants other model settings than those in use
         self.observer = Observer(store, folder, lambda: self.settings, embed)
         self._folder = folder
         self._folder_lock = folder_lock
         self._store = store
         self._troubles = troubles
         self._tried = [model_settings(settings)]
+        self._filed: dict[str, str] | None = None
         self._key = ""
         self._used = 0.0
         self._wanted = anyio.Event()
         self._changed = anyio.Event()
         self._attempt = anyio.CancelScope()
 
-    def configure(self, settings: Settings) -> None:
+    def configure(self, launch: Settings, file: Settings) -> None:
         """New model settings restart it. Two launches that differ do not take turns at that."""
+        before, self._filed = self._filed, model_settings(file)
+        if before not in (None, self._filed):
+            self.disputed = False
+            self._use(file if (file.mode, file.server) == ("local", self.url) else launch)
+        wanted = model_settings(launch)
+        if wanted == model_settings(self.settings) or wanted not in self._tried:
+            self._use(launch)
+        elif self._troubles.of(self.url) and model_settings(self.settings) != self._filed:
+            self._use(launch)  # what another launch brought does not work
+        else:
+            self.disputed = True
+
+    def _use(self, settings: Settings) -> None:
         wanted = model_settings(settings)
         if wanted != model_settings(self.settings):
-            if wanted in self._tried and not self._troubles.of(self.url):
-                return
+            self.disputed = False
             self._tried = [*self._tried[-16:], wanted]
             self._troubles.clear_server(self.url)
             if self.phase not in ("adopted", "installing"):

@@ -78,8 +78,7 @@ class Remote:
             return
         link = self.links.of(settings)
         if link.local:
-            link.local.configure(settings)
-            link.local.want()
+            self._configure(link.local, settings)
         if self.keyring.note(session, settings):
             self.chores.retry_now()
         self.chores.wake()
@@ -166,6 +165,16 @@ class Remote:
             if self._tasks:
                 self._tasks.start_soon(server.run)
         return self._local[settings.server]
+
+    def _configure(self, server: LocalServer, settings: Settings) -> None:
+        server.configure(settings, self._launches.default())
+        server.want()
+        if server.disputed:
+            message = "launches differ in their LLM_* or EMBEDDING_* settings, and share one server"
+            fix = "set them in ~/.cognee/.env alone, then run `cognee-memd stop`"
+            self._problems.report("server_models_differ", message, fix, server.url)
+        else:
+            self._problems.clear("server_models_differ", server.url)
 
     async def _do(self, chore: Chore, route: Route, session: int | None) -> None:
         async with self._using(route):
