@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from cognee_memd.cognee.chores import retry_delay
+from cognee_memd.cognee.failures import ServerFailure
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.server.fake import HANG_UP, Reply, answer_of
 from tests.server.launching import server_status, turn_id, use, wait_for_problem, wait_until_sent
@@ -283,3 +285,17 @@ def test_marks_follow_uploaded_history_and_no_other(home, fake):
     home.call("mark_replaced", id=turn_id(home, "agreed"))
     wait_for(lambda: "no longer holds" in fake.graph())
     assert "private" not in str(fake.cache)
+
+
+@pytest.mark.parametrize(
+    ("chore", "kind", "longest"),
+    [
+        ("improve", "server_error", 6 * 3600),
+        ("erase", "improve_failed", 6 * 3600),
+        ("erase", "unreachable", 300),
+        ("send", "unreachable", 60),
+    ],
+)
+def test_only_retries_that_may_spend_tokens_slow_to_hours(chore, kind, longest):
+    failure = ServerFailure(kind, "it failed")
+    assert [retry_delay(chore, failure, earlier) for earlier in (0, 1, 99)] == [1, 2, longest]

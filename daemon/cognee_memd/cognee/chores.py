@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 Job = tuple[Chore, Route]
 GATHER_SECONDS = 0.2  # a burst of events costs one look at the queue
 FIRST_RETRY_SECONDS = 1
-LAST_RETRY_SECONDS: dict[Chore, int] = {"send": 60, "erase": 300, "improve": 3600}
+# An improve that fails may have spent tokens, and would again each time.
+LAST_RETRY_SECONDS: dict[Chore, int] = {"send": 60, "erase": 300, "improve": 6 * 3600}
 
 
 @dataclass
@@ -90,8 +91,7 @@ class Chores:
             self._backoffs.pop(job, None)
         except ServerFailure as failure:
             backoff = self._backoffs.setdefault(job, Backoff())
-            delay = FIRST_RETRY_SECONDS * 2 ** min(backoff.failures, 16)
-            delay = max(min(delay, LAST_RETRY_SECONDS[chore]), failure.retry_after)
+            delay = retry_delay(chore, failure, backoff.failures)
             backoff.failures, backoff.until = backoff.failures + 1, anyio.current_time() + delay
         finally:
             self._running.discard(job)
@@ -115,6 +115,12 @@ class Chores:
                 stuck = ServerFailure("server_error", cause, "see the daemon's log")
         if stuck:
             raise stuck
+
+
+def retry_delay(chore: Chore, failure: ServerFailure, earlier_failures: int) -> float:
+    # Erasing someone else's turn builds the rest of its document into the graph again.
+    longest = LAST_RETRY_SECONDS["improve" if failure.kind == "improve_failed" else chore]
+    return max(min(FIRST_RETRY_SECONDS << min(earlier_failures, 16), longest), failure.retry_after)
 
 
 def work_name(chore: str, route: Route) -> str:
