@@ -1,7 +1,9 @@
 """Writes reach the server in order and once, whatever it does."""
 
+import json
 import threading
 import time
+import uuid
 
 import pytest
 
@@ -18,7 +20,17 @@ def answers(count):
 
 def talk(chat, count):
     for answer in answers(count):
-        chat.turn("next", answer)
+        chat.prompt_id = str(uuid.uuid4())
+        chat.send("UserPromptSubmit", prompt="next")
+        chat.send("Stop", last_assistant_message=answer)
+
+
+def import_history(home, entries):
+    """Turns of 49 tool calls and an answer, which makes 50 entries."""
+    tools = [{"name": "Bash", "input": "make", "output": f"built-{n}-ok"} for n in range(49)]
+    turns = [{"id": f"t{n}", "answer": "Done.", "tools": tools} for n in range(entries // 50)]
+    session = {"session": "old", "time": "2024-05-08T13:56:00Z", "turns": turns}
+    home.cli("import", "-", "--no-wait", input=json.dumps(session))
 
 
 def test_a_turn_arrives_with_its_commands_files_and_source(connected, fake):
@@ -88,17 +100,18 @@ def test_one_refused_entry_is_set_aside_and_can_be_retried(connected, fake, stat
         return Reply(status, {"detail": "no good"}) if third else None
 
     fake.fault = refuse_the_third
-    talk(connected.chat(), 6)
+    size = 100 if status in (422, 500) else 6
+    talk(connected.chat(), size)
     connected.call("sync")
-    assert fake.answers() == [answer for answer in answers(6) if answer != "answer 3"]
+    assert fake.answers() == [answer for answer in answers(size) if answer != "answer 3"]
     assert server_status(connected)["set_aside"] == 1
     assert connected.problems() == ["server_set_aside"]
     assert f"HTTP {status} no good" in connected.cli("server").stdout
 
     fake.heal()
     connected.cli("server", "retry")
-    wait_for(lambda: "answer 3" in fake.graph())
-    assert sorted(fake.answers()) == answers(6)
+    wait_for(lambda: "answer 3\n" in fake.graph())
+    assert sorted(fake.answers()) == sorted(answers(size))
     assert connected.problems() == []
 
 
@@ -178,9 +191,23 @@ def test_hooks_do_not_wait_for_a_backlog(connected, fake):
     chat = connected.chat()
     fake.fault = lambda request: request.is_write and fake.closing.wait() and HANG_UP
     chat.turn("Set the retries", DECISION)
-    talk(chat, 5)
+    import_history(connected, 5000)
+    upload(connected, fake)
+    wait_for(lambda: fake.count("POST remember/entry"))
     assert REASON in connected.chat().prompt(QUESTION)
-    assert (server_status(connected)["pending"], fake.count("POST remember/entry")) == (6, 1)
+    assert (server_status(connected)["pending"], fake.count("POST remember/entry")) == (5001, 1)
+    fake.heal()
+    fake.closing.set()
+    wait_for(lambda: len(fake.entries()) > 100, 60)
+
+
+def test_a_long_history_without_a_server_is_stored_once_and_sized_before_upload(home, fake):
+    import_history(home, 10_000)
+    assert home.query("SELECT count(*) FROM deliveries") == [(0,)]
+    assert "built-" not in str(home.query("SELECT * FROM entries"))
+    use(home, fake.settings)
+    assert "200 turns from 1 session" in home.cli("server", "upload", input="n\n").stdout
+    assert (server_status(home)["local_only"], fake.entries()) == (10_000, [])
 
 
 def test_a_long_improve_holds_up_neither_the_exit_nor_other_writes(connected, fake):
