@@ -153,7 +153,8 @@ def test_the_observer_syncs_through_the_real_claude_within_its_cap(tmp_path, tea
         wait_for(lambda: not any("--print" in p.cmdline() for p in descendants(home)))
 
         use(teammate, account.settings)
-        assert REASON in teammate.json("search", QUESTION)[0]["text"]
+        hits = wait_for(lambda: teammate.json("search", QUESTION), 180, every=1)
+        assert REASON in hits[0]["text"]
 
         daemon = psutil.Process(home.status()["pid"])
         (endpoint,) = [c.laddr for c in daemon.net_connections() if c.status == psutil.CONN_LISTEN]

@@ -34,6 +34,18 @@ def decide(home):
     wait_for(lambda: home.status()["syncs"]["final"], 300, every=1)
 
 
+def handed_in_time(home, question):
+    """What a fresh chat gets once the server answers in time. A late answer pauses recall."""
+
+    def attempt():
+        if server_status(home)["recall_paused"]:
+            return None
+        handed = home.chat(env={"COGNEE_CAPTURE": "false"}).prompt(question)
+        return None if server_status(home)["recall_paused"] else [handed]
+
+    return wait_for(attempt, 600, every=1)[0]
+
+
 @pytest.fixture
 def team(real, cold_home, teammate):
     """Two homes, as the owner of a dataset and a member who shares it."""
@@ -54,17 +66,16 @@ def test_a_reason_reaches_a_teammate_until_it_is_forgotten(team, cold_home, team
     assert "overloaded" in owner.graph("team")
 
     assert teammate.status()["stored"]["turns"] == 0
-    quiet = {"COGNEE_CAPTURE": "false"}
-    handed = wait_for(lambda: teammate.chat(env=quiet).prompt(QUESTION), 180, every=1)
+    handed = wait_for(lambda: handed_in_time(teammate, QUESTION), 600, every=1)
     assert REASON in handed and turn_id(cold_home, ASKED) in handed and KEPT not in handed
-    assert teammate.chat(env=quiet).prompt("How are the database backups encrypted?") == ""
+    assert handed_in_time(teammate, "How are the database backups encrypted?") == ""
     assert [d["id"] for d in member.get("datasets")] == [owner.datasets()["team"]]
 
     cold_home.cli("forget", turn_id(cold_home, ASKED), "--yes")
     wait_for(lambda: not server_status(cold_home)["pending_deletes"], 180, every=1)
     wait_for(lambda: KEPT in "".join(found(teammate, "invoice font")), 180, every=1)
     assert found(teammate, QUESTION) == []
-    assert teammate.chat(env=quiet).prompt(QUESTION) == ""
+    assert handed_in_time(teammate, QUESTION) == ""
     left = str(
         [owner.documents("team"), owner.graph("team"), owner.sessions(), owner.get("recall")]
     )
@@ -82,7 +93,8 @@ def test_a_teammate_can_write_to_the_dataset_and_forget_anothers_turn(team, cold
     assert KEPT in left
     for text in ("overloaded", "GatewayTimeout", LESSON):
         assert text not in left
-    assert found(cold_home, "invoice font") == [f"Pick the invoice font\n{KEPT}"]
+    hits = wait_for(lambda: found(cold_home, "invoice font"), 180, every=1)
+    assert hits == [f"Pick the invoice font\n{KEPT}"]
 
 
 def test_the_servers_permissions_decide_and_a_refusal_names_the_dataset(real, home):
@@ -171,5 +183,5 @@ def test_two_launches_with_different_servers_and_datasets_stay_apart(real, model
         assert REASON in at_work and "invoice" not in at_work.lower()
         assert KEPT in at_home and "checkout" not in at_home.lower()
         assert REASON not in home.chat(env=hobby).prompt(QUESTION)
-        assert REASON in home.chat(env=work).prompt(QUESTION)
+        wait_for(lambda: REASON in home.chat(env=work).prompt(QUESTION), 180, every=1)
         assert KEPT not in str(found(home, "invoice font", work))
