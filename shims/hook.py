@@ -9,6 +9,18 @@ import _socket
 import posix
 import sys
 import time
+
+# Connect first, so that the daemon wakes while we load the rest. A failure shows when we send.
+try:
+    DAEMON = _socket.socket(_socket.AF_UNIX)
+    posix.chdir(posix.environ.get(b"HOME") or b"/")
+    posix.chdir((posix.environ.get(b"COGNEE_MEMD_HOME") or b".cognee/memd").removeprefix(b"~/"))
+    DAEMON.setblocking(False)
+    DAEMON.connect("memd.sock")  # relative, as the whole path may be too long for a socket
+    DAEMON.setblocking(True)
+except OSError:
+    pass
+
 from binascii import a2b_base64, b2a_base64
 
 VERSION = b"0.1.0"
@@ -52,15 +64,6 @@ def output_from(descriptor: int) -> bytes:
     return a2b_base64(reply.split(b'"stdout":"')[1].split(b'"')[0])
 
 
-def ask_daemon(line: bytes) -> bytes:
-    posix.chdir(posix.environ.get(b"HOME") or b"/")
-    posix.chdir((posix.environ.get(b"COGNEE_MEMD_HOME") or b".cognee/memd").removeprefix(b"~/"))
-    connection = _socket.socket(_socket.AF_UNIX)
-    connection.connect("memd.sock")  # relative, as the whole path may be too long for a socket
-    connection.sendall(line)
-    return output_from(connection.fileno())
-
-
 def start_relay(chunks: "list[bytes]", size: int) -> int:
     """Detach a process that outlives this hook, and return the pipe that it replies on."""
     replies, relay_out = posix.pipe()
@@ -90,7 +93,7 @@ def main() -> bytes:
     try:
         try:
             alarm(QUICK_SECONDS)
-            while chunk := posix.read(0, 1 << 20):
+            while chunk := posix.read(0, 65536):
                 size += len(chunk)
                 if size <= MAX_PAYLOAD:
                     chunks.append(chunk)
@@ -98,7 +101,8 @@ def main() -> bytes:
             named_at = chunks[0].find(b'"hook_event_name"')
             if any(event in chunks[0][named_at : named_at + 48] for event in RECALLS):
                 alarm(alarm(0) + RECALL_SECONDS - QUICK_SECONDS)
-            return ask_daemon(request(chunks, size))
+            DAEMON.sendall(request(chunks, size))
+            return output_from(DAEMON.fileno())
         finally:
             seconds_left = alarm(0)
     except Exception:

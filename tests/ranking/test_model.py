@@ -123,8 +123,7 @@ async def test_the_newest_turns_wait_least_and_a_changed_turn_gets_no_stale_vect
     made = {turn.change: vectors.Embedding(b"\1" * 384, b"\1" * 48) for turn in batch}
     await memory.store.write(vectors.save, model.NAME, made)
 
-    assert list(await memory.store.read(vectors.load, model.NAME, [new, new + 1])) == [new + 1]
-    assert await memory.ranker.similarity([new + 1]) is None
+    assert await stored_vectors(memory) == [(new + 1, model.NAME, 384)]
 
 
 @pytest.mark.model
@@ -139,5 +138,12 @@ async def test_another_models_vectors_are_made_again(memory):
 
     await memory.embedded()
 
-    itself, related, unrelated = (await memory.ranker.similarity(added))[0]
-    assert itself == 1 > related > 0.6 > 0.2 > unrelated
+    assert await stored_vectors(memory) == [(turn, model.NAME, 384) for turn in added]
+
+
+async def stored_vectors(memory):
+    query = (
+        "SELECT turn, model, length(vectors) FROM turn_vectors JOIN indexed_turns USING (turn)"
+        " ORDER BY turn"
+    )
+    return await memory.store.read(lambda db: list(map(tuple, db.execute(query))))

@@ -44,30 +44,32 @@ async def hook(daemon: Daemon, params: HookParams) -> HookResult:
 
     event = arrival.event
     chat = daemon.chats.touch(event.session, arrival.current_settings)
+    if event.kind == "prompt" and event.text:
+        daemon.ranker.anticipate(event.text)
     stored = await daemon.recorder.record(arrival.record) if arrival.record.matters else None
     if stored:
         daemon.remote.notice(stored.session.seq, arrival.settings)
     context = notice = ""
-    with anyio.move_on_after(RECALL_SECONDS.get(event.kind, QUICK_RECALL_SECONDS)):
-        try:
-            context = await recall(daemon, arrival, chat, stored)
-        except Exception as error:  # the event is safe; the agent goes on without context
-            log.warning("recall failed: %s", error, exc_info=not isinstance(error, UserError))
+    if event.kind == "prompt":
+        chat.undelivered.pop("prompt", None)
+    # With a rule unread, the prompt may hold a secret that a query must not carry.
+    wanted = daemon.recall.wants(event) and arrival.settings.capture.readable
+    if (wanted or chat.undelivered) and not arrival.echo:
+        with anyio.move_on_after(RECALL_SECONDS.get(event.kind, QUICK_RECALL_SECONDS)):
+            try:
+                context = await recall(daemon, arrival, chat, stored, wanted)
+            except Exception as error:  # the event is safe; the agent goes on without context
+                log.warning("recall failed: %s", error, exc_info=not isinstance(error, UserError))
     if event.kind == "start" and event.source != "compact":
         notice = await greeting(daemon, arrival, stored) + await host_chores(arrival, params)
     daemon.latency.add(event.kind, time.perf_counter() - began)
     return HookResult(arrival.stdout(context, notice))
 
 
-async def recall(daemon: Daemon, arrival: Arrival, chat: Chat, stored: Stored | None) -> str:
+async def recall(
+    daemon: Daemon, arrival: Arrival, chat: Chat, stored: Stored | None, wanted: bool
+) -> str:
     event = arrival.event
-    if event.kind == "prompt":
-        chat.undelivered.pop("prompt", None)
-    # With a rule unread, the prompt may hold a secret that a query must not carry.
-    wanted = daemon.recall.wants(event) and arrival.settings.capture.readable
-    carried = arrival.host.carries_context(event)
-    if arrival.echo or not (wanted or (carried and chat.undelivered)):
-        return ""
     session = (
         stored.session if stored else await daemon.store.read(captures.session_of, arrival.record)
     )
@@ -80,7 +82,7 @@ async def recall(daemon: Daemon, arrival: Arrival, chat: Chat, stored: Stored | 
         chat.undelivered[event.kind] = context
     # Context that nobody reads must not count as seen. It waits for the next event.
     patience = SHIM_SECONDS.get(event.kind, QUICK_SHIM_SECONDS)
-    if not carried or time.time() - arrival.record.time > patience:
+    if not arrival.host.carries_context(event) or time.time() - arrival.record.time > patience:
         return ""
     # Two blocks are what every host takes inline; a third waits for the next event.
     ready = [chat.undelivered.pop(kind) for kind in list(chat.undelivered)[:2]]

@@ -47,6 +47,10 @@ class Embedder:
         about_to_fetch = self._wanted and self._may_fetch()
         return "downloading" if self._fetching or about_to_fetch else "missing"
 
+    @property
+    def loaded(self) -> Encoder | None:
+        return self._encoder
+
     def wake(self) -> None:
         self._work.set()
 

@@ -45,6 +45,7 @@ class Ranker:
         self._store = store
         self._embedder = Embedder(store, problems, enabled)
         self._query_thread = ThreadPoolExecutor(1, "query")
+        self._anticipated: dict[str, Future[Floats]] = {}  # the latest only
         self._catalog: Catalog | None = None
         self._catalog_lock = threading.Lock()
         self._forgotten: list[int] = []
@@ -62,6 +63,12 @@ class Ranker:
         """Turns were forgotten."""
         self._forgotten += turns
 
+    def anticipate(self, query: str) -> None:
+        """Start embedding a query that is about to be searched for: it is the longest step."""
+        wanted = Query(query, "", "", 0, None)
+        if (encoder := self._embedder.loaded) and wanted.suits_model:
+            self._anticipated = {wanted.text: self._query_thread.submit(encoder.query, wanted.text)}
+
     async def search(
         self, query: str, dataset: str, project: str, limit: int, exclude_session: int | None = None
     ) -> list[Hit]:
@@ -71,20 +78,11 @@ class Ranker:
             return []
         if self._catalog is None and not await self._store.read(index.holds_any):
             return []
-        embedding = None
-        if wanted.suits_model and (encoder := await self._embedder.encoder(MODEL_PATIENCE_SECONDS)):
-            embedding = self._query_thread.submit(encoder.query, wanted.text)
+        embedding = self._anticipated.pop(wanted.text, None)
+        if embedding is None and wanted.suits_model:
+            encoder = await self._embedder.encoder(MODEL_PATIENCE_SECONDS)
+            embedding = self._query_thread.submit(encoder.query, wanted.text) if encoder else None
         return await self._store.read(self._search, wanted, embedding)
-
-    async def similarity(self, turns: list[int]) -> list[list[float]] | None:
-        """Pairwise cosines, or None without the model."""
-        encoder = await self._embedder.encoder(0)
-        if encoder is None:
-            return None
-        from cognee_memd.recall.vectors import pairwise
-
-        stored = await self._store.read(vectors.load, model.NAME, turns)
-        return pairwise([stored.get(turn) for turn in turns])
 
     async def embed(self, texts: list[str]) -> list[list[float]] | None:
         """Unit vectors for other users of the model, or None if it cannot be had now."""

@@ -46,15 +46,3 @@ def passage_cosines(query: Floats, turns: list[bytes]) -> tuple[Floats, Floats]:
     # einsum, because a BLAS call would wake a pool of threads.
     best = np.maximum.reduceat(np.einsum("ij,j->i", passages, query), starts)
     return best, np.einsum("ij,j->i", unit(np.add.reduceat(passages, starts)), query)
-
-
-def pairwise(turns: list[bytes | None]) -> list[list[float]]:
-    """A turn without vectors is like itself and nothing else."""
-    means = np.zeros((len(turns), DIMENSIONS), np.float32)
-    for row, packed in enumerate(turns):
-        if packed:
-            means[row] = unpack(packed).mean(axis=0)
-    means = unit(means)
-    cosines = np.einsum("ik,jk->ij", means, means)
-    np.fill_diagonal(cosines, 1)
-    return [[float(cosine) for cosine in row] for row in cosines]

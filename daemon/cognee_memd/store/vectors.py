@@ -1,6 +1,5 @@
 """The turns' embeddings, and the turns that wait for them."""
 
-import json
 import sqlite3
 from typing import NamedTuple
 
@@ -49,12 +48,3 @@ def save(db: sqlite3.Connection, model: str, embeddings: dict[int, Embedding]) -
             FROM indexed_turns WHERE change = ?""",
             (model, embedding.signs, change),
         )
-
-
-def load(db: sqlite3.Connection, model: str, turns: list[int]) -> dict[int, bytes]:
-    rows = db.execute(
-        """SELECT turn, vectors FROM json_each(?) CROSS JOIN turn_vectors ON turn = value
-        CROSS JOIN indexed_turns USING (turn) WHERE model = ?""",
-        (json.dumps(turns), model),
-    )
-    return {row["turn"]: row["vectors"] for row in rows}
