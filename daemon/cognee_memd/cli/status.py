@@ -21,6 +21,7 @@ from cognee_memd.store.schema import storage_fix
 
 REPLY_SECONDS = 8.0
 MAX_QUEUE_LINES = 5
+MAX_SESSION_LINES = 12
 
 
 @click.command()
@@ -89,7 +90,10 @@ def print_status(report: dict[str, Any]) -> None:
         row("search", describe_search(embeddings))
     if report["mode"] != "embedded" and (server := report["server"]):
         row("server", describe_server(server))
-    row("sessions", *map(describe_session, report["sessions"]))
+    live = [describe_session(session) for session in reversed(report["sessions"])]
+    if len(live) > MAX_SESSION_LINES:
+        live[MAX_SESSION_LINES:] = [f"and {len(live) - MAX_SESSION_LINES} older ones (see --json)"]
+    row("sessions", *live)
     queue = [
         f"{sync['trigger']} sync of {sync['session'][:8]}: {sync['state']}"
         for sync in report["sync_queue"][:MAX_QUEUE_LINES]

@@ -14,7 +14,10 @@ MAX_STATUS_PROBLEM_CHARS = 70
 def connected(
     settings: Settings, dataset: str, last_final: Sync | None, problems: list[Problem]
 ) -> str:
-    state = "needs attention" if problems else "Connected"
+    # Others, such as a model that is not downloaded yet, are told without calling memory broken.
+    serious = ("database", "server_") if settings.server else ("database",)
+    broken = settings.problems or any(problem.code.startswith(serious) for problem in problems)
+    state = "needs attention" if broken else "Connected"
     lines = [f"Cognee Memory {state} (mode: {settings.mode}, dataset: {dataset})"]
     if not settings.capture.enabled and settings.capture.readable:
         lines.append("Capture is off; recall goes on.")
