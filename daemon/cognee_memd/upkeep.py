@@ -74,6 +74,8 @@ class Upkeep:
             pass
         if days := self._launches.default().retention_days:
             before, at = now - days * DAY_SECONDS, 0
+            while await self._store.write(retention.drop_injections, before):
+                pass
             while at := await self._store.write(retention.shorten_outputs, before, at):
                 pass
         if self._state.database.stat().st_size <= ROUTINE_CHECK_BYTES:

@@ -225,10 +225,15 @@ def test_retention_shortens_old_output_and_keeps_the_episode(home):
     [(id,)] = home.query("SELECT id FROM turns")
     episode = home.call("episode", id=id)
     fail(home.chat(cwd=home.project("other")), time.time() - 86_400)
+    for _ in range(2):
+        assert REASON in home.chat().prompt(QUESTION)
+    home.execute("UPDATE injections SET time = 1 WHERE seq = 1")
+    kept = home.query("SELECT seq FROM injections WHERE seq > 1")
     home.write_settings("COGNEE_OUTPUT_RETENTION_DAYS=30")
 
     wait_for(lambda: sizes()[0] < 200)
     assert sizes()[1] > 3_000
+    assert home.query("SELECT seq FROM injections") == kept != []
     assert home.call("episode", id=id)["attempts"] == episode["attempts"] != []
 
 

@@ -1,7 +1,9 @@
+import os
 import time
 
 import pytest
 
+from cognee_memd.recall.changes import state_of
 from tests.harness import DECISION, QUESTION, REASON
 
 TIMEOUT = "Set the payment timeout to 30, because banks are slow."
@@ -108,3 +110,11 @@ def test_neither_the_path_nor_the_repositorys_config_steers_git(home, root):
     assert found["commit"]["subject"] == "Add an odd name"
     assert not mark.exists()
     assert not (root / "ran").exists()
+
+
+def test_a_file_written_in_its_commits_second_has_not_changed_since(tmp_path):
+    file = tmp_path / "checkout.py"
+    file.touch()
+    os.utime(file, (1000.7, 1000.7))
+
+    assert [state_of(str(file), None, ended) for ended in (1000, 999)] == ["", "changed"]

@@ -45,6 +45,7 @@ def state_of(path: str, then: str | None, ended: float) -> str:
         now = fingerprint(path)
         return "" if now == then else "gone" if now == ABSENT else "changed"
     try:
-        return "changed" if os.stat(path).st_mtime > ended else ""
+        # In whole seconds, which is all that a commit's time has.
+        return "changed" if int(os.stat(path).st_mtime) > ended else ""
     except (OSError, ValueError):
         return "gone"

@@ -14,6 +14,14 @@ def drop_event_ids(db: Connection, before: float) -> bool:
     return db.execute(query, (before, BATCH)).rowcount == BATCH
 
 
+def drop_injections(db: Connection, before: float) -> bool:
+    """The record of what old sessions were handed. Return whether there may be more."""
+    query = (
+        "DELETE FROM injections WHERE seq IN (SELECT seq FROM injections WHERE time < ? LIMIT ?)"
+    )
+    return db.execute(query, (before, STEPS)).rowcount == STEPS
+
+
 def shorten_outputs(db: Connection, before: float, after: int) -> int:
     """Cut old tool output down to what episodes are made from. Return where to go on, or 0."""
     rows = db.execute(
