@@ -104,3 +104,14 @@ def test_the_shell_completes_commands(cold_home):
 
 def test_the_shim_and_the_package_name_one_release():
     assert f'VERSION = b"{__version__}"' in SHIM.read_text()
+
+
+def test_forgetting_an_id_twice_spares_its_namesake_in_another_dataset(home):
+    turns = '"turns": [{"id": "t1", "prompt": "Hi"}]'
+    line = f'{{"session": "s", "time": "2024-05-08T13:56:00Z", {turns}}}'
+    for dataset in ("agent_sessions", "other"):
+        home.cli("import", "-", "--dataset", dataset, input=line)
+    home.cli("forget", "t1", "--yes")
+
+    assert home.cli("forget", "t1", "--yes", check=False).returncode == 1
+    assert home.query("SELECT dataset FROM turns") == [("other",)]

@@ -85,8 +85,8 @@ def steps_of(db: Connection, turn: int) -> list[Step]:
 def find(db: Connection, id: str, dataset: str) -> int | None:
     """Ids are unique within a dataset. One from another dataset serves if this one never had it."""
     query = (
-        "SELECT seq FROM turns WHERE id = ?1"
-        " AND NOT EXISTS (SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = ?2)"
+        "SELECT seq FROM turns WHERE id = ?1 AND (dataset = ?2"
+        " OR NOT EXISTS (SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = ?2))"
         " ORDER BY dataset != ?2 LIMIT 1"
     )
     row = db.execute(query, (id, dataset)).fetchone()
