@@ -25,7 +25,7 @@ from binascii import a2b_base64, b2a_base64
 
 VERSION = b"0.1.0"
 MAX_PAYLOAD = 64 << 20
-QUICK_SECONDS, RECALL_SECONDS = 0.75, 2.6
+QUICK_SECONDS, RECALL_SECONDS, SLOW_STDIN_SECONDS = 0.75, 2.6, 5.0
 RECALLS = (b"UserPromptSubmit", b"SessionStart", b"beforeSubmitPrompt", b"sessionStart")
 FORWARDED = (b"COGNEE_", b"LLM_", b"EMBEDDING_", b"CLAUDE_PID=", b"CLAUDE_CONFIG_DIR=", b"HOME=")
 REQUEST = (
@@ -34,6 +34,9 @@ REQUEST = (
 )
 STARTED, PARENT = time.time(), posix.getppid()
 EVENT_ID = b"%x%b" % (int(STARTED), posix.urandom(8).hex().encode())  # sorted ids index faster
+CHUNKS: "list[bytes]" = []
+AWAITED = [0]
+size = 0
 
 
 def alarm(seconds: float) -> float:
@@ -41,16 +44,26 @@ def alarm(seconds: float) -> float:
 
 
 def give_up(*_: object) -> None:
-    raise TimeoutError
+    # Now a read that would wait fails instead. Raising here could drop bytes that were just read.
+    for descriptor in AWAITED:
+        posix.set_blocking(descriptor, False)
 
 
-def request(chunks: "list[bytes]", size: int) -> bytes:
+def read_payload() -> None:
+    global size
+    while size < 16 * MAX_PAYLOAD and (chunk := posix.read(0, 65536)):
+        size += len(chunk)
+        if size <= MAX_PAYLOAD:
+            CHUNKS.append(chunk)
+
+
+def request() -> bytes:
     host = sys.argv[1].encode() if sys.argv[1].replace("-", "").isalnum() else b""
     settings = [
         pair for pair in map(b"=".join, posix.environ.items()) if pair.startswith(FORWARDED)
     ]
     env = b2a_base64(b"\0".join(settings), newline=False)
-    payload = b2a_base64(b"".join(chunks) if size <= MAX_PAYLOAD else b"", newline=False)
+    payload = b2a_base64(b"".join(CHUNKS) if size <= MAX_PAYLOAD else b"", newline=False)
     return REQUEST % (VERSION, host, STARTED, EVENT_ID, PARENT, size, env, payload)
 
 
@@ -64,7 +77,7 @@ def output_from(descriptor: int) -> bytes:
     return a2b_base64(reply.split(b'"stdout":"')[1].split(b'"')[0])
 
 
-def start_relay(chunks: "list[bytes]", size: int) -> int:
+def start_relay() -> int:
     """Detach a process that outlives this hook, and return the pipe that it replies on."""
     replies, relay_out = posix.pipe()
     if posix.fork():
@@ -72,15 +85,21 @@ def start_relay(chunks: "list[bytes]", size: int) -> int:
         return replies
     posix.setsid()
     relay_in, requests = posix.pipe()
-    # The host waits until nobody holds its pipes.
-    for source, target in (relay_in, 0), (relay_out, 1), (posix.open("/dev/null", posix.O_RDWR), 2):
-        posix.dup2(source, target)
+    posix.dup2(relay_out, 1)  # the host waits until nobody holds its stdout and stderr
+    posix.dup2(posix.open("/dev/null", posix.O_RDWR), 2)
     if posix.fork():
-        for unused in (0, 1, relay_in, relay_out):
-            posix.close(unused)
-        with open(requests, "wb") as pipe:
-            pipe.write(request(chunks, size))
-        posix._exit(0)
+        try:
+            posix.close(1)
+            posix.close(relay_in)
+            posix.close(relay_out)
+            posix.set_blocking(0, True)
+            alarm(SLOW_STDIN_SECONDS)
+            read_payload()  # whatever the deadline cut off
+        finally:
+            with open(requests, "wb") as pipe:
+                pipe.write(request())
+            posix._exit(0)
+    posix.dup2(relay_in, 0)
     python = __file__.rpartition("/")[0] + "/../.venv/bin/python"
     if not posix.access(python, posix.X_OK):
         python = sys.executable
@@ -88,33 +107,26 @@ def start_relay(chunks: "list[bytes]", size: int) -> int:
 
 
 def main() -> bytes:
-    chunks, size, seconds_left = [], 0, 0.0
     _signal.signal(_signal.SIGALRM, give_up)
+    alarm(QUICK_SECONDS)
     try:
-        try:
-            alarm(QUICK_SECONDS)
-            while chunk := posix.read(0, 65536):
-                size += len(chunk)
-                if size <= MAX_PAYLOAD:
-                    chunks.append(chunk)
-            chunks = [b"".join(chunks)]
-            named_at = chunks[0].find(b'"hook_event_name"')
-            if any(event in chunks[0][named_at : named_at + 48] for event in RECALLS):
-                alarm(alarm(0) + RECALL_SECONDS - QUICK_SECONDS)
-            DAEMON.sendall(request(chunks, size))
-            return output_from(DAEMON.fileno())
-        finally:
-            seconds_left = alarm(0)
+        AWAITED.append(DAEMON.fileno())
+        read_payload()
+        payload = b"".join(CHUNKS)
+        named_at = payload.find(b'"hook_event_name"')
+        if any(event in payload[named_at : named_at + 48] for event in RECALLS):
+            alarm(alarm(0) + RECALL_SECONDS - QUICK_SECONDS)
+        DAEMON.sendall(request())
+        return output_from(DAEMON.fileno())
     except Exception:
-        replies = start_relay(chunks, size)
+        seconds_left = alarm(0)
     # Waiting for the relay keeps a session's events in order, and relays few.
+    AWAITED.append(start_relay())
     alarm(seconds_left + 0.01)
-    return output_from(replies)
+    return output_from(AWAITED[-1])
 
 
 try:
-    output = main()
-    alarm(0)
-    posix.write(1, output)
+    posix.write(1, main())
 finally:
     posix._exit(0)

@@ -88,9 +88,12 @@ def soak(home, clients, events, kills, seed):
     wait_for(lambda: is_quiet(home), 300, every=0.5)
 
     stored = stored_texts(home)
-    assert [
-        name for name in sent.keys() | stored.keys() if sent.get(name) != stored.get(name)
-    ] == []
+    wrong = {
+        name: set(sent.get(name, [])) ^ set(stored.get(name, [])) or "order or number"
+        for name in sent.keys() | stored.keys()
+        if sent.get(name) != stored.get(name)
+    }
+    assert not wrong, f"{wrong}\n{home.log()[-2000:]}"
     assert home.query("PRAGMA integrity_check") == [("ok",)]
     finals = home.query(
         "SELECT count(*) FROM syncs WHERE trigger = 'final' AND finished NOT NULL GROUP BY session"

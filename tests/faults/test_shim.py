@@ -181,6 +181,20 @@ def test_a_stdin_that_is_closed_or_never_closes_does_not_hang_it(home):
     wait_for(lambda: settled(home)["turns"] == 1)
 
 
+def test_a_payload_that_the_deadline_cuts_in_two_is_still_stored(home):
+    payload = json.dumps(home.chat().payload("Stop", last_assistant_message="Hi")).encode()
+    hook = home.spawn(*HOOK, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    hook.stdin.write(payload[:20])
+    hook.stdin.flush()
+    assert (hook.stdout.read(), hook.wait(30)) == (b"", 0)
+
+    hook.stdin.write(payload[20:])
+    hook.stdin.close()
+    hook.stdin = None
+
+    wait_for(lambda: settled(home)["turns"] == 1)
+
+
 def test_a_closed_stdout_is_no_error(home):
     hook = home.spawn(*HOOK, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     hook.stdout.close()
