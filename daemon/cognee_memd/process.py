@@ -13,7 +13,7 @@ from typing import IO
 import anyio
 from anyio.abc import TaskGroup
 
-from cognee_memd import __version__
+from cognee_memd import __version__, heap
 from cognee_memd.daemon import Daemon
 from cognee_memd.errors import UserError
 from cognee_memd.handover import Handover
@@ -22,6 +22,7 @@ from cognee_memd.methods import bind_methods
 from cognee_memd.rpc import sockets
 from cognee_memd.rpc.server import Server
 from cognee_memd.state import StateFolder, try_lock
+from cognee_memd.store.database import MAX_BATCH
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +32,12 @@ FILE_CHECK_SECONDS = 2.0
 LAST_REPLY_SECONDS = 0.1
 STUCK_SECONDS = 120.0
 WANTED_DESCRIPTORS = 8192
-THREAD_SWITCH_SECONDS = 0.001  # the default lets background work hold a hook up for 5 ms a hop
+# A hook gives up the interpreter at each of its 60 or so system and SQLite calls, and must win it
+# back from any background work. The default lets each of those take 5 ms.
+THREAD_SWITCH_SECONDS = 0.0001
 
 
-def serve(state: StateFolder, max_batch: int) -> None:
+def serve(state: StateFolder, max_batch: int = MAX_BATCH) -> None:
     os.umask(0o077)
     try:
         state.create()
@@ -45,6 +48,8 @@ def serve(state: StateFolder, max_batch: int) -> None:
         acquire(lock, state)
         os.chdir(state.path)
         log_to_file(state, also_stderr=sys.stderr.isatty())
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start one for each core, unused
+        heap.share_one_arena()
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 <= soft < WANTED_DESCRIPTORS:

@@ -6,6 +6,7 @@ from pathlib import Path
 import anyio
 import watchfiles
 
+from cognee_memd import heap
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.settings import Launches
 from cognee_memd.state import StateFolder
@@ -13,7 +14,7 @@ from cognee_memd.store import retention
 from cognee_memd.store.database import Store
 
 TICK_SECONDS = 3.0
-WATCH_STEP_MS = 400  # watchfiles wakes this often, which is most of what an idle daemon costs
+WATCH_STEP_MS = 500  # watchfiles wakes this often, which is most of what an idle daemon costs
 PRUNE_EVERY_SECONDS = 6 * 3600.0
 DAY_SECONDS = 86_400
 EVENT_ID_DAYS = 30
@@ -64,6 +65,8 @@ class Upkeep:
                 await self._prune()
             elif not self._written and self._store.has_wal():
                 await self._store.checkpoint()
+                await self._store.release_memory()
+                heap.trim()
 
     async def _prune(self) -> None:
         self._prune_at = time.monotonic() + PRUNE_EVERY_SECONDS

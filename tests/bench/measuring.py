@@ -28,15 +28,15 @@ def scratch_home(**env):
 
 
 def time_in_turn(home, commands, rounds, going=lambda: True):
-    """Milliseconds for each whole process. They take turns, so that all meet the same noise."""
+    """Milliseconds for each whole process. They take shuffled turns, to meet the same noise."""
     chat = home.chat()
     chat.prompt("Run the checkout tests")
     stdin = json.dumps(chat.payload("PostToolUse", **TEST_RUN)).encode()
-    timings = [[] for _ in commands]
+    timings, rng = [[] for _ in commands], random.Random(0)
     for _ in range(rounds):
         if not going():
             break
-        for command, taken in zip(commands, timings, strict=True):
+        for command, taken in rng.sample(list(zip(commands, timings, strict=True)), len(commands)):
             began = time.perf_counter()
             subprocess.run(command, input=stdin, env=home.env, capture_output=True, check=True)
             taken.append((time.perf_counter() - began) * 1000)

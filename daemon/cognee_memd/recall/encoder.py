@@ -1,6 +1,5 @@
 """Runs the embedding model, and packs its vectors for the store."""
 
-import ctypes
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from cognee_memd import heap
 from cognee_memd.recall import model
 from cognee_memd.recall.passages import split
 from cognee_memd.recall.vectors import pack
@@ -33,9 +33,7 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(
             folder / model.WEIGHTS, options, providers=["CPUExecutionProvider"]
         )
-        # Loading frees a copy of the weights, which glibc would keep for good.
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
+        heap.trim()  # loading frees a copy of the weights
 
     def query(self, text: str) -> NDArray[np.float32]:
         return self._embed(text[:PASSAGE_CHARS], MAX_QUERY_TOKENS)

@@ -143,7 +143,10 @@ class Keywords:
         for first, second in self._pairs:
             pair_weights[first, second] = min(self.weights[first], self.weights[second])
         next_to = (np.diff(places) == 1) & (np.diff(rows) == 0)
-        pairs = np.unique((rows[:-1] * width**2 + terms[:-1] * width + terms[1:])[next_to])
+        # Asked for no counts, `unique` would import numpy.ma, which stays in memory.
+        pairs, _ = np.unique(
+            (rows[:-1] * width**2 + terms[:-1] * width + terms[1:])[next_to], return_counts=True
+        )
         pair_rows, pairs = np.divmod(pairs, width**2)
 
         uses = self._session_uses(turns)

@@ -121,6 +121,10 @@ class Store:
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
+    async def release_memory(self) -> None:
+        for connection in [*self._readers, *filter(None, [self._writer])]:
+            await connection.call(lambda db: db.execute("PRAGMA shrink_memory").fetchall())
+
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):
             for reader in self._readers:
