@@ -9,6 +9,7 @@ from anyio.abc import TaskGroup
 
 from cognee_memd.capture.intake import Intake
 from cognee_memd.capture.recorder import Recorder
+from cognee_memd.clock import Clock
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.errors import UserError
@@ -39,6 +40,7 @@ class Daemon:
         self.stopping = anyio.Event()
         self.restarting = False
         self.problems = Problems()
+        self.clock = Clock(self.problems)
         self.launches = Launches()
         self.chats = Chats()
         self.latency = Latency()
@@ -55,7 +57,7 @@ class Daemon:
         self.graph = CodeGraph(self.store, self.problems, self.launches)
         self.recall = Recall(self.store, self.ranker, self.remote, self.graph)
         self.syncs = Scheduler(self.store, self._move_to_long_term)
-        self.watcher = ExitWatcher(self.store, self._on_exit)
+        self.watcher = ExitWatcher(self.store, self.problems, self.clock, self._on_exit)
         self.upkeep = Upkeep(self.store, state, self.recorder, self.launches)
 
     def restart(self) -> None:
@@ -119,6 +121,8 @@ class Daemon:
         await self.remote.sync(session)
 
     def _on_stored(self, stored: Stored) -> None:
+        self.clock.check()  # or a wake would be reported after the event that shows all is well
+        self.problems.clear_passing()
         self.watcher.notice_change()
         self.upkeep.notice_write()
         if stored.indexed:

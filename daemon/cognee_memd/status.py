@@ -8,19 +8,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from cognee_memd import __version__
+from cognee_memd import __version__, clock
 from cognee_memd.capture import spool
 from cognee_memd.problems import Problem
 from cognee_memd.rpc.messages import PROTOCOL
 from cognee_memd.settings import Settings
 from cognee_memd.state import StateFolder
-from cognee_memd.store import salvage, sessions, syncs, turns
+from cognee_memd.store import salvage, schema, sessions, syncs, turns
 from cognee_memd.store.sessions import Session
 from cognee_memd.store.syncs import Sync
 from cognee_memd.times import iso_time
 
-CLOCK_TOLERANCE_SECONDS = 60.0
 LOW_DISK_BYTES = 2 << 20
+LARGE_WAL_BYTES = 4 * schema.WAL_LIMIT_BYTES  # our own reads delay a checkpoint only briefly
 
 
 class SessionStatus(Struct):
@@ -94,6 +94,10 @@ def folder_problems(state: StateFolder) -> list[Problem]:
         message = f"the database was damaged, and was rebuilt from what could be read of {copy}"
         fix = "import an export if memories are missing, then delete that file"
         problems.append(Problem("database-rebuilt", message, fix))
+    if (size := schema.wal_bytes(state.database)) > LARGE_WAL_BYTES:
+        message = f"the database's write-ahead log has grown to {size >> 20} MB"
+        fix = f"close any program that is reading {state.database}; the log then shrinks by itself"
+        problems.append(Problem("wal", message, fix))
     if state.path.exists() and not os.access(state.path, os.W_OK):
         trouble = state.unwritable(OSError(0, "it is read-only"))
         problems.append(Problem("state-folder", trouble.cause, trouble.fix))
@@ -106,7 +110,7 @@ def folder_problems(state: StateFolder) -> list[Problem]:
 def add_database(db: Connection, status: Status, running: frozenset[int] = frozenset()) -> None:
     live = sessions.live(db)
     status.sessions = [describe_session(session) for session in live]
-    if any(session.active > time.time() + CLOCK_TOLERANCE_SECONDS for session in live):
+    if any(session.active > time.time() + clock.TOLERANCE_SECONDS for session in live):
         message = "the clock is behind a live session's last event, so that session's dates are off"
         status.problems.append(Problem("clock", message, "check the system's time"))
     status.stored = turns.count(db)

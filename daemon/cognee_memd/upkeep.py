@@ -10,7 +10,7 @@ from cognee_memd import heap
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.settings import Launches
 from cognee_memd.state import StateFolder
-from cognee_memd.store import retention
+from cognee_memd.store import retention, schema
 from cognee_memd.store.database import Store
 
 TICK_SECONDS = 3.0
@@ -63,7 +63,7 @@ class Upkeep:
                 await self._recorder.drain()
             elif time.monotonic() >= self._prune_at:
                 await self._prune()
-            elif not self._written and self._store.has_wal():
+            elif not self._written and schema.wal_bytes(self._store.path):
                 await self._store.checkpoint()
                 await self._store.release_memory()
                 heap.trim()

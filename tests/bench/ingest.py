@@ -16,8 +16,10 @@ RUNS = 3
 
 def requests_of(chat):
     chat.prompt("Run the checkout tests")
-    for _ in range(EVENTS_EACH):
-        params = hook_params(chat.payload("PostToolUse", **TEST_RUN), env=chat.home.env)
+    for number in range(EVENTS_EACH):
+        # Each differs, so that no cache can stand in for the work.
+        call = json.loads(json.dumps(TEST_RUN).replace("checkout", f"{chat.name[:4]}_{number}"))
+        params = hook_params(chat.payload("PostToolUse", **call), env=chat.home.env)
         request = {"jsonrpc": "2.0", "id": 1, "method": "hook", "params": params}
         yield json.dumps(request).encode() + b"\n"
 

@@ -134,12 +134,15 @@ def test_a_daemon_that_dies_mid_request_loses_nothing(cold_home, reply):
     wait_for(lambda: settled(cold_home)["steps"] == 1)
 
 
+@pytest.mark.timeout(600)
 def test_with_no_daemon_to_be_had_stop_stays_silent_and_a_start_says_why(cold_home):
     cold_home.state.database.parent.mkdir(parents=True)
     cold_home.state.socket.mkdir()  # so that the daemon cannot bind
     chat = cold_home.chat()
 
-    assert {chat.answer("Done.") for _ in range(10)} == {""}
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(chat.answer, [f"Done {number}." for number in range(300)])) == {""}
+    wait_for(lambda: len(list(cold_home.state.spool.glob("*.json"))) == 300, 400, every=0.5)
     assert "not connected" in wait_for(chat.start, 90)["systemMessage"]
     assert "cannot write" in cold_home.cli("serve", check=False).stderr
 

@@ -13,6 +13,7 @@ import pytest
 
 from cognee_memd import logs
 from cognee_memd.store import schema
+from tests.faults import readers
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses prlimit or setpriv")
@@ -117,23 +118,6 @@ def test_a_damaged_database_is_kept_and_rebuilt(home, table):
     assert home.problems() == []
 
 
-def test_a_clock_set_back_keeps_the_order_and_is_reported(home):
-    chat = home.chat()
-    chat.send("UserPromptSubmit", prompt="Work", at=time.time() + 3600)
-    for number in range(3):
-        chat.bash(f"make {number}")
-
-    [(id,)] = home.query("SELECT id FROM turns")
-    assert [step["input"] for step in home.call("show", id=id)["steps"]] == [
-        "make 0",
-        "make 1",
-        "make 2",
-    ]
-    assert "clock" in doctor_says(home)
-    chat.end()
-    assert home.problems() == []
-
-
 def test_a_spool_file_that_cannot_be_read_holds_up_no_other(cold_home):
     with cold_home.no_daemon_can_start():
         cold_home.chat().turn(DECISION)
@@ -162,22 +146,23 @@ def test_a_backup_is_taken_before_a_migration(home, tmp_path, monkeypatch):
         assert backup.execute("SELECT prompt FROM turns").fetchall() == [(DECISION,)]
 
 
-def test_the_wal_is_bounded_and_shrinks_when_idle(home):
-    wal = home.state.path / "memd.db-wal"
-    chat, largest = home.chat(), 0
-    for number in range(1_500):
-        call = {
-            "tool_name": "Bash",
-            "tool_input": {"command": "make"},
-            "tool_response": "ok " * 2000,
-        }
-        chat.send("PostToolUse", **call)
-        if number % 50 == 0:
-            largest = max(largest, wal.stat().st_size)
-            home.call("search", query="make")
+@pytest.mark.timeout(600)
+def test_the_wal_is_bounded_beside_busy_readers_and_shrinks_when_idle(home):
+    _, reads = readers.write_beside_readers(home, 3_000)
 
-    assert 0 < largest <= schema.WAL_LIMIT_BYTES < home.state.database.stat().st_size
-    wait_for(lambda: wal.stat().st_size == 0)
+    assert reads > 10
+
+
+@pytest.mark.timeout(300)
+def test_a_program_that_keeps_the_wal_from_shrinking_is_reported(home):
+    home.chat().turn(DECISION)
+    with closing(sqlite3.connect(home.state.database)) as other:
+        other.execute("BEGIN")
+        other.execute("SELECT * FROM turns").fetchall()
+        wait_for(lambda: readers.write_events(home, 200) or home.problems() == ["wal"], 200)
+
+        assert "close" in doctor_says(home)
+    wait_for(lambda: home.problems() == [])
 
 
 def test_the_log_rotates(cold_home, monkeypatch):

@@ -187,18 +187,23 @@ def test_no_secret_is_in_any_request(connected, fake):
     assert secret not in str([request.body for request in fake.requests])
 
 
-def test_hooks_do_not_wait_for_a_backlog(connected, fake):
-    chat = connected.chat()
-    fake.fault = lambda request: request.is_write and fake.closing.wait() and HANG_UP
-    chat.turn("Set the retries", DECISION)
+@pytest.mark.timeout(600)
+def test_hooks_do_not_wait_for_a_backlog_and_it_drains_behind_them(connected, fake):
+    fake.fault = lambda request: time.sleep(2)
+    connected.chat().turn("Set the retries", DECISION)
     import_history(connected, 5000)
     upload(connected, fake)
-    wait_for(lambda: fake.count("POST remember/entry"))
-    assert REASON in connected.chat().prompt(QUESTION)
-    assert (server_status(connected)["pending"], fake.count("POST remember/entry")) == (5001, 1)
-    fake.heal()
-    fake.closing.set()
-    wait_for(lambda: len(fake.entries()) > 100, 60)
+
+    # A prompt that waited for even one call more than its own would miss the shim's deadline.
+    for sent in (1, 2, 3):
+        wait_for(lambda sent=sent: len(fake.entries()) >= sent, 60)
+        assert REASON in connected.chat().prompt(QUESTION)
+    assert server_status(connected)["pending"] > 4_900
+
+    fake.heal()  # at that pace the rest would take three hours
+    wait_for(lambda: len(fake.entries()) >= 5_001, 500, every=0.5)
+    built = [str(entry).count("built-") for entry in fake.entries() if entry["type"] == "trace"]
+    assert len(built) == sum(built) == 4_900
 
 
 def test_a_long_history_without_a_server_is_stored_once_and_sized_before_upload(home, fake):

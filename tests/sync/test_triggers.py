@@ -1,4 +1,3 @@
-import os
 import sys
 import time
 
@@ -91,16 +90,6 @@ def test_an_exit_while_the_daemon_was_down_is_synced_after(home):
     assert let_the_watcher_look(home) == 1
 
 
-def test_a_reused_pid_is_not_the_agent(home):
-    chat = home.chat(agent=home.agent())
-    chat.turn("Work")
-    home.cli("stop")
-    home.execute("UPDATE sessions SET agent_pid = ?", os.getpid())
-    home.start()
-
-    assert let_the_watcher_look(home) == 1
-
-
 def test_a_resumed_chat_hears_of_its_last_sync_and_gets_another(home):
     first = home.chat("chat", agent=home.agent())
     first.turn("Work")
@@ -114,7 +103,6 @@ def test_a_resumed_chat_hears_of_its_last_sync_and_gets_another(home):
 
 
 def test_an_unseen_agent_ends_by_idleness_and_wakes_with_its_next_event(home):
-    """This is also what a machine's sleep looks like: the clock moves on, and nothing happens."""
     chat = home.chat(env={"CLAUDE_PID": "0"})
     chat.send("UserPromptSubmit", prompt="Work", at=time.time() - 3600)
     wait_for(lambda: completed(home)["final"] == 1)

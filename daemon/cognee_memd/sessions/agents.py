@@ -1,6 +1,7 @@
 """Identifies an agent's process by pid and creation time, since pids are reused."""
 
 import sys
+from typing import Literal
 
 import psutil
 from msgspec import Struct
@@ -17,15 +18,16 @@ class Agent(Struct, frozen=True):
     created: float
     shared: bool = False  # it holds many chats, so it may outlive this one
 
-    def is_running(self) -> bool:
+    def fate(self) -> Literal["running", "gone", "replaced"]:
         try:
             process = psutil.Process(self.pid)
-            same = abs(created_at(process) - self.created) < SAME_MOMENT_SECONDS
-            return same and process.status() != psutil.STATUS_ZOMBIE
+            if abs(created_at(process) - self.created) >= SAME_MOMENT_SECONDS:
+                return "replaced"
+            return "gone" if process.status() == psutil.STATUS_ZOMBIE else "running"
         except psutil.NoSuchProcess:
-            return False
+            return "gone"
         except psutil.AccessDenied:
-            return True
+            return "running"
 
 
 def find_agent(host: Host, parent_pid: int, env: dict[str, str]) -> Agent | None:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import anyio
 
+from cognee_memd.clock import Clock
+from cognee_memd.problems import Problems
 from cognee_memd.sessions.agents import Agent
 from cognee_memd.store import sessions
 from cognee_memd.store.database import Store
@@ -14,8 +16,12 @@ POLL_SECONDS = 1.5
 
 
 class ExitWatcher:
-    def __init__(self, store: Store, on_exit: Callable[[], None]) -> None:
+    def __init__(
+        self, store: Store, problems: Problems, clock: Clock, on_exit: Callable[[], None]
+    ) -> None:
         self._store = store
+        self._problems = problems
+        self._clock = clock
         self._on_exit = on_exit
         self._live: list[Session] = []
         self._stale = True
@@ -33,16 +39,23 @@ class ExitWatcher:
         if self._stale:
             self._stale = False
             self._live = await self._store.read(sessions.live)
+        self._clock.check()
         now = time.time()
-        if over := [session for session in self._live if is_over(session, now)]:
+        if over := [session for session in self._live if self._is_over(session, now)]:
             self._stale = True
             await self._store.write(sessions.end_unless_active, over, now)
             self._on_exit()
 
-
-def is_over(session: Session, now: float) -> bool:
-    if session.is_idle(now):
-        return True
-    if session.agent_pid is None or session.agent_created is None:
-        return False
-    return not Agent(session.agent_pid, session.agent_created).is_running()
+    def _is_over(self, session: Session, now: float) -> bool:
+        if session.is_idle(now):
+            return True
+        if session.agent_pid is None or session.agent_created is None:
+            return False
+        fate = Agent(session.agent_pid, session.agent_created).fate()
+        if fate == "replaced":
+            message = (
+                f"pid {session.agent_pid} was the agent of session {session.name[:8]} and is now"
+                " another program, which was left alone; the session was ended"
+            )
+            self._problems.report_passing("reused-pid", message, "nothing needs doing")
+        return fate != "running"

@@ -109,10 +109,6 @@ class Store:
         except FileNotFoundError:
             return True
 
-    def has_wal(self) -> bool:
-        wal = Path(f"{self.path}-wal")
-        return wal.exists() and wal.stat().st_size > 0
-
     async def checkpoint(self) -> None:
         """Move the WAL into the database and shrink it to nothing."""
         writer = self._writer or await self._open()

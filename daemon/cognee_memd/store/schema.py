@@ -3,6 +3,7 @@
 Format N is made by the files `migrations/N-*.sql`, in name order. Released files never change.
 """
 
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -71,6 +72,13 @@ def format_of(db: sqlite3.Connection, path: Path) -> int:
             "upgrade cognee-memd; new events wait in the spool",
         )
     return found
+
+
+def wal_bytes(database: Path) -> int:
+    try:
+        return os.stat(f"{database}-wal").st_size
+    except OSError:
+        return 0
 
 
 def is_sound(db: sqlite3.Connection) -> bool:

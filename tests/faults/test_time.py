@@ -1,0 +1,134 @@
+"""Sleep, a clock that is set and a reused pid each show as a problem, which passes."""
+
+import os
+import signal
+import sys
+import time
+
+import pytest
+
+from tests.harness import DECISION, QUESTION, REASON, wait_for
+
+HOUR = 3600
+# A test may not set the machine's clock. As in real sleep, the monotonic one does not follow.
+SHIFTED_DAEMON = """
+import os, time
+real = time.time
+time.time = lambda: real() + int(os.readlink(os.path.expanduser("~/shift")))
+from cognee_memd import cli, problems
+problems.PASSING_SECONDS = int(os.environ.get("PASSING_SECONDS", problems.PASSING_SECONDS))
+cli.main()
+"""
+
+
+def shift_clock(home, seconds):
+    (home.path / "next-shift").symlink_to(str(seconds))
+    (home.path / "next-shift").replace(home.path / "shift")
+
+
+def start_shiftable(home, **env):
+    shift_clock(home, 0)
+    home.spawn(sys.executable, "-c", SHIFTED_DAEMON, "serve", env=home.env | env)
+    return home.wait_until_up()
+
+
+def doctor_says(home):
+    return " ".join(home.cli("doctor", check=False).stdout.split())
+
+
+def steps_in_order(home):
+    return [text for (text,) in home.query("SELECT input FROM steps ORDER BY time, seq")]
+
+
+def step(chat, command, shift):
+    call = {"tool_name": "Bash", "tool_input": {"command": command}}
+    chat.send("PostToolUse", at=time.time() + shift, **call)
+
+
+def test_sleep_and_wake(cold_home):
+    home, daemon = cold_home, start_shiftable(cold_home)
+    watched, unseen = home.chat(agent=home.agent()), home.chat(env={"CLAUDE_PID": "0"})
+    watched.turn(DECISION)
+    unseen.prompt("Work")
+
+    os.kill(daemon, signal.SIGSTOP)
+    shift_clock(home, 8 * HOUR)
+    os.kill(daemon, signal.SIGCONT)
+
+    wait_for(lambda: home.status()["syncs"]["final"] == 1)
+    assert [session["id"] for session in home.status()["sessions"]] == [watched.name]
+    assert home.problems() == ["clock"]
+    assert "slept, or its clock jumped ahead, for 8:00:00" in doctor_says(home)
+
+    step(unseen, "make", 8 * HOUR)
+
+    status = home.status()
+    assert (status["problems"], len(status["sessions"]), status["pid"]) == ([], 2, daemon)
+    assert REASON in home.json("search", QUESTION)[0]["text"]
+
+
+def test_a_wake_is_not_reported_once_work_has_gone_on(cold_home):
+    home = cold_home
+    start_shiftable(home)
+    shift_clock(home, HOUR)
+    step(home.chat(), "make", HOUR)
+
+    assert "slept" in home.log()
+    assert home.problems() == []
+
+
+def test_a_wake_with_no_work_after_it_is_reported_for_a_while_only(cold_home):
+    start_shiftable(cold_home, PASSING_SECONDS="2")
+    shift_clock(cold_home, HOUR)
+
+    wait_for(lambda: "slept" in cold_home.log())
+    wait_for(lambda: cold_home.problems() == [])
+
+
+@pytest.mark.parametrize("jump", [-HOUR, -400 * 24 * HOUR, 400 * 24 * HOUR])
+def test_a_clock_that_jumps_and_is_put_right_keeps_the_order(cold_home, jump):
+    home = cold_home
+    start_shiftable(home)
+    chat = home.chat(agent=home.agent())
+    chat.prompt("Work")
+    step(chat, "make before", 0)
+
+    shift_clock(home, jump)
+    wait_for(lambda: "clock" in home.log())
+    assert ("set back" if jump < 0 else "jumped ahead") in doctor_says(home)
+    step(chat, "make during", jump)
+    shift_clock(home, 0)
+    step(chat, "make after", 0)
+    chat.end()
+
+    assert steps_in_order(home) == ["make before", "make during", "make after"]
+    wait_for(lambda: home.status()["syncs"]["final"] == 1)
+    assert home.problems() == []
+
+
+def test_a_clock_that_was_set_back_while_the_daemon_was_down(home):
+    chat = home.chat()
+    chat.send("UserPromptSubmit", prompt="Work", at=time.time() + HOUR)
+    for number in range(3):
+        chat.bash(f"make {number}")
+
+    assert steps_in_order(home) == ["make 0", "make 1", "make 2"]
+    assert "the clock is behind" in doctor_says(home)
+    chat.end()
+    assert home.problems() == []
+
+
+def test_a_reused_pid_is_not_the_agent(home):
+    chat = home.chat(agent=home.agent())
+    chat.turn("Work")
+    home.cli("stop")
+    chat.agent.kill()
+    bystander = home.agent()
+    home.execute("UPDATE sessions SET agent_pid = ?", bystander.pid)
+    home.start()
+
+    wait_for(lambda: home.status()["syncs"]["final"] == 1)
+    assert home.problems() == ["reused-pid"]
+    assert f"pid {bystander.pid} was the agent" in doctor_says(home)
+    assert "pid" not in home.chat().start()["systemMessage"]
+    assert (home.problems(), bystander.poll()) == ([], None)
