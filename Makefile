@@ -26,8 +26,9 @@ lint: .venv
 bench: .venv  ## every table in docs/benchmarks.md; ONLY=hooks picks one
 	$(BIN)/python -m tests.bench $(ONLY)
 
-soak: .venv  ## the full crash test
+soak: .venv  ## the crash test and the WAL test, in full
 	$(BIN)/python -m tests.faults.soak
+	$(BIN)/python -m tests.faults.readers
 
 constraints: .venv
 	{ head -1 constraints.txt; $(BIN)/pip freeze --exclude-editable; } > constraints.new

@@ -6,13 +6,15 @@
 import json
 import subprocess
 import sys
+import tempfile
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 from cognee_memd.status import LARGE_WAL_BYTES
-from tests.harness import wait_for
+from tests.harness import Home, wait_for
 from tests.viewer.browser import Ui
 
+EVENTS = 100_000
 WRITERS = 4
 MCP_CLIENTS = 2
 EVENTS_PER_TURN = 20
@@ -80,3 +82,13 @@ def write_beside_readers(home, events):
     for ask in readers:  # they were connected throughout
         ask()
     return max(sizes), len(sizes)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, Home(folder) as home:
+        home.start()
+        largest, reads = write_beside_readers(home, EVENTS)
+        print(
+            f"{EVENTS:,} events beside {reads:,} reads: the WAL reached {largest / 1e6:.0f} MB"
+            f" in a database of {home.state.database.stat().st_size / 1e6:.0f} MB, and shrank to 0"
+        )

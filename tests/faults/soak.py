@@ -112,7 +112,8 @@ def main():
     print(
         f"{events:,} events from {options.clients} clients, {kills} kills, {sessions:,} exits,"
         f" {time.monotonic() - began:.0f} s: each event stored once and in order,"
-        " integrity_check ok, one final sync for each exit"
+        " integrity_check ok, one final sync for each exit",
+        flush=True,
     )
 
 

@@ -1,5 +1,6 @@
 """Whatever goes wrong, a hook exits 0 in time, and its event is stored once."""
 
+import ast
 import json
 import os
 import signal
@@ -12,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from cognee_memd.methods import hooks
 from tests.harness import DECISION, QUESTION, REASON, SHIM, Home, context_of, wait_for
 
 HOOK = [sys.executable, "-IS", str(SHIM), "claude-code"]
@@ -39,6 +41,13 @@ def test_it_imports_nothing_but_c_modules(home):
         return {line.split("|")[-1].strip() for line in timed.stderr.splitlines()}
 
     assert imports(SHIM, "claude-code") - imports("-c", "pass") == {"_socket", "binascii"}
+
+
+def test_the_daemon_knows_the_shims_deadlines():
+    [line] = [line for line in SHIM.read_text().splitlines() if line.startswith("QUICK_SECONDS")]
+    quick, recall, _ = ast.literal_eval(line.partition("= ")[2])
+
+    assert (quick, {recall}) == (hooks.QUICK_SHIM_SECONDS, set(hooks.SHIM_SECONDS.values()))
 
 
 def test_twenty_first_hooks_make_one_daemon(cold_home):

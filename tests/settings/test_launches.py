@@ -193,3 +193,11 @@ def test_a_pattern_that_never_ends_withholds_the_text_and_holds_nobody_up(home):
 
     assert home.query("SELECT substr(prompt, 1, 9) FROM turns") == [("[withheld",)]
     assert home.problems() == ["slow-pattern"]
+
+
+def test_a_named_settings_file_that_is_missing_is_reported_until_it_exists(resolve, cold_home):
+    [problem] = resolve(COGNEE_ENV_FILE="team.env").problems
+    assert str(cold_home.path / "team.env") in problem.message
+
+    (cold_home.path / "team.env").touch()
+    assert resolve(COGNEE_ENV_FILE="team.env").problems == ()

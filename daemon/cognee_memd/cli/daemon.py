@@ -15,8 +15,8 @@ STOP_SECONDS = 30.0
 
 
 @click.command()
-@click.option("--max-batch", type=click.IntRange(1), default=256, hidden=True)
-def serve(max_batch: int) -> None:
+@click.option("--max-batch", type=click.IntRange(1), hidden=True)
+def serve(max_batch: int | None) -> None:
     """Run the daemon in the foreground.
 
     You rarely need this: the service or the first hook starts it.
@@ -26,8 +26,9 @@ def serve(max_batch: int) -> None:
       COGNEE_MEMD_HOME=/srv/memd cognee-memd serve
     """
     from cognee_memd import process  # the other commands must not pay for the daemon's imports
+    from cognee_memd.store.database import MAX_BATCH
 
-    process.serve(StateFolder.locate(), max_batch)
+    process.serve(StateFolder.locate(), max_batch or MAX_BATCH)
 
 
 @click.command()

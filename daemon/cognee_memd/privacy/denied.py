@@ -81,8 +81,10 @@ class _Check:
     def _links_to_one(self, path: str) -> bool:
         self._links_left -= 1
         if self._links_left >= 0 and os.path.isabs(path):
-            with suppress(OSError, ValueError):  # absent, or no possible file name
-                return is_denied_name(os.path.realpath(path, strict=True), self._globs)
+            with suppress(OSError, ValueError):  # no possible file name
+                # Most words name no file, and resolving costs a system call for each folder.
+                if os.access(path, os.F_OK):
+                    return is_denied_name(os.path.realpath(path, strict=True), self._globs)
         return False
 
     def _name(self, name: str, surely_a_path: bool) -> bool:

@@ -123,6 +123,9 @@ def build(
         problems=(),
     )
     problems = (*user_file.problems, *user.problems, *in_repositories)
+    if "COGNEE_ENV_FILE" in own and not os.path.exists(env_file):
+        message = f"COGNEE_ENV_FILE names {env_file}, which does not exist, so it sets nothing"
+        problems += (Problem("setting", message, "correct the path, or create the file"),)
     if any(problem.code == "capture-rule" for problem in problems):
         rules = replace(rules, enabled=False, readable=False)
     return replace(settings, capture=rules, problems=problems)
