@@ -45,7 +45,7 @@ class Daemon:
         self.chats = Chats()
         self.latency = Latency()
         self.store = Store(state.database, self.problems, max_batch)
-        self.intake = Intake(self.launches, self.problems)
+        self.intake = Intake(state, self.launches, self.problems)
         self.recorder = Recorder(
             self.store, state, self.problems, self._on_stored, self._on_drained
         )

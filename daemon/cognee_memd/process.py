@@ -7,7 +7,7 @@ import resource
 import signal
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import IO
 
 import anyio
@@ -78,11 +78,12 @@ def acquire(lock: IO[bytes], state: StateFolder) -> None:
 
 async def run(state: StateFolder, lock: IO[bytes], max_batch: int) -> None:
     listener = Listener(state, lock)
-    while True:
-        daemon = Daemon(state, max_batch)
-        await run_until_stopped(daemon, listener)
-        if not daemon.restarting:
-            return
+    with closing(listener):  # before the lock goes, so that no client connects in vain
+        while True:
+            daemon = Daemon(state, max_batch)
+            await run_until_stopped(daemon, listener)
+            if not daemon.restarting:
+                return
 
 
 async def run_until_stopped(daemon: Daemon, listener: "Listener") -> None:
@@ -102,6 +103,7 @@ async def run_until_stopped(daemon: Daemon, listener: "Listener") -> None:
                 tasks.cancel_scope.cancel()
             storage.cancel_scope.cancel()
     finally:
+        daemon.recorder.close()
         await daemon.store.close()
 
 
@@ -144,6 +146,9 @@ class Listener:
             log.warning("the socket was removed; binding it again")
             self._socket.close()
             self._socket = sockets.bind(self._state)
+
+    def close(self) -> None:
+        self._socket.close()
 
     async def _until_a_file_goes(self, daemon: Daemon) -> None:
         while True:

@@ -36,6 +36,10 @@ class StateFolder:
         return self.path / "spool"
 
     @property
+    def chats(self) -> Path:
+        return self.path / "chats"
+
+    @property
     def log(self) -> Path:
         return self.path / "memd.log"
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
@@ -77,7 +78,7 @@ def folder_status(state: StateFolder, settings: Settings) -> Status:
         syncs={"final": 0, "auto": 0, "manual": 0},
         pending=spooled,
         spooled=spooled,
-        disk_bytes=size_of_files(str(state.path)) + size_of_files(str(state.spool)),
+        disk_bytes=sum(map(size_of_files, [state.path, state.chats, *spool.folders(state)])),
         problems=list(settings.problems),
     )
     status.problems += folder_problems(state)
@@ -150,7 +151,7 @@ def describe_sync(sync: Sync, running: frozenset[int]) -> SyncStatus:
     )
 
 
-def size_of_files(folder: str) -> int:
+def size_of_files(folder: Path) -> int:
     try:
         with os.scandir(folder) as entries:
             return sum(entry.stat().st_size for entry in entries if entry.is_file())

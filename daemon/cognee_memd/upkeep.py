@@ -7,6 +7,7 @@ import anyio
 import watchfiles
 
 from cognee_memd import heap
+from cognee_memd.capture import first_roots
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.settings import Launches
 from cognee_memd.state import StateFolder
@@ -17,7 +18,7 @@ TICK_SECONDS = 3.0
 WATCH_STEP_MS = 500  # watchfiles wakes this often, which is most of what an idle daemon costs
 PRUNE_EVERY_SECONDS = 6 * 3600.0
 DAY_SECONDS = 86_400
-EVENT_ID_DAYS = 30
+BOOKKEEPING_DAYS = 30
 ROUTINE_CHECK_BYTES = 64 << 20  # a larger database is read whole only by `doctor`
 
 
@@ -73,8 +74,10 @@ class Upkeep:
         # Anything spooled goes first: its id must still be known.
         await self._recorder.drain()
         now = time.time()
-        while await self._store.write(retention.drop_event_ids, now - EVENT_ID_DAYS * DAY_SECONDS):
+        long_ago = now - BOOKKEEPING_DAYS * DAY_SECONDS
+        while await self._store.write(retention.drop_event_ids, long_ago):
             pass
+        await anyio.to_thread.run_sync(first_roots.drop_older, self._state, long_ago)
         if days := self._launches.default().retention_days:
             before, at = now - days * DAY_SECONDS, 0
             while await self._store.write(retention.drop_injections, before):

@@ -152,14 +152,22 @@ def test_a_call_that_touches_a_credential_file_is_not_captured(home):
 
 
 def test_a_session_changes_nothing_in_the_checkout(home):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in chat.cwd.rglob("*")}
+
     chat = home.chat()
-    before = sorted(chat.cwd.rglob("*"))
+    (chat.cwd / "CLAUDE.md").write_text("Ours.\n")
+    before = contents()
     chat.start()
-    chat.turn(DECISION)
+    chat.prompt(DECISION)
+    chat.before_read("CLAUDE.md")
+    chat.edit("CLAUDE.md", "Theirs", "Ours")
+    chat.bash("make test", "Error: no rule", ok=False)
+    chat.answer("Done.")
     chat.end()
     wait_for(lambda: home.status()["syncs"]["final"])
 
-    assert sorted(chat.cwd.rglob("*")) == before
+    assert contents() == before
 
 
 def test_the_status_line_counts_what_was_saved_and_recalled(home):

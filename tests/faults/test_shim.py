@@ -5,14 +5,17 @@ import json
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psutil
 import pytest
 
+from cognee_memd.install import parts
 from cognee_memd.methods import hooks
 from tests.harness import DECISION, QUESTION, REASON, SHIM, Home, context_of, wait_for
 
@@ -43,11 +46,12 @@ def test_it_imports_nothing_but_c_modules(home):
     assert imports(SHIM, "claude-code") - imports("-c", "pass") == {"_socket", "binascii"}
 
 
-def test_the_daemon_knows_the_shims_deadlines():
+def test_the_daemon_knows_the_shims_deadlines_and_the_hosts_wait_longer():
     [line] = [line for line in SHIM.read_text().splitlines() if line.startswith("QUICK_SECONDS")]
     quick, recall, _ = ast.literal_eval(line.partition("= ")[2])
 
     assert (quick, {recall}) == (hooks.QUICK_SHIM_SECONDS, set(hooks.SHIM_SECONDS.values()))
+    assert (quick < 1 < parts.CAPTURE_TIMEOUT_SECONDS) and recall < 3 < parts.RECALL_TIMEOUT_SECONDS
 
 
 def test_twenty_first_hooks_make_one_daemon(cold_home):
@@ -90,14 +94,17 @@ def test_a_hung_daemon_is_given_up_on_and_gets_each_event_once(home):
     try:
         chat.start()
         chat.prompt(DECISION)
+        chat.before_read("a.py")
         chat.bash("make")
+        chat.bash("make test", ok=False)
+        chat.fire("PreCompact")
         chat.answer("Done.")
         chat.end()
-        wait_for(lambda: len(list(home.state.spool.glob("*.json"))) == 5)
+        wait_for(lambda: len(list(home.state.spool.glob("*.json"))) == 6)
     finally:
         os.kill(pid, signal.SIGCONT)
 
-    assert settled(home) == {"turns": 1, "steps": 1}
+    assert settled(home) == {"turns": 1, "steps": 2}
     assert home.query("SELECT answer FROM turns") == [("Done.",)]
     wait_for(lambda: home.status()["syncs"]["final"] == 1)
 
@@ -156,8 +163,10 @@ def test_with_no_daemon_to_be_had_stop_stays_silent_and_a_start_says_why(cold_ho
     assert "cannot write" in cold_home.cli("serve", check=False).stderr
 
 
+@pytest.mark.parametrize("daemon", ["home", "cold_home"])
 @pytest.mark.parametrize("arguments", [[], ["--help"], ["nope"], ['a"b', "c"]])
-def test_bad_arguments_exit_0(home, arguments):
+def test_bad_arguments_exit_0(request, daemon, arguments):
+    home = request.getfixturevalue(daemon)
     done = subprocess.run([*HOOK[:-1], *arguments], input=b"{}", env=home.env, capture_output=True)
 
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
@@ -248,6 +257,18 @@ def test_the_launchs_locale_and_variables_change_nothing(cold_home, env):
     assert REASON in cold_home.chat(env=env).prompt(QUESTION)
 
 
+def test_hooks_with_any_runtime_folder_reach_one_daemon_and_leave_nothing_behind(cold_home):
+    chat, runtime = cold_home.chat(), cold_home.project("runtime")
+    before = sorted([*chat.cwd.rglob("*"), *runtime.rglob("*")])
+    for env in ({"XDG_RUNTIME_DIR": str(runtime)}, {}, {"XDG_RUNTIME_DIR": ""}):
+        payload = json.dumps(chat.payload("PostToolUse", tool_name="Edit")).encode()
+        subprocess.run(HOOK, input=payload, env=cold_home.env | env, cwd=chat.cwd, check=True)
+
+    wait_for(lambda: settled(cold_home)["steps"] == 3)
+    assert len(daemons_of(cold_home)) == cold_home.log().count("started as pid") == 1
+    assert sorted([*chat.cwd.rglob("*"), *runtime.rglob("*")]) == before
+
+
 def test_a_state_folder_with_spaces_that_is_too_long_for_a_socket(tmp_path):
     with Home(tmp_path / "my home", COGNEE_MEMD_HOME=str(tmp_path / ("long name " * 15))) as home:
         home.chat().turn(DECISION)
@@ -262,8 +283,9 @@ def test_two_homes_share_nothing_and_keep_their_files_private(tmp_path):
         with Home(tmp_path / "a") as first, Home(tmp_path / "b") as second:
             first.chat().turn(DECISION)
             wait_for(lambda: settled(first)["turns"] == 1)
+            second.cli("remember", "The walrus is on port 9000.")
 
-            assert second.json("search", "checkout") == []
+            assert second.json("search", "checkout") == first.json("search", "walrus") == []
             for path in [first.state.path, *first.state.path.rglob("*")]:
                 assert path.stat().st_mode & 0o777 == (0o700 if path.is_dir() else 0o600), path
     finally:
@@ -308,3 +330,19 @@ def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path):
     assert settled(home)["steps"] == 3
     assert home.status()["pid"] == second != first
     assert home.problems() == ["old-daemon"]
+
+
+def test_a_handover_loses_none_of_the_events_under_way(home, tmp_path):
+    newer = tmp_path / "hook.py"
+    newer.write_text(SHIM.read_text().replace('VERSION = b"', 'VERSION = b"99.'))
+    chat = home.chat()
+    with closing(sqlite3.connect(home.state.database)) as other, ThreadPoolExecutor(4) as pool:
+        other.execute("BEGIN EXCLUSIVE")
+        list(pool.map(chat.bash, [f"make queued-{number}" for number in range(10)]))
+        other.rollback()
+        under_way = pool.map(chat.bash, [f"make {number}" for number in range(40)])
+        home.hook(chat.payload("PostToolUse", tool_name="Edit"), shim=newer)
+        list(under_way)
+
+    wait_for(lambda: home.log().count("started as pid") == 2 and not home.relays(), 90)
+    assert settled(home)["steps"] == 51

@@ -4,6 +4,7 @@ import logging
 import os
 import resource
 import sqlite3
+import subprocess
 import sys
 import time
 from contextlib import closing
@@ -12,9 +13,10 @@ import psutil
 import pytest
 
 from cognee_memd import logs
+from cognee_memd.capture import spool
 from cognee_memd.store import schema
 from tests.faults import readers
-from tests.harness import DECISION, QUESTION, REASON, wait_for
+from tests.harness import DECISION, QUESTION, REASON, Home, wait_for
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses prlimit or setpriv")
 
@@ -38,6 +40,21 @@ def test_a_locked_database(home):
         assert home.problems() == ["database"]
         assert "locked" in doctor_says(home)
     recovers_with(home, 2)
+
+
+def test_what_comes_after_a_lock_does_not_overtake_what_it_held_up(home):
+    chat = home.chat()  # with no turn keys, only the order says what answers what
+    chat.send("UserPromptSubmit", prompt="First")
+    chat.send("Stop", last_assistant_message="One")
+    with closing(sqlite3.connect(home.state.database)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        chat.send("UserPromptSubmit", prompt="Second")
+        chat.send("Stop", last_assistant_message="Two")
+    chat.send("Stop", last_assistant_message="Three")
+
+    wait_for(lambda: not home.status()["pending"])
+    stored = home.query("SELECT prompt, answer FROM turns ORDER BY time")
+    assert stored == [("First", "One"), ("Second", "Two\n\nThree")]
 
 
 def test_a_database_from_a_newer_release_is_left_alone(home):
@@ -71,6 +88,48 @@ def test_a_disk_that_takes_no_more(home):
 
 
 @linux_only
+def test_events_held_in_memory_reach_the_disk_when_the_daemon_stops(home):
+    home.chat().turn("Before")
+    daemon = psutil.Process(home.status()["pid"])
+    daemon.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    home.chat().turn(DECISION)
+    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    daemon.terminate()
+
+    wait_for(lambda: not home.state.daemon_lives())
+    home.start()
+    recovers_with(home, 2)
+
+
+def test_a_real_disk_that_fills_up(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]
+    if sys.platform != "linux" or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("cannot mount a tmpfs here")
+    try:
+        with Home(tmp_path / "home", COGNEE_MEMD_HOME=str(disk / "memd")) as home:
+            home.start()
+            home.chat().turn("Before")
+            wait_for(lambda: not schema.wal_bytes(home.state.database))
+            with pytest.raises(OSError, match="No space"):
+                (disk / "filler").write_bytes(bytes(8 << 20))
+            home.chat().turn(DECISION)
+            assert {"database", "disk"} <= set(home.problems())
+            assert "free some disk space" in doctor_says(home)
+
+            home.kill()
+            home.chat().turn("With no daemon")
+            wait_for(lambda: len({spool.read(file).id for file in spool.waiting(home.state)}) == 4)
+            (disk / "filler").unlink()
+            home.chat().start()
+            home.wait_until_up()
+            recovers_with(home, 3)
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@linux_only
 def test_a_read_only_state_folder(home):
     home.chat().turn("Before")
     home.cli("stop")
@@ -82,10 +141,12 @@ def test_a_read_only_state_folder(home):
     home.chat().turn(DECISION)
 
     wait_for(lambda: home.json("status")["pending"] == 2)
+    assert "state-folder" in [problem["code"] for problem in home.json("status")["problems"]]
     assert "read-only" in doctor_says(home)
     for path in everything:
         path.chmod(0o700 if path.is_dir() else 0o600)
-    home.cli("sync")
+    home.chat().start()
+    home.wait_until_up()
     recovers_with(home, 2)
 
 
@@ -110,6 +171,8 @@ def test_a_damaged_database_is_kept_and_rebuilt(home, table):
     wait_for(lambda: "rebuilt" in home.log())
     wait_for(lambda: home.cli("search", "checkout", check=False).stdout.count("retries"))
     assert "was damaged" in home.chat().start()["systemMessage"]
+    assert home.problems() == ["database-rebuilt"]
+    assert "was damaged" in doctor_says(home)
     assert home.query("PRAGMA integrity_check") == [("ok",)]
     assert home.status()["stored"]["turns"] >= {"turns": 55, "sqlite_master": 1}.get(table, 61)
     [kept] = home.state.path.glob("memd.db.damaged-*[0-9]")
@@ -122,13 +185,14 @@ def test_a_spool_file_that_cannot_be_read_holds_up_no_other(cold_home):
     with cold_home.no_daemon_can_start():
         cold_home.chat().turn(DECISION)
     (cold_home.state.spool / "0-cut.json").write_text('{"id": ')
+    (cold_home.state.spool / "0-folder.json").mkdir()
     newer = cold_home.state.spool / "0-newer.json"
     newer.write_text('{"format": 99}')
     cold_home.cli("sync")
 
     assert cold_home.status()["stored"]["turns"] == 1
     assert cold_home.problems() == ["spool"]
-    assert newer.exists()
+    assert spool.waiting(cold_home.state) == [newer]
 
 
 def test_a_backup_is_taken_before_a_migration(home, tmp_path, monkeypatch):
@@ -181,6 +245,7 @@ def test_the_log_rotates(cold_home, monkeypatch):
 
 def test_many_sessions_leave_no_process_and_no_descriptor(home):
     daemon = psutil.Process(home.status()["pid"])
+    descriptors = daemon.num_fds()
     for number in range(200):
         chat = home.chat(agent=home.agent())
         chat.send("UserPromptSubmit", prompt=f"Task {number}")
@@ -189,7 +254,7 @@ def test_many_sessions_leave_no_process_and_no_descriptor(home):
         chat.agent.kill()
 
     wait_for(lambda: home.status()["syncs"]["final"] == 200)
-    assert daemon.num_fds() < 40
+    assert daemon.num_fds() <= descriptors + 10  # the readers open when first needed
     assert daemon.children(recursive=True) == []
     home.cli("stop")
     daemon.wait(30)
@@ -235,3 +300,12 @@ def test_a_database_that_is_replaced_under_the_daemon_is_opened_again(home):
     wait_for(lambda: home.json("status")["stored"]["turns"] == 2)
     recovers_with(home, 2)
     assert home.query("SELECT prompt FROM turns LIMIT 2") == [(DECISION,), ("After the restore",)]
+
+
+def test_status_shows_the_disk_that_is_used(home):
+    home.chat().turn(DECISION)
+    home.cli("stop")
+    files = [file for file in home.state.path.rglob("*") if file.is_file()]
+    used = sum(file.stat().st_size for file in files)
+
+    assert home.json("status")["disk_bytes"] == used > 100_000

@@ -35,6 +35,7 @@ def test_context_goes_only_where_the_agent_accepts_it(host):
         assert adapter.reply(payload, "memory", "") == {
             "hookSpecificOutput": {"hookEventName": name, "additionalContext": "memory"}
         }
+        assert adapter.reply(payload, "", "notice") == {"systemMessage": "notice"}
 
 
 @pytest.mark.parametrize(

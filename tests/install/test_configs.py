@@ -241,3 +241,14 @@ def test_the_plugin_has_the_events_and_version_that_setup_has(installer):
         assert group["hooks"][0].pop("command").endswith("|| true")
         assert 3 <= group["hooks"][0]["timeout"] <= 5  # seconds
     assert (plugin["hooks"], plugin["version"]) == (ours, __version__)
+
+
+@pytest.mark.parametrize(
+    "file", [".claude/settings.json", ".codex/hooks.json", ".cursor/hooks.json"]
+)
+def test_every_hook_has_a_timeout_in_seconds(installer, file):
+    installer.setup("claude-code", "codex", "cursor")
+    events = load(installer.home.path / file)["hooks"]
+    hooks = [hook for [entry] in events.values() for hook in entry.get("hooks", [entry])]
+
+    assert {hook["timeout"] for hook in hooks} == {3, 5}

@@ -94,6 +94,7 @@ def test_the_brief_of_a_large_project_is_short_and_newest_first(home):
     brief = started(home.chat())
     assert len(brief) <= 2_000
     assert brief.index("[t4999]") < brief.index("[t4997]")
+    assert "\nEarlier decisions: [t4995] [t4994] [t4993]" in brief
 
 
 def test_the_anchor_has_the_open_turn_failures_decisions_and_related_memory(home):

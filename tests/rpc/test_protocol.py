@@ -90,7 +90,13 @@ def recorded_payloads():
         for line in file.read_text().splitlines()
     ]
     assert found
-    return found
+    # Cursor cannot be run here, so its payloads follow its documentation.
+    cursor = {"conversation_id": "c", "cursor_version": "3", "workspace_roots": ["/nowhere"]}
+    call = {"tool_name": "Shell", "tool_input": {"command": "make"}, "tool_output": '{"stdout":""}'}
+    events = {"beforeSubmitPrompt": {"prompt": "Hi"}, "postToolUse": call, "sessionEnd": {}}
+    return found + [
+        ("cursor", cursor | fields | {"hook_event_name": name}) for name, fields in events.items()
+    ]
 
 
 def with_one_change(data, payload):
@@ -102,7 +108,7 @@ def with_one_change(data, payload):
 
 @one_daemon
 @given(data=st.data())
-def test_a_real_payload_with_any_one_field_changed_is_stored_or_refused(home, data):
+def test_a_real_payload_with_any_one_field_changed_gets_a_valid_reply(home, data):
     host, payload = data.draw(st.sampled_from(recorded_payloads()))
 
     reply = exchange(home, request("hook", **hook_params(with_one_change(data, payload), host)))
@@ -111,7 +117,7 @@ def test_a_real_payload_with_any_one_field_changed_is_stored_or_refused(home, da
     assert "Traceback" not in home.log()
 
 
-def test_silent_slow_and_flooding_clients_do_not_starve_a_prompt(home):
+def test_silent_slow_and_flooding_clients_starve_no_hook(home):
     home.chat().turn(DECISION)
 
     def flood(connection, data):
@@ -123,21 +129,28 @@ def test_silent_slow_and_flooding_clients_do_not_starve_a_prompt(home):
         clients = [stack.enter_context(connected(home))[0] for _ in range(200)]
         for slow in clients[:100]:
             slow.sendall(b'{"jsonrpc": "2.0", ')
+        large = home.chat().payload("PostToolUse", tool_name="Fetch", tool_response="ok " * 50_000)
         floods = [(request("status") + b"\n") * 100, b"not json\n" * 1_000, b"x" * 65_536]
+        floods.append(request("hook", **hook_params(large)) + b"\n")
         threads = [
             threading.Thread(target=flood, args=pair)
-            for pair in zip(clients[-3:], floods, strict=True)
+            for pair in zip(clients[-4:], floods, strict=True)
         ]
         for thread in threads:
             thread.start()
+        assert clients[-1].recv(1) == clients[-4].recv(1) == b"{"  # the floods are under way
 
-        handed = home.chat().prompt(QUESTION)
+        chat = home.chat()
+        handed = chat.prompt(QUESTION)
+        chat.bash("make flood-proof")
+        stored = home.query("SELECT count(*) FROM steps WHERE input = 'make flood-proof'")
 
-        for client in clients[-3:]:
+        for client in clients[-4:]:
             client.shutdown(socket.SHUT_RDWR)
         for thread in threads:
             thread.join()
     assert REASON in handed
+    assert stored == [(1,)]
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can be another user")

@@ -180,11 +180,14 @@ def test_a_lone_surrogate_and_a_nul_do_not_stop_a_sync(connected, fake):
 def test_no_secret_is_in_any_request(connected, fake):
     secret = "gh" + "p_" + "x7Kq" * 9
     chat = connected.chat()
-    chat.turn(f"Deploy the gateway with export API_TOKEN={secret}", f"I used {secret}")
+    chat.prompt(f"Deploy the gateway with export API_TOKEN={secret}")
+    for padding in range(2_950, 3_000, 10):  # across the cut
+        chat.bash("make", f"{'x' * padding} {secret} {'y' * 9_000}", ok=False)
+    chat.answer(f"I used {secret}")
     connected.call("sync")
     connected.call("search", query=f"gateway {secret}")
     assert fake.count("POST recall") and "gateway" in fake.graph()
-    assert secret not in str([request.body for request in fake.requests])
+    assert secret[4:12] not in str([request.body for request in fake.requests])
 
 
 @pytest.mark.timeout(600)
@@ -218,9 +221,10 @@ def test_a_long_history_without_a_server_is_stored_once_and_sized_before_upload(
 def test_a_long_improve_holds_up_neither_the_exit_nor_other_writes(connected, fake):
     finish = threading.Event()
     fake.fault = lambda request: request.route == "POST improve" and not finish.wait(60)
-    chat = connected.chat()
+    chat = connected.chat(agent=connected.agent())
     talk(chat, 1)
     chat.end()
+    chat.agent.kill()
     wait_for(lambda: fake.count("POST improve"))
     assert [sync["state"] for sync in connected.status()["sync_queue"]] == ["running"]
     connected.chat().turn("next", "meanwhile")

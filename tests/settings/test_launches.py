@@ -1,7 +1,12 @@
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+
 import pytest
 
 from cognee_memd.settings import Launches
-from tests.harness import DECISION, QUESTION, REASON
+from tests.harness import DECISION, QUESTION, REASON, wait_for
 
 
 @pytest.fixture
@@ -187,12 +192,80 @@ def test_a_bad_rule_shows_in_status_until_the_file_is_mended(home):
     assert home.files_holding("ACME-1234") == []
 
 
-def test_a_pattern_that_never_ends_withholds_the_text_and_holds_nobody_up(home):
-    chat = home.chat(env={"COGNEE_CAPTURE_REDACT_PATTERNS": "(a|aa|a)+$"})
-    chat.turn("a" * 80 + "!")
+@pytest.mark.parametrize("place", ["prompt", "branch"])
+def test_a_pattern_that_never_ends_withholds_the_text_and_keeps_the_event(home, place):
+    chat, slow = home.chat(env={"COGNEE_CAPTURE_REDACT_PATTERNS": "(a|aa|a)+$"}), "a" * 80 + "!"
+    home.git(chat.cwd, "switch", "-qc", slow if place == "branch" else "work")
+    chat.prompt(slow if place == "prompt" else "Work")
 
-    assert home.query("SELECT substr(prompt, 1, 9) FROM turns") == [("[withheld",)]
+    wait_for(lambda: home.query("SELECT substr(prompt, 1, 9) FROM turns") == [("[withheld",)])
     assert home.problems() == ["slow-pattern"]
+    assert home.files_holding(slow) == []
+
+
+def test_one_launchs_slow_pattern_holds_up_no_other(home):
+    home.chat().turn(DECISION)
+    slow = home.chat(env={"COGNEE_CAPTURE_REDACT_PATTERNS": "(a|aa|a)+$"})
+    with ThreadPoolExecutor(20) as pool:  # five seconds of matching, were it done in turn
+        sent = [
+            pool.submit(slow.send, "Stop", last_assistant_message="a" * 80 + "!") for _ in range(20)
+        ]
+        wait_for(lambda: any(event.done() for event in sent))
+
+        assert REASON in home.chat().prompt(QUESTION)
+
+
+@pytest.mark.parametrize("daemon", ["up", "down"])
+@pytest.mark.parametrize("pattern", [r"^ACME-\d+$", r"\bACME-\d+", r"(?<=:\n)ACME-\d+"])
+def test_a_pattern_means_the_text_as_written_not_as_stored(cold_home, pattern, daemon):
+    chat = cold_home.chat(env={"COGNEE_CAPTURE_REDACT_PATTERNS": pattern})
+    text = 'the "key":\nACME-424242\nend'
+    if daemon == "up":
+        cold_home.start()
+    with cold_home.no_daemon_can_start() if daemon == "down" else nullcontext():
+        chat.tool("Write", {"file_path": str(chat.cwd / "a.txt"), "content": text}, {})
+        chat.tool("mcp__notes__add", {"body": text}, text)
+        wait_for(lambda: not cold_home.relays())
+        assert cold_home.files_holding("424242") == []
+
+    cold_home.cli("sync")
+    assert cold_home.query("SELECT input FROM steps ORDER BY time") == [
+        (f'{chat.cwd}/a.txt\n+the "key":\n+[redacted]\n+end',),
+        (json.dumps({"body": 'the "key":\n[redacted]\nend'}),),
+    ]
+
+
+@pytest.mark.parametrize("daemon", ["the same", "restarted", "down"])
+def test_a_chat_keeps_its_repositorys_rules_when_it_steps_into_another(home, daemon):
+    rules = "COGNEE_PLUGIN_DATASET=client\nCOGNEE_CAPTURE_REDACT_PATTERNS=ACME-[0-9]+"
+    (home.project() / ".cognee-memd.conf").write_text(rules)
+    chat = home.chat()
+    chat.start()
+    chat.prompt("Work")
+    chat.cwd = home.project("sibling")
+    if daemon != "the same":
+        home.kill()
+    if daemon == "restarted":
+        home.start()
+    with home.no_daemon_can_start():
+        chat.bash("make", "ACME-424242")
+        wait_for(lambda: not home.relays())
+        assert home.files_holding("424242") == []
+
+    home.cli("sync")
+    assert home.query("SELECT output FROM steps") == [("[redacted]",)]
+    assert home.query("SELECT dataset FROM sessions") == [("client",)]
+
+
+def test_the_note_of_where_a_chat_began_goes_after_a_month(home):
+    home.chat("old").start()
+    [old] = home.state.chats.iterdir()
+    os.utime(old, (1, 1))
+    home.chat("new").start()
+    home.write_settings("# touched, so that the chores run")
+
+    wait_for(lambda: not old.exists())
+    assert len(list(home.state.chats.iterdir())) == 1
 
 
 def test_a_named_settings_file_that_is_missing_is_reported_until_it_exists(resolve, cold_home):

@@ -6,6 +6,7 @@ from pathlib import Path
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from msgspec.structs import replace
 
 from cognee_memd.capture.records import Origin, Record
 from cognee_memd.events import Event, Step
@@ -22,7 +23,8 @@ class OneChat(RuleBasedStateMachine):
         schema.migrate(self.db, 1)
         self.clock = itertools.count(1_000)
         self.sent, self.delayed = [], []
-        self.runs = self.exits = self.steps = 0
+        self.runs = self.exits = self.steps = self.answers = 0
+        self.agent = None
 
     @property
     def live(self):
@@ -35,7 +37,7 @@ class OneChat(RuleBasedStateMachine):
             time=time,
             event=Event(kind=kind, session="chat", turn=str(self.runs), **fields),
             origin=Origin(host="claude-code", dataset="d"),
-            agent=Agent(100 + self.runs, 1.0),
+            agent=self.agent,
             sync_every=EVERY,
             sync_cooldown=COOLDOWN,
         )
@@ -44,11 +46,21 @@ class OneChat(RuleBasedStateMachine):
         self.sent.append(record)
         captures.store_record(self.db, record)
 
-    @rule()
-    def launch_or_resume(self):
+    @rule(seen=st.booleans())
+    def launch_or_resume(self, seen):
+        """A hook that comes by the relay may find no agent, as its wrapper shell has gone."""
+        if self.live and not (seen and self.agent):
+            self.session_end()  # with no pid to compare, only its end tells a run from the next
         self.exits = self.runs  # a run that was killed unnoticed ends now
         self.runs += 1
+        self.agent = Agent(100 + self.runs, 1.0) if seen else None
         self.store(self.record("start"))
+
+    @precondition(lambda self: self.live)
+    @rule(kind=st.sampled_from(["prompt", "answer"]))
+    def prompt_or_answer(self, kind):
+        self.store(self.record(kind, text="Some words"))
+        self.answers += kind == "answer"
 
     @precondition(lambda self: self.live)
     @rule(delayed=st.booleans())
@@ -77,9 +89,11 @@ class OneChat(RuleBasedStateMachine):
         self.exits = self.runs
 
     @precondition(lambda self: self.sent)
-    @rule(data=st.data())
-    def deliver_again(self, data):
-        captures.store_record(self.db, data.draw(st.sampled_from(self.sent)))
+    @rule(data=st.data(), dataset=st.sampled_from(["d", "changed meanwhile"]))
+    def deliver_again(self, data, dataset):
+        record = data.draw(st.sampled_from(self.sent))
+        origin = replace(record.origin, dataset=dataset)
+        captures.store_record(self.db, replace(record, origin=origin))
 
     @rule(succeeds=st.booleans())
     def run_the_queue(self, succeeds):
@@ -97,13 +111,18 @@ class OneChat(RuleBasedStateMachine):
         assert bool(sessions.live(self.db)) == self.live
 
     @invariant()
+    def only_this_runs_agent_is_watched(self):
+        for session in sessions.live(self.db):
+            assert session.agent_pid == (self.agent and self.agent.pid)
+
+    @invariant()
     def each_call_is_stored_once(self):
         assert self.db.execute("SELECT count(*) FROM steps").fetchone()[0] == self.steps
 
     @invariant()
     def automatic_syncs_keep_their_distance(self):
         times = [sync.queued for sync in syncs.select(self.db, "WHERE trigger = 'auto' ORDER BY 1")]
-        assert len(times) <= self.steps // EVERY
+        assert len(times) <= (self.steps + self.answers) // EVERY
         assert all(abs(b - a) >= COOLDOWN for a, b in itertools.pairwise(times))
 
     def teardown(self):

@@ -1,5 +1,7 @@
 """Faults inside the daemon's own tasks, which nothing outside it can cause."""
 
+import time
+
 import anyio
 import pytest
 
@@ -9,6 +11,7 @@ from cognee_memd.errors import UserError
 from cognee_memd.methods.lifecycle import status
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import sessions
+from cognee_memd.times import iso_time
 
 pytestmark = pytest.mark.anyio
 
@@ -38,17 +41,20 @@ def fail_once(monkeypatch, owner, name):
 
 
 async def test_a_failed_sync_shows_in_status_and_is_tried_again(daemon, monkeypatch):
+    await daemon.syncs.sync_now(1)
     fail_once(monkeypatch, daemon.recall, "distil")
     with pytest.raises(UserError, match="stays queued"):
         await daemon.syncs.sync_now(1)
     report = await status(daemon, CallerParams())
     assert [(sync.state, sync.attempts) for sync in report.sync_queue] == [("failed", 1)]
     assert "ZeroDivisionError" in report.problems[0].message
+    assert report.last_sync.state == "done"
+    assert report.last_sync.time <= report.sync_queue[0].time <= iso_time(time.time())
 
     await daemon.syncs.sync_now(1)
 
     report = await status(daemon, CallerParams())
-    assert (report.problems, report.syncs["manual"], report.last_sync.state) == ([], 2, "done")
+    assert (report.problems, report.syncs["manual"], report.last_sync.state) == ([], 3, "done")
 
 
 async def test_the_sync_task_is_started_again_after_a_crash(daemon, monkeypatch):

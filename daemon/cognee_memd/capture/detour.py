@@ -30,7 +30,7 @@ def spool_and_deliver(state: StateFolder, line: bytes, on_safe: Callable[[], Non
     params = msgspec.json.decode(msgspec.json.decode(line, type=Request).params, type=HookParams)
     if params.host.endswith(STATUS_LINE_SUFFIX):
         return b"cognee: daemon not answering"
-    arrival = Intake(Launches(), Problems()).receive(params)
+    arrival = Intake(state, Launches(), Problems()).receive(params)
     if arrival is None:
         return b""
     safe = keep(state, arrival)

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from cognee_memd.capture import scrub
+from cognee_memd.capture.first_roots import FirstRoots
 from cognee_memd.capture.records import Origin, Record
 from cognee_memd.errors import UserError
 from cognee_memd.events import Event, Step
@@ -21,6 +22,7 @@ from cognee_memd.project import Project, find_project
 from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES, HookParams
 from cognee_memd.sessions.agents import Agent, find_agent
 from cognee_memd.settings import Launches, Settings
+from cognee_memd.state import StateFolder
 
 CHILD_MARK = "COGNEE_MEMD_CHILD"
 WITHHELD = "[withheld: a redaction pattern was too slow on this text]"
@@ -49,12 +51,12 @@ class Arrival:
 
 
 class Intake:
-    def __init__(self, launches: Launches, problems: Problems) -> None:
+    def __init__(self, state: StateFolder, launches: Launches, problems: Problems) -> None:
         self._problems = problems
         self._launches = launches
         self.may_be_slow = False  # some launch has redaction patterns of its own
         self._known: dict[tuple[str, str], tuple[Agent | None, Project]] = {}
-        self._first_roots: dict[str, str] = {}
+        self._first_roots = FirstRoots(state)
 
     def receive(self, params: HookParams) -> Arrival | None:
         """Return None for an event that needs nothing from us."""
@@ -68,10 +70,7 @@ class Intake:
             return None
         agent, project = self._surroundings(host, event, params.parent_pid, env)
         shared = bool(agent and agent.shared and host.stale_environment)
-        if event.kind == "start" and event.source != "compact":
-            self._first_roots.pop(event.session, None)
-        # A `cd` into another repository must not take the chat out from under its own rules.
-        root = self._first_roots.setdefault(event.session, project.root) or project.root
+        root = self._first_roots.of(event, project.root)
         resolve = partial(
             self._launches.resolve, env, root, host.mode_variable, shared, project.root
         )
@@ -79,7 +78,9 @@ class Intake:
         self.may_be_slow |= bool(settings.capture.redact_patterns)
         if event.step and event.kind == "tool" and not scrub.is_wanted(event.step, settings):
             event.kind = "passed_tool"
+        branch = ""
         try:
+            branch = scrub.scrub_name(project.branch, settings.redactor)
             event = redact(event, project, settings)
             if event.kind == "start":
                 self._problems.clear("slow-pattern")
@@ -89,7 +90,7 @@ class Intake:
             event = replace(event, text=event.text and WITHHELD, step=step)
             event = redact(event, project, replace(settings, redactor=Redactor()))
         captured = settings.capture.enabled and event.kind not in ("before_tool", "passed_tool")
-        project = replace(project, branch=scrub.scrub_name(project.branch, settings.redactor))
+        project = replace(project, branch=branch)
         record = Record(
             # Both hook lines get the same payload, so it is what identifies the event.
             id=digest(params.payload) if host.signature_field else params.event_id[:64],
@@ -117,7 +118,6 @@ class Intake:
         if known is None:
             if len(self._known) >= MAX_KNOWN_CHATS:
                 self._known.clear()
-                self._first_roots.clear()
             known = self._known[key] = find_agent(host, parent, env), find_project(event.cwd)
         return known
 

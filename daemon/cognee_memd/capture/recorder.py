@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import anyio
@@ -20,6 +21,7 @@ from cognee_memd.store.schema import StoreUnavailable
 log = logging.getLogger(__name__)
 
 DRAIN_BATCH = 64
+DRAIN_PASSES = 3  # each takes what came during the one before
 MAX_HELD_IN_MEMORY = 10_000
 
 
@@ -40,6 +42,7 @@ class Recorder:
         self._held: deque[Record] = deque(maxlen=MAX_HELD_IN_MEMORY)
         self._draining = anyio.Lock()
         self.behind = True  # the spool may hold something
+        self._queueing = False  # a write has failed, and later records must not overtake it
 
     @property
     def held(self) -> int:
@@ -47,33 +50,51 @@ class Recorder:
 
     async def record(self, record: Record) -> Stored | None:
         """Return None when the record has to wait."""
-        try:
-            return await self._write(record)
-        except StoreUnavailable:
-            self.behind = True
-            self._held.append(record)
-            self._spool_held()
-            return None
+        if not self._queueing:
+            with suppress(StoreUnavailable):
+                return await self._write(record)
+        self.behind = self._queueing = True
+        self._held.append(record)
+        self._spool_held()
+        return None
+
+    def close(self) -> None:
+        self._spool_held()
+        if self._held:
+            log.error("%d event(s) are lost: no disk would take them", len(self._held))
 
     async def drain(self) -> None:
         async with self._draining:
-            self.behind = False
             try:
-                paths = await anyio.to_thread.run_sync(spool.waiting, self._state)
-                for start in range(0, len(paths), DRAIN_BATCH):
-                    # Tasks start in order, so their writes queue in order and share a commit.
-                    async with anyio.create_task_group() as batch:
-                        for path in paths[start : start + DRAIN_BATCH]:
-                            batch.start_soon(self._drain_file, path)
-                while self._held:
-                    await self._write(self._held[0])
-                    self._held.popleft()
+                for _ in range(DRAIN_PASSES):
+                    self.behind = False
+                    await self._store_waiting()
+                    if not self.behind:
+                        break
+                self._queueing = False
                 spool.tidy(self._state)
                 self._problems.clear("spool")
                 self._on_drained()
-            except* (StoreUnavailable, OSError):
+            except* StoreUnavailable:
                 self.behind = True
                 self._spool_held()
+            except* OSError as errors:
+                # The database is sound, so new records need not wait for the spool.
+                self.behind, self._queueing = True, False
+                message = f"cannot empty the spool: {errors.exceptions[0]}"
+                self._problems.report("spool", message, "check that file's owner and permissions")
+
+    async def _store_waiting(self) -> None:
+        paths = await anyio.to_thread.run_sync(spool.waiting, self._state)
+        for start in range(0, len(paths), DRAIN_BATCH):
+            # Tasks start in order, so their writes queue in order and share a commit.
+            async with anyio.create_task_group() as batch:
+                for path in paths[start : start + DRAIN_BATCH]:
+                    batch.start_soon(self._drain_file, path)
+        for record in list(self._held):
+            await self._write(record)
+            with suppress(ValueError):  # it was spooled meanwhile
+                self._held.remove(record)
 
     async def _write(self, record: Record) -> Stored:
         stored = await self._store.write(captures.store_record, record)
@@ -82,15 +103,19 @@ class Recorder:
 
     async def _drain_file(self, path: Path) -> None:
         try:
-            if record := spool.read(path):
-                await self._write(record)
-                await anyio.Path(path).unlink()
+            if (record := spool.read(path)) is None:
+                return
+            await self._write(record)
+        except (msgspec.DecodeError, IsADirectoryError, PermissionError) as error:
+            log.error("cannot read %s: %s", path.name, error)
+            spool.set_aside(path)
         except (StoreUnavailable, OSError):
             raise
-        except Exception as error:
-            unexpected = not isinstance(error, msgspec.DecodeError)
-            log.error("cannot store %s: %s", path.name, error, exc_info=unexpected)
+        except Exception:
+            log.exception("cannot store %s", path.name)
             spool.set_aside(path)
+        else:
+            await anyio.Path(path).unlink()
 
     def _spool_held(self) -> None:
         try:

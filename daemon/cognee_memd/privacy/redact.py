@@ -1,7 +1,9 @@
 """Remove secrets from text before it is stored or sent."""
 
 import math
+import re
 import time
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -23,6 +25,9 @@ MAX_PASSES = 8
 # Read beyond each cut of a long text and then dropped, so that a secret is seen whole.
 CUT_CONTEXT = 16_384
 
+# Adapters store an edit as a diff and a tool's arguments as JSON.
+_RESHAPING = r'(?m)^[+-]|\\[nrt"\\]'
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _FIX_PATTERN = "correct it in COGNEE_CAPTURE_REDACT_PATTERNS"
 _CONTROLS = (
     r"\x1b(?:\[[0-?]{0,64}+[ -/]{0,4}+[@-~]|[\]P_^][^\x07\x1b\n]{0,4096}+(?:\x07|\x1b\\)"
@@ -86,7 +91,15 @@ class Redactor:
         return spans + [marker.span() for marker in markers]
 
     def _find_user_patterns(self, text: str) -> Iterator[Span]:
+        if not self._patterns:
+            return
         deadline = time.monotonic() + PATTERN_SECONDS
+        yield from self._match_user_patterns(text, deadline)
+        written, dropped = _as_written(text)
+        for start, end in self._match_user_patterns(written, deadline) if dropped else ():
+            yield start + bisect_left(dropped, start), end + bisect_left(dropped, end)
+
+    def _match_user_patterns(self, text: str, deadline: float) -> Iterator[Span]:
         for number, pattern in enumerate(self._patterns, 1):
             try:
                 matches = pattern.finditer(text, timeout=max(0.001, deadline - time.monotonic()))
@@ -114,6 +127,19 @@ def _compile_user_pattern(pattern: str) -> "regex.Pattern[str]":
     except (regex.error, ValueError, KeyError, RecursionError) as error:
         # The pattern is not quoted: it may spell out the very secret it hides.
         raise UserError(f"a redaction pattern does not compile: {error}", _FIX_PATTERN) from error
+
+
+def _as_written(text: str) -> tuple[str, list[int]]:
+    """The text that a user's `^` or `\\b` was meant for, and the places that lost a character."""
+    dropped: list[int] = []
+
+    def undo(found: re.Match[str]) -> str:
+        kept = found[0][1:]
+        # A diff mark counts with the line before, so that it stays outside what is removed.
+        dropped.append(found.start() - len(dropped) - (not kept))
+        return _ESCAPED.get(kept, kept)
+
+    return compiled(_RESHAPING).sub(undo, text), dropped
 
 
 def _printable(text: str) -> str:

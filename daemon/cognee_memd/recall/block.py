@@ -14,6 +14,7 @@ from cognee_memd.store.injections import Form, Injected, Occasion
 MAX_CHARS = 4_000
 MAX_BYTES = 9_000
 BRIEF_CHARS = 2_000
+REST_CHARS = 130
 FULL_WIDTHS = (360, 180, 100)
 MAX_EPISODE_CHARS = 2_400
 PROMISED_CHARS = (1_400, 800)  # to the first episodes
@@ -91,11 +92,12 @@ def pack(
     here: Project,
     query: str = "",
     lead: Sequence[str] = (),
+    rest: Sequence[str] = (),
 ) -> Context:
     """Give every entry a passage, then the best their whole episodes, then widen the rest."""
     limit = BRIEF_CHARS if occasion == "brief" else MAX_CHARS
     head = [f'<cognee-memory kind="{occasion}">', *lead, *([PREAMBLE] if entries else [])]
-    foot = [*([CREDIT] if entries else []), "</cognee-memory>"]
+    foot = [*by_id_alone(rest), *([CREDIT] if entries else []), "</cognee-memory>"]
     page = Page(limit - sum(map(size, head + foot)), here, query)
     for entry in entries:
         page.add(entry)
@@ -112,6 +114,13 @@ def pack(
     page.widen()
     memories = [memory for slot in page.slots for memory in given(slot.entry, slot.form)]
     return Context("\n".join(head + [slot.text for slot in page.slots] + foot), occasion, memories)
+
+
+def by_id_alone(ids: Sequence[str]) -> list[str]:
+    tags = [write.tag(id) for id in ids]
+    while sum(map(size, tags)) > REST_CHARS:
+        tags.pop()
+    return [f"Earlier decisions: {' '.join(tags)}"] if tags else []
 
 
 def has_story(case: Case | None) -> bool:

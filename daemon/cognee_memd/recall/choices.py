@@ -201,7 +201,8 @@ def for_files(db: Connection, reader: Reader, paths: Sequence[str]) -> list[Entr
     return [entry for entry in entries.values() if seen.get(entry.matches[0].id) != "full"]
 
 
-def for_brief(db: Connection, reader: Reader) -> list[Entry]:
+def for_brief(db: Connection, reader: Reader) -> tuple[list[Entry], list[str]]:
+    """What to tell, and the ids of the decisions that come next."""
     scope = reader.dataset, reader.project
     entries: dict[int, Entry] = {}
     stop = episodes.last_stop(db, *scope, reader.server)
@@ -211,9 +212,10 @@ def for_brief(db: Connection, reader: Reader) -> list[Entry]:
     for case in episodes.labelled(db, pinned, reader.server).values():
         entries.setdefault(case.key, entry_for(case, "pinned", form="mention"))
     recent = episodes.recent_decisions(db, *scope, 3 * BRIEF_DECISIONS)
-    for case in standing_decisions(episodes.labelled(db, recent, reader.server))[:BRIEF_DECISIONS]:
+    decided = standing_decisions(episodes.labelled(db, recent, reader.server))
+    for case in decided[:BRIEF_DECISIONS]:
         entries.setdefault(case.key, entry_for(case, "recent decision", "decision", "mention"))
-    return list(entries.values())
+    return list(entries.values()), [case.episode.id for case in decided if case.key not in entries]
 
 
 def standing_decisions(found: dict[int, Case]) -> list[Case]:

@@ -154,7 +154,8 @@ class Recall:
         lead = [PREFER_MEMORY] if moment.settings.prefer_memory else []
         if moment.event.source == "compact" and (entries := await self._anchor(moment, reader)):
             return await pack("anchor", entries, moment, [*lead, COMPACTED])
-        return await pack("brief", await self._store.read(choices.for_brief, reader), moment, lead)
+        entries, rest = await self._store.read(choices.for_brief, reader)
+        return await pack("brief", entries, moment, lead, rest)
 
     async def _anchor(self, moment: Moment, reader: Reader) -> list[Entry]:
         own = await self._store.read(choices.for_anchor, reader)
@@ -211,12 +212,16 @@ async def mark_files(cases: Iterable[Case | None], here: Project) -> None:
 
 
 async def pack(
-    occasion: Occasion, entries: list[Entry], moment: Moment, lead: Sequence[str] = ()
+    occasion: Occasion,
+    entries: list[Entry],
+    moment: Moment,
+    lead: Sequence[str] = (),
+    rest: Sequence[str] = (),
 ) -> Context | None:
     if not entries and not lead:
         return None
     await mark_files((entry.case for entry in entries), moment.project)
-    return block.pack(occasion, entries, moment.project, moment.event.text, lead)
+    return block.pack(occasion, entries, moment.project, moment.event.text, lead, rest)
 
 
 def paths_read(step: Step) -> list[str]:

@@ -1,6 +1,8 @@
 """Applies one record: a prompt is staged, tool calls are its steps, the answer completes it.
 
-Records can come late, out of order or twice. The result is the same.
+Records can come late, out of order or twice: the host's turn key and their times place them. Two
+things depend on arrival: the order of one turn's several answers, and the turn of a record with no
+key that comes before its prompt.
 """
 
 import time
@@ -36,9 +38,11 @@ def session_of(db: Connection, record: Record) -> Session | None:
 def store_record(db: Connection, record: Record) -> Stored:
     event = record.event
     origin = current_origin(db, record)
-    session = sessions.find_or_add(db, event.session, origin, record.time, live=True)
-    new = db.execute("INSERT OR IGNORE INTO events VALUES (?, ?)", (record.id, record.time))
-    if not new.rowcount:
+    added = db.execute("INSERT OR IGNORE INTO events VALUES (?, ?)", (record.id, record.time))
+    new = bool(added.rowcount)
+    # A second copy may name another dataset, if the settings have changed. Nothing would end that.
+    session = sessions.find_or_add(db, event.session, origin, record.time, live=new)
+    if not new:
         seen = turn_of(db, session, record) if record.captured else None
         return Stored(session, seen["seq"] if seen else None)
 

@@ -117,12 +117,14 @@ def follow(db: Connection, session: Session, record: Record) -> None:
     event, agent = record.event, record.agent
     new_agent = agent is not None and session.agent_pid not in (None, agent.pid)
     relaunch = new_agent and event.kind == "start"
-    if new_agent and record.time < session.active and not (relaunch and session.ended):
+    not_watched = agent is not None and agent.pid != session.agent_pid
+    if not_watched and record.time < session.active and not (relaunch and session.ended):
         return  # a straggler from the run before
     if relaunch:
         end(db, session, record.time - 1e-6)  # resumed before the watcher saw it go
     if resumes(session, record, new_agent):
         session.run, session.ended = session.run + 1, None
+        session.agent_pid = session.agent_created = None  # or a dead one would end this run too
     if agent and (session.agent_pid is None or event.kind in ("start", "prompt")):
         session.agent_pid, session.agent_created = agent.pid, agent.created
     if agent or session.agent_pid is None:
