@@ -14,6 +14,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from cognee_memd import __version__, heap
+from cognee_memd.beat import next_beat
 from cognee_memd.daemon import Daemon
 from cognee_memd.errors import UserError
 from cognee_memd.handover import Handover
@@ -28,7 +29,6 @@ log = logging.getLogger(__name__)
 
 LOCK_WAIT_SECONDS = 1.0  # outlasts a client's look at the lock
 FIRST_DRAIN_SECONDS = 0.4
-FILE_CHECK_SECONDS = 2.0
 LAST_REPLY_SECONDS = 0.1
 STUCK_SECONDS = 120.0
 WANTED_DESCRIPTORS = 8192
@@ -152,7 +152,7 @@ class Listener:
 
     async def _until_a_file_goes(self, daemon: Daemon) -> None:
         while True:
-            await anyio.sleep(FILE_CHECK_SECONDS)
+            await next_beat()
             if not (self._state.socket.exists() and self._holds_the_lock()):
                 return
             if daemon.store.is_replaced():

@@ -7,6 +7,7 @@ import anyio
 import watchfiles
 
 from cognee_memd import heap
+from cognee_memd.beat import next_beat
 from cognee_memd.capture import first_roots
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.settings import Launches
@@ -14,8 +15,8 @@ from cognee_memd.state import StateFolder
 from cognee_memd.store import retention, schema
 from cognee_memd.store.database import Store
 
-TICK_SECONDS = 3.0
-WATCH_STEP_MS = 500  # watchfiles wakes this often, which is most of what an idle daemon costs
+BEATS_A_ROUND = 2
+WATCH_STEP_MS = 500  # watchfiles wakes this often, even when idle
 PRUNE_EVERY_SECONDS = 6 * 3600.0
 DAY_SECONDS = 86_400
 BOOKKEEPING_DAYS = 30
@@ -59,7 +60,7 @@ class Upkeep:
     async def run(self) -> None:
         while True:
             self._written = False
-            await anyio.sleep(TICK_SECONDS)
+            await next_beat(BEATS_A_ROUND)
             if self._recorder.behind:
                 await self._recorder.drain()
             elif time.monotonic() >= self._prune_at:

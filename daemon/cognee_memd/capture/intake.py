@@ -29,6 +29,8 @@ WITHHELD = "[withheld: a redaction pattern was too slow on this text]"
 MAX_KNOWN_CHATS = 512
 MAX_TIME = 2.0**35
 MAX_PATH_CHARS = 4096
+# msgspec refuses the lone surrogates that tool output can hold; json takes them.
+LENIENT_JSON = json.JSONDecoder(strict=False)
 
 
 class BadPayload(UserError):
@@ -132,8 +134,7 @@ def decode_payload(params: HookParams) -> Payload:
     if not 0 < params.time < MAX_TIME:
         raise BadPayload("its time is not in seconds since 1970")
     try:
-        # msgspec refuses the lone surrogates that tool output can hold; json takes them.
-        payload = json.loads(params.payload.decode("utf-8-sig", "replace"), strict=False)
+        payload = LENIENT_JSON.decode(params.payload.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError) as error:
         raise BadPayload(f"the payload is malformed JSON: {error}") from None
     if not isinstance(payload, dict):

@@ -6,7 +6,6 @@ import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.metadata import files
 from pathlib import Path
 
 from cognee_memd.settings.launches import Launches, launch_environment
@@ -24,6 +23,8 @@ def assets() -> Path:
     """
     if (CHECKOUT / "shims/hook.py").exists():
         return CHECKOUT
+    from importlib.metadata import files  # over a megabyte, which the daemon need not hold
+
     shim = next(file for file in files(NAME) or [] if file.match("shims/hook.py"))
     return Path(os.path.abspath(str(shim.locate()))).parents[1]
 

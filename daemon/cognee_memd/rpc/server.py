@@ -1,6 +1,7 @@
 """Reads request lines, runs methods and writes replies. It knows no method."""
 
 import logging
+import math
 import os
 import socket
 from collections.abc import Awaitable, Callable, Mapping
@@ -19,9 +20,9 @@ from cognee_memd.rpc.sockets import peer_uid
 
 log = logging.getLogger(__name__)
 
-SILENCE_SECONDS = 60.0  # to send a request, or to take a reply
+SILENCE_SECONDS = 60.0  # to take a reply and send the next request
 ACCEPT_RETRY_SECONDS = 0.1
-GONE = (anyio.IncompleteRead, anyio.BrokenResourceError, TimeoutError, OSError)
+GONE = (anyio.IncompleteRead, anyio.BrokenResourceError, OSError)
 
 _request = msgspec.json.Decoder(Request)
 
@@ -46,26 +47,28 @@ class Server:
 
     async def _converse(self, stream: SocketStream) -> None:
         async with stream:
-            lines = BufferedByteReceiveStream(stream)
             with suppress(*GONE):
-                if peer_uid(stream.extra(SocketAttribute.raw_socket)) != os.getuid():
+                if peer_uid(stream.extra(SocketAttribute.raw_socket)) == os.getuid():
+                    await self._serve(stream)
+                else:
                     log.warning("refused a connection from another user")
-                    return
-                while await self._serve_one(stream, lines):
-                    pass
 
-    async def _serve_one(self, stream: SocketStream, lines: BufferedByteReceiveStream) -> bool:
-        try:
-            with anyio.fail_after(SILENCE_SECONDS):
-                line = await lines.receive_until(b"\n", messages.MAX_LINE_BYTES)
-        except anyio.DelimiterNotFound:
-            cause = f"the request is over {messages.MAX_LINE_BYTES >> 20} MB; send less"
-            log.warning(cause)
-            await reply(stream, failure(None, messages.INVALID_REQUEST, cause))
-            return False
-        if response := await self._answer(line):
-            await reply(stream, response)
-        return True
+    async def _serve(self, stream: SocketStream) -> None:
+        lines = BufferedByteReceiveStream(stream)
+        # Moving one deadline costs far less than a scope for each read and each reply.
+        with anyio.move_on_after(SILENCE_SECONDS) as patience:
+            try:
+                while True:
+                    line = await lines.receive_until(b"\n", messages.MAX_LINE_BYTES)
+                    patience.deadline = math.inf
+                    response = await self._answer(line)
+                    patience.deadline = anyio.current_time() + SILENCE_SECONDS
+                    if response:
+                        await stream.send(encode(response))
+            except anyio.DelimiterNotFound:
+                cause = f"the request is over {messages.MAX_LINE_BYTES >> 20} MB; send less"
+                log.warning(cause)
+                await stream.send(encode(failure(None, messages.INVALID_REQUEST, cause)))
 
     async def _answer(self, line: bytes) -> Response | None:
         try:
@@ -103,11 +106,10 @@ def failure(id: int | str | None, code: int, message: str) -> Response:
     return Response(id=id, error=Failure(code, message))
 
 
-async def reply(stream: SocketStream, response: Response) -> None:
+def encode(response: Response) -> bytes:
     try:
-        line = msgspec.json.encode(response)
+        return msgspec.json.encode(response) + b"\n"
     except (TypeError, UnicodeError):
         log.exception("a reply cannot be encoded")
-        line = msgspec.json.encode(failure(response.id, messages.INTERNAL_ERROR, "bad reply"))
-    with anyio.fail_after(SILENCE_SECONDS):
-        await stream.send(line + b"\n")
+        fault = failure(response.id, messages.INTERNAL_ERROR, "bad reply")
+        return msgspec.json.encode(fault) + b"\n"

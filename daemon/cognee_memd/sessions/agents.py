@@ -12,13 +12,15 @@ WRAPPERS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "tcsh", "env", "t
 MAX_WRAPPERS = 6
 SAME_MOMENT_SECONDS = 0.005
 
+Fate = Literal["running", "gone", "replaced"]
+
 
 class Agent(Struct, frozen=True):
     pid: int
     created: float
     shared: bool = False  # it holds many chats, so it may outlive this one
 
-    def fate(self) -> Literal["running", "gone", "replaced"]:
+    def fate(self) -> Fate:
         try:
             process = psutil.Process(self.pid)
             if abs(created_at(process) - self.created) >= SAME_MOMENT_SECONDS:

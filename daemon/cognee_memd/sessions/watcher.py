@@ -2,17 +2,15 @@
 
 import time
 from collections.abc import Callable
+from functools import cache
 
-import anyio
-
+from cognee_memd.beat import next_beat
 from cognee_memd.clock import Clock
 from cognee_memd.problems import Problems
-from cognee_memd.sessions.agents import Agent
+from cognee_memd.sessions.agents import Agent, Fate
 from cognee_memd.store import sessions
 from cognee_memd.store.database import Store
 from cognee_memd.store.sessions import Session
-
-POLL_SECONDS = 1.5
 
 
 class ExitWatcher:
@@ -33,7 +31,7 @@ class ExitWatcher:
         self._stale = True
         while True:
             await self.check_once()
-            await anyio.sleep(POLL_SECONDS)
+            await next_beat()
 
     async def check_once(self) -> None:
         if self._stale:
@@ -41,17 +39,18 @@ class ExitWatcher:
             self._live = await self._store.read(sessions.live)
         self._clock.check()
         now = time.time()
-        if over := [session for session in self._live if self._is_over(session, now)]:
+        fate_of = cache(Agent.fate)  # one process may hold many chats
+        if over := [session for session in self._live if self._is_over(session, now, fate_of)]:
             self._stale = True
             await self._store.write(sessions.end_unless_active, over, now)
             self._on_exit()
 
-    def _is_over(self, session: Session, now: float) -> bool:
+    def _is_over(self, session: Session, now: float, fate_of: Callable[[Agent], Fate]) -> bool:
         if session.is_idle(now):
             return True
         if session.agent_pid is None or session.agent_created is None:
             return False
-        fate = Agent(session.agent_pid, session.agent_created).fate()
+        fate = fate_of(Agent(session.agent_pid, session.agent_created))
         if fate == "replaced":
             message = (
                 f"pid {session.agent_pid} was the agent of session {session.name[:8]} and is now"
