@@ -1,5 +1,6 @@
 """The capture hook as a whole process: beside a bare interpreter, a usual hook, and under load."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -14,7 +15,8 @@ from tests.bench.measuring import (
     time_in_turn,
     write_history,
 )
-from tests.harness import MODEL_CACHE, fetch_model, wait_for
+from tests.harness import CHECKOUT, MODEL_CACHE, fetch_model, wait_for
+from tests.server.launching import server_status, use
 
 ROUNDS = 1_000
 # A hook with no daemon, as such hooks are usually written.
@@ -27,6 +29,13 @@ db.execute("PRAGMA synchronous = NORMAL")
 db.execute("CREATE TABLE IF NOT EXISTS events (session, payload)")
 db.execute("INSERT INTO events VALUES (?, ?)", (event["session_id"], json.dumps(event)))
 db.commit()
+"""
+SERVER = """
+import json
+from tests.server.fake import FakeServer
+server = FakeServer()
+print(json.dumps(server.settings), flush=True)
+server.serve_forever()
 """
 
 
@@ -45,7 +54,7 @@ def quiet(home):
 def under(load, home, quiet_p99, going):
     [hook] = time_in_turn(home, [HOOK], ROUNDS, going)
     detail = f"{p99(hook):.1f} ms, {len(hook)} hooks"
-    row(f"capture p99 during {load}, against quiet", detail, p99(hook) / quiet_p99, "x", at_most=2)
+    row(f"capture p99 during {load}, vs quiet", detail, p99(hook) / quiet_p99, "x", at_most=2)
 
 
 def during_syncs(home, quiet_p99):
@@ -61,6 +70,18 @@ def during_syncs(home, quiet_p99):
     syncing.join()
 
 
+def during_an_upload(home, quiet_p99):
+    """To a stand-in that answers at once, which keeps the daemon busier than a real server does."""
+    server = home.spawn(sys.executable, "-c", SERVER, cwd=CHECKOUT, stdout=subprocess.PIPE)
+    settings = use(home, json.loads(server.stdout.readline()))
+    home.cli("server", "upload", input="y\n")
+    pending = server_status(home)["pending"]
+    under("an upload", home, quiet_p99, lambda: True)
+    assert 0 < server_status(home)["pending"] < pending
+    settings.unlink()
+    server.kill()
+
+
 def main():
     with scratch_home() as home:
         home.start()
@@ -72,6 +93,7 @@ def main():
         wait_for(lambda: home.status()["stored"]["turns"] > 10)
         under("an import", home, quiet_p99, lambda: importing.poll() is None)
         assert importing.wait() == 0
+        during_an_upload(home, quiet_p99)
 
         home.cli("stop")
         fetch_model()

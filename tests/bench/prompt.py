@@ -10,6 +10,7 @@ from statistics import median, quantiles
 import psutil
 
 from tests.bench import large_store
+from tests.bench.measuring import row
 from tests.bench.recall import DATA, fetch_model
 from tests.harness import DECISION, QUESTION, REASON, SHIM, Home, context_of
 
@@ -61,13 +62,13 @@ def measure(home, questions):
     def silent(prompts):
         return f"{sum(not ask(home, prompt)[1] for prompt in prompts)} of {len(prompts)}"
 
+    detail = f"{median(hooks):.1f} ms, bare {median(bare):.1f} ms"
+    row("prompt hook p50, against bare", detail, median(hooks) / median(bare), "x", at_most=3)
+    row("RSS with the model", "the most after any prompt", max(memory) / 1e6, " MB", at_most=200)
     return {
-        "bare `python -IS -c pass`, p50": f"{median(bare):.1f} ms",
-        "prompt hook, p50 (target: at most 3x)": ratio(median(hooks)),
-        f"  of the {len(answered)} in {len(hooks)} with a block": ratio(median(answered)),
+        f"p50 of the {len(answered)} in {len(hooks)} with a block": ratio(median(answered)),
         "prompt hook, p95": ratio(quantiles(hooks, n=20)[-1]),
         "the daemon's first prompt": f"{first:.0f} ms",
-        "daemon RSS (target: at most 200 MB)": f"{max(memory) / 1e6:.0f} MB",
         "a decision just made is recalled": "yes" if recalled else "NO",
         "silent on routine prompts": silent(ROUTINE),
         "silent on unrelated questions": silent(UNRELATED),
@@ -76,13 +77,13 @@ def measure(home, questions):
 
 def main():
     env = fetch_model()
-    with tempfile.TemporaryDirectory() as folder, Home(folder, **(env or {})) as home:
-        figures = measure(home, large_store.build(home, TURNS, embedded=bool(env)))
     text = "the recall sets" if DATA.is_dir() else "standard-library docstrings"
     vectors = "most vectors reused" if env else "keywords only, since the model cannot be had"
     print(f"The prompt hook at {TURNS:,} turns ({text}, repeated; {vectors})")
+    with tempfile.TemporaryDirectory() as folder, Home(folder, **(env or {})) as home:
+        figures = measure(home, large_store.build(home, TURNS, embedded=bool(env)))
     for label, figure in figures.items():
-        print(f"{label:44}{figure}")
+        print(f"{label:46}{figure}")
 
 
 if __name__ == "__main__":
