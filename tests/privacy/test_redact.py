@@ -283,3 +283,8 @@ def test_ordinary_text_compiles_nothing_and_leaves_regex_unloaded():
         "print(rules.compiled.cache_info().currsize, 'regex' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0 False\n"
+
+
+@pytest.mark.parametrize("name", ["PASSED_TOKEN", "passing_secret", "author_api_key"])
+def test_a_harmless_word_in_a_name_does_not_hide_the_telling_one(name):
+    assert Redactor().redact(f"{name}={VALUE}") == f"{name}=[redacted]"

@@ -153,6 +153,23 @@ def test_silent_slow_and_flooding_clients_starve_no_hook(home):
     assert stored == [(1,)]
 
 
+def test_a_silent_client_is_dropped_and_one_that_waits_for_a_long_call_is_not(cold_home):
+    script = (
+        "import anyio; from cognee_memd import cli; from cognee_memd.capture import recorder\n"
+        "from cognee_memd.rpc import server; server.SILENCE_SECONDS = 2\n"
+        "recorder.Recorder.drain = lambda self: anyio.sleep(3)\n"
+        "cli.main()"
+    )
+    cold_home.spawn(sys.executable, "-c", script, "serve")
+    cold_home.wait_until_up()
+    with connected(cold_home) as (silent, nothing), connected(cold_home) as (waiting, replies):
+        silent.sendall(b'{"jsonrpc": ')
+        waiting.sendall(request("sync") + b"\n")
+
+        assert "result" in json.loads(replies.readline())
+        assert nothing.read() == replies.read() == b""
+
+
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can be another user")
 def test_another_user_is_refused_even_if_the_socket_is_open_to_all(home):
     home.state.path.chmod(0o755)

@@ -24,11 +24,11 @@ class FirstRoots:
     def of(self, event: Event, current: str) -> str:
         chat = event.session
         begins = event.kind == "start" and event.source != "compact"
-        if begins or not self._recent.get(chat):
-            if len(self._recent) >= MAX_IN_MEMORY:
-                self._recent.clear()
-            self._recent[chat] = (not begins and self._read(chat)) or self._note(chat, current)
-        return self._recent[chat]
+        known = "" if begins else self._recent.get(chat) or self._read(chat)
+        if len(self._recent) >= MAX_IN_MEMORY:
+            self._recent.clear()
+        root = self._recent[chat] = known or self._note(chat, current)
+        return root
 
     def _read(self, chat: str) -> str:
         try:

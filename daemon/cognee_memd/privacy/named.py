@@ -26,6 +26,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "_pat", "session", "salt", "psk")
+_NOT_HINTS = ("passed", "passing", "author")  # on every line of a test run or a git log
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "storepass", "keypass", "requirepass")
 _KEY_KINDS = _words(
     "access account admin api app application auth client consumer deploy encryption hmac jwt "
@@ -133,7 +134,7 @@ def find_named_secrets(text: str, lowered: str) -> Iterator[Span]:
     for hint in _HINTS:
         at = lowered.find(hint)
         while at >= 0:
-            span = _secret_after(text, at)
+            span = None if lowered.startswith(_NOT_HINTS, at) else _secret_after(text, at)
             if span:
                 yield span
             at = lowered.find(hint, span[1] if span else at + 1)
