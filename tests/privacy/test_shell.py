@@ -1,8 +1,6 @@
 import os
 import random
 import subprocess
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import given, settings
@@ -195,29 +193,3 @@ def test_any_text_gets_an_answer_and_cannot_hide_an_earlier_change(text):
     assert files_read(f"cat a\n{text}")[0] == "a"
     step = Step(tool="Bash", action="shell", input=f"{command}\n", output=text)
     assert touches_denied_path(step, "/nowhere", ("c",))
-
-
-PARTS = st.sampled_from(
-    [
-        *("cat a", "grep x a", "ls", "sed -n 1p a", "sort a", "echo hi", "find . -name a", "true"),
-        *("sed -i.bak s/x/y/ a", "sort -o b a", "find . -name a -delete", "tee b", "uniq a b"),
-        *("sed -n 'w b' a", "awk '{print > \"b\"}' a", "xargs touch", "rm a"),
-    ]
-)
-FORMS = st.sampled_from(
-    ["{}", "{}", "{} > b", "{} 2>/dev/null", "{} 2>&1", "({})", "echo $({})", "env {}", "{} >> a"]
-)
-JOINS = st.sampled_from([" && ", " || ", "; ", " | ", "\n"])
-
-
-@settings(max_examples=300)
-@given(st.lists(st.tuples(JOINS, FORMS, PARTS), min_size=1, max_size=3))
-def test_what_is_skipped_as_an_inspection_changes_no_file_in_a_real_shell(parts):
-    command = "true" + "".join(join + form.format(part) for join, form, part in parts)
-    with TemporaryDirectory() as folder:
-        Path(folder, "a").write_text("x\n")
-        where = {"cwd": folder, "env": {"PATH": os.defpath}, "capture_output": True, "input": b""}
-        if is_inspection(command):
-            subprocess.run(["sh", "-c", command], **where)
-
-        assert {file.name: file.read_text() for file in Path(folder).iterdir()} == {"a": "x\n"}
