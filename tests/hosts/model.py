@@ -115,8 +115,8 @@ def text_of(request):
 
 def is_a_step(request):
     """Not a title or a summary. Claude Code offers its tools to the summariser too."""
-    latest = "".join(strings_in(request.get("messages", [])[-1:]))
-    return bool(request.get("tools")) and "Respond with TEXT ONLY" not in latest
+    # Not the last message alone: a notice of tools that connected late can follow the instruction.
+    return bool(request.get("tools")) and "Respond with TEXT ONLY" not in text_of(request)
 
 
 class Handler(BaseHTTPRequestHandler):
