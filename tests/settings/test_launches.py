@@ -257,6 +257,16 @@ def test_a_chat_keeps_its_repositorys_rules_when_it_steps_into_another(home, dae
     assert home.query("SELECT dataset FROM sessions") == [("client",)]
 
 
+def test_a_chat_is_noted_once_it_is_in_a_project(home):
+    chat = home.chat(cwd="no/absolute/folder")
+    chat.prompt("Work")
+    assert list(home.state.chats.glob("*")) == []
+
+    chat.cwd = home.project()
+    chat.bash("make")
+    assert [file.read_text() for file in home.state.chats.iterdir()] == [str(chat.cwd)]
+
+
 def test_the_note_of_where_a_chat_began_goes_after_a_month(home):
     home.chat("old").start()
     [old] = home.state.chats.iterdir()

@@ -27,7 +27,10 @@ class FirstRoots:
         known = "" if begins else self._recent.get(chat) or self._read(chat)
         if len(self._recent) >= MAX_IN_MEMORY:
             self._recent.clear()
-        root = self._recent[chat] = known or self._note(chat, current)
+        # A chat with no project has nothing to note, or each of its events would write a file.
+        if begins or (current and not known):
+            self._note(chat, current)
+        root = self._recent[chat] = known or current
         return root
 
     def _read(self, chat: str) -> str:
@@ -39,11 +42,10 @@ class FirstRoots:
             self._file(chat).touch()  # in use, so not to be dropped
         return root
 
-    def _note(self, chat: str, root: str) -> str:
+    def _note(self, chat: str, root: str) -> None:
         with suppress(OSError):  # on a full disk, this process alone remembers
             self._folder.mkdir(0o700, exist_ok=True)
             files.replace(self._file(chat), os.fsencode(root), durable=False)
-        return root
 
     def _file(self, chat: str) -> Path:
         return self._folder / hashlib.sha256(chat.encode()).hexdigest()[:24]
