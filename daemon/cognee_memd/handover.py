@@ -18,7 +18,7 @@ class Handover:
             self._note.unlink(missing_ok=True)
 
     def steps_aside(self, client_version: str) -> bool:
-        if client_version in ("", __version__) or release(client_version) <= release(__version__):
+        if client_version == __version__ or release(client_version) <= release(__version__):
             return False
         if release(client_version) <= self._tried:
             message = f"the daemon ({__version__}) is older than one of its clients"

@@ -115,9 +115,9 @@ def switched_dataset(db: Connection, name: str) -> str | None:
 def follow(db: Connection, session: Session, record: Record) -> None:
     """Bring a session, in the database and in hand, up to date with one of its events."""
     event, agent = record.event, record.agent
-    new_agent = agent is not None and session.agent_pid not in (None, agent.pid)
-    relaunch = new_agent and event.kind == "start"
     not_watched = agent is not None and agent.pid != session.agent_pid
+    new_agent = not_watched and session.agent_pid is not None
+    relaunch = new_agent and event.kind == "start"
     if not_watched and record.time < session.active and not (relaunch and session.ended):
         return  # a straggler from the run before
     if relaunch:
