@@ -135,6 +135,9 @@ class Home:
     def problems(self):
         return [problem["code"] for problem in self.status()["problems"]]
 
+    def doctor_says(self):
+        return " ".join(self.cli("doctor", check=False).stdout.split())
+
     def chat(self, name=None, **options):
         return Chat(self, name or str(uuid.uuid4()), **options)
 

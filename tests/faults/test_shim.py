@@ -308,24 +308,25 @@ def test_it_runs_on_python_3_9(home):
     assert REASON in context_of(stdout)
 
 
-def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path):
-    def shim_of(version):
-        shim = tmp_path / f"hook-{version}.py"
-        shim.write_text(SHIM.read_text().replace('VERSION = b"', f'VERSION = b"{version}.'))
-        return shim
+def shim_of(folder, version):
+    shim = folder / f"hook-{version}.py"
+    shim.write_text(SHIM.read_text().replace('VERSION = b"', f'VERSION = b"{version}.'))
+    return shim
 
+
+def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path):
     def fire(shim):
         call = {"tool_name": "Bash", "tool_input": {"command": "make"}}
         home.hook(home.chat("s").payload("PostToolUse", **call), shim=shim)
 
     first = home.status()["pid"]
-    fire(shim_of("0.0.1"))
+    fire(shim_of(tmp_path, "0.0.1"))
     assert home.status()["pid"] == first
 
-    fire(shim_of("99"))
+    fire(shim_of(tmp_path, "99"))
     wait_for(lambda: home.log().count("started as pid") == 2)
     second = home.wait_until_up()
-    fire(shim_of("99"))
+    fire(shim_of(tmp_path, "99"))
 
     assert settled(home)["steps"] == 3
     assert home.status()["pid"] == second != first
@@ -333,8 +334,7 @@ def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path):
 
 
 def test_a_handover_loses_none_of_the_events_under_way(home, tmp_path):
-    newer = tmp_path / "hook.py"
-    newer.write_text(SHIM.read_text().replace('VERSION = b"', 'VERSION = b"99.'))
+    newer = shim_of(tmp_path, "99")
     chat = home.chat()
     with closing(sqlite3.connect(home.state.database)) as other, ThreadPoolExecutor(4) as pool:
         other.execute("BEGIN EXCLUSIVE")

@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
@@ -21,8 +21,12 @@ from tests.harness import DECISION, QUESTION, REASON, Home, wait_for
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses prlimit or setpriv")
 
 
-def doctor_says(home):
-    return home.cli("doctor", check=False).stdout
+@contextmanager
+def writes_failing(home):
+    daemon = psutil.Process(home.status()["pid"])
+    daemon.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    yield daemon
+    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
 
 
 def recovers_with(home, turns):
@@ -38,7 +42,7 @@ def test_a_locked_database(home):
         home.chat().turn(DECISION)
 
         assert home.problems() == ["database"]
-        assert "locked" in doctor_says(home)
+        assert "locked" in home.doctor_says()
     recovers_with(home, 2)
 
 
@@ -68,7 +72,7 @@ def test_a_database_from_a_newer_release_is_left_alone(home):
 
     assert "newer release" in chat.start()["systemMessage"]
     chat.turn(DECISION)
-    assert "newer release" in doctor_says(home)
+    assert "newer release" in home.doctor_says()
     assert home.state.database.read_bytes() == untouched
     home.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
     recovers_with(home, 2)
@@ -77,23 +81,19 @@ def test_a_database_from_a_newer_release_is_left_alone(home):
 @linux_only
 def test_a_disk_that_takes_no_more(home):
     home.chat().turn("Before")
-    daemon = psutil.Process(home.status()["pid"])
-    daemon.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-    home.chat().turn(DECISION)
+    with writes_failing(home):
+        home.chat().turn(DECISION)
 
-    assert sorted(home.problems()) == ["database", "spool"]
-    assert "free some disk space" in doctor_says(home)
-    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+        assert sorted(home.problems()) == ["database", "spool"]
+        assert "free some disk space" in home.doctor_says()
     recovers_with(home, 2)
 
 
 @linux_only
 def test_events_held_in_memory_reach_the_disk_when_the_daemon_stops(home):
     home.chat().turn("Before")
-    daemon = psutil.Process(home.status()["pid"])
-    daemon.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-    home.chat().turn(DECISION)
-    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    with writes_failing(home) as daemon:
+        home.chat().turn(DECISION)
     daemon.terminate()
 
     wait_for(lambda: not home.state.daemon_lives())
@@ -116,7 +116,7 @@ def test_a_real_disk_that_fills_up(tmp_path):
                 (disk / "filler").write_bytes(bytes(8 << 20))
             home.chat().turn(DECISION)
             assert {"database", "disk"} <= set(home.problems())
-            assert "free some disk space" in doctor_says(home)
+            assert "free some disk space" in home.doctor_says()
 
             home.kill()
             home.chat().turn("With no daemon")
@@ -142,7 +142,7 @@ def test_a_read_only_state_folder(home):
 
     wait_for(lambda: home.json("status")["pending"] == 2)
     assert "state-folder" in [problem["code"] for problem in home.json("status")["problems"]]
-    assert "read-only" in doctor_says(home)
+    assert "read-only" in home.doctor_says()
     for path in everything:
         path.chmod(0o700 if path.is_dir() else 0o600)
     home.chat().start()
@@ -172,7 +172,7 @@ def test_a_damaged_database_is_kept_and_rebuilt(home, table):
     wait_for(lambda: home.cli("search", "checkout", check=False).stdout.count("retries"))
     assert "was damaged" in home.chat().start()["systemMessage"]
     assert home.problems() == ["database-rebuilt"]
-    assert "was damaged" in doctor_says(home)
+    assert "was damaged" in home.doctor_says()
     assert home.query("PRAGMA integrity_check") == [("ok",)]
     assert home.status()["stored"]["turns"] >= {"turns": 55, "sqlite_master": 1}.get(table, 61)
     [kept] = home.state.path.glob("memd.db.damaged-*[0-9]")
@@ -210,6 +210,24 @@ def test_a_backup_is_taken_before_a_migration(home, tmp_path, monkeypatch):
         assert backup.execute("SELECT prompt FROM turns").fetchall() == [(DECISION,)]
 
 
+def test_the_wal_is_bounded_and_shrinks_when_idle(home):
+    wal = home.state.path / "memd.db-wal"
+    chat, largest = home.chat(), 0
+    for number in range(1_500):
+        call = {
+            "tool_name": "Bash",
+            "tool_input": {"command": "make"},
+            "tool_response": "ok " * 2000,
+        }
+        chat.send("PostToolUse", **call)
+        if number % 50 == 0:
+            largest = max(largest, wal.stat().st_size)
+            home.call("search", query="make")
+
+    assert 0 < largest <= schema.WAL_LIMIT_BYTES < home.state.database.stat().st_size
+    wait_for(lambda: wal.stat().st_size == 0)
+
+
 @pytest.mark.timeout(600)
 def test_the_wal_is_bounded_beside_busy_readers_and_shrinks_when_idle(home):
     _, reads = readers.write_beside_readers(home, 3_000)
@@ -225,7 +243,7 @@ def test_a_program_that_keeps_the_wal_from_shrinking_is_reported(home):
         other.execute("SELECT * FROM turns").fetchall()
         wait_for(lambda: readers.write_events(home, 200) or home.problems() == ["wal"], 200)
 
-        assert "close" in doctor_says(home)
+        assert "close" in home.doctor_says()
     wait_for(lambda: home.problems() == [])
 
 
@@ -254,6 +272,7 @@ def test_many_sessions_leave_no_process_and_no_descriptor(home):
         chat.agent.kill()
 
     wait_for(lambda: home.status()["syncs"]["final"] == 200)
+    assert daemon.num_fds() < 40
     assert daemon.num_fds() <= descriptors + 10  # the readers open when first needed
     assert daemon.children(recursive=True) == []
     home.cli("stop")

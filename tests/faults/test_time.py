@@ -32,12 +32,9 @@ def start_shiftable(home, **env):
     return home.wait_until_up()
 
 
-def doctor_says(home):
-    return " ".join(home.cli("doctor", check=False).stdout.split())
-
-
 def steps_in_order(home):
-    return [text for (text,) in home.query("SELECT input FROM steps ORDER BY time, seq")]
+    [(id,)] = home.query("SELECT id FROM turns")
+    return [step["input"] for step in home.call("show", id=id)["steps"]]
 
 
 def step(chat, command, shift):
@@ -58,7 +55,7 @@ def test_sleep_and_wake(cold_home):
     wait_for(lambda: home.status()["syncs"]["final"] == 1)
     assert [session["id"] for session in home.status()["sessions"]] == [watched.name]
     assert home.problems() == ["clock"]
-    assert "slept, or its clock jumped ahead, for 8:00:00" in doctor_says(home)
+    assert "slept, or its clock jumped ahead, for 8:00:00" in home.doctor_says()
 
     step(unseen, "make", 8 * HOUR)
 
@@ -95,7 +92,7 @@ def test_a_clock_that_jumps_and_is_put_right_keeps_the_order(cold_home, jump):
 
     shift_clock(home, jump)
     wait_for(lambda: "clock" in home.log())
-    assert ("set back" if jump < 0 else "jumped ahead") in doctor_says(home)
+    assert ("set back" if jump < 0 else "jumped ahead") in home.doctor_says()
     step(chat, "make during", jump)
     shift_clock(home, 0)
     step(chat, "make after", 0)
@@ -113,12 +110,12 @@ def test_a_clock_that_was_set_back_while_the_daemon_was_down(home):
         chat.bash(f"make {number}")
 
     assert steps_in_order(home) == ["make 0", "make 1", "make 2"]
-    assert "the clock is behind" in doctor_says(home)
+    assert "the clock is behind" in home.doctor_says()
     chat.end()
     assert home.problems() == []
 
 
-def test_a_reused_pid_is_not_the_agent(home):
+def test_a_reused_pid_is_reported_and_its_new_owner_left_alone(home):
     chat = home.chat(agent=home.agent())
     chat.turn("Work")
     home.cli("stop")
@@ -129,6 +126,6 @@ def test_a_reused_pid_is_not_the_agent(home):
 
     wait_for(lambda: home.status()["syncs"]["final"] == 1)
     assert home.problems() == ["reused-pid"]
-    assert f"pid {bystander.pid} was the agent" in doctor_says(home)
+    assert f"pid {bystander.pid} was the agent" in home.doctor_says()
     assert "pid" not in home.chat().start()["systemMessage"]
     assert (home.problems(), bystander.poll()) == ([], None)

@@ -190,6 +190,20 @@ def test_no_secret_is_in_any_request(connected, fake):
     assert secret[4:12] not in str([request.body for request in fake.requests])
 
 
+def test_hooks_do_not_wait_for_a_backlog_at_a_server_that_hangs(connected, fake):
+    chat = connected.chat()
+    fake.fault = lambda request: request.is_write and fake.closing.wait() and HANG_UP
+    chat.turn("Set the retries", DECISION)
+    import_history(connected, 5000)
+    upload(connected, fake)
+    wait_for(lambda: fake.count("POST remember/entry"))
+    assert REASON in connected.chat().prompt(QUESTION)
+    assert (server_status(connected)["pending"], fake.count("POST remember/entry")) == (5001, 1)
+    fake.heal()
+    fake.closing.set()
+    wait_for(lambda: len(fake.entries()) > 100, 60)
+
+
 @pytest.mark.timeout(600)
 def test_hooks_do_not_wait_for_a_backlog_and_it_drains_behind_them(connected, fake):
     fake.fault = lambda request: time.sleep(2)

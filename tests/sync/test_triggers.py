@@ -1,3 +1,4 @@
+import os
 import sys
 import time
 
@@ -85,6 +86,16 @@ def test_an_exit_while_the_daemon_was_down_is_synced_after(home):
     chat.turn("Work")
     home.kill()
     chat.agent.kill()
+    home.start()
+
+    assert let_the_watcher_look(home) == 1
+
+
+def test_a_reused_pid_is_not_the_agent(home):
+    chat = home.chat(agent=home.agent())
+    chat.turn("Work")
+    home.cli("stop")
+    home.execute("UPDATE sessions SET agent_pid = ?", os.getpid())
     home.start()
 
     assert let_the_watcher_look(home) == 1
