@@ -13,6 +13,11 @@ def server_status(home, env=None):
     return home.call("status", env=env)["server"]
 
 
+def upload(home, fake):
+    through = home.call("server.upload", env=fake.settings)["history"]["through"]
+    home.call("server.upload", env=fake.settings, through=through)
+
+
 def wait_until_sent(home, seconds=60):
     wait_for(lambda: home.status()["pending"] == 0, seconds, every=0.2)
 

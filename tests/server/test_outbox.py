@@ -11,7 +11,14 @@ from cognee_memd.cognee.chores import retry_delay
 from cognee_memd.cognee.failures import ServerFailure
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.server.fake import HANG_UP, Reply, answer_of
-from tests.server.launching import server_status, turn_id, use, wait_for_problem, wait_until_sent
+from tests.server.launching import (
+    server_status,
+    turn_id,
+    upload,
+    use,
+    wait_for_problem,
+    wait_until_sent,
+)
 
 
 def answers(count):
@@ -301,11 +308,6 @@ def test_a_queue_for_a_server_that_is_gone_can_be_dropped(connected, fake):
     status = connected.status()
     assert (status["pending"], status["stored"]["turns"]) == (0, 2)
     assert connected.cli("server", "drop", "http://localhost:1", "--yes", check=False).returncode
-
-
-def upload(home, fake):
-    through = home.call("server.upload", env=fake.settings)["history"]["through"]
-    home.call("server.upload", env=fake.settings, through=through)
 
 
 def test_a_retry_uploads_no_history_beyond_what_was_agreed(home, fake):

@@ -1,10 +1,12 @@
 """Recall from a server, and forgetting there, with the fake server's faults."""
 
+import json
+
 import pytest
 
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.server.fake import HANG_UP, Reply
-from tests.server.launching import found, server_status, turn_id, use, wait_until_sent
+from tests.server.launching import found, server_status, turn_id, upload, use, wait_until_sent
 
 ASKED = "Set the checkout retry limit"
 
@@ -95,6 +97,29 @@ def test_forget_in_an_outage_says_what_is_left_and_finishes_after_a_restart(
     wait_until_sent(connected)
     assert "pelican" not in str([request.body for request in fake.requests])
     assert server_status(connected)["pending_deletes"] == 0
+
+
+def test_an_older_export_brings_no_forgotten_turn_back_to_either_side(connected, reader, fake):
+    fake.fault = lambda request: HANG_UP
+    connected.chat().turn("Name the queue", "It is called pelican.")
+    older = connected.cli("export").stdout
+    assert REASON in older and "pelican" in older
+    connected.call("forget", ids=[turn_id(connected, ASKED), turn_id(connected, "Name the queue")])
+    connected.kill()
+    fake.heal()
+    connected.start()
+
+    turns = [{"id": "t1", "prompt": "Name the cache", "answer": "It is called heron."}]
+    unseen = {"session": "old", "time": "2024-05-08T13:56:00Z", "turns": turns}
+    for history in (older, json.dumps(unseen)):
+        connected.cli("import", "-", input=history)
+    upload(connected, fake)
+    connected.call("sync")
+
+    wait_for(lambda: "heron" in fake.graph() and "tabular" in fake.graph())
+    wait_until_sent(connected)
+    everywhere = fake.graph() + str(fake.cache) + connected.cli("export").stdout
+    assert REASON not in everywhere and "pelican" not in everywhere
 
 
 def test_a_turn_that_the_server_will_not_delete_is_hidden_here_and_reported(
