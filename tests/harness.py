@@ -19,6 +19,7 @@ import psutil
 from cognee_memd.recall import model
 from cognee_memd.rpc.client import Client
 from cognee_memd.state import StateFolder
+from cognee_memd.store import schema
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SHIM = CHECKOUT / "shims/hook.py"
@@ -195,6 +196,9 @@ class Home:
                 if is_relay and process.environ().get("HOME") == str(self.path):
                     found.append(process)
         return found
+
+    def wal_bytes(self):
+        return schema.wal_bytes(self.state.database)
 
     def log(self):
         return self.state.log.read_text() if self.state.log.exists() else ""

@@ -16,7 +16,7 @@ def measure(turns):
         home.cli("import", history)
         seconds = time.perf_counter() - began
         assert home.status()["stored"]["turns"] == turns
-        wait_for(lambda: (home.state.path / "memd.db-wal").stat().st_size == 0)
+        wait_for(lambda: home.wal_bytes() == 0)
         megabytes = home.status()["disk_bytes"] / 1e6
         bare, hook = time_in_turn(home, [BARE, HOOK], ROUNDS)
     return p50(hook) / p50(bare), seconds, megabytes

@@ -62,14 +62,14 @@ def search_over_mcp(home):
 
 def write_beside_readers(home, events):
     """Return the WAL's largest size, and how often the readers asked."""
-    wal, sizes = home.state.path / "memd.db-wal", []
+    sizes = []
     home.project()
     readers = [browse(home), *(search_over_mcp(home) for _ in range(MCP_CLIENTS))]
 
     def keep_asking(ask):
         while not all(writer.done() for writer in writers):
             ask()
-            sizes.append(wal.stat().st_size)
+            sizes.append(home.wal_bytes())
 
     with ThreadPoolExecutor(WRITERS + len(readers)) as pool:
         writers = [pool.submit(write_events, home, events // WRITERS) for _ in range(WRITERS)]
@@ -78,7 +78,7 @@ def write_beside_readers(home, events):
 
     assert sum(home.status()["stored"].values()) == events
     assert 0 < max(sizes) <= LARGE_WAL_BYTES, f"the WAL reached {max(sizes):,} bytes"
-    wait_for(lambda: wal.stat().st_size == 0)
+    wait_for(lambda: home.wal_bytes() == 0)
     for ask in readers:  # they were connected throughout
         ask()
     return max(sizes), len(sizes)

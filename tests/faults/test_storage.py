@@ -211,7 +211,6 @@ def test_a_backup_is_taken_before_a_migration(home, tmp_path, monkeypatch):
 
 
 def test_the_wal_is_bounded_and_shrinks_when_idle(home):
-    wal = home.state.path / "memd.db-wal"
     chat, largest = home.chat(), 0
     for number in range(1_500):
         call = {
@@ -221,11 +220,11 @@ def test_the_wal_is_bounded_and_shrinks_when_idle(home):
         }
         chat.send("PostToolUse", **call)
         if number % 50 == 0:
-            largest = max(largest, wal.stat().st_size)
+            largest = max(largest, home.wal_bytes())
             home.call("search", query="make")
 
     assert 0 < largest <= schema.WAL_LIMIT_BYTES < home.state.database.stat().st_size
-    wait_for(lambda: wal.stat().st_size == 0)
+    wait_for(lambda: home.wal_bytes() == 0)
 
 
 @pytest.mark.timeout(600)
