@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -152,8 +153,9 @@ def describe_sync(sync: Sync, running: frozenset[int]) -> SyncStatus:
 
 
 def size_of_files(folder: Path) -> int:
-    try:
-        with os.scandir(folder) as entries:
-            return sum(entry.stat().st_size for entry in entries if entry.is_file())
-    except OSError:  # a file went while we counted
-        return 0
+    size = 0
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):  # it went while we counted
+                size += entry.stat().st_size if entry.is_file() else 0
+    return size

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import psutil
@@ -327,3 +328,20 @@ def test_status_shows_the_disk_that_is_used(home):
     used = sum(file.stat().st_size for file in files)
 
     assert home.json("status")["disk_bytes"] == used > 100_000
+
+
+def test_status_holds_while_files_and_the_overflow_folder_come_and_go(home):
+    home.chat().turn("Before")
+    wait_for(lambda: home.wal_bytes() == 0)
+    overflow, passing = spool.overflow_of(home.state), home.state.path / "passing"
+
+    with ThreadPoolExecutor(1) as pool:
+        reports = pool.submit(lambda: [home.status() for _ in range(500)])
+        while not reports.done():
+            overflow.mkdir(0o700)
+            passing.touch()
+            spool.tidy(home.state)
+            passing.unlink()
+
+    least = min(report["disk_bytes"] for report in reports.result())
+    assert least >= home.state.database.stat().st_size

@@ -1,5 +1,6 @@
 """Redacted records that wait on disk, one to a file, while the daemon or its database is away."""
 
+import glob
 import os
 import stat
 import zlib
@@ -50,12 +51,16 @@ def write(folder: Path, record: Record) -> None:
 
 def waiting(state: StateFolder) -> list[Path]:
     """Oldest first."""
-    found = (file for folder in folders(state) for file in folder.glob("*.json"))
-    return sorted(found, key=lambda file: file.name)
+    return sorted(matching(state, "*.json"), key=lambda file: file.name)
 
 
 def unreadable(state: StateFolder) -> list[Path]:
-    return [file for folder in folders(state) for file in folder.glob("*.bad")]
+    return matching(state, "*.bad")
+
+
+def matching(state: StateFolder, pattern: str) -> list[Path]:
+    # Path.glob raises when `tidy` removes the folder under it.
+    return [at / name for at in folders(state) for name in glob.glob(pattern, root_dir=at)]
 
 
 def tidy(state: StateFolder) -> None:
