@@ -18,17 +18,17 @@ EVENTS = 100_000
 WRITERS = 4
 MCP_CLIENTS = 2
 EVENTS_PER_TURN = 20
+LARGE_CALL = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": "ok " * 2000}
 
 
 def write_events(home, count):
     chat = home.chat()
-    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": "ok " * 2000}
     for number in range(count):
         if number % EVENTS_PER_TURN == 0:
             chat.prompt_id = str(uuid.uuid4())
             chat.send("UserPromptSubmit", prompt="make it")
         else:
-            chat.send("PostToolUse", **call)
+            chat.send("PostToolUse", **LARGE_CALL)
 
 
 def browse(home):

@@ -214,12 +214,7 @@ def test_a_backup_is_taken_before_a_migration(home, tmp_path, monkeypatch):
 def test_the_wal_is_bounded_and_shrinks_when_idle(home):
     chat, largest = home.chat(), 0
     for number in range(1_500):
-        call = {
-            "tool_name": "Bash",
-            "tool_input": {"command": "make"},
-            "tool_response": "ok " * 2000,
-        }
-        chat.send("PostToolUse", **call)
+        chat.send("PostToolUse", **readers.LARGE_CALL)
         if number % 50 == 0:
             largest = max(largest, home.wal_bytes())
             home.call("search", query="make")
