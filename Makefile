@@ -22,6 +22,7 @@ lint: .venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: .venv  ## every table in docs/benchmarks.md; ONLY=hooks picks one
 	$(BIN)/python -m tests.bench $(ONLY)

@@ -16,9 +16,9 @@ from pathlib import Path
 
 import psutil
 
-from cognee_memd.recall import model
+from cognee_memd.base.state import StateFolder
 from cognee_memd.rpc.client import Client
-from cognee_memd.state import StateFolder
+from cognee_memd.search import model
 from cognee_memd.store import schema
 
 CHECKOUT = Path(__file__).resolve().parents[1]

@@ -1,6 +1,6 @@
 """The main job: a reason given in one session is recalled in the next."""
 
-from cognee_memd import demo
+from cognee_memd.cli import demo
 from tests.harness import DECISION, QUESTION, REASON
 
 

@@ -1,9 +1,9 @@
 import sys
 
 if sys.argv[1:] == ["serve"]:  # as the service runs it: the resident process need not hold click
-    from cognee_memd.errors import UserError
-    from cognee_memd.process import serve
-    from cognee_memd.state import StateFolder
+    from cognee_memd.base.errors import UserError
+    from cognee_memd.base.state import StateFolder
+    from cognee_memd.daemon.process import serve
 
     try:
         serve(StateFolder.locate())

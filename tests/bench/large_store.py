@@ -13,10 +13,10 @@ from contextlib import closing
 from itertools import cycle
 from pathlib import Path
 
-from cognee_memd.events import Step
-from cognee_memd.project import find_project
-from cognee_memd.recall import model
-from cognee_memd.recall.encoder import Encoder
+from cognee_memd.base.project import find_project
+from cognee_memd.domain.events import Step
+from cognee_memd.search import model
+from cognee_memd.search.encoder import Encoder
 from cognee_memd.store import index, schema, sessions, turns, vectors
 from cognee_memd.transfer.sessions import Tool, step_of
 from tests.bench.recall import DATA, SETS, read_lines

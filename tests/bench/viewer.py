@@ -3,7 +3,7 @@
 from contextlib import ExitStack, closing
 from itertools import islice
 
-from cognee_memd.events import Step
+from cognee_memd.domain.events import Step
 from cognee_memd.store import curate, injections, schema, syncs, turns
 from cognee_memd.store.injections import Injected, Injection
 from tests.bench import large_store

@@ -1,4 +1,4 @@
-from cognee_memd.project import Project, find_project
+from cognee_memd.base.project import Project, find_project
 
 
 def test_equal_folder_names_are_different_projects(cold_home):

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
 from tests.codegraph.repository import SHOP, Repository
 from tests.harness import wait_for
 

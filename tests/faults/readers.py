@@ -10,7 +10,7 @@ import tempfile
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-from cognee_memd.status import LARGE_WAL_BYTES
+from cognee_memd.daemon.status import LARGE_WAL_BYTES
 from tests.harness import Home, wait_for
 from tests.viewer.browser import Ui
 

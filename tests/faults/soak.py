@@ -12,7 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
 from tests.harness import Home, wait_for
 
 EVENTS_PER_SESSION = (5, 120)

@@ -15,8 +15,8 @@ from contextlib import closing
 import psutil
 import pytest
 
-from cognee_memd.install import parts
-from cognee_memd.methods import hooks
+from cognee_memd.daemon.methods import hooks
+from cognee_memd.hosts.config import edits
 from tests.harness import DECISION, QUESTION, REASON, SHIM, Home, context_of, wait_for
 
 HOOK = [sys.executable, "-IS", str(SHIM), "claude-code"]
@@ -51,7 +51,7 @@ def test_the_daemon_knows_the_shims_deadlines_and_the_hosts_wait_longer():
     quick, recall, _ = ast.literal_eval(line.partition("= ")[2])
 
     assert (quick, {recall}) == (hooks.QUICK_SHIM_SECONDS, set(hooks.SHIM_SECONDS.values()))
-    assert (quick < 1 < parts.CAPTURE_TIMEOUT_SECONDS) and recall < 3 < parts.RECALL_TIMEOUT_SECONDS
+    assert (quick < 1 < edits.CAPTURE_TIMEOUT_SECONDS) and recall < 3 < edits.RECALL_TIMEOUT_SECONDS
 
 
 def test_twenty_first_hooks_make_one_daemon(cold_home):
@@ -118,7 +118,7 @@ def test_stop_ends_a_hung_daemon(home):
 
 def test_a_daemon_that_spins_ends_itself(cold_home):
     script = (
-        "from cognee_memd import cli, process, upkeep\n"
+        "from cognee_memd import cli; from cognee_memd.daemon import process, upkeep\n"
         "async def spin(self):\n"
         "    while True: pass\n"
         "process.STUCK_SECONDS, upkeep.Upkeep.run = 2, spin\n"

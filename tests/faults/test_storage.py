@@ -13,8 +13,8 @@ from contextlib import closing, contextmanager
 import psutil
 import pytest
 
-from cognee_memd import logs
 from cognee_memd.capture import spool
+from cognee_memd.privacy import logs
 from cognee_memd.store import schema
 from tests.faults import readers
 from tests.harness import DECISION, QUESTION, REASON, Home, wait_for

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.install import wiring
-from cognee_memd.install.installation import Installation
 from tests.hosts.model import ScriptedModel
 from tests.hosts.programs import program
 

@@ -12,8 +12,8 @@ import tempfile
 import threading
 from pathlib import Path
 
+from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.install import wiring
-from cognee_memd.install.installation import Installation
 from tests.harness import DECISION, Home
 from tests.hosts.agents import AGENTS
 from tests.hosts.model import Say, ScriptedModel

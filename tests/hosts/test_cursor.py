@@ -6,8 +6,8 @@ import uuid
 
 import pytest
 
+from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.install import wiring
-from cognee_memd.install.installation import Installation
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.hosts import scenario
 

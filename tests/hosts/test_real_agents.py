@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from cognee_memd.install import installation
+from cognee_memd.hosts.config import installation
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 from tests.hosts import scenario
 from tests.hosts.agents import AGENTS, Claude, Codex, OpenCode

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cognee_memd.install.codex import trust_hash
+from cognee_memd.hosts.codex.config import trust_hash
 from tests.hosts.agents import Codex
 from tests.hosts.model import Call, Say
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from cognee_memd.hosts import HOSTS, codex
+from cognee_memd.hosts import HOSTS
+from cognee_memd.hosts.codex import hooks as codex
 from tests.hosts import scenario
 
 # By event: whether the agent takes context in the reply. Any other output there is an error.

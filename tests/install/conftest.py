@@ -1,7 +1,7 @@
 import pytest
 
+from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.install import wiring
-from cognee_memd.install.installation import Installation
 
 
 class Installer:

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cognee_memd.install.json_text import JsonText
-from cognee_memd.install.parts import Entry, Hooks, hook_groups
-from cognee_memd.install.plan import Receipt
+from cognee_memd.hosts.config.edits import Entry, Hooks, hook_groups
+from cognee_memd.hosts.config.json_text import JsonText
+from cognee_memd.hosts.config.plan import Receipt
 
 LINE = "/opt/venv/bin/python -IS /opt/shims/hook.py codex || true"
 HOOKS = Hooks(path=Path("hooks.json"), comments=True, entries=hook_groups(LINE, ["Stop"], {}))

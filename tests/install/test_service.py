@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from cognee_memd.base.state import StateFolder
 from cognee_memd.cli import setup
 from cognee_memd.install import service, wiring
-from cognee_memd.state import StateFolder
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 
 needs_systemd = pytest.mark.skipif(

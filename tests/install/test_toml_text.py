@@ -1,6 +1,6 @@
 import pytest
 
-from cognee_memd.install import toml_text
+from cognee_memd.hosts.config import toml_text
 
 OURS = ("mcp_servers", "cognee-memd")
 VALUES = {"command": 'C:\\odd "path"', "env": {"A": "b"}}

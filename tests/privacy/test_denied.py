@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cognee_memd.events import Step
+from cognee_memd.domain.events import Step
 from cognee_memd.privacy.denied import touches_denied_path
 
 

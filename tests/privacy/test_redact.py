@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
 from cognee_memd.privacy.redact import CUT_CONTEXT, OMITTED, PatternTooSlow, Redactor
 from cognee_memd.privacy.rules import RULES, compiled
 from tests.privacy.credentials import Case, cases, make, private_key

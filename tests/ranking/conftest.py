@@ -4,10 +4,10 @@ import time
 import anyio
 import pytest
 
-from cognee_memd.problems import Problems
-from cognee_memd.project import Project
-from cognee_memd.recall import model
-from cognee_memd.recall.ranking import Ranker
+from cognee_memd.base.problems import Problems
+from cognee_memd.base.project import Project
+from cognee_memd.search import model
+from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import index, sessions, turns
 from cognee_memd.store.database import Store
 from tests.bench.recall import fetch_model

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from cognee_memd.recall import model
+from cognee_memd.search import model
 from cognee_memd.store import vectors
 from tests.harness import DECISION, QUESTION, REASON, Home, wait_for
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from cognee_memd.events import Step
-from cognee_memd.recall.terms import codes, terms
+from cognee_memd.domain.events import Step
 from cognee_memd.store import index, schema, turns
+from cognee_memd.text.terms import codes, terms
 from tests.harness import wait_for
 from tests.ranking.conftest import DATASET, add_turn
 

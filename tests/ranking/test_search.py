@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from cognee_memd.events import Step
-from cognee_memd.recall import keywords
+from cognee_memd.domain.events import Step
+from cognee_memd.search import keywords
 from cognee_memd.store import turns
 
 pytestmark = pytest.mark.anyio

@@ -2,9 +2,9 @@
 
 from itertools import count
 
-from cognee_memd.capture.records import Origin
-from cognee_memd.events import Step
-from cognee_memd.project import Project
+from cognee_memd.base.project import Project
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.records import Origin
 from cognee_memd.store import episodes, schema, sessions, turns
 
 SHOP = Project("/shop", "shop", "")

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import without_element
 from cognee_memd.cognee.remote import RemoteHit
-from cognee_memd.project import Project
-from cognee_memd.recall import block, choices
-from cognee_memd.recall.ranking import Hit
+from cognee_memd.recall import block, selection
+from cognee_memd.search.ranking import Hit
 from cognee_memd.store import turns
 from tests.harness import DECISION, REASON
 from tests.recall.memory import SHOP, edit, run
@@ -17,8 +17,8 @@ from tests.recall.memory import SHOP, edit, run
 def packed(memory, seqs, query="", remote=(), server=""):
     loaded = turns.load(memory.db, seqs)
     hits = [Hit(turn.seq, 1.0, True, turn.prompt[:400]) for turn in loaded]
-    reader = choices.Reader(0, "d", SHOP.id, server)
-    return block.pack("prompt", choices.for_prompt(memory.db, reader, hits, remote), SHOP, query)
+    reader = selection.Reader(0, "d", SHOP.id, server)
+    return block.pack("prompt", selection.for_prompt(memory.db, reader, hits, remote), SHOP, query)
 
 
 def check_frame(text):
@@ -70,10 +70,10 @@ def test_stored_text_cannot_close_the_wrapper_or_begin_an_entry(memory, text):
 def test_a_doubtful_hit_is_given_when_the_question_names_its_file(memory):
     steps = [run("make", "error: bad comma"), edit("src/theme.json", ",}", "}"), run("make")]
     hits = [Hit(memory.add("White screen", *steps), 1.0, False, "")]
-    here, elsewhere = (choices.Reader(0, "d", project, "") for project in (SHOP.id, "/other"))
-    assert choices.by_file_name(memory.db, here, hits, "What broke the themes?") == hits
-    assert choices.by_file_name(memory.db, here, hits, "What broke the JSON in src?") == []
-    assert choices.by_file_name(memory.db, elsewhere, hits, "What broke the theme?") == []
+    here, elsewhere = (selection.Reader(0, "d", project, "") for project in (SHOP.id, "/other"))
+    assert selection.by_file_name(memory.db, here, hits, "What broke the themes?") == hits
+    assert selection.by_file_name(memory.db, here, hits, "What broke the JSON in src?") == []
+    assert selection.by_file_name(memory.db, elsewhere, hits, "What broke the theme?") == []
 
 
 def test_code_keeps_its_angle_brackets(memory):

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from cognee_memd.daemon.methods import bind_methods
 from cognee_memd.hosts import HOSTS
-from cognee_memd.methods import bind_methods
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, hook_params
 
 one_daemon = settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from cognee_memd.cognee.records import CLOSING
+from cognee_memd.cognee.api.records import CLOSING
 
 HANG_UP = object()
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 import httpx
 
-from cognee_memd.cognee import environment
+from cognee_memd.cognee.local import environment
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "server"
 START_SECONDS = 400

@@ -7,14 +7,14 @@ import anyio
 import psutil
 import pytest
 
-from cognee_memd.cognee import environment
-from cognee_memd.cognee.children import child, output_lines
-from cognee_memd.cognee.failures import ServerFailure
-from cognee_memd.cognee.observer import Observer
+from cognee_memd.base.problems import Problems
+from cognee_memd.base.state import StateFolder
+from cognee_memd.cognee.api.failures import ServerFailure
+from cognee_memd.cognee.local import environment
+from cognee_memd.cognee.local.children import child, output_lines
+from cognee_memd.cognee.local.observer import Observer
 from cognee_memd.cognee.remote import Remote
-from cognee_memd.problems import Problems
 from cognee_memd.settings import Launches
-from cognee_memd.state import StateFolder
 from cognee_memd.store.database import Store
 from tests.harness import wait_for
 from tests.server.fake import Reply
@@ -110,7 +110,7 @@ async def test_a_claude_that_fails_is_quoted_and_counts_against_the_cap(tmp_path
 
 
 def test_embedded_mode_never_loads_the_http_client():
-    check = "import sys, cognee_memd.process, cognee_memd.methods.server; print(*sys.modules)"
+    check = "import sys, cognee_memd.daemon.process; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", check], text=True).split()
     assert "cognee_memd.cognee.remote" in loaded and not {"httpx", "h11"} & {*loaded}
 

@@ -7,8 +7,8 @@ import uuid
 
 import pytest
 
-from cognee_memd.cognee.chores import retry_delay
-from cognee_memd.cognee.failures import ServerFailure
+from cognee_memd.cognee.api.failures import ServerFailure
+from cognee_memd.cognee.outbox.chores import retry_delay
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.server.fake import HANG_UP, Reply, answer_of
 from tests.server.launching import (

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from msgspec.structs import replace
 
-from cognee_memd.capture.records import Origin, Record
-from cognee_memd.events import Event, Step
-from cognee_memd.sessions.agents import Agent
+from cognee_memd.domain.events import Event, Step
+from cognee_memd.domain.records import Agent, Origin, Record
 from cognee_memd.store import captures, schema, sessions, syncs
 
 EVERY, COOLDOWN = 3, 20

@@ -5,13 +5,13 @@ import time
 import anyio
 import pytest
 
-from cognee_memd.capture.records import Origin
-from cognee_memd.daemon import Daemon
-from cognee_memd.errors import UserError
-from cognee_memd.methods.lifecycle import status
+from cognee_memd.base.errors import UserError
+from cognee_memd.daemon.methods.lifecycle import status
+from cognee_memd.daemon.wiring import Daemon
+from cognee_memd.domain.records import Origin
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import sessions
-from cognee_memd.times import iso_time
+from cognee_memd.text.times import iso_time
 
 pytestmark = pytest.mark.anyio
 

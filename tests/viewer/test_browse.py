@@ -1,6 +1,6 @@
 """The pages that the daemon makes for the viewer."""
 
-from cognee_memd.methods.browse import PAGE
+from cognee_memd.daemon.methods.browse import PAGE
 from tests.harness import QUESTION, wait_for
 from tests.viewer import scenes
 

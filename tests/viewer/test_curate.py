@@ -2,7 +2,7 @@
 
 import pytest
 
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
 from tests.harness import QUESTION, REASON, context_of, wait_for
 from tests.server.fake import FakeServer
 from tests.server.launching import use

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from cognee_memd.viewer.server import MAX_BODY_BYTES
+from cognee_memd.cli.viewer.server import MAX_BODY_BYTES
 from tests.harness import wait_for
 from tests.viewer.browser import Ui
 

@@ -9,9 +9,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from cognee_memd import files
-from cognee_memd.events import Event
-from cognee_memd.state import StateFolder
+from cognee_memd.base import files
+from cognee_memd.base.state import StateFolder
+from cognee_memd.domain.events import Event
 
 MAX_IN_MEMORY = 512
 

@@ -9,20 +9,20 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.problems import Problems
+from cognee_memd.base.project import Project, find_project
+from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import scrub
+from cognee_memd.capture.agents import find_agent
 from cognee_memd.capture.first_roots import FirstRoots
-from cognee_memd.capture.records import Origin, Record
-from cognee_memd.errors import UserError
-from cognee_memd.events import Event, Step
+from cognee_memd.domain.events import Event, Step
+from cognee_memd.domain.records import Agent, Origin, Record
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.adapter import Host, Payload
 from cognee_memd.privacy.redact import PatternTooSlow, Redactor
-from cognee_memd.problems import Problems
-from cognee_memd.project import Project, find_project
 from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES, HookParams
-from cognee_memd.sessions.agents import Agent, find_agent
 from cognee_memd.settings import Launches, Settings
-from cognee_memd.state import StateFolder
 
 CHILD_MARK = "COGNEE_MEMD_CHILD"
 WITHHELD = "[withheld: a redaction pattern was too slow on this text]"

@@ -9,10 +9,10 @@ from pathlib import Path
 import anyio
 import msgspec
 
+from cognee_memd.base.problems import Problems
+from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import spool
-from cognee_memd.capture.records import Record
-from cognee_memd.problems import Problems
-from cognee_memd.state import StateFolder
+from cognee_memd.domain.records import Record
 from cognee_memd.store import captures
 from cognee_memd.store.captures import Stored
 from cognee_memd.store.database import Store

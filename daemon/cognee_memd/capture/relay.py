@@ -11,7 +11,7 @@ from contextlib import suppress
 from io import BytesIO
 from typing import IO
 
-from cognee_memd.state import StateFolder, try_lock
+from cognee_memd.base.state import StateFolder, try_lock
 
 RETRY_SECONDS = 2.0
 
@@ -62,11 +62,11 @@ def main() -> None:
             answer(reply)
             return
 
-    from cognee_memd.capture import detour
+    from cognee_memd.capture import fallback
 
     with turn:
-        answer(detour.take_over(state, line, on_safe=turn.close))
-    detour.start_daemon(state)
+        answer(fallback.take_over(state, line, on_safe=turn.close))
+    fallback.start_daemon(state)
 
 
 if __name__ == "__main__":

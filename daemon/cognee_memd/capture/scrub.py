@@ -5,12 +5,13 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from cognee_memd.capture.shell import files_changed, worth_keeping
-from cognee_memd.events import Step
+from cognee_memd.base.project import Project
+from cognee_memd.domain.events import Step
 from cognee_memd.privacy.denied import touches_denied_path
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.project import Project
 from cognee_memd.settings import Settings
+from cognee_memd.text.credit import without_credit
+from cognee_memd.text.shell_commands import files_changed, worth_keeping
 
 MAX_TEXT_CHARS = 50_000
 MAX_INPUT_CHARS = 4_000
@@ -19,7 +20,6 @@ MAX_NAME_CHARS = 300
 MAX_FILES = 50
 # Our own injected block, and what a host adds to a prompt or a result.
 NOT_THE_USERS = ("cognee-memory", "system-reminder")
-OWN_CREDIT = re.compile(r"(?:^|\n)[ *_>]*Cognee: [^\n]*\Z")
 OWN_TOOL = re.compile(r"cognee[-_]mem(d|ory)", re.IGNORECASE)
 
 remembered_name = lru_cache(512)(Redactor.clean)  # tools, branches and paths recur in every event
@@ -32,7 +32,7 @@ def scrub_text(text: str, redactor: Redactor, limit: int = MAX_TEXT_CHARS) -> st
 
 
 def scrub_answer(text: str, redactor: Redactor) -> str:
-    return OWN_CREDIT.sub("", scrub_text(text, redactor).rstrip()).rstrip()
+    return without_credit(scrub_text(text, redactor))
 
 
 def scrub_name(name: str, redactor: Redactor) -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from cognee_memd import files
-from cognee_memd.capture.records import RECORD_FORMAT, Record
-from cognee_memd.state import StateFolder
+from cognee_memd.base import files
+from cognee_memd.base.state import StateFolder
+from cognee_memd.domain.records import RECORD_FORMAT, Record
 
 _record = msgspec.json.Decoder(Record)
 

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from cognee_memd import __version__
-from cognee_memd.errors import UserError
-from cognee_memd.terminal import printable
+from cognee_memd.base.errors import UserError
+from cognee_memd.text.terminal import printable
 
 # Command: the module here that defines it, as a click command of that name.
 COMMANDS = {

@@ -5,10 +5,10 @@ import time
 import click
 import psutil
 
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.state import StateFolder
 from cognee_memd.cli.output import count, json_option, print_json, say
-from cognee_memd.errors import UserError
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
-from cognee_memd.state import StateFolder
 
 STOP_REPLY_SECONDS = 5.0
 STOP_SECONDS = 30.0
@@ -25,7 +25,9 @@ def serve(max_batch: int | None) -> None:
     Example:
       COGNEE_MEMD_HOME=/srv/memd cognee-memd serve
     """
-    from cognee_memd import process  # the other commands must not pay for the daemon's imports
+    from cognee_memd.daemon import (
+        process,  # the other commands must not pay for the daemon's imports
+    )
     from cognee_memd.store.database import MAX_BATCH
 
     process.serve(StateFolder.locate(), max_batch or MAX_BATCH)

@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 import msgspec
 
+from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import count, json_option, print_json, say
-from cognee_memd.errors import UserError
-from cognee_memd.recall.episodes import Episode
+from cognee_memd.domain.export_lines import FORMAT, MARKDOWN, VERSION, Header
+from cognee_memd.episodes.tracing import Episode
 from cognee_memd.rpc.client import Client
 from cognee_memd.transfer import markdown, records
-from cognee_memd.transfer.format import FORMAT, MARKDOWN, VERSION, Header
 
 
 @click.command()

@@ -10,15 +10,15 @@ from typing import Any, get_args
 
 import click
 
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project, find_project
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
-from cognee_memd.errors import UserError
-from cognee_memd.install.installation import Installation
-from cognee_memd.project import Project, find_project
+from cognee_memd.domain.export_lines import Fault, Item, Kind
+from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.rpc.client import Client
-from cognee_memd.terminal import printable
+from cognee_memd.text.terminal import printable
 from cognee_memd.transfer import offers, sources
 from cognee_memd.transfer.batches import Batches
-from cognee_memd.transfer.format import Fault, Item, Kind
 from cognee_memd.transfer.sources import Source
 
 POLL_SECONDS = 0.25

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
+from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import count, json_option, local_time, print_json, say
-from cognee_memd.errors import UserError
 from cognee_memd.rpc.client import Client
 
 PROGRESS_SECONDS = 0.25

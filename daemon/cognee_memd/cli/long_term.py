@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 import click
 from dotenv import set_key
 
-from cognee_memd import files
+from cognee_memd.base import files
+from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import say
 from cognee_memd.cli.server import offer_upload, show, start_local_server
-from cognee_memd.cognee.observer import daily_cap
-from cognee_memd.errors import UserError
+from cognee_memd.cognee.local.observer import daily_cap
 from cognee_memd.rpc.client import Client
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.settings.files import read_settings

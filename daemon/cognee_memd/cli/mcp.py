@@ -12,6 +12,8 @@ def mcp() -> None:
     \b
       {"mcpServers": {"cognee-memd": {"command": "cognee-memd", "args": ["mcp"]}}}
     """
-    from cognee_memd.mcp_server import server  # the SDK is slow to import, and `--help` lists us
+    from cognee_memd.cli.mcp_server import (
+        server,  # the SDK is slow to import, and `--help` lists us
+    )
 
     server.run()

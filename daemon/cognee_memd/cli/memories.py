@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
+from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import count, dataset_option, json_option, local_time, print_json, say
-from cognee_memd.errors import UserError
 from cognee_memd.rpc.client import Client
-from cognee_memd.terminal import one_line
+from cognee_memd.text.terminal import one_line
 
 PREVIEW_CHARS = 300
 

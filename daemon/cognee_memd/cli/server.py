@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import (
     count,
     dataset_option,
@@ -13,7 +14,6 @@ from cognee_memd.cli.output import (
     print_problems,
     say,
 )
-from cognee_memd.errors import UserError
 from cognee_memd.rpc.client import Client
 
 POLL_SECONDS = 0.5

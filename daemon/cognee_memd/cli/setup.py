@@ -10,22 +10,22 @@ from pathlib import Path
 import click
 import msgspec
 
-from cognee_memd import demo
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.problems import Problem
+from cognee_memd.cli import demo
 from cognee_memd.cli.daemon import stop_daemon
 from cognee_memd.cli.imports import offer_import
 from cognee_memd.cli.long_term import checked_url, offer_long_term_memory
 from cognee_memd.cli.output import count, json_option, print_json, print_problems, say
 from cognee_memd.cli.status import REPLY_SECONDS, fetch_status
-from cognee_memd.errors import UserError
+from cognee_memd.hosts.claude_code.config import ClaudeCode
+from cognee_memd.hosts.codex.config import Codex
+from cognee_memd.hosts.config.installation import NAME, Installation
+from cognee_memd.hosts.config.plan import Plan
 from cognee_memd.install import wiring
-from cognee_memd.install.claude_code import ClaudeCode
-from cognee_memd.install.codex import Codex
-from cognee_memd.install.installation import NAME, Installation
-from cognee_memd.install.plan import Plan
 from cognee_memd.install.service import Service, find_service
-from cognee_memd.problems import Problem
-from cognee_memd.recall import model
 from cognee_memd.rpc.client import Client
+from cognee_memd.search import model
 
 MODEL_SECONDS = 120
 CHECK_SECONDS = 180.0

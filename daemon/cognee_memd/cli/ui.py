@@ -9,10 +9,10 @@ from threading import Thread
 
 import click
 
+from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import dataset_option, say
-from cognee_memd.errors import UserError
+from cognee_memd.cli.viewer.server import Viewer
 from cognee_memd.rpc.client import Client
-from cognee_memd.viewer.server import Viewer
 
 LAUNCHER = '<!doctype html><meta http-equiv="refresh" content="0; url={link}">'
 

@@ -6,7 +6,7 @@ import click
 
 from cognee_memd.cli.output import dataset_option, json_option, local_time, print_json, say
 from cognee_memd.rpc.client import Client
-from cognee_memd.terminal import one_line
+from cognee_memd.text.terminal import one_line
 
 LINE_CHARS = 600
 LABEL_WIDTH = 11

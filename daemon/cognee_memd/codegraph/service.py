@@ -6,16 +6,16 @@ from os.path import join
 
 import anyio
 
-from cognee_memd.codegraph.facts import grammar_of
-from cognee_memd.codegraph.messages import Job
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.problems import Problems
+from cognee_memd.base.project import REPOSITORY_SETTINGS
 from cognee_memd.codegraph.refresh import Refresh
 from cognee_memd.codegraph.summary import summarise
 from cognee_memd.codegraph.watcher import Watched, Watcher
 from cognee_memd.codegraph.worktree import is_repository, stamp_of
-from cognee_memd.errors import UserError
+from cognee_memd.domain.code_changes import Job
+from cognee_memd.domain.code_facts import grammar_of
 from cognee_memd.privacy.paths import is_denied_name
-from cognee_memd.problems import Problems
-from cognee_memd.project import REPOSITORY_SETTINGS
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.store import codegraph
 from cognee_memd.store.codegraph import Repository

@@ -10,8 +10,8 @@ import anyio
 import watchfiles
 from watchfiles._rust_notify import WatchfilesRustInternalError
 
-from cognee_memd.codegraph.facts import grammar_of, is_manifest
-from cognee_memd.problems import Problems
+from cognee_memd.base.problems import Problems
+from cognee_memd.domain.code_facts import grammar_of, is_manifest
 
 STEP_MS = 500  # watchfiles wakes this often, and reports after one quiet step
 DEBOUNCE_MS = 1_000  # or after this long

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 import anyio
 from msgspec import Struct
 
-from cognee_memd.cognee.failures import ServerFailure
+from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.links import Link
 from cognee_memd.store import outbox, servers
 

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from cognee_memd.cognee.connect import new_client, scrubber
-from cognee_memd.cognee.failures import ServerFailure
-from cognee_memd.cognee.managed import LocalServer
-from cognee_memd.cognee.replies import Dataset
+from cognee_memd.cognee.api.connect import new_client, scrubber
+from cognee_memd.cognee.api.failures import ServerFailure
+from cognee_memd.cognee.api.replies import Dataset
+from cognee_memd.cognee.local.managed import LocalServer
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.store import servers
 from cognee_memd.store.database import Store
 from cognee_memd.store.outbox import Route
 
 if TYPE_CHECKING:
-    from cognee_memd.cognee.client import Client
+    from cognee_memd.cognee.api.client import Client
 
 DATASETS_FRESH_SECONDS = 300
 

@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
-from cognee_memd.recall.passages import best_passage
-from cognee_memd.recall.terms import terms
+from cognee_memd.text.passages import best_passage
+from cognee_memd.text.terms import terms
 
 Embed = Callable[[list[str]], Awaitable[list[list[float]] | None]]
 

@@ -7,23 +7,23 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 from anyio.abc import TaskGroup
 
-from cognee_memd.cognee.chores import Chores, work_name
-from cognee_memd.cognee.documents import Library
-from cognee_memd.cognee.eraser import Eraser
-from cognee_memd.cognee.failures import RETRY, ServerFailure
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.problems import Problems
+from cognee_memd.base.state import StateFolder
+from cognee_memd.cognee.api.documents import Library
+from cognee_memd.cognee.api.failures import RETRY, ServerFailure
 from cognee_memd.cognee.health import RemoteStatus, probe, queue_status
-from cognee_memd.cognee.keyring import Keyring
 from cognee_memd.cognee.links import Link, Links
-from cognee_memd.cognee.managed import LocalServer
-from cognee_memd.cognee.observer import calls_today, daily_cap, uses_observer
+from cognee_memd.cognee.local.managed import LocalServer
+from cognee_memd.cognee.local.observer import calls_today, daily_cap, uses_observer
+from cognee_memd.cognee.outbox.chores import Chores, work_name
+from cognee_memd.cognee.outbox.eraser import Eraser
+from cognee_memd.cognee.outbox.keyring import Keyring
+from cognee_memd.cognee.outbox.sender import Sender
 from cognee_memd.cognee.relevance import Embed
 from cognee_memd.cognee.search import RemoteHit, Search
-from cognee_memd.cognee.sender import Sender
 from cognee_memd.cognee.troubles import SILENCES, Troubles
-from cognee_memd.errors import UserError
-from cognee_memd.problems import Problems
 from cognee_memd.settings import Launches, Settings
-from cognee_memd.state import StateFolder
 from cognee_memd.store import outbox, servers, sessions
 from cognee_memd.store.database import Store
 from cognee_memd.store.outbox import Chore, Route

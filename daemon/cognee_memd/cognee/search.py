@@ -12,9 +12,11 @@ from anyio.abc import TaskGroup
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.cognee import records
-from cognee_memd.cognee.documents import DOCUMENT_ID, Library
-from cognee_memd.cognee.failures import OUTAGES, ServerFailure
+from cognee_memd.base.errors import UserError
+from cognee_memd.cognee.api import records
+from cognee_memd.cognee.api.documents import DOCUMENT_ID, Library
+from cognee_memd.cognee.api.failures import OUTAGES, ServerFailure
+from cognee_memd.cognee.api.replies import Chunk, Dataset
 from cognee_memd.cognee.links import Link
 from cognee_memd.cognee.relevance import (
     MAX_JUDGED,
@@ -24,16 +26,14 @@ from cognee_memd.cognee.relevance import (
     overlap,
     subject_of,
 )
-from cognee_memd.cognee.replies import Chunk, Dataset
 from cognee_memd.cognee.troubles import Troubles
-from cognee_memd.errors import UserError
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.recall.passages import best_passage
 from cognee_memd.store import servers
 from cognee_memd.store.database import Store
+from cognee_memd.text.passages import best_passage
 
 if TYPE_CHECKING:
-    from cognee_memd.cognee.client import Client
+    from cognee_memd.cognee.api.client import Client
 
 log = logging.getLogger(__name__)
 

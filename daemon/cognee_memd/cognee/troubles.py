@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cognee_memd.cognee.failures import Kind, ServerFailure, problem_code
-from cognee_memd.problems import Problems
+from cognee_memd.base.problems import Problems
+from cognee_memd.cognee.api.failures import Kind, ServerFailure, problem_code
 
 # Any answer from the server shows that these are over, whoever met them.
 SILENCES: tuple[Kind, ...] = ("unreachable", "not_responding", "not_started")

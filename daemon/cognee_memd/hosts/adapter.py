@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cognee_memd.events import Event, Step
+from cognee_memd.domain.events import Event, Step
 from cognee_memd.settings import Settings
 
 Payload = dict[str, Any]

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Iterator
 
-from cognee_memd.install.agent import Agent
-from cognee_memd.install.claude_code import ClaudeCode
-from cognee_memd.install.codex import Codex
-from cognee_memd.install.cursor import Cursor
-from cognee_memd.install.installation import Installation
-from cognee_memd.install.opencode import OpenCode
-from cognee_memd.install.plan import Plan, Receipt
+from cognee_memd.base.problems import Problem
+from cognee_memd.hosts.claude_code.config import ClaudeCode
+from cognee_memd.hosts.codex.config import Codex
+from cognee_memd.hosts.config.agent import Agent
+from cognee_memd.hosts.config.installation import Installation
+from cognee_memd.hosts.config.plan import Plan, Receipt
+from cognee_memd.hosts.cursor.config import Cursor
+from cognee_memd.hosts.opencode.config import OpenCode
 from cognee_memd.install.service import find_service
-from cognee_memd.problems import Problem
 
 AGENTS: dict[str, type[Agent]] = {
     agent.name: agent for agent in (ClaudeCode, Codex, Cursor, OpenCode)

@@ -8,11 +8,11 @@ from urllib.parse import unquote
 
 import msgspec
 
-from cognee_memd.events import Step
+from cognee_memd.domain.events import Step
 from cognee_memd.privacy.named import Suspicion, suspicion
 from cognee_memd.privacy.paths import MAX_PATH, expand_braces, expand_home, is_denied_name
 from cognee_memd.privacy.rules import compiled
-from cognee_memd.shell_syntax import SHELLS, Command, inline_script, operands, parse
+from cognee_memd.text.shell_syntax import SHELLS, Command, inline_script, operands, parse
 
 MAX_LINKS_RESOLVED = 256  # for one call; further paths are judged by name
 MAX_JSON_VALUES = 10_000

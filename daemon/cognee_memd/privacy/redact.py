@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
 from cognee_memd.privacy.blocks import find_private_keys, find_private_text
 from cognee_memd.privacy.named import find_named_secrets
 from cognee_memd.privacy.rules import Span, compiled, find_known_credentials

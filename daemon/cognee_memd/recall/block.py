@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from cognee_memd.project import Project
+from cognee_memd.base.project import Project
+from cognee_memd.episodes.cases import Case
 from cognee_memd.recall import entries as write
-from cognee_memd.recall.cases import Case
 from cognee_memd.recall.entries import Entry
 from cognee_memd.store.injections import Form, Injected, Occasion
 

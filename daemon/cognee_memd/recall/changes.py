@@ -5,8 +5,8 @@ import os
 import stat
 from collections.abc import Iterable
 
-from cognee_memd.project import Project
-from cognee_memd.recall.cases import Case
+from cognee_memd.base.project import Project
+from cognee_memd.episodes.cases import Case
 
 MAX_HASHED_BYTES = 1 << 20
 MAX_CHECKED_FILES = 8

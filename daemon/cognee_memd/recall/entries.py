@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from cognee_memd.project import Project
-from cognee_memd.recall.cases import Case
-from cognee_memd.recall.episodes import Attempt, Episode, Fix
-from cognee_memd.recall.passages import best_passage
-from cognee_memd.recall.reasons import MAX_REASON_CHARS
+from cognee_memd.base.project import Project
+from cognee_memd.episodes.cases import Case
+from cognee_memd.episodes.reasons import MAX_REASON_CHARS
+from cognee_memd.episodes.tracing import Attempt, Episode, Fix
 from cognee_memd.store.injections import Form
-from cognee_memd.terminal import printable
+from cognee_memd.text.passages import best_passage
+from cognee_memd.text.terminal import printable
 
 MAX_ID_CHARS = 120
 MAX_NAME_CHARS = 40

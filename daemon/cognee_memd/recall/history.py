@@ -6,7 +6,7 @@ Only commits are read, never the working tree, so none of the repository's filte
 import subprocess
 from dataclasses import dataclass
 
-from cognee_memd.git import run_git
+from cognee_memd.base.git import run_git
 
 GIT_SECONDS = 8
 MAX_COMMITS = 200

@@ -7,28 +7,28 @@ import anyio
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.capture.shell import files_read
+from cognee_memd.base.project import Project
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote, RemoteHit
-from cognee_memd.events import Event, Step
-from cognee_memd.project import Project
-from cognee_memd.recall import block, changes, choices
+from cognee_memd.domain.events import Event, Step
+from cognee_memd.episodes.cases import Case
+from cognee_memd.episodes.outlines import has_failed, move_of
+from cognee_memd.episodes.reasons import is_question
+from cognee_memd.recall import block, changes, selection
 from cognee_memd.recall.block import Context as Context
-from cognee_memd.recall.cases import Case
-from cognee_memd.recall.choices import Reader
 from cognee_memd.recall.entries import Entry, plain
-from cognee_memd.recall.outlines import has_failed, move_of
-from cognee_memd.recall.query import MAX_CHARS
-from cognee_memd.recall.ranking import Hit, Ranker
-from cognee_memd.recall.reasons import is_question
-from cognee_memd.recall.routine import is_routine
-from cognee_memd.recall.terms import terms
+from cognee_memd.recall.selection import Reader
+from cognee_memd.search.query import MAX_CHARS
+from cognee_memd.search.ranking import Hit, Ranker
+from cognee_memd.search.routine import is_routine
 from cognee_memd.settings import Settings
 from cognee_memd.store import episodes, injections
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Occasion
 from cognee_memd.store.outlines import clue
 from cognee_memd.store.sessions import Session
+from cognee_memd.text.shell_commands import files_read
+from cognee_memd.text.terms import terms
 
 SEARCHED = 12  # a few more than fit, since some may be hidden from this session
 SERVER_SECONDS = 1.5  # of the prompt's 2
@@ -136,14 +136,14 @@ class Recall:
             hits = await self._search(reader, query)
         if not hits and not remote:
             return []
-        return await self._store.read(choices.for_prompt, reader, hits, remote)
+        return await self._store.read(selection.for_prompt, reader, hits, remote)
 
     async def _search(self, reader: Reader, query: str) -> list[Hit]:
         own = None if reader.horizon else reader.session
         hits = await self._ranker.search(query, reader.dataset, reader.project, SEARCHED, own)
         relevant = [hit for hit in hits if hit.relevant]
         if hits and not relevant and len(query) <= MAX_QUESTION_CHARS and is_question([query]):
-            return await self._store.read(choices.by_file_name, reader, hits[:DOUBTFUL], query)
+            return await self._store.read(selection.by_file_name, reader, hits[:DOUBTFUL], query)
         return relevant
 
     async def _at_start(self, moment: Moment) -> Context | None:
@@ -154,11 +154,11 @@ class Recall:
         lead = [PREFER_MEMORY] if moment.settings.prefer_memory else []
         if moment.event.source == "compact" and (entries := await self._anchor(moment, reader)):
             return await pack("anchor", entries, moment, [*lead, COMPACTED])
-        entries, rest = await self._store.read(choices.for_brief, reader)
+        entries, rest = await self._store.read(selection.for_brief, reader)
         return await pack("brief", entries, moment, lead, rest)
 
     async def _anchor(self, moment: Moment, reader: Reader) -> list[Entry]:
-        own = await self._store.read(choices.for_anchor, reader)
+        own = await self._store.read(selection.for_anchor, reader)
         query = "\n".join(entry.case.episode.trigger for entry in own[:2] if entry.case)
         related = await self._related(moment, replace(reader, horizon=0.0), query) if query else []
         for entry in related:
@@ -170,7 +170,7 @@ class Recall:
         if not move or not move.signature:
             return None
         reader = await self._reader(moment)
-        entries = await self._store.read(choices.for_error, reader, move.signature)
+        entries = await self._store.read(selection.for_error, reader, move.signature)
         return await pack("error", entries, moment, [ERROR_SEEN] if entries else [])
 
     async def _before_read(self, moment: Moment) -> Context | None:
@@ -190,7 +190,7 @@ class Recall:
             described = await graph.describe(project.root, path, denied)
             lead += graph_lines(path, described or "", GRAPH_CHARS // len(new))
         reader = await self._reader(moment)
-        entries = await self._store.read(choices.for_files, reader, list(new.values()))
+        entries = await self._store.read(selection.for_files, reader, list(new.values()))
         context = await pack("file", entries, moment, lead)
         return context and replace(context, seen_keys=list(new))
 

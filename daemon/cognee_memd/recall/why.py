@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from sqlite3 import Connection
 
-from cognee_memd.errors import UserError
-from cognee_memd.project import Project, find_project
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project, find_project
+from cognee_memd.episodes.cases import Case
 from cognee_memd.recall import history
-from cognee_memd.recall.cases import Case
 from cognee_memd.recall.history import Commit
 from cognee_memd.store import episodes
 

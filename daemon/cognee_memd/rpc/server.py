@@ -13,7 +13,7 @@ import msgspec
 from anyio.abc import SocketAttribute, SocketListener, SocketStream, TaskGroup
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
 from cognee_memd.rpc import messages
 from cognee_memd.rpc.messages import Failure, Params, Request, Response
 from cognee_memd.rpc.sockets import peer_uid

@@ -6,7 +6,7 @@ import socket
 import struct
 import sys
 
-from cognee_memd.state import StateFolder
+from cognee_memd.base.state import StateFolder
 
 BACKLOG = 1024
 SYSTEMD_FIRST_DESCRIPTOR = 3

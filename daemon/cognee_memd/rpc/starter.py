@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from threading import Thread
 from typing import IO
 
-from cognee_memd.errors import UserError
-from cognee_memd.state import StateFolder, try_lock
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.state import StateFolder, try_lock
 
 START_SECONDS = 20.0
 CONNECT_SECONDS = 1.0

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from cognee_memd.base.problems import Problem
+from cognee_memd.base.project import REPOSITORY_SETTINGS
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.problems import Problem
-from cognee_memd.project import REPOSITORY_SETTINGS
 from cognee_memd.settings.files import PREFIXES, SettingsFile, read_settings, without_blanks
 from cognee_memd.settings.values import DEFAULT_DATASET, Reader, Settings
 

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct
 
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.problems import Problem
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.problems import Problem
 
 Mode = Literal["embedded", "local", "cloud"]
 

@@ -11,7 +11,8 @@ from sqlite3 import Connection, Row
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.capture.records import Origin, Record
+from cognee_memd.domain.records import Origin, Record
+from cognee_memd.domain.turns import make_id
 from cognee_memd.store import sessions, syncs, turns
 from cognee_memd.store.sessions import Session
 
@@ -91,7 +92,7 @@ def turn_at(db: Connection, session: Session, time: float) -> Row | None:
 def begin_turn(db: Connection, session: Session, record: Record, prompt: str) -> int | None:
     """The host's key names the turn, unless an earlier prompt has used it."""
     for key in filter(None, (record.event.turn, record.id)):
-        id = turns.make_id(session.name, key)
+        id = make_id(session.name, key)
         if turn := turns.add(
             db, id, session.seq, record.time, record.origin.project.branch, prompt
         ):

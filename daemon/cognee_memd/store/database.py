@@ -15,7 +15,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import aiosqlite
 import anyio
 
-from cognee_memd.problems import Problems
+from cognee_memd.base.problems import Problems
 from cognee_memd.store import schema
 from cognee_memd.store.schema import DAMAGED, FIXES, StoreUnavailable, result_code, storage_fix
 

@@ -6,9 +6,9 @@ from sqlite3 import Connection, Row
 
 import msgspec
 
-from cognee_memd.recall.cases import Case, case_of
-from cognee_memd.recall.episodes import Episode, replaces
-from cognee_memd.recall.outlines import Outline, adds
+from cognee_memd.episodes.cases import Case, case_of
+from cognee_memd.episodes.outlines import Outline, adds
+from cognee_memd.episodes.tracing import Episode, replaces
 from cognee_memd.store import outlines, turns
 from cognee_memd.store.outlines import clue
 

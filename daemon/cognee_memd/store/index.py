@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cognee_memd.recall.terms import codes, terms
+from cognee_memd.text.terms import codes, terms
 
 # Indexing is on the hook's path, so its work is bounded. Longer text keeps its head and tail.
 MAX_PROMPT_CHARS = 8_000

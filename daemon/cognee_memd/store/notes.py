@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from cognee_memd.capture.records import Origin
+from cognee_memd.domain.records import Origin
 from cognee_memd.store import sessions, turns
 
 HOST = "remember"

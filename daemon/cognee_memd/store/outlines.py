@@ -5,9 +5,9 @@ from sqlite3 import Connection, Row
 
 import msgspec
 
-from cognee_memd.events import Step
-from cognee_memd.recall.episodes import continues
-from cognee_memd.recall.outlines import Outline, outline_of
+from cognee_memd.domain.events import Step
+from cognee_memd.episodes.outlines import Outline, outline_of
+from cognee_memd.episodes.tracing import continues
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600

@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from cognee_memd.recall.errors import gist
+from cognee_memd.text.error_lines import gist
 
 BATCH = 500
 STEPS = 50

@@ -8,7 +8,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 FORMAT_VERSION = 1

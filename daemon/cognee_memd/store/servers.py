@@ -4,10 +4,10 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
-from cognee_memd.events import Step
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.turns import Turn
 from cognee_memd.store import outbox, turns
 from cognee_memd.store.outbox import Entry, Route
-from cognee_memd.store.turns import Turn
 
 
 class Deletion(Struct):

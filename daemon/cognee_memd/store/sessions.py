@@ -4,8 +4,8 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
-from cognee_memd.capture.records import Origin, Record
-from cognee_memd.project import Project
+from cognee_memd.base.project import Project
+from cognee_memd.domain.records import Origin, Record
 from cognee_memd.store import syncs, turns
 
 STRAGGLER_SECONDS = 10.0

@@ -6,11 +6,19 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
-from cognee_memd.capture.records import Origin
-from cognee_memd.project import Project
+from cognee_memd.base.project import Project
+from cognee_memd.domain.export_lines import (
+    DOCUMENTS,
+    Kind,
+    Line,
+    Outcome,
+    Tombstone,
+    TurnLine,
+    moment,
+)
+from cognee_memd.domain.records import Origin
+from cognee_memd.domain.turns import Turn
 from cognee_memd.store import sessions, turns
-from cognee_memd.store.turns import Turn
-from cognee_memd.transfer.format import DOCUMENTS, Kind, Line, Outcome, Tombstone, TurnLine, moment
 
 WRITE_SECONDS = 0.003  # hooks queue behind a write
 PAGE_ROWS = 200

@@ -1,48 +1,13 @@
 """Turns and their steps."""
 
-import hashlib
 from collections.abc import Sequence
 from sqlite3 import Connection
 
 import msgspec
-from msgspec import Struct
 
-from cognee_memd.events import Step
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.turns import Turn
 from cognee_memd.store import index, outbox, outlines
-
-
-class Turn(Struct):
-    seq: int
-    id: str
-    dataset: str
-    time: float
-    branch: str
-    pinned: bool
-    replaced: bool
-    correction: str
-    prompt: str
-    answer: str
-    session_seq: int
-    session: str
-    server: str
-    host: str
-    project: str
-    project_name: str
-    root: str
-    steps: list[Step] = []
-
-    @property
-    def text(self) -> str:
-        return "\n".join(filter(None, (self.correction, self.prompt, self.answer)))
-
-    def is_visible_from(self, server: str) -> bool:
-        """Datasets of one name on two servers are two memories. Embedded mode sees both."""
-        return not server or self.server in ("", server)
-
-
-def make_id(session: str, key: str) -> str:
-    """The same on every machine and at every import, so a forgotten turn can be recognised."""
-    return hashlib.sha256(f"{session}\0{key}".encode()).hexdigest()[:12]
 
 
 def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[Turn]:

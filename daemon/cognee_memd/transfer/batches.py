@@ -6,10 +6,10 @@ from typing import get_args
 
 import msgspec
 
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
+from cognee_memd.domain.export_lines import MAX_BATCH, Fault, Item, Kind, Outcome
 from cognee_memd.rpc.client import Client
 from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES
-from cognee_memd.transfer.format import MAX_BATCH, Fault, Item, Kind, Outcome
 
 BATCH_BYTES = 256 << 10
 

@@ -9,12 +9,12 @@ from typing import IO
 
 from msgspec.structs import replace
 
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.git import GIT, git_environment
+from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.scrub import MAX_FILES
-from cognee_memd.errors import UserError
-from cognee_memd.events import Step
-from cognee_memd.git import GIT, git_environment
-from cognee_memd.project import Project, find_project
-from cognee_memd.transfer.format import Item, TurnLine, moment
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.export_lines import Item, TurnLine, moment
 
 HOST = "git"
 ID_DIGITS = 12

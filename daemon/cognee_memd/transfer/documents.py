@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cognee_memd.errors import UserError
-from cognee_memd.events import Step
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.export_lines import RECORD_MARK, Item, Kind, TurnLine, moment
+from cognee_memd.domain.turns import make_id
 from cognee_memd.privacy.redact import PRIVATE, Redactor
-from cognee_memd.project import Project
 from cognee_memd.recall import history
-from cognee_memd.store.turns import make_id
-from cognee_memd.transfer.format import RECORD_MARK, Item, Kind, TurnLine, moment
 
 MAX_BYTES = 2 << 20
 FRONT_MATTER = re.compile(r"\s*---\n(\w[\w-]*:.*?)\n---\n", re.DOTALL)

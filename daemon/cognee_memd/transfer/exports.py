@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from cognee_memd.errors import UserError
-from cognee_memd.transfer import json_lines
-from cognee_memd.transfer.format import FORMAT, VERSION, Header, Item, Line
-from cognee_memd.transfer.json_lines import Row
+from cognee_memd.base.errors import UserError
+from cognee_memd.domain.export_lines import FORMAT, VERSION, Header, Item, Line
+from cognee_memd.hosts import json_lines
+from cognee_memd.hosts.json_lines import Row
 
 
 def recognises(row: dict[str, Any]) -> bool:

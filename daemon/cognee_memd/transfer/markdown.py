@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from cognee_memd.recall.episodes import Episode
-from cognee_memd.terminal import one_line
+from cognee_memd.episodes.tracing import Episode
+from cognee_memd.text.terminal import one_line
 
 TITLE_CHARS = 100
 TEXT_CHARS = 4_000

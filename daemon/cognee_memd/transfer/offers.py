@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cognee_memd.errors import UserError
-from cognee_memd.install.claude_code import ClaudeCode
-from cognee_memd.install.codex import Codex
-from cognee_memd.install.installation import Installation
-from cognee_memd.project import Project
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project
+from cognee_memd.domain.export_lines import Kind
+from cognee_memd.hosts.claude_code.config import ClaudeCode
+from cognee_memd.hosts.codex.config import Codex
+from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.transfer import sources
-from cognee_memd.transfer.format import Kind
 from cognee_memd.transfer.sources import RECORD_FOLDERS, Source
 
 RECORD_PARENTS = (".", "doc", "docs", "docs/architecture")

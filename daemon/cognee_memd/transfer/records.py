@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from cognee_memd.files import replace
-from cognee_memd.recall.episodes import Episode
-from cognee_memd.store.turns import make_id
+from cognee_memd.base.files import replace
+from cognee_memd.domain.export_lines import RECORD_MARK
+from cognee_memd.domain.turns import make_id
+from cognee_memd.episodes.tracing import Episode
 from cognee_memd.transfer import markdown
-from cognee_memd.transfer.format import RECORD_MARK
 
 FILE_NAMES = f"????-??-??-*-{'[0-9a-f]' * 6}.md"
 SLUG_WORDS = 8

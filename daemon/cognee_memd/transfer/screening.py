@@ -5,15 +5,15 @@ from functools import lru_cache, partial
 
 from msgspec.structs import astuple, replace
 
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project
 from cognee_memd.capture import scrub
 from cognee_memd.capture.intake import MAX_PATH_CHARS, MAX_TIME
-from cognee_memd.errors import UserError
-from cognee_memd.events import Step
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.export_lines import DOCUMENTS, TRANSCRIPTS, Kind, Line, TurnLine
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.project import Project
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import MAX_ANSWER_CHARS
-from cognee_memd.transfer.format import DOCUMENTS, TRANSCRIPTS, Kind, Line, TurnLine
 
 
 class Screen:

@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from cognee_memd.events import Step
+from cognee_memd.base.project import Project
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.export_lines import Fault, Item, Name, TurnLine, moment
+from cognee_memd.hosts import json_lines
 from cognee_memd.hosts.adapter import as_json, as_text, paths_in
-from cognee_memd.hosts.claude_code import ACTIONS
-from cognee_memd.project import Project
-from cognee_memd.transfer import json_lines
-from cognee_memd.transfer.format import Fault, Item, Name, TurnLine, moment
-from cognee_memd.transfer.json_lines import Row
+from cognee_memd.hosts.claude_code.hooks import ACTIONS
+from cognee_memd.hosts.json_lines import Row
 
 HOST = "import"
 MAX_SECONDS = 2**35  # anything later is in milliseconds, or no time at all

@@ -9,19 +9,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cognee_memd.errors import UserError
-from cognee_memd.project import Project, find_project
-from cognee_memd.transfer import (
-    claude_code,
-    codex,
-    commits,
-    documents,
-    exports,
-    json_lines,
-    sessions,
-)
-from cognee_memd.transfer.format import DOCUMENTS, MARKDOWN, TRANSCRIPTS, Fault, Item, Kind
-from cognee_memd.transfer.json_lines import Row
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project, find_project
+from cognee_memd.domain.export_lines import DOCUMENTS, MARKDOWN, TRANSCRIPTS, Fault, Item, Kind
+from cognee_memd.hosts import json_lines
+from cognee_memd.hosts.claude_code import transcript as claude_code
+from cognee_memd.hosts.codex import transcript as codex
+from cognee_memd.hosts.json_lines import Row
+from cognee_memd.transfer import commits, documents, exports, sessions
 
 STDIN = Path("-")
 HEAD_ROWS = 200  # a file's kind must show within these

@@ -14,10 +14,10 @@ import tree_sitter_python
 import tree_sitter_rust
 import tree_sitter_typescript
 
-from cognee_memd.codegraph.facts import Facts, grammar_of
 from cognee_memd.codegraph.languages import go, javascript, npm, python, rust
 from cognee_memd.codegraph.languages.modules import Modules
 from cognee_memd.codegraph.languages.syntax import Captures
+from cognee_memd.domain.code_facts import Facts, grammar_of
 
 
 class Language(NamedTuple):

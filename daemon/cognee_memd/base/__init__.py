@@ -1,0 +1,1 @@
+"""What every package may use: errors, problems, the state folder, git and projects."""

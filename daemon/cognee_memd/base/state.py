@@ -1,0 +1,97 @@
+"""The state folder and what lives in it."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import IO
+
+from cognee_memd.base.errors import UserError
+
+MAX_SOCKET_PATH_BYTES = 100  # sun_path holds 104 on macOS and 108 on Linux
+
+_working_directory = Lock()
+
+
+@dataclass(frozen=True)
+class StateFolder:
+    path: Path
+
+    @classmethod
+    def locate(cls, environ: Mapping[str, str] = os.environ) -> "StateFolder":
+        # shims/hook.py and the OpenCode plugin follow the same rule. A relative value starts at
+        # the home folder, so that every working directory finds the same daemon.
+        named = environ.get("COGNEE_MEMD_HOME") or ".cognee/memd"
+        return cls(Path(environ.get("HOME") or Path.home(), named.removeprefix("~/")))
+
+    @property
+    def database(self) -> Path:
+        return self.path / "memd.db"
+
+    @property
+    def spool(self) -> Path:
+        return self.path / "spool"
+
+    @property
+    def chats(self) -> Path:
+        return self.path / "chats"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "memd.log"
+
+    @property
+    def socket(self) -> Path:
+        return self.path / "memd.sock"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "memd.lock"
+
+    def create(self) -> None:
+        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        for folder in (self.path, self.spool):
+            folder.mkdir(0o700, exist_ok=True)
+            if folder.stat().st_mode & 0o077:
+                folder.chmod(0o700)
+
+    def unwritable(self, error: OSError) -> UserError:
+        return UserError(
+            f"cannot write in {self.path}: {error.strerror}",
+            "free some disk space or make it writable, or set COGNEE_MEMD_HOME",
+        )
+
+    @property
+    def socket_path_fits(self) -> bool:
+        return len(os.fsencode(self.socket)) <= MAX_SOCKET_PATH_BYTES
+
+    @contextmanager
+    def socket_address(self) -> Iterator[str]:
+        """The name to bind or connect to: relative, when the whole path is too long."""
+        if self.socket_path_fits:
+            yield str(self.socket)
+        else:
+            with _working_directory, chdir(self.path):
+                yield self.socket.name
+
+    def daemon_lives(self) -> bool:
+        """A held lock proves it. Pids prove nothing: they are reused."""
+        try:
+            with self.lock.open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        return False
+
+
+def try_lock(file: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

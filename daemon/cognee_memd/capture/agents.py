@@ -1,0 +1,61 @@
+"""Identifies an agent's process by pid and creation time, since pids are reused."""
+
+import sys
+from typing import Literal
+
+import psutil
+
+from cognee_memd.domain.records import Agent
+from cognee_memd.hosts.adapter import Host
+
+WRAPPERS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "tcsh", "env", "timeout", "nice"}
+MAX_WRAPPERS = 6
+SAME_MOMENT_SECONDS = 0.005
+
+Fate = Literal["running", "gone", "replaced"]
+
+
+def fate_of(agent: Agent) -> Fate:
+    try:
+        process = psutil.Process(agent.pid)
+        if abs(created_at(process) - agent.created) >= SAME_MOMENT_SECONDS:
+            return "replaced"
+        return "gone" if process.status() == psutil.STATUS_ZOMBIE else "running"
+    except psutil.NoSuchProcess:
+        return "gone"
+    except psutil.AccessDenied:
+        return "running"
+
+
+def find_agent(host: Host, parent_pid: int, env: dict[str, str]) -> Agent | None:
+    named = env.get(host.pid_variable, "")
+    try:
+        process = psutil.Process(int(named)) if named.isdecimal() else past_wrappers(parent_pid)
+        if process.pid <= 1:  # the hook was orphaned
+            return None
+        return Agent(process.pid, created_at(process), host.hosts_many_chats(process.cmdline()))
+    except (psutil.Error, ValueError, OverflowError):
+        return None
+
+
+def past_wrappers(pid: int) -> psutil.Process:
+    process = psutil.Process(pid)
+    for _ in range(MAX_WRAPPERS):
+        if process.name().lstrip("-") not in WRAPPERS or process.ppid() <= 1:
+            break
+        process = psutil.Process(process.ppid())
+    return process
+
+
+def ancestors(pid: int) -> list[int]:
+    """The pids above a process, nearest first."""
+    try:
+        return [parent.pid for parent in psutil.Process(pid).parents()] if pid > 0 else []
+    except (psutil.Error, OverflowError):
+        return []
+
+
+def created_at(process: psutil.Process) -> float:
+    # Linux derives the time from the boot time, which moves whenever the clock is set.
+    origin = psutil.boot_time() if sys.platform == "linux" else 0.0
+    return round(process.create_time() - origin, 3)

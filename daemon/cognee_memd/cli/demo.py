@@ -1,0 +1,63 @@
+"""Plays two sessions through the real shim and daemon, in a temporary home."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from cognee_memd.base.errors import UserError
+from cognee_memd.hosts.config.installation import assets
+
+REASON = "a third attempt overloaded the test gateway"
+DECISION = f"For this demo, we chose two checkout retries because {REASON}."
+QUESTION = "Why did we set the checkout retry limit to two?"
+TEST = {"command": "pytest tests/test_checkout.py"}
+ERROR = "Exit code 1\nFAILED test_checkout - GatewayError: 503 overloaded on attempt 3"
+
+
+def play() -> str:
+    """Return what the second session is handed."""
+    with tempfile.TemporaryDirectory(prefix="memd-demo-") as home:
+        env = {"HOME": home, "PATH": os.defpath, "HF_HUB_OFFLINE": "1"}
+        shop = Path(home, "shop")
+        shop.mkdir()
+        checkout = shop / "checkout.py"
+        checkout.write_text("RETRIES = 2\n")
+        edit = {
+            "file_path": str(checkout),
+            "old_string": "RETRIES = 3",
+            "new_string": "RETRIES = 2",
+        }
+
+        def fire(session: str, event: str, **fields: object) -> bytes:
+            payload = {"session_id": session, "cwd": str(shop), "hook_event_name": event, **fields}
+            hook = [sys.executable, "-IS", str(assets() / "shims/hook.py"), "claude-code"]
+            return subprocess.check_output(hook, input=json.dumps(payload).encode(), env=env)
+
+        def command(*arguments: str) -> None:
+            program = [sys.executable, "-I", "-m", "cognee_memd", *arguments]
+            subprocess.run(program, env=env, cwd=home, stdout=subprocess.DEVNULL, check=False)
+
+        try:
+            command("sync")  # waits for the daemon, however slow this machine is to start it
+            fire("one", "SessionStart", source="startup")
+            fire("one", "UserPromptSubmit", prompt=DECISION)
+            fire("one", "PostToolUseFailure", tool_name="Bash", tool_input=TEST, error=ERROR)
+            fire("one", "PostToolUse", tool_name="Edit", tool_input=edit)
+            fire("one", "PostToolUse", tool_name="Bash", tool_input=TEST, tool_response="1 passed")
+            fire("one", "Stop", last_assistant_message="The retry limit is now two; tests pass.")
+            fire("one", "SessionEnd", reason="other")
+            reply = json.loads(fire("two", "UserPromptSubmit", prompt=QUESTION) or "{}")
+        finally:
+            command("stop")
+    handed: str = reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+    if REASON not in handed:
+        raise UserError("the self-check recalled nothing", "run `cognee-memd doctor`")
+    return handed
+
+
+def main() -> None:
+    print(f"Session one says:  {DECISION}\nSession two asks:  {QUESTION}\n\nIt is handed:\n")
+    print(play())

@@ -1,0 +1,1 @@
+"""Speaks HTTP to a cognee server."""

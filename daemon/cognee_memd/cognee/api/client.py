@@ -1,0 +1,289 @@
+"""The one place that speaks HTTP to a cognee server. Every failure is a `ServerFailure`.
+
+Import it and build a client off the event loop: httpx and the certificates are slow to load.
+"""
+
+import re
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from ipaddress import ip_address
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import anyio
+import httpx
+import msgspec
+
+from cognee_memd.cognee.api import replies
+from cognee_memd.cognee.api.failures import Kind, ServerFailure
+from cognee_memd.cognee.api.replies import Dataset
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 5
+READ_SECONDS = 30
+WRITE_SECONDS = 180  # a write can wait for the server's model, and for its retries
+IMPROVE_SECONDS = 1800  # the run goes on after this, and the next call waits for it
+MAX_REPLY_BYTES = 32 << 20
+MAX_DETAIL_CHARS = 300
+MAX_RETRY_AFTER_SECONDS = 3600
+PAGE_SIZE = 1000
+MAX_PAGES = 1000
+
+STATUS_KINDS: dict[int, Kind] = {
+    400: "refused",
+    401: "wrong_cognee_key",
+    402: "budget_spent",
+    403: "forbidden",
+    404: "not_found",
+    408: "not_responding",
+    413: "too_large",
+    422: "refused",
+    429: "rate_limited",
+    502: "unreachable",
+    504: "not_responding",
+}
+CAUSES: dict[Kind, str] = {
+    "bad_url": "{url} redirects elsewhere",
+    "refused": "{url} refused to {action}",
+    "wrong_cognee_key": "{url} rejected the cognee API key",
+    "wrong_llm_key": "the model provider of {url} rejected its LLM key",
+    "budget_spent": "the model budget of {url} is spent",
+    "forbidden": "{url} does not permit you to {action}",
+    "not_found": "{url} found nothing when asked to {action}",
+    "not_responding": "{url} is not responding",
+    "too_large": "{url} refused a request as too large",
+    "rate_limited": "{url} asks us to slow down",
+    "unreachable": "cannot reach cognee behind {url}",
+    "server_error": "{url} failed to {action}",
+    "improve_failed": "{url} failed to {action}",
+}
+# The server gives its model's refusal no status code of its own, only the error's text.
+LLM_KEY_REJECTED = re.compile(
+    r"AuthenticationError|authentication failed|LLMAPIKeyNotSet|CredentialsError|Incorrect API key",
+    re.IGNORECASE,
+)
+
+
+class Client:
+    def __init__(self, url: str, key: str, scrub: Callable[[str], str]) -> None:
+        """`scrub` removes secrets from what the server says, which ends up in logs and status."""
+        if not (key.isascii() and key.isprintable()):
+            cause = f"the cognee API key for {url} holds characters that no key has"
+            raise ServerFailure("wrong_cognee_key", cause)
+        self.url = url
+        self.key = key.strip()
+        self._scrub = scrub
+        self._quiet_until = 0.0
+        self._http = httpx.AsyncClient(
+            verify=trusted_authorities(),
+            trust_env=not is_loopback(url),  # a proxy would reach its own loopback
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+        )
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def health(self) -> replies.Health:
+        return await self._call("GET /health", replies.Health, "report its health")
+
+    async def check_model(self) -> None:
+        """Spends one model call."""
+        route, action = "GET /health/detailed", "reach its model"
+        health = await self._call(route, replies.DetailedHealth, action, WRITE_SECONDS, accept=503)
+        for name, component in health.components.items():
+            if component.status != "healthy":
+                raise self._failure("server_error", f"use its {name}", component.details)
+
+    async def user(self) -> str:
+        return (await self._call("GET users/me", replies.User, "identify you")).id
+
+    async def sign_up(self, email: str, password: str) -> str:
+        """Make the account if it is new, and return a new API key for it."""
+        with ignoring("refused"):  # it exists
+            account = {"email": email, "password": password}
+            await self._request("POST auth/register", "register an account", json=account)
+        form = {"username": email, "password": password}
+        login = await self._call("POST auth/login", replies.Login, "log in", data=form)
+        bearer = {"Authorization": f"Bearer {login.access_token}"}
+        route, name = "POST auth/api-keys", {"name": "cognee-memd"}
+        made = await self._call(route, replies.ApiKey, "make an API key", json=name, headers=bearer)
+        return made.key
+
+    async def announce(self, name: str, present: bool) -> None:
+        """A server that cognee's own plugins started exits when its last agent has left."""
+        route = "POST agents/register" if present else "POST agents/unregister"
+        await self._request(route, "register an agent", json={"agent_session_name": name})
+
+    async def datasets(self) -> list[Dataset]:
+        return await self._call("GET datasets", list[Dataset], "list datasets")
+
+    async def create_dataset(self, name: str) -> Dataset:
+        action = f"create dataset {name}"
+        return await self._call("POST datasets", Dataset, action, json={"name": name})
+
+    async def write(self, dataset: Dataset, session: str, entry: dict[str, Any]) -> None:
+        """Not idempotent: after a failure, look at `session` before writing it again."""
+        body = {"session_id": session, "dataset_id": dataset.id, "entry": entry}
+        route, action = "POST remember/entry", f"write to dataset {dataset.name}"
+        written = await self._call(route, replies.Written, action, WRITE_SECONDS, json=body)
+        if not written.entry_id:
+            raise self._failure("server_error", action, "its session cache is unavailable")
+
+    async def session(self, session: str) -> replies.CachedSession:
+        with ignoring("not_found"):
+            route = f"GET sessions/{session}"
+            return await self._call(route, replies.CachedSession, "read a session")
+        return replies.CachedSession()
+
+    async def delete_session(self, session: str) -> None:
+        with ignoring("not_found"):
+            await self._request(f"DELETE sessions/{session}", "delete a session", IMPROVE_SECONDS)
+
+    async def improve(self, dataset: Dataset, session: str) -> None:
+        """Safe to repeat: the server keeps a watermark for each session."""
+        # Both extras spend model calls on the whole dataset, for results that we never read.
+        extras = {"review_conflicts": False, "build_global_context_index": False}
+        body = {"dataset_id": dataset.id, "session_ids": [session], **extras}
+        action = f"improve dataset {dataset.name}"
+        run = await self._call("POST improve", replies.Improved, action, IMPROVE_SECONDS, json=body)
+        for stage in run.stages:
+            if stage.status == "errored":
+                raise self._failure("improve_failed", action, f"{stage.stage}: {stage.error}")
+        if run.status not in ("completed", "already_completed"):
+            raise self._failure("improve_failed", action, run.error or run.status)
+
+    async def recall(self, dataset: Dataset, query: str, limit: int) -> list[replies.Chunk]:
+        """The nearest passages, however far they are. Costs one embedding and no model call."""
+        search = {"scope": ["graph"], "search_type": "CHUNKS", "top_k": limit}
+        body = {"query": query, "dataset_ids": [dataset.id], **search}
+        with ignoring("not_found"):  # the dataset is empty
+            action = f"read dataset {dataset.name}"
+            return await self._call("POST recall", list[replies.Chunk], action, json=body)
+        return []
+
+    async def documents(self, dataset: Dataset) -> list[replies.Document]:
+        route, action = f"GET datasets/{dataset.id}/data", f"read dataset {dataset.name}"
+        found: list[replies.Document] = []
+        for _ in range(MAX_PAGES):
+            window = {"limit": PAGE_SIZE, "offset": len(found)}
+            page = await self._call(route, list[replies.Document], action, params=window)
+            found += page
+            if len(page) < PAGE_SIZE:
+                break
+        return found
+
+    async def text(self, dataset: Dataset, document: str) -> str:
+        with ignoring("not_found"):
+            route = f"GET datasets/{dataset.id}/data/{document}/raw"
+            raw = await self._request(route, f"read dataset {dataset.name}")
+            return raw.decode(errors="replace")
+        return ""
+
+    async def add_document(self, dataset: Dataset, text: str, tags: list[str]) -> None:
+        """Adding the same text again adds nothing."""
+        # Always as a file: given as text, anything that looks like a path would be read from disk.
+        files = {"data": ("session.txt", text.encode(), "text/plain")}
+        form = {"datasetId": dataset.id, "node_set": tags, "self_improvement": "false"}
+        action = f"write to dataset {dataset.name}"
+        added = await self._call(
+            "POST remember", replies.Remembered, action, IMPROVE_SECONDS, data=form, files=files
+        )
+        if added.status == "errored":
+            raise self._failure("improve_failed", action, added.status)
+
+    async def delete_document(self, dataset: Dataset, document: str) -> None:
+        """Deletes the graph knowledge made from it too. Safe to repeat."""
+        body = {"dataset_id": dataset.id, "data_id": document}
+        action = f"delete from dataset {dataset.name}"
+        await self._request("POST forget", action, IMPROVE_SECONDS, json=body)
+
+    async def clear_history(self) -> None:
+        """The server keeps our past queries with their results."""
+        await self._request("POST forget", "clear your history", json={"clean_history": True})
+
+    async def _call(
+        self, route: str, reply: type[T], action: str, seconds: float = READ_SECONDS, **options: Any
+    ) -> T:
+        body = await self._request(route, action, seconds, **options)
+        try:
+            return msgspec.json.decode(body, type=reply)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            cause = f"{self.url} does not answer like a cognee server when asked to {action}"
+            raise ServerFailure("bad_url", cause) from error
+
+    async def _request(
+        self,
+        route: str,
+        action: str,
+        seconds: float = READ_SECONDS,
+        accept: int = 200,
+        **options: Any,
+    ) -> bytes:
+        if (wait := self._quiet_until - anyio.current_time()) > 0:
+            raise ServerFailure("rate_limited", f"{self.url} asks us to wait", retry_after=wait)
+        method, path = route.split(" ", 1)
+        url = self.url + (path if path.startswith("/") else f"/api/v1/{path}")
+        options.setdefault("headers", {"X-Api-Key": self.key} if self.key else {})
+        body = bytearray()
+        try:
+            with anyio.fail_after(seconds):
+                async with self._http.stream(method, url, **options) as response:
+                    async for part in response.aiter_bytes():
+                        body += part
+                        if len(body) > MAX_REPLY_BYTES:
+                            raise self._failure("server_error", action, "its reply is too long")
+        except TimeoutError as error:
+            raise self._failure("not_responding", action, f"no reply in {seconds:g} s") from error
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
+            raise ServerFailure("bad_url", f"{self.url} is not a server's URL") from error
+        except httpx.HTTPError as error:
+            detail = self._scrub(str(error)) or "the connection failed"
+            cause = f"cannot reach cognee at {self.url}: {detail}"
+            raise ServerFailure("unreachable", cause) from error
+        if response.is_success or response.status_code == accept:
+            return bytes(body)
+        fallback: Kind = "bad_url" if response.is_redirect else "server_error"
+        kind = STATUS_KINDS.get(response.status_code, fallback)
+        failure = self._failure(kind, action, f"HTTP {response.status_code} {complaint(body)}")
+        if (asked := response.headers.get("Retry-After", "")).isdecimal():
+            failure.retry_after = min(int(asked), MAX_RETRY_AFTER_SECONDS)
+            self._quiet_until = anyio.current_time() + failure.retry_after
+        raise failure
+
+    def _failure(self, kind: Kind, action: str, detail: str) -> ServerFailure:
+        if kind in ("server_error", "improve_failed") and LLM_KEY_REJECTED.search(detail):
+            kind = "wrong_llm_key"
+        detail = " ".join(self._scrub(detail).split())[:MAX_DETAIL_CHARS]
+        return ServerFailure(kind, f"{CAUSES[kind].format(url=self.url, action=action)} ({detail})")
+
+
+@contextmanager
+def ignoring(kind: Kind) -> Iterator[None]:
+    try:
+        yield
+    except ServerFailure as failure:
+        if failure.kind != kind:
+            raise
+
+
+def complaint(body: bytearray) -> str:
+    """The server's own words. A validation error's list is left out: it quotes what we sent."""
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        fields = msgspec.json.decode(body, type=dict[str, Any])
+        return " ".join(v for v in map(fields.get, ("error", "detail")) if isinstance(v, str))
+    return ""
+
+
+def trusted_authorities() -> ssl.SSLContext:
+    context = httpx.create_ssl_context()
+    context.load_default_certs()  # a team's server is often signed by the company's own
+    return context
+
+
+def is_loopback(url: str) -> bool:
+    with suppress(ValueError):
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ip_address(host).is_loopback
+    return False

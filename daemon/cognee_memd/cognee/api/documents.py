@@ -1,0 +1,56 @@
+"""Reads a server's documents, and finds the ones that hold a turn."""
+
+from typing import TYPE_CHECKING
+
+from cognee_memd.cognee.api import records
+from cognee_memd.cognee.api.replies import Dataset, Document
+
+if TYPE_CHECKING:
+    from cognee_memd.cognee.api.client import Client
+
+DOCUMENT_ID = "cognee:"  # starts the id of a lesson, or of a document that is not a session of ours
+MAX_KEPT_CHARS = 2_000_000
+
+
+class Library:
+    """A document never changes, so the ones read last are kept."""
+
+    def __init__(self) -> None:
+        self._texts: dict[tuple[str, str], str] = {}
+
+    def clear(self) -> None:
+        self._texts.clear()
+
+    async def text(self, client: "Client", dataset: Dataset, document: str) -> str:
+        key = (dataset.id, document)
+        text = self._texts.pop(key, None) or await client.text(dataset, document)
+        self._texts[key] = text
+        while sum(map(len, self._texts.values())) > MAX_KEPT_CHARS:
+            del self._texts[next(iter(self._texts))]
+        return text
+
+    async def holders(
+        self, client: "Client", dataset: Dataset, documents: list[Document], ids: set[str]
+    ) -> list[tuple[Document, str]]:
+        """The server cannot look a turn up, so read until each one's session has been read."""
+        found = [
+            (document, await self.text(client, dataset, document.id))
+            for document in documents
+            if DOCUMENT_ID + document.id in ids
+        ]
+        missing = {id for id in ids if not id.startswith(DOCUMENT_ID)}
+        sessions = set()
+        # An id usually comes from a search, whose documents are still in hand.
+        for document in sorted(documents, key=lambda d: (dataset.id, d.id) not in self._texts):
+            session = session_of(document)
+            if session and (missing or session in sessions):
+                text = await self.text(client, dataset, document.id)
+                if held := ids & {record.id for record in records.records_in(text)}:
+                    found.append((document, text))
+                    sessions.add(session)
+                    missing -= held
+        return found
+
+
+def session_of(document: Document) -> str:
+    return next((tag for tag in document.tags if tag.startswith(records.SESSION_TAG)), "")

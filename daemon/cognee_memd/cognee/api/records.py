@@ -1,0 +1,143 @@
+"""The text that a turn becomes on the server, and the way back from the server's documents.
+
+The server joins a session's entries into documents, and drops every field but their text. So each
+entry starts with a line that names its source, which is how a passage leads back to its turn.
+"""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, unquote
+
+from msgspec import Struct
+
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.turns import Turn
+from cognee_memd.text.times import iso_time
+
+SESSION_TAG = "memd-"  # how the name of each of our sessions starts; its documents carry that name
+SESSION_DOCUMENT = "Session ID: "
+LESSON = re.compile(r"# Session learning \(session (\S+)\)\s*")
+OPENING = "[source: "
+RECORD_START = re.compile(rf"^(.{{0,200}}?){re.escape(OPENING)}(turn=[^\]\n]*)\]", re.MULTILINE)
+QUESTION = "Question: "
+CLOSING = "\n[source ends]"
+
+MAX_TEXT_CHARS = 20_000
+SHORT_TEXT_CHARS = 2_000  # for a proxy that refuses the full size
+MAX_TRACE_CHARS = 1_000  # the server cuts the rest off, and the end is where the error is
+MAX_LISTED = 12
+MAX_LISTED_CHARS = 240
+
+
+class Record(Struct):
+    """One entry, as found in a document."""
+
+    id: str
+    session: str
+    project: str
+    time: float
+    text: str
+    is_step: bool
+    start: int
+    end: int
+
+
+def entry(turn: Turn, step: Step | None, marker: str, short: bool = False) -> dict[str, Any]:
+    """`marker` is for telling whether a write landed. It stays in the cache, out of the graph."""
+    if step is None:
+        limit = SHORT_TEXT_CHARS if short else MAX_TEXT_CHARS
+        question = "\n".join([source(turn), *revisions(turn, limit), plain(turn.prompt, limit)])
+        answer = "\n".join([plain(turn.answer, limit), *work_done(turn, limit)]).strip() + CLOSING
+        return {"type": "qa", "question": question, "answer": answer, "context": marker}
+    start = f"{source(turn, brief=True)} {plain(step.input, MAX_TRACE_CHARS // 3)}\n"
+    text = start + plain(step.output, max(MAX_LISTED_CHARS, MAX_TRACE_CHARS - len(start)))
+    return {
+        "type": "trace",
+        "origin_function": one_line(step.tool, 100) or "tool",
+        "status": "success" if step.ok else "error",
+        "method_return_value" if step.ok else "error_message": text,
+        "memory_query": marker,
+    }
+
+
+def source(turn: Turn, brief: bool = False) -> str:
+    when = iso_time(turn.time)
+    fields = {"turn": turn.id, "time": when, "project": turn.project_name, "session": turn.session}
+    if not brief:
+        fields |= {"agent": turn.host, "branch": turn.branch}
+    pairs = [f"{name}={quote(value, safe='/:')}" for name, value in fields.items() if value]
+    return f"{OPENING}{' '.join(pairs)}]"
+
+
+def revisions(turn: Turn, limit: int) -> list[str]:
+    notes = ["The user says that this no longer holds."] if turn.replaced else []
+    return notes + ([f"Correction: {plain(turn.correction, limit)}"] if turn.correction else [])
+
+
+def work_done(turn: Turn, limit: int) -> list[str]:
+    """The server drops a trace's parameters, so the answer carries the commands and files."""
+    failed = [step for step in turn.steps if not step.ok][-MAX_LISTED:]
+    ran = [step for step in turn.steps if step.ok and step.action == "shell"][-MAX_LISTED:]
+    changes_first = sorted(turn.steps, key=lambda step: step.action != "edit")
+    files = list(dict.fromkeys(file for step in changes_first for file in step.files))
+    lines = [
+        *(f"Failed: {one_line(step.input)} -> {one_line(step.output)}" for step in failed),
+        *(f"Ran: {one_line(step.input)}" for step in ran),
+        *([f"Files: {', '.join(map(one_line, files[: MAX_LISTED * 3]))}"] if files else []),
+    ]
+    return [plain("\n".join(dict.fromkeys(lines)), limit)] if lines else []
+
+
+def plain(text: str, limit: int) -> str:
+    """The head and tail of captured text, which cannot pass for the start of another record."""
+    text = text.replace(OPENING, "(source: ")
+    half = (limit - 5) // 2
+    return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"
+
+
+def one_line(text: str, limit: int = MAX_LISTED_CHARS) -> str:
+    return plain(" ".join(text.split()), limit)
+
+
+def records_in(document: str) -> list[Record]:
+    if not document.startswith(SESSION_DOCUMENT + SESSION_TAG):
+        return []
+    return read_records(document)
+
+
+def whole_records_in(passage: str) -> list[Record]:
+    """The passage's records, if it cuts through no turn. That spares fetching its document."""
+    found = read_records(passage)
+    if not found or found[0].is_step:  # part of a tool call is still of use
+        return found
+    before = passage[: found[0].start].strip()
+    starts_whole = not before or (before.startswith(SESSION_DOCUMENT) and "\n" not in before)
+    return found if starts_whole and passage.rstrip().endswith(CLOSING) else []
+
+
+def read_records(document: str) -> list[Record]:
+    starts = list(RECORD_START.finditer(document))
+    ends = [*(match.start() for match in starts[1:]), len(document)]
+    return [read_record(document, match, end) for match, end in zip(starts, ends, strict=False)]
+
+
+def read_record(document: str, match: re.Match[str], end: int) -> Record:
+    pairs = (pair.partition("=") for pair in match[2].split())
+    fields = {name: unquote(value) for name, _, value in pairs}
+    time = 0.0
+    with suppress(ValueError):
+        time = datetime.fromisoformat(fields.get("time", "")).timestamp()
+    is_step, body = match[1] != QUESTION, document[match.end() : end]
+    text = match[1] + body.strip() if is_step else body.replace("\n\nAnswer: ", "\n", 1).strip()
+    text = text.removesuffix(CLOSING)
+    where = fields.get("session", ""), fields.get("project", "")
+    return Record(fields["turn"], *where, time, text, is_step, match.start(), end)
+
+
+def without(document: str, ids: set[str]) -> str:
+    """The document less these turns, or '' if it holds no others."""
+    records = records_in(document)
+    kept = [document[record.start : record.end] for record in records if record.id not in ids]
+    return document[: records[0].start] + "".join(kept) if kept else ""

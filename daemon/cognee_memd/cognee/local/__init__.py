@@ -1,0 +1,1 @@
+"""The server that the daemon installs and supervises, and the Claude observer."""

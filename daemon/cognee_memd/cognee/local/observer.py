@@ -1,0 +1,201 @@
+"""The Claude observer: the local server's model calls, answered by `claude -p`."""
+
+import hashlib
+import math
+import shutil
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import anyio
+import msgspec
+from msgspec import Struct
+
+from cognee_memd.cognee.api.connect import scrubber
+from cognee_memd.cognee.api.failures import ServerFailure
+from cognee_memd.cognee.local.children import child, output_lines
+from cognee_memd.cognee.relevance import Embed
+from cognee_memd.search import model
+from cognee_memd.settings import Settings
+from cognee_memd.settings.values import Reader
+from cognee_memd.store import servers
+from cognee_memd.store.database import Store
+from cognee_memd.text.passages import split
+
+DEFAULT_DAILY_CALLS = 300
+DEFAULT_MODEL = "haiku"
+MAX_CHILDREN = 2
+CALL_SECONDS = 180
+MAX_KEPT_ANSWERS = 1_000
+PASSAGE_TOKENS = 1_024  # each passage costs two calls, and smaller ones are easier to find
+PART_CHARS = 800
+MAX_PARTS = 8
+INSTRUCTIONS = (
+    "You answer requests from a program. The message is a JSON list of chat messages. Reply as the"
+    " assistant in that chat, with exactly what its system message asks for and nothing else."
+)
+BARE_CLAUDE = (
+    *("--print", "--output-format", "json", "--no-session-persistence"),
+    *("--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--safe-mode"),
+    *("--settings", '{"disableAllHooks": true}', "--system-prompt", INSTRUCTIONS),
+)
+USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+
+
+class Chat(Struct):
+    messages: list[dict[str, Any]]
+
+
+class Texts(Struct):
+    input: str | list[str]
+
+
+class Result(Struct):
+    result: str = ""
+    is_error: bool = False
+
+
+def uses_observer(settings: Settings) -> bool:
+    return settings.mode == "local" and settings.observer and "LLM_API_KEY" not in settings.values
+
+
+def daily_cap(settings: Settings) -> int:
+    """A mistyped cap spends nothing, since the user may have meant a low one."""
+    reader = Reader(settings.values)
+    cap = reader.count("COGNEE_OBSERVER_DAILY_CALLS", DEFAULT_DAILY_CALLS)
+    return 0 if reader.problems else cap
+
+
+async def calls_today(store: Store) -> int:
+    return await store.read(servers.observer_calls, date.today().isoformat())
+
+
+def cap_reached(cap: int) -> ServerFailure:
+    cause = f"the Claude observer has reached its daily cap of {cap:,}"
+    return ServerFailure(
+        "budget_spent", cause, "wait, or set COGNEE_OBSERVER_DAILY_CALLS to a higher whole number"
+    )
+
+
+def server_variables(url: str, token: str, settings: Settings) -> dict[str, str]:
+    variables = {
+        "LLM_PROVIDER": "openai",
+        "LLM_MODEL": "openai/claude-observer",
+        "LLM_ENDPOINT": url,
+        "LLM_API_KEY": token,
+        "AUTO_FEEDBACK": "false",  # or every tenth tool call would spend one of the day's calls
+    }
+    if any(name.startswith("EMBEDDING_") for name in settings.values):
+        return variables
+    return variables | {
+        # Only a label: the server's library takes dimensions for no name that it does not know.
+        "EMBEDDING_MODEL": "openai/text-embedding-3-small",
+        "EMBEDDING_ENDPOINT": url,
+        "EMBEDDING_API_KEY": token,
+        "EMBEDDING_DIMENSIONS": str(model.DIMENSIONS),
+        "EMBEDDING_MAX_COMPLETION_TOKENS": str(PASSAGE_TOKENS),
+    }
+
+
+class Observer:
+    def __init__(
+        self,
+        store: Store,
+        folder: Path,
+        settings: Callable[[], Settings],
+        embed: Embed,
+    ) -> None:
+        self._store = store
+        self._folder = folder
+        self._settings = settings
+        self._embed = embed
+        self._children = anyio.Semaphore(MAX_CHILDREN)
+        # The server rolls a failed run back. With these, its next try starts where the cap fell.
+        self._answers: dict[bytes, str] = {}
+        self.failure: ServerFailure | None = None
+
+    async def respond(self, path: str, body: bytes) -> tuple[int, object]:
+        try:
+            if path == "/v1/embeddings":
+                return await self._embeddings(msgspec.json.decode(body, type=Texts))
+            if path == "/v1/chat/completions":
+                return await self._completion(msgspec.json.decode(body, type=Chat))
+        except msgspec.DecodeError as error:
+            return 400, {"error": {"message": str(error)}}
+        except ServerFailure as failure:
+            self.failure = failure
+            # The server retries any other status for minutes, and each try would cost a call.
+            return 402, {"error": {"message": str(failure)}}
+        return 404, {"error": {"message": "no such route"}}
+
+    async def _embeddings(self, request: Texts) -> tuple[int, object]:
+        texts = [request.input] if isinstance(request.input, str) else request.input
+        vectors = [await self._vector(text) for text in texts]
+        data = [{"object": "embedding", "index": i, "embedding": v} for i, v in enumerate(vectors)]
+        return 200, {"object": "list", "model": "cognee-memd", "data": data, "usage": USAGE}
+
+    async def _vector(self, text: str) -> list[float]:
+        """The model reads only the start of a long text, so average over its parts."""
+        parts = await self._embed(split(text, PART_CHARS, MAX_PARTS) or [text])
+        if parts is None:
+            cause = "the Claude observer needs the local embedding model, which is not available"
+            raise ServerFailure("improve_failed", cause, "see `cognee-memd doctor`")
+        total = [sum(column) for column in zip(*parts, strict=True)]
+        length = math.hypot(*total)
+        return [value / length for value in total]
+
+    async def _completion(self, request: Chat) -> tuple[int, object]:
+        # Claude Code reads the file behind any @path in a prompt. JSON can spell @ another way.
+        prompt = msgspec.json.encode(request.messages).replace(b"@", rb"\u0040")
+        digest = hashlib.sha256(prompt).digest()
+        async with self._children:
+            answer = self._answers.get(digest) or await self._ask(prompt)
+        if is_json(answer):
+            self._answers[digest] = answer
+            if len(self._answers) > MAX_KEPT_ANSWERS:
+                del self._answers[next(iter(self._answers))]
+        choice = {"index": 0, "message": {"role": "assistant", "content": answer}}
+        choices = [choice | {"finish_reason": "stop"}]
+        return 200, {"id": digest.hex(), "model": "claude", "choices": choices, "usage": USAGE}
+
+    async def _ask(self, prompt: bytes) -> str:
+        settings = self._settings()
+        claude = shutil.which(settings.values.get("COGNEE_OBSERVER_CLAUDE", "claude"))
+        if not claude:
+            fix = "install Claude Code, or set COGNEE_OBSERVER_CLAUDE to its path"
+            raise ServerFailure("improve_failed", "the Claude observer cannot find `claude`", fix)
+        today, cap = date.today().isoformat(), daily_cap(settings)
+        if not await self._store.write(servers.spend_observer_call, today, cap):
+            raise cap_reached(cap)
+        chosen = settings.values.get("COGNEE_OBSERVER_MODEL", DEFAULT_MODEL)
+        reply = await run_claude([claude, *BARE_CLAUDE, f"--model={chosen}"], self._folder, prompt)
+        if reply.is_error:
+            cause = f"the Claude observer's `claude -p` failed: {scrubber(settings)(reply.result)}"
+            raise ServerFailure("improve_failed", cause[:300], "check that `claude -p hello` works")
+        return reply.result.strip().removeprefix("```json").strip("`\n ")
+
+
+async def run_claude(command: list[str], folder: Path, prompt: bytes) -> Result:
+    said = f"no answer in {CALL_SECONDS} s"
+    with anyio.move_on_after(CALL_SECONDS):
+        async with child(command, folder, {}) as claude:
+            assert claude.stdin
+            try:
+                await claude.stdin.send(prompt)
+                await claude.stdin.aclose()
+            except (anyio.BrokenResourceError, ConnectionError):
+                pass  # its output says why it left
+            said = "it printed nothing"
+            async for said in output_lines(claude):
+                if said.startswith("{") and is_json(said):
+                    return msgspec.json.decode(said, type=Result)
+    return Result(said, is_error=True)
+
+
+def is_json(text: str) -> bool:
+    try:
+        msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Sends sessions to a server, and deletes what was forgotten."""

@@ -1,0 +1,1 @@
+"""The resident process: its wiring, sessions, syncs and RPC methods."""

@@ -1,0 +1,238 @@
+"""`search`, `show`, `remember` and `forget`."""
+
+import time
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from cognee_memd.base.errors import UserError
+from cognee_memd.capture.scrub import MAX_TEXT_CHARS, scrub_name, scrub_text
+from cognee_memd.cognee.remote import RemoteHit
+from cognee_memd.daemon.methods.callers import identify, session_named
+from cognee_memd.daemon.wiring import Daemon
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.records import Origin
+from cognee_memd.domain.turns import Turn, make_id
+from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.search.ranking import Hit
+from cognee_memd.store import index, notes, sessions, syncs, turns
+from cognee_memd.text.times import iso_time
+
+MAX_RESULTS = 1_000
+MAX_QUERY_CHARS = 8_000
+WHOLE_TEXT_CHARS = 600  # a longer turn is shown by its best passage
+SERVER_SEARCH_SECONDS = 10.0
+FORGET_BATCH = 50
+
+
+class SearchParams(CallerParams, kw_only=True):
+    query: str
+    limit: Annotated[int, Meta(ge=1, le=MAX_RESULTS)] = 10
+
+
+class Found(Struct):
+    id: str
+    session: str
+    time: str
+    project: str
+    text: str
+    score: float
+    host: str = ""
+    source: str = "local"
+
+
+class ShowParams(CallerParams, kw_only=True):
+    id: str
+
+
+class Memory(Struct, kw_only=True):
+    id: str
+    session: str
+    time: str
+    project: str
+    dataset: str
+    host: str = ""
+    branch: str = ""
+    prompt: str = ""
+    answer: str = ""
+    steps: list[dict[str, object]] = []
+    pinned: bool = False
+    replaced: bool = False
+    correction: str = ""
+    source: str = "local"
+
+
+class RememberParams(CallerParams, kw_only=True):
+    text: str
+
+
+class Remembered(Struct):
+    id: str
+    dataset: str
+
+
+class ForgetParams(CallerParams, kw_only=True):
+    ids: Annotated[list[str], Meta(min_length=1)]
+
+
+class Forgotten(Struct):
+    forgotten: list[str]
+    pending: list[str]  # what a server has yet to delete, in words
+
+
+class TurnsParams(CallerParams, kw_only=True):
+    session: str
+
+
+async def search(daemon: Daemon, params: SearchParams) -> list[Found]:
+    caller = await identify(daemon, params)
+    settings = caller.settings
+    query = scrub_text(params.query, settings.redactor, MAX_QUERY_CHARS)
+    ranked = await daemon.ranker.search(query, settings.dataset, caller.project.id, params.limit)
+    hits = {hit.turn: hit for hit in ranked}
+    local = [
+        found_locally(turn, hits[turn.seq])
+        for turn in await daemon.store.read(turns.load, list(hits), with_steps=False)
+        if turn.is_visible_from(settings.server)
+    ]
+    if not settings.capture.readable:
+        return local
+    known = {found.id for found in local}
+    remote = await daemon.remote.recall(query, settings, SERVER_SEARCH_SECONDS)
+    # The server's hits have passed a cut-off, so they go before our own doubtful ones.
+    sure = sum(hit.relevant for hit in ranked)
+    extra = [found_remotely(hit) for hit in remote if hit.id not in known]
+    return (local[:sure] + extra + local[sure:])[: params.limit]
+
+
+def found_locally(turn: Turn, hit: Hit) -> Found:
+    text = turn.text
+    if len(text) > WHOLE_TEXT_CHARS:
+        text = hit.passage
+    elif not all(line.strip(" …") in text for line in hit.passage.splitlines()):
+        text = f"{text}\n{hit.passage}".strip()  # a step matched
+    score = round(hit.score, 4)
+    return Found(
+        turn.id, turn.session, iso_time(turn.time), turn.project_name, text, score, turn.host
+    )
+
+
+def found_remotely(hit: RemoteHit) -> Found:
+    when = iso_time(hit.time)
+    return Found(hit.id, hit.session, when, hit.project, hit.text, hit.score, source="server")
+
+
+async def show(daemon: Daemon, params: ShowParams) -> Memory:
+    settings = (await identify(daemon, params)).settings
+    seq = await daemon.store.read(turns.find, params.id, settings.dataset)
+    for turn in await daemon.store.read(turns.load, [seq] if seq else []):
+        return memory_of(turn)
+    if await daemon.store.read(turns.was_forgotten, params.id):
+        raise UserError(f"memory {params.id!r} has been forgotten")
+    for hit in await daemon.remote.find([params.id], settings) if settings.server else []:
+        return Memory(
+            id=hit.id,
+            session=hit.session,
+            time=iso_time(hit.time),
+            project=hit.project,
+            dataset=settings.dataset,
+            answer=hit.text,
+            source="server",
+        )
+    raise unknown([params.id])
+
+
+def memory_of(turn: Turn) -> Memory:
+    return Memory(
+        id=turn.id,
+        session=turn.session,
+        time=iso_time(turn.time),
+        project=turn.project_name,
+        dataset=turn.dataset,
+        host=turn.host,
+        branch=turn.branch,
+        prompt=turn.prompt,
+        answer=turn.answer,
+        steps=[describe_step(step) for step in turn.steps],
+        pinned=turn.pinned,
+        replaced=turn.replaced,
+        correction=turn.correction,
+    )
+
+
+def describe_step(step: Step) -> dict[str, object]:
+    fields = ("tool", "action", "input", "output", "ok", "files")
+    return {name: getattr(step, name) for name in fields}
+
+
+async def remember(daemon: Daemon, params: RememberParams) -> Remembered:
+    caller = await identify(daemon, params)
+    settings, now = caller.settings, time.time()
+    settings.require_readable_rules()
+    if len(params.text) > MAX_TEXT_CHARS:
+        raise UserError(f"the note is over {MAX_TEXT_CHARS:,} characters", "split it up")
+    if not (text := scrub_text(params.text, settings.redactor).strip()):
+        raise UserError("there is nothing to remember", "give the decision and its reason")
+    project = replace(caller.project, branch=scrub_name(caller.project.branch, settings.redactor))
+    origin = Origin(
+        host=notes.HOST, dataset=settings.dataset, server=settings.server, project=project
+    )
+    id = make_id(notes.HOST, f"{now}{text}")
+    session = await daemon.store.write(notes.add, id, text, origin, now)
+    daemon.ranker.wake()
+    daemon.remote.notice(session, settings)
+    if settings.server:
+        await daemon.store.write(syncs.queue, session, "manual", now)
+        daemon.syncs.wake()
+    return Remembered(id, settings.dataset)
+
+
+async def forget(daemon: Daemon, params: ForgetParams) -> Forgotten:
+    settings = (await identify(daemon, params)).settings
+    await daemon.recorder.drain()
+    ids = list(dict.fromkeys(params.ids))
+    local = {id: await daemon.store.read(turns.find, id, settings.dataset) for id in ids}
+    absent = [id for id, seq in local.items() if seq is None]
+    if absent and not settings.server:
+        raise unknown(absent)
+    seqs = [seq for seq in local.values() if seq is not None]
+    for start in range(0, len(seqs), FORGET_BATCH):
+        await daemon.store.write(turns.forget, seqs[start : start + FORGET_BATCH], time.time())
+    daemon.ranker.drop(seqs)
+    daemon.chats.drop_undelivered()
+    while not await daemon.store.write(index.purge):
+        pass
+    await daemon.store.checkpoint()  # the WAL holds the old pages
+    try:
+        return Forgotten(ids, await daemon.remote.forget(ids, settings))
+    except UserError as error:
+        if not seqs:
+            raise
+        raise UserError(
+            f"{error} ({len(seqs)} of the ids were found here, and forgotten)"
+        ) from None
+
+
+async def session_turns(daemon: Daemon, params: TurnsParams) -> list[str]:
+    name = (await session_named(daemon, params.session)).name
+    seqs = [
+        seq
+        for session in await daemon.store.read(sessions.named, name)
+        for seq in await daemon.store.read(turns.in_session, session.seq)
+    ]
+    return [turn.id for turn in await daemon.store.read(turns.load, seqs, with_steps=False)]
+
+
+def unknown(ids: list[str]) -> UserError:
+    listed = ", ".join(map(repr, ids[:10]))
+    return UserError(f"no memory has the id {listed}", "find ids with `cognee-memd search`")
+
+
+METHODS = {
+    "search": search,
+    "show": show,
+    "remember": remember,
+    "forget": forget,
+    "session.turns": session_turns,
+}

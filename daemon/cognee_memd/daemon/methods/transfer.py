@@ -1,0 +1,192 @@
+"""`import` and `export`, a batch or a page to a call."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import anyio
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.state import StateFolder
+from cognee_memd.daemon.methods.callers import Caller, identify
+from cognee_memd.daemon.methods.memories import ForgetParams, forget
+from cognee_memd.daemon.wiring import Daemon
+from cognee_memd.domain.export_lines import (
+    MAX_BATCH,
+    TRANSCRIPTS,
+    Kind,
+    Line,
+    Outcome,
+    Tombstone,
+    TurnLine,
+)
+from cognee_memd.episodes.tracing import Episode
+from cognee_memd.rpc.messages import CallerParams, Params
+from cognee_memd.search.ranking import Progress
+from cognee_memd.settings.values import check_dataset
+from cognee_memd.store import episodes, transfer
+from cognee_memd.transfer.screening import Screen
+
+
+class ImportParams(CallerParams, kw_only=True):
+    kind: Kind
+    lines: Annotated[list[Line], Meta(max_length=MAX_BATCH)]
+
+
+class Imported(Struct):
+    outcomes: list[Outcome]  # one for each line
+    faults: dict[int, str]  # why a line was refused, by its place in the batch
+    datasets: list[str]
+    pending: list[str]  # what a server has yet to delete, in words
+
+
+class ExportParams(CallerParams, kw_only=True):
+    after: tuple[str, str] | int = ("", "")
+
+
+class Page(Struct):
+    lines: list[Line]
+    after: tuple[str, str] | int | None  # None: that was all
+
+
+class Decisions(Struct):
+    project: str
+    episodes: list[Episode]
+
+
+class KnownParams(CallerParams, kw_only=True):
+    ids: list[str]
+
+
+async def import_lines(daemon: Daemon, params: ImportParams) -> Imported:
+    caller = await identify(daemon, params)
+    if params.kind in TRANSCRIPTS:
+        await daemon.recorder.drain()  # the same turns may be waiting in the spool
+    screens = screens_for(daemon, caller, params)
+    clean, faults = await anyio.to_thread.run_sync(screen_all, screens, params)
+    outcomes: dict[int, Outcome] = dict.fromkeys(faults, "refused")
+
+    tombstones = {at: line for at, line in clean.items() if isinstance(line, Tombstone)}
+    pending = await bury(daemon, params, tombstones, outcomes) if tombstones else []
+
+    turns = {
+        at: line
+        for at, line in clean.items()
+        if isinstance(line, TurnLine) and not started_by_us(line, daemon.state)
+    }
+    lines = list(turns.values())
+    done: list[Outcome] = []
+    while len(done) < len(lines):
+        done += await daemon.store.write(
+            transfer.add_some, lines[len(done) :], params.kind, params.dataset
+        )
+    for at, line, outcome in zip(turns, lines, done, strict=True):
+        outcomes[at] = outcome
+        if outcome == "refused":
+            faults[at] = (
+                f"the dataset already has other content under the id {line.id!r}, and keeps it;"
+                " give this turn a new id, or import it with another --dataset"
+            )
+    daemon.upkeep.notice_write()
+    daemon.ranker.wake()
+    datasets = sorted({params.dataset or line.dataset for line in clean.values()})
+    return Imported(
+        [outcomes.get(at, "empty") for at in range(len(params.lines))], faults, datasets, pending
+    )
+
+
+def started_by_us(turn: TurnLine, state: StateFolder) -> bool:
+    """Our own children work inside the state folder."""
+    return bool(turn.cwd) and Path(turn.cwd).is_relative_to(state.path.resolve())
+
+
+def screens_for(daemon: Daemon, caller: Caller, params: ImportParams) -> dict[str, Screen]:
+    """By root. A project that is on this machine has its own rules and dataset."""
+    roots = {line.project.root for line in params.lines if isinstance(line, TurnLine)}
+    screens = {"": Screen(caller.settings, params.kind)}
+    for root in filter(os.path.isdir, roots - {caller.project.root}):
+        screens[root] = Screen(daemon.launches.resolve(params.env, root, ""), params.kind)
+    return screens
+
+
+def screen_all(
+    screens: dict[str, Screen], params: ImportParams
+) -> tuple[dict[int, Line], dict[int, str]]:
+    clean: dict[int, Line] = {}
+    faults = {}
+    screens[""].settings.require_readable_rules()
+    for at, line in enumerate(params.lines):
+        screen = screens.get(line.project.root if isinstance(line, TurnLine) else "", screens[""])
+        try:
+            named = [line.dataset, params.dataset]
+            if isinstance(line, Tombstone):  # a turn keeps its own until it has met the tombstones
+                named.reverse()
+            dataset = check_dataset(next(filter(None, named), screen.settings.dataset))
+            clean[at] = replace(screen.line(line), dataset=dataset)
+        except UserError as error:
+            faults[at] = str(error)
+    return clean, faults
+
+
+async def bury(
+    daemon: Daemon,
+    params: ImportParams,
+    tombstones: dict[int, Tombstone],
+    outcomes: dict[int, Outcome],
+) -> list[str]:
+    stored = await daemon.store.write(transfer.add_tombstones, list(tombstones.values()))
+    outcomes.update(zip(tombstones, stored, strict=True))
+    doomed: dict[str, list[str]] = {}
+    for at, tombstone in tombstones.items():
+        if outcomes[at] == "deleted":
+            doomed.setdefault(tombstone.dataset, []).append(tombstone.id)
+    pending = []
+    for dataset, ids in doomed.items():
+        asked = ForgetParams(env=params.env, cwd=params.cwd, dataset=dataset, ids=ids)
+        pending += (await forget(daemon, asked)).pending
+    return pending
+
+
+async def progress(daemon: Daemon, params: Params) -> Progress:
+    return await daemon.ranker.progress()
+
+
+async def export(daemon: Daemon, params: ExportParams) -> Page:
+    """Tombstones come first, so that an import cut short brings nothing forgotten back."""
+    dataset = params.dataset and check_dataset(params.dataset)
+    if isinstance(params.after, int):
+        lines, after = await daemon.store.read(transfer.turns_after, params.after, dataset)
+        return Page(lines, None if after == params.after else after)
+    if not params.after[0]:
+        await daemon.recorder.drain()
+    found = await daemon.store.read(transfer.tombstones_after, params.after, dataset)
+    return Page(list(found), (found[-1].id, found[-1].dataset) if found else 0)
+
+
+async def decisions(daemon: Daemon, params: CallerParams) -> Decisions:
+    caller = await identify(daemon, params)
+    settings, project = caller.settings, caller.project
+    seqs = await daemon.store.read(episodes.recent_decisions, settings.dataset, project.id, -1)
+    found: dict[int, Episode] = {}
+    for start in range(0, len(seqs), episodes.PAGE):  # many short reads, not one long one
+        page = seqs[start : start + episodes.PAGE]
+        cases = await daemon.store.read(episodes.labelled, page, settings.server)
+        found |= {case.key: case.episode for case in cases.values()}
+    return Decisions(project.name, list(found.values()))
+
+
+async def known(daemon: Daemon, params: KnownParams) -> list[str]:
+    caller = await identify(daemon, params)
+    scope = caller.settings.dataset, caller.project.id
+    return await daemon.store.read(transfer.known_ids, params.ids, *scope)
+
+
+METHODS = {
+    "import": import_lines,
+    "import.progress": progress,
+    "export": export,
+    "export.decisions": decisions,
+    "export.known": known,
+}

@@ -1,0 +1,109 @@
+"""`why` and `episode`."""
+
+from typing import Annotated, Literal
+
+import anyio
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from cognee_memd.base.errors import UserError
+from cognee_memd.capture.scrub import scrub_name, scrub_text
+from cognee_memd.daemon.methods.callers import Caller, identify
+from cognee_memd.daemon.methods.memories import MAX_QUERY_CHARS, ShowParams, unknown
+from cognee_memd.daemon.wiring import Daemon
+from cognee_memd.episodes.cases import Case
+from cognee_memd.episodes.tracing import Episode
+from cognee_memd.recall import selection
+from cognee_memd.recall.service import mark_files
+from cognee_memd.recall.why import COMMIT_ID_CHARS, behind, locate
+from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.store import episodes, turns
+from cognee_memd.text.times import iso_time
+
+MAX_EPISODES = 100
+WEAK_MATCHES = 3
+
+
+class WhyParams(CallerParams, kw_only=True):
+    target: str
+    limit: Annotated[int, Meta(ge=1, le=MAX_EPISODES)] = 5
+
+
+class Explanation(Episode, kw_only=True):
+    match: str  # how it bears on the target
+    passage: str = ""  # the part that answers a question
+
+
+class Blamed(Struct):
+    id: str
+    time: str
+    author: str
+    subject: str
+
+
+class Why(Struct):
+    target: str
+    kind: Literal["file", "line", "question"]
+    commit: Blamed | None
+    episodes: list[Explanation]
+
+
+async def why(daemon: Daemon, params: WhyParams) -> Why:
+    caller = await identify(daemon, params)
+    settings, target = caller.settings, params.target.strip()
+    if not target:
+        raise UserError("there is nothing to explain", "give PATH, PATH:LINE or a question")
+    cwd = params.cwd.replace("\0", "")
+    place = await anyio.to_thread.run_sync(locate, target, cwd, caller.project)
+    found: list[tuple[Case, str]] = []
+    if place:
+        scope = settings.dataset, settings.server
+        found = await daemon.store.read(behind, place, *scope, params.limit)
+    if place is None or not (found or place.exists):
+        question = scrub_text(target, settings.redactor, MAX_QUERY_CHARS)
+        return Why(question, "question", None, await answer(daemon, caller, question, params.limit))
+
+    await mark_files([case for case, _ in found], place.project)
+    explained = [Explanation(**asdict(case.episode), match=match) for case, match in found]
+    if place.line is None:
+        return Why(place.path, "file", None, explained)
+    commit = None
+    if blamed := place.blamed:
+        said = (scrub_name(text, settings.redactor) for text in (blamed.author, blamed.subject))
+        commit = Blamed(blamed.id[:COMMIT_ID_CHARS], iso_time(blamed.time), *said)
+    return Why(f"{place.path}:{place.line}", "line", commit, explained)
+
+
+async def answer(daemon: Daemon, caller: Caller, question: str, limit: int) -> list[Explanation]:
+    """Someone asked, so the nearest turns are better than silence, if they are labelled."""
+    settings, project = caller.settings, caller.project
+    hits = await daemon.ranker.search(question, settings.dataset, project.id, 2 * limit)
+    relevant = [hit for hit in hits if hit.relevant]
+    reader = selection.Reader(0, settings.dataset, project.id, settings.server)
+    entries = await daemon.store.read(
+        selection.matching, reader, relevant or hits[:WEAK_MATCHES], 2 * limit
+    )
+    await mark_files((entry.case for entry in entries[:limit]), project)
+    match = "matches the question" if relevant else "weak match"
+    return [
+        Explanation(
+            **asdict(entry.case.episode),
+            match=entry.label or match,
+            passage=entry.matches[0].passage if entry.matches[0].score else "",
+        )
+        for entry in entries[:limit]
+        if entry.case
+    ]
+
+
+async def episode(daemon: Daemon, params: ShowParams) -> Episode:
+    caller = await identify(daemon, params)
+    seq = await daemon.store.read(turns.find, params.id, caller.settings.dataset)
+    case = await daemon.store.read(episodes.case_holding, seq) if seq else None
+    if case is None:
+        raise unknown([params.id])
+    await mark_files([case], caller.project)
+    return case.episode
+
+
+METHODS = {"why": why, "episode": episode}

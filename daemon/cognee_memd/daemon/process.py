@@ -1,0 +1,169 @@
+"""The daemon as a process: its lock, its socket and its signals."""
+
+import faulthandler
+import logging
+import os
+import resource
+import signal
+import sys
+import time
+from contextlib import closing, suppress
+from typing import IO
+
+import anyio
+from anyio.abc import TaskGroup
+
+from cognee_memd import __version__
+from cognee_memd.base import heap
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.polling import next_beat
+from cognee_memd.base.state import StateFolder, try_lock
+from cognee_memd.daemon.handover import Handover
+from cognee_memd.daemon.methods import bind_methods
+from cognee_memd.daemon.wiring import Daemon
+from cognee_memd.privacy.logs import log_to_file
+from cognee_memd.rpc import sockets
+from cognee_memd.rpc.server import Server
+from cognee_memd.store.database import MAX_BATCH
+
+log = logging.getLogger(__name__)
+
+LOCK_WAIT_SECONDS = 1.0  # outlasts a client's look at the lock
+FIRST_DRAIN_SECONDS = 0.4
+LAST_REPLY_SECONDS = 0.1
+STUCK_SECONDS = 120.0
+WANTED_DESCRIPTORS = 8192
+# A hook gives up the interpreter at each of its 60 or so system and SQLite calls, and must win it
+# back from any background work. The default lets each of those take 5 ms.
+THREAD_SWITCH_SECONDS = 0.0001
+
+
+def serve(state: StateFolder, max_batch: int = MAX_BATCH) -> None:
+    os.umask(0o077)
+    try:
+        state.create()
+        lock = state.lock.open("ab")
+    except OSError as error:
+        raise state.unwritable(error) from None
+    with lock:
+        acquire(lock, state)
+        os.chdir(state.path)
+        log_to_file(state, also_stderr=sys.stderr.isatty())
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start one for each core, unused
+        heap.share_one_arena()
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < WANTED_DESCRIPTORS:
+            allowed = WANTED_DESCRIPTORS if hard < 0 else min(hard, WANTED_DESCRIPTORS)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+        log.info("cognee-memd %s started as pid %d", __version__, os.getpid())
+        try:
+            anyio.run(run, state, lock, max_batch, backend_options={"use_uvloop": True})
+        except Exception as error:
+            log.error("stopped: %s", error, exc_info=not isinstance(error, UserError))
+            raise
+        log.info("stopped")
+
+
+def acquire(lock: IO[bytes], state: StateFolder) -> None:
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while not try_lock(lock):
+        if time.monotonic() > deadline:
+            cause = f"a daemon is already running for {state.path}"
+            raise UserError(cause, "use it, or end it with `cognee-memd stop`")
+        time.sleep(0.02)
+    with suppress(OSError):  # only a hint, for `stop` to find a hung daemon
+        os.ftruncate(lock.fileno(), 0)
+        os.write(lock.fileno(), b"%d\n" % os.getpid())
+
+
+async def run(state: StateFolder, lock: IO[bytes], max_batch: int) -> None:
+    listener = Listener(state, lock)
+    with closing(listener):  # before the lock goes, so that no client connects in vain
+        while True:
+            daemon = Daemon(state, max_batch)
+            await run_until_stopped(daemon, listener)
+            if not daemon.restarting:
+                return
+
+
+async def run_until_stopped(daemon: Daemon, listener: "Listener") -> None:
+    try:
+        # The store outlives the other tasks, so that they can write as they wind down.
+        async with anyio.create_task_group() as storage:
+            storage.start_soon(daemon.store.run)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(stop_on_signal, daemon)
+                tasks.start_soon(feed_watchdog)
+                tasks.start_soon(listener.serve, daemon, tasks)
+                try:
+                    await daemon.stopping.wait()
+                finally:
+                    daemon.stopping.set()  # watchfiles' threads end only on this
+                await anyio.sleep(LAST_REPLY_SECONDS)
+                tasks.cancel_scope.cancel()
+            storage.cancel_scope.cancel()
+    finally:
+        daemon.recorder.close()
+        await daemon.store.close()
+
+
+async def feed_watchdog() -> None:
+    """A daemon that spins or deadlocks ends itself, and the next hook starts a sound one."""
+    while True:
+        faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
+        await anyio.sleep(STUCK_SECONDS / 4)
+
+
+async def stop_on_signal(daemon: Daemon) -> None:
+    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        async for _ in signals:
+            daemon.stopping.set()
+
+
+class Listener:
+    def __init__(self, state: StateFolder, lock: IO[bytes]) -> None:
+        self._state = state
+        self._lock = lock
+        try:
+            self._socket = sockets.handed_over() or sockets.bind(state)
+        except OSError as error:
+            raise state.unwritable(error) from None
+
+    async def serve(self, daemon: Daemon, tasks: TaskGroup) -> None:
+        server = Server(bind_methods(daemon), Handover(daemon).steps_aside)
+        # Bound but not yet accepting: what was spooled is stored before what follows it.
+        with anyio.move_on_after(FIRST_DRAIN_SECONDS):
+            await daemon.start(tasks).wait()
+        while True:
+            async with anyio.create_task_group() as accepting:
+                accepting.start_soon(server.accept, self._socket.dup(), tasks)
+                await self._until_a_file_goes(daemon)
+                accepting.cancel_scope.cancel()
+            if not self._holds_the_lock():
+                log.warning("the lock file was removed, so another daemon may start; stopping")
+                daemon.stopping.set()
+                return
+            log.warning("the socket was removed; binding it again")
+            self._socket.close()
+            self._socket = sockets.bind(self._state)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    async def _until_a_file_goes(self, daemon: Daemon) -> None:
+        while True:
+            await next_beat()
+            if not (self._state.socket.exists() and self._holds_the_lock()):
+                return
+            if daemon.store.is_replaced():
+                log.warning("the database was removed or replaced; opening it again")
+                with suppress(UserError):  # the old file's WAL must not be applied to the new
+                    await daemon.store.checkpoint()
+                daemon.restart()
+
+    def _holds_the_lock(self) -> bool:
+        try:
+            return os.path.samestat(self._state.lock.stat(), os.fstat(self._lock.fileno()))
+        except FileNotFoundError:
+            return False

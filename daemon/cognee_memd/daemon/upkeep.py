@@ -1,0 +1,89 @@
+"""Chores: drains the spool, follows the settings file, and keeps the database small."""
+
+import time
+from pathlib import Path
+
+import anyio
+import watchfiles
+
+from cognee_memd.base import heap
+from cognee_memd.base.polling import next_beat
+from cognee_memd.base.state import StateFolder
+from cognee_memd.capture import first_roots
+from cognee_memd.capture.recorder import Recorder
+from cognee_memd.settings import Launches
+from cognee_memd.store import retention, schema
+from cognee_memd.store.database import Store
+
+BEATS_A_ROUND = 2
+WATCH_STEP_MS = 500  # watchfiles wakes this often, even when idle
+PRUNE_EVERY_SECONDS = 6 * 3600.0
+DAY_SECONDS = 86_400
+BOOKKEEPING_DAYS = 30
+ROUTINE_CHECK_BYTES = 64 << 20  # a larger database is read whole only by `doctor`
+
+
+class Upkeep:
+    def __init__(
+        self,
+        store: Store,
+        state: StateFolder,
+        recorder: Recorder,
+        launches: Launches,
+    ) -> None:
+        self._store = store
+        self._state = state
+        self._recorder = recorder
+        self._launches = launches
+        self._written = False
+        self._prune_at = 0.0
+
+    def notice_write(self) -> None:
+        self._written = True
+
+    async def watch_files(self, stopping: anyio.Event) -> None:
+        env_file = self._launches.default().env_file
+        folders = [folder for folder in (self._state.spool, env_file.parent) if folder.is_dir()]
+        async for changes in watchfiles.awatch(
+            *folders,
+            watch_filter=lambda _, path: path.endswith((".json", env_file.name)),
+            recursive=False,
+            step=WATCH_STEP_MS,
+            debounce=WATCH_STEP_MS,
+            rust_timeout=0,
+            stop_event=stopping,  # its thread does not notice cancellation
+        ):
+            if any(Path(path).name == env_file.name for _, path in changes):
+                self._prune_at = 0.0
+            await self._recorder.drain()
+
+    async def run(self) -> None:
+        while True:
+            self._written = False
+            await next_beat(BEATS_A_ROUND)
+            if self._recorder.behind:
+                await self._recorder.drain()
+            elif time.monotonic() >= self._prune_at:
+                await self._prune()
+            elif not self._written and schema.wal_bytes(self._store.path):
+                await self._store.checkpoint()
+                await self._store.release_memory()
+                heap.trim()
+
+    async def _prune(self) -> None:
+        self._prune_at = time.monotonic() + PRUNE_EVERY_SECONDS
+        # Anything spooled goes first: its id must still be known.
+        await self._recorder.drain()
+        now = time.time()
+        long_ago = now - BOOKKEEPING_DAYS * DAY_SECONDS
+        while await self._store.write(retention.drop_event_ids, long_ago):
+            pass
+        await anyio.to_thread.run_sync(first_roots.drop_older, self._state, long_ago)
+        if days := self._launches.default().retention_days:
+            before, at = now - days * DAY_SECONDS, 0
+            while await self._store.write(retention.drop_injections, before):
+                pass
+            while at := await self._store.write(retention.shorten_outputs, before, at):
+                pass
+        if self._state.database.stat().st_size <= ROUTINE_CHECK_BYTES:
+            await self._store.check()

@@ -1,0 +1,69 @@
+"""The lines of an export. Every reader reduces its source to them, so they are also the RPC's."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta, Struct
+
+from cognee_memd.base.project import Project
+from cognee_memd.domain.events import Step
+
+FORMAT = "cognee-memd"
+VERSION = 1
+MARKDOWN = (".md", ".markdown")
+RECORD_MARK = "<!-- Written by cognee-memd export."  # begins each Markdown file of ours
+MAX_BATCH = 200  # lines in one `import` call
+
+Kind = Literal["export", "sessions", "claude-code", "codex", "notes", "decisions", "commits"]
+TRANSCRIPTS: tuple[Kind, ...] = ("claude-code", "codex")
+DOCUMENTS: tuple[Kind, ...] = ("notes", "decisions")
+Outcome = Literal["added", "updated", "known", "forgotten", "empty", "deleted", "refused"]
+Name = Annotated[str, Meta(min_length=1, max_length=300)]
+Time = Annotated[datetime, Meta(tz=True)]
+
+
+class Header(Struct, tag="header"):
+    format: str
+    version: int
+
+
+class Tombstone(Struct, tag="forgotten"):
+    id: Name
+    dataset: str
+    time: Time
+
+
+class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
+    id: Name
+    dataset: str = ""
+    session: Name
+    host: str = ""
+    project: Project = Project()  # with the branch that this turn was on
+    key: str = ""  # a transcript's own name for the turn
+    cwd: str = ""  # where the steps' paths start, if not at the project's root
+    time: Time
+    prompt: str = ""
+    answer: str = ""
+    steps: list[Step] = []
+    open: bool = False
+    pinned: bool = False
+    replaced: bool = False
+    correction: str = ""
+
+
+Line = TurnLine | Tombstone
+
+
+class Fault(NamedTuple):
+    cause: str
+
+
+class Item(NamedTuple):
+    """What a reader found, and on which line of its file (0 where lines mean nothing)."""
+
+    number: int
+    value: Line | Fault
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

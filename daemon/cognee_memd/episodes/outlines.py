@@ -1,0 +1,179 @@
+"""Reduces one turn to what an episode needs. It is done once, when the turn closes."""
+
+import re
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+from cognee_memd.domain.events import Step
+from cognee_memd.episodes import reasons
+from cognee_memd.episodes.reasons import Force
+from cognee_memd.text import error_lines
+from cognee_memd.text.terminal import one_line
+
+Stance = Literal["", "complaint", "reply", "afterthought"]  # of a prompt, to the turn before
+
+MAX_MOVES = 60
+FIRST_MOVES = 15  # of a longer turn; the others that are kept are its last
+MAX_FILES = 30
+MAX_COMMAND_CHARS = 200
+MAX_CHANGE_CHARS = 160
+MAX_OPENING_CHARS = 300
+MAX_WRITTEN_WORDS = 16
+MAX_ERASED_WORDS = 40
+SHORT_REPLY_TERMS = 4
+
+WORD = re.compile(r"\w{1,40}")
+LOOKS_AROUND = re.compile(r"(?:ls|cat|grep|rg|find|head|tail|which|stat|wc|test|sed -n)\b[^&;]*$")
+BOOKKEEPING = re.compile(r"git (?:add|commit|status|diff|log)\b")
+SETS_UP = re.compile(r"\b(?:(?:un)?install|add|upgrade|update|chmod|migrate|restart|checkout)\b")
+COMPLAINT = re.compile(
+    r"\b(?:(?:did|does|do|is|has)(?:n't| not) (?:work|help|fix|change)|same (?:error|problem|fail)"
+    r"|still (?:\w+ ){0,2}(?:fail|brok|break|crash|hang|wrong|get|see|happen|slow|red|tim|not\b)"
+    r"|no luck|made (?:it|things) worse|(?:that|this|it) (?:broke|failed)|not fixed|no good)"
+    r"|^(?:nope|still)\b|\bbut (?:\w+\S* )?still\b"
+)
+REPLY = re.compile(
+    r"^(?:yes|yep|yeah|no|ok|okay|sure|agreed|fine|good|sounds good"
+    r"|go (?:ahead|on|with)|do (?:it|that)"
+    r"|continue|proceed|try|retry|keep going|carry on|actually|hmm|wait|instead|then)\b"
+    r"|^(?:that|this)\b|\b(?:it|them|again|(?:that|this|those)(?! [a-z]{4}))\b"
+)
+AFTERTHOUGHT = re.compile(
+    r"^(?:because|why (?:did you|not|that|this)|btw)\b"
+    r"|\b(?:for (?:the record|context|posterity)|fyi)\b"
+    r"|\b(?:the reason (?:for (?:that|this|it)|is|was|i |we )"
+    r"|(?:did|chose|want|wanted) (?:that|this|it)\b)"
+    r"|^(?:that|this|it)(?:'s| is| was) because"
+)
+
+
+class Move(Struct, array_like=True, omit_defaults=True):
+    kind: Literal["edit", "run", "fail"]
+    text: str  # the change or the command
+    error: str = ""
+    signature: str = ""
+    writes: bool = False  # an edit, or a command that changes files or installs something
+
+
+class Reason(Struct):
+    text: str
+    by: Literal["user", "agent"]
+    turn: str = ""
+
+
+class Outline(Struct, omit_defaults=True):
+    moves: list[Move] = []
+    files: list[str] = []
+    reasons: list[Reason] = []
+    subject: list[str] = []
+    decision: str = ""  # the sentence that makes it
+    force: Force = ""
+    given_up: list[str] = []
+    wrote: list[str] = []  # the words that its edits put in, if they are few
+    erased: list[str] = []
+    asks: bool = False
+    stance: Stance = ""
+    ended: float = 0.0
+
+    @property
+    def can_be_replaced(self) -> bool:
+        """An answer that retold a decision goes out of date with it."""
+        return bool(self.decision or (self.asks and self.reasons))
+
+
+def outline_of(prompt: str, answer: str, steps: list[Step], is_note: bool = False) -> Outline:
+    moves = [move for step in steps if (move := move_of(step))]
+    if len(moves) > MAX_MOVES:
+        moves = moves[:FIRST_MOVES] + moves[FIRST_MOVES - MAX_MOVES :]
+    changing = (step for step in steps if step.ok and step.action in ("edit", "shell"))
+    files = list(dict.fromkeys(path for step in changing for path in step.files))[:MAX_FILES]
+    asked, answered = reasons.sentences(prompt), reasons.sentences(answer)
+    stated = [Reason(text, "user") for text in reasons.stated_reasons(asked)]
+    stated += [Reason(text, "agent") for text in reasons.stated_reasons(answered)]
+    # An answer that retells an old decision does not make a new one.
+    asks = not files and not is_note and reasons.is_question(asked)
+    decided = [] if asks else reasons.decisions(asked) or reasons.own_decisions(answered)
+    explained = any(files or reason.by == "user" for reason in stated)
+    if not decided and not asks and (is_note or explained):
+        decided = [reason.text for reason in stated[:1]] or asked[:1]
+    force = reasons.force(decided)
+    wrote, erased = net_words(steps)
+    return Outline(
+        moves=moves,
+        files=files,
+        reasons=stated,
+        subject=reasons.subject([*decided, *asked[:1]]),
+        decision=decided[0][: reasons.MAX_REASON_CHARS] if decided else "",
+        force=force,
+        given_up=reasons.given_up(decided) if force == "reversal" else [],
+        wrote=wrote if len(wrote) <= MAX_WRITTEN_WORDS else [],
+        erased=erased[:MAX_ERASED_WORDS],
+        asks=asks,
+        stance=stance_of(prompt) if prompt or moves else "",
+    )
+
+
+def stance_of(prompt: str) -> Stance:
+    opening = reasons.folded(prompt[:MAX_OPENING_CHARS]).strip()
+    if COMPLAINT.search(opening):
+        return "complaint"
+    if AFTERTHOUGHT.search(opening):
+        return "afterthought"
+    brief = len(reasons.telling_terms(reasons.claim(opening))) <= SHORT_REPLY_TERMS
+    return "reply" if not opening or (brief and REPLY.search(opening)) else ""
+
+
+def move_of(step: Step) -> Move | None:
+    if step.action == "edit":
+        return Move("edit", change_of(step), writes=True) if step.ok else None
+    if step.action not in ("shell", "other") or LOOKS_AROUND.match(step.input):
+        return None
+    name = "" if step.action == "shell" else f"{step.tool} "
+    command = one_line(name + step.input, MAX_COMMAND_CHARS)
+    if has_failed(step):
+        error = error_lines.telling_line(step.output)
+        return Move("fail", command, error, error_lines.signature(command, step.output))
+    writes = step.action == "shell" and bool(step.files or SETS_UP.search(command))
+    return None if BOOKKEEPING.match(command) else Move("run", command, writes=writes)
+
+
+def has_failed(step: Step) -> bool:
+    masked = step.action == "shell" and ("|" in step.input or ";" in step.input)
+    return not step.ok or (masked and error_lines.reports_failure(step.output))
+
+
+def change_of(step: Step) -> str:
+    """The path and the lines that differ, as `path: old → new`."""
+    old, new = differing(step.input)
+    if not old and not new:  # an imported edit, in some other form
+        return one_line(step.input, MAX_CHANGE_CHARS) or ", ".join(step.files[:3])
+    removed = one_line(" ".join(old), MAX_CHANGE_CHARS // 2)
+    added = one_line(" ".join(new), MAX_CHANGE_CHARS)
+    change = f"{removed} → {added or '(removed)'}" if removed else added
+    path = ", ".join(step.files[:3]) or one_line(step.input.partition("\n")[0], MAX_CHANGE_CHARS)
+    return ": ".join(filter(None, (path, change)))
+
+
+def differing(edit: str) -> tuple[list[str], list[str]]:
+    """The lines that an edit removes and adds, less those that it repeats for context."""
+    lines = edit.splitlines()[1:]
+    old, new = ([line[1:].strip() for line in lines if line[:1] == sign] for sign in "-+")
+    kept = set(old) & set(new)
+    return [line for line in old if line not in kept], [line for line in new if line not in kept]
+
+
+def net_words(steps: list[Step]) -> tuple[list[str], list[str]]:
+    """The words that a turn's edits leave in its files, and those that they take out."""
+    balance: Counter[str] = Counter()
+    for step in steps[-MAX_MOVES:]:
+        if step.action == "edit" and step.ok:
+            old, new = differing(step.input)
+            balance.update(WORD.findall(" ".join(new)))
+            balance.subtract(WORD.findall(" ".join(old)))
+    return list(+balance), list(-balance)
+
+
+def adds(edit: str, line: str) -> bool:
+    return line in differing(edit)[1]

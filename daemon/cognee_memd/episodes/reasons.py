@@ -1,0 +1,152 @@
+"""Picks out the sentences that give a reason or make a decision. It quotes; it never rewrites."""
+
+import re
+from typing import Literal
+
+from cognee_memd.text.terms import terms
+
+Force = Literal["", "choice", "reversal"]  # how outright a decision is
+
+MAX_SCANNED_CHARS = 6_000  # of each end of a long text
+MAX_REASON_CHARS = 400
+MAX_REASONS = 2
+MAX_SUBJECT_TERMS = 14
+MAX_STATEMENT_CHARS = 240
+DECIDING_SENTENCES = 4  # at each end of a prompt; between them is what was pasted
+
+CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)\s+|(?<=[。！？])"
+    r"|\n\s*\n|\n(?= {0,8}(?:[-*#]|\d+\.) )"
+)
+# These patterns read lower-case text, which is several times quicker than ignoring case.
+CAUSE = re.compile(
+    r"\b(?:because|the reason|reason(?::| is| was| being)|rationale|root cause|the cause|caused by"
+    r"|due to|owing to|(?:that|this|which)(?:'s| is| was) why|why:|weil|denn|porque|ya que"
+    r"|parce qu\w*|perché|omdat|ponieważ|потому что|так как)(?!\w)"
+    r"|因为|由于|原因|ので|ため|理由|때문"
+)
+PURPOSE = re.compile(
+    r"\b(?:so that|otherwise|or else|in order to|to (?:avoid|prevent)|given that|turn(?:s|ed) out"
+    r"|(?<!ever )since (?!then|(?:we )?last|yesterday|\d|the (?:last|start|upgrade))"
+    r"|the (?:real )?(?:problem|issue|bug|culprit|trouble) (?:is|was)"
+    r"|so (?:we|it|they|the|a|an|i|nobody|no|each|every|users|you)\b)|, (?:so|as) "
+)
+CHOICE = re.compile(
+    r"\b(?:cho(?:se|sen|ose)|decided|decision|settled? on|opt(?:ed)? for|picked|agreed"
+    r"|(?:go|going|went|stick|sticking) with|from now on|going forward|let's (?:use|keep|store)"
+    r"|we(?:'ll| will| should| must|'re| are)? (?:now |only |always |never )?"
+    r"(?:use|using|keep|pin|store|set))\b"
+    r"|^(?:please |ok,? |then )?(?:use|keep|pin|set|store|cap|limit|always|never|do not|don't)\b"
+)
+REVERSAL = re.compile(
+    r"\b(?<!n't )(?<!not )(?<!never )"
+    r"(?:switch(?:ed|ing)?|replac(?:e|ed|es|ing)|instead|no longer|anymore|revert(?:ed)?"
+    r"|migrat(?:e|ed|ing)|(?:go|going|went|roll|rolled) back|swap(?:ped)?|drop(?:ped|ping)?"
+    r"|stop(?:ped)? using|in favou?r of|change of plan|changed? (?:my|our) minds?|after all"
+    r"|rais(?:e|ed|ing)|lower(?:ed|ing)?|bump(?:ed)?|(?:in|de)creas(?:e|ed)|reduced?|unpin"
+    r"|(?:mov|chang)(?:e|ed|ing)\b.{0,60}\b(?:to|off))\b"
+)
+GIVEN_UP = re.compile(
+    r"\b(?:replac\w+|instead of|rather than|from(?=.* to )|away from|off|drop\w*"
+    r"|stop\w* using|no longer \w+|swap\w*|revert\w*|unpin) "
+    r"((?:(?!with |to |for |and |in )[\w./-]+ ?){1,4})"
+)
+# An agent's prose is full of "use" and "instead". It has decided only where it says what it did.
+OWN_ACT = re.compile(
+    r"(?:^|\b(?:i|we)(?:'ve| have|'ll| will|'m|'re)? (?:\w+ )?)"
+    r"(?:switch(?:ed|ing)|replaced|migrated|reverted|swapped|dropped|raised|lowered|bumped"
+    r"|(?:in|de)creased|reduced|moved|changed|chose|chosen|decided|picked|opted|settled"
+    r"|went with|going with|pinned|now use)\b"
+)
+SCOPE = re.compile(r"^[\w./()-]+: ")  # as in "parser: Drop the cache"
+QUESTION = re.compile(
+    r"^(?:(?:so|and|but|ok|hey),? )?(?:why|what|which|how|when|where|who|remind me|explain|tell me"
+    r"|did|do (?:we|you)|does|is|are|was|were|should)\b"
+)
+# Words that any decision may have, whatever it is about.
+COMMONPLACE = frozenset(
+    terms(
+        """add agreed always back bump change choose chose chosen code decide decision decrease
+        demo done drop file fix forward get go going increase instead keep let longer lower make
+        migrate move need never new ok okay old one opt pass picked plan please project put raise
+        rather reduce replace revert run set settle stick stop swap switch test thanks try update
+        us use want way went work yes"""
+    )
+)
+QUANTITIES = frozenset(terms("two three four five six ten second minute hour day week ms"))
+
+
+def sentences(text: str) -> list[str]:
+    """The prose of a text, without its code blocks."""
+    if len(text) > 2 * MAX_SCANNED_CHARS:
+        text = f"{text[:MAX_SCANNED_CHARS]}\n\n{text[-MAX_SCANNED_CHARS:]}"
+    pieces = SENTENCE_END.split(CODE_BLOCK.sub("\n\n", text))
+    return [sentence for piece in pieces if (sentence := piece.strip())]
+
+
+def folded(text: str) -> str:
+    return text.lower().replace("’", "'")
+
+
+def stated_reasons(prose: list[str]) -> list[str]:
+    """An outright "because" goes before a mere "so"."""
+    statements = {each: folded(each) for each in prose if not each.endswith(("?", "？"))}
+    found: dict[str, None] = {}
+    for cue in (CAUSE, PURPOSE):
+        for sentence, lower in statements.items():
+            if len(found) < MAX_REASONS and (match := cue.search(lower)):
+                found[around(sentence, match.start())] = None
+    return list(found)
+
+
+def around(sentence: str, cue: int) -> str:
+    start = max(0, min(cue - MAX_REASON_CHARS // 4, len(sentence) - MAX_REASON_CHARS))
+    start = sentence.find(" ", start, cue) + 1 or start if start else 0
+    return sentence[start : start + MAX_REASON_CHARS]
+
+
+def is_question(prose: list[str]) -> bool:
+    """A prompt that only asks. "Can you switch to X?" is a request."""
+    return bool(prose and QUESTION.match(folded(prose[0]))) and not decisions(prose[1:])
+
+
+def decisions(prose: list[str]) -> list[str]:
+    ends = dict.fromkeys(prose[:DECIDING_SENTENCES] + prose[-DECIDING_SENTENCES:])
+    return [each for each in ends if force([each])][:2]
+
+
+def own_decisions(answer: list[str]) -> list[str]:
+    return [each for each in answer[:DECIDING_SENTENCES] if OWN_ACT.search(folded(each))][:1]
+
+
+def claim(sentence: str) -> str:
+    """What a sentence decides, without its scope or the reason that follows."""
+    sentence = SCOPE.sub("", sentence)
+    lower = folded(sentence[:MAX_STATEMENT_CHARS])
+    cue = CAUSE.search(lower, 12) or PURPOSE.search(lower, 12)
+    return sentence[: cue.start() if cue else MAX_STATEMENT_CHARS]
+
+
+def subject(statements: list[str]) -> list[str]:
+    return telling_terms(" ".join(map(claim, statements)))
+
+
+def force(statements: list[str]) -> Force:
+    lower = "\n".join(folded(each[:MAX_REASON_CHARS]) for each in statements)
+    return "reversal" if REVERSAL.search(lower) else "choice" if CHOICE.search(lower) else ""
+
+
+def is_quantity(term: str) -> bool:
+    return term.isdigit() or term in QUANTITIES
+
+
+def given_up(statements: list[str]) -> list[str]:
+    """The terms of X in "replace X", "instead of X" and "from X"."""
+    names = (name for each in statements for name in GIVEN_UP.findall(folded(claim(each))))
+    return telling_terms(" ".join(names))
+
+
+def telling_terms(text: str) -> list[str]:
+    found = dict.fromkeys(term for term in terms(folded(text)) if term not in COMMONPLACE)
+    return list(found)[:MAX_SUBJECT_TERMS]

@@ -1,0 +1,200 @@
+"""Joins the outlines of turns into episodes: what prompted the work, what failed, what fixed it."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from posixpath import basename, splitext
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cognee_memd.episodes.outlines import Move, Outline, Reason
+from cognee_memd.episodes.reasons import is_quantity
+
+MAX_TURNS = 8
+MAX_CHANGES = 6
+PLAIN_SUBJECT_TERMS = 7  # two longer subjects share a word or two by chance
+OUTPUT_PLUMBING = re.compile(r"^cd \S+ *&& *| *2>&1| *\| *(?:tail|head|grep|tee)\b.*")
+DOES_NO_WORK = re.compile(r" --(?:help|version|collect-only|dry-run|list)\b")
+LAUNCHERS = frozenset(("python", "python3", "uv", "npx", "poetry", "run", "sudo", "sh", "bash"))
+
+
+class Attempt(Struct):
+    turn: str
+    tried: list[str]  # the changes that it put to the test
+    command: str  # empty when it was the user who said that it failed
+    error: str
+    resolved: bool = False
+
+
+class Fix(Struct):
+    turn: str
+    changes: list[str]
+    passed: str  # the command that then passed; empty when nothing confirmed it
+    errors: list[str]
+
+
+class File(Struct):
+    path: str
+    state: str = ""  # "changed" or "gone" since, when the working tree was looked at
+
+
+class Episode(Struct, kw_only=True):
+    """Every text in it is quoted from a turn."""
+
+    id: str  # of its first turn
+    turns: list[str]
+    session: str
+    time: str
+    host: str
+    project: str
+    branch: str
+    dataset: str
+    trigger: str
+    decision: str
+    attempts: list[Attempt]
+    fixes: list[Fix]
+    changes: list[str]  # those that were neither an attempt nor a fix
+    reasons: list[Reason]
+    outcome: str
+    files: list[File]
+    pinned: bool
+    replaced: bool
+    correction: str
+    possibly_replaced_by: str = ""  # the id of a later decision on the same subject
+
+
+def trace(moves: Sequence[tuple[str, Move]]) -> tuple[list[Attempt], list[Fix]]:
+    """Pair each failure with the changes between its last run and the run that passed."""
+    attempts: list[Attempt] = []
+    fixes: list[Fix] = []
+    failing: list[tuple[Attempt, list[Move]]] = []  # each with the moves made since
+    untested: list[Move] = []
+    for turn, move in moves:
+        if move.kind == "fail":
+            attempt = Attempt(turn, changes_in(untested), move.text, move.error)
+            attempts.append(attempt)
+            failing.append((attempt, []))
+            untested = []
+            continue
+        passed = [each for each in failing if move.kind == "run" and retries(move.text, *each)]
+        if passed:
+            fixes.append(fix_of(turn, passed, move.text))
+            failing = [each for each in failing if not each[0].resolved]
+            continue
+        untested = [*untested, move] if move.writes or failing else untested
+        for _, since in failing:
+            since.append(move)
+    if failing and any(move.writes or not failing[-1][0].command for move in failing[-1][1]):
+        fixes.append(fix_of(moves[-1][0], failing, ""))
+    distinct = {(each.command, each.error, *each.tried): each for each in attempts}
+    return list(distinct.values()), fixes
+
+
+def fix_of(turn: str, failures: list[tuple[Attempt, list[Move]]], passed: str) -> Fix:
+    for attempt, _ in failures:
+        attempt.resolved = bool(passed)
+    since = next((moves for _, moves in reversed(failures) if moves), [])
+    errors = list(dict.fromkeys(attempt.error for attempt, _ in failures))
+    return Fix(turn, changes_in(since), passed, errors)
+
+
+def changes_in(moves: list[Move]) -> list[str]:
+    """Other commands count only where nothing was written: mostly they are just a look."""
+    ordered = [move for move in moves if move.writes] or moves
+    return list(dict.fromkeys(map(describe, ordered)))[:MAX_CHANGES]
+
+
+def describe(move: Move) -> str:
+    return move.text if move.kind == "edit" else f"ran {move.text}"
+
+
+def retries(command: str, failure: Attempt, since: list[Move]) -> bool:
+    """Whether a command that passed does the job of one that failed."""
+    if DOES_NO_WORK.search(command) and command != failure.command:
+        return False
+    if not failure.command:
+        return any(move.writes for move in since)
+    now, then = words_of(command), words_of(failure.command)
+    added, dropped = set(now) - set(then), set(then) - set(now)
+    if not now or not then:
+        return now == then
+    if not dropped:
+        options = all(word.startswith("-") or "=" in word for word in added)
+        return options or bool(since) or len(then) > 1
+    if since:
+        return not added or (now[:2] == then[:2] and len(now) > 1)
+    return len(set(now) & set(then)) > len(added | dropped)
+
+
+@lru_cache(maxsize=256)
+def words_of(command: str) -> list[str]:
+    words = (
+        splitext(basename(word))[0] or word for word in OUTPUT_PLUMBING.sub("", command).split()
+    )
+    return [
+        word for word in words if word not in LAUNCHERS and word not in ("-m", "-q", "-v", "-x")
+    ]
+
+
+def continues(earlier: list[Outline], turn: Outline, adjacent: bool) -> bool:
+    """Whether a turn goes on with an episode of its session. Other work may lie between them."""
+    if len(earlier) >= MAX_TURNS:
+        return False
+    attempts, _ = trace([("", move) for outline in earlier for move in outline.moves])
+    failing = [words_of(attempt.command) for attempt in attempts if not attempt.resolved]
+    signatures = {move.signature for outline in earlier for move in outline.moves} - {""}
+    shared = len({term for outline in earlier for term in outline.subject} & set(turn.subject))
+    same_files = any(set(outline.files) & set(turn.files) for outline in earlier)
+    reruns = any(words_of(move.text) in failing for move in turn.moves)
+    same_error = any(move.signature in signatures for move in turn.moves)
+    if reruns and (adjacent or shared or same_files or same_error or turn.stance):
+        return True
+    if not failing and any(outline.decision and replaces(turn, outline) for outline in earlier):
+        return adjacent and turn.stance == "complaint"  # otherwise a decision of its own
+    explains = bool(turn.reasons) and not turn.files
+    if not adjacent:
+        return shared >= 2 and (explains or turn.stance == "complaint")
+    if turn.stance == "afterthought":
+        return not turn.files or shared > 0
+    proposed = not any(outline.files for outline in earlier)
+    if turn.stance == "reply":
+        moves_on = turn.files and len(turn.subject) > 1 and not (shared or same_files or proposed)
+        return bool(failing) or not moves_on
+    follows_up = explains or same_files or (proposed and bool(turn.files or turn.decision))
+    return turn.stance == "complaint" or (shared >= 2 and follows_up)
+
+
+def replaces(later: Outline, earlier: Outline) -> bool:
+    """Whether two decisions look like different answers to one question."""
+    same_files = bool(set(later.files) & set(earlier.files))
+    undone = len(set(later.erased) & set(earlier.wrote))
+    if earlier.decision and same_files and 2 * undone > len(earlier.wrote):
+        return True  # whatever was said, the code that it put in has been taken out
+    if not later.decision or not earlier.can_be_replaced:
+        return False
+    new, old = set(later.subject), set(earlier.subject)
+    shared = sum(not is_quantity(term) for term in new & old)
+    fewer, more = sorted((len(new), len(old)))
+    alike = shared >= 2 and 2 * shared >= fewer and 3 * shared >= more
+    if later.force != "reversal":
+        return alike and bool(old - new and new - old) and (bool(later.force) or 2 * shared >= more)
+    if old & set(later.given_up) - set(earlier.given_up):
+        named = shared > 0 and (same_files or len(new) <= 3 or 2 * shared >= fewer)
+        return named and fewer <= PLAIN_SUBJECT_TERMS
+    if later.decision == earlier.decision or (earlier.force == "reversal" and new <= old):
+        return False  # the same reversal, told twice
+    new_value = any(map(is_quantity, new - old)) and any(map(is_quantity, old - new))
+    return alike or (
+        new_value and shared >= (1 if same_files else 2) and fewer <= PLAIN_SUBJECT_TERMS
+    )
+
+
+def reasons_of(ids: Sequence[str], outlines: Sequence[Outline]) -> list[Reason]:
+    """The user's before the agent's, and the last word first: an early guess may be wrong."""
+    found = [
+        replace(reason, turn=id)
+        for id, outline in reversed(list(zip(ids, outlines, strict=True)))
+        for reason in outline.reasons
+    ]
+    return sorted(found, key=lambda reason: reason.by != "user")

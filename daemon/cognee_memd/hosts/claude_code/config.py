@@ -1,0 +1,145 @@
+"""Claude Code: hooks, status line and auto memory in its settings, the MCP server and skills."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cognee_memd.base.problems import Problem
+from cognee_memd.hosts.claude_code.hooks import HOST
+from cognee_memd.hosts.config import edits
+from cognee_memd.hosts.config.agent import Agent
+from cognee_memd.hosts.config.installation import NAME, is_hook_line
+from cognee_memd.hosts.config.json_text import JsonText
+from cognee_memd.hosts.config.plan import Part, Plan
+from cognee_memd.settings.values import Reader, Settings
+
+PLUGIN = "cognee-memory"  # cognee's own plugin has this name too, in another marketplace
+OUR_PLUGIN = f"{PLUGIN}@{NAME}"
+CAPTURE_EVENTS = [
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "StopFailure",
+    "PreCompact",
+    "SessionEnd",
+]
+MATCHERS = {"PreToolUse": "Read"}
+WORD = r"""(?:[^\s'";|&()]|'[^']*'|"'")+"""
+ONLY_OURS = re.compile(rf"(?:{WORD} )?{WORD} -IS {WORD} claude-code-status 2>/dev/null \|\| true")
+
+
+class ClaudeCode(Agent):
+    name, title, programs = "claude-code", "Claude Code", ("claude",)
+
+    @property
+    def folder(self) -> Path:
+        return self.installation.folder("CLAUDE_CONFIG_DIR", ".claude")
+
+    @property
+    def settings_file(self) -> Path:
+        return self.folder / "settings.json"
+
+    def parts(self) -> list[Part]:
+        line = self.installation.hook_line(self.name)
+        entries = edits.hook_groups(line, CAPTURE_EVENTS, MATCHERS)
+        servers = self.installation.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
+        return [
+            edits.Hooks(path=self.settings_file, entries=entries),
+            edits.mcp_server(servers, self.installation),
+            *edits.skills(self.folder),
+        ]
+
+    @property
+    def status_line(self) -> Part:
+        return edits.Entry(
+            path=self.settings_file,
+            what="status line",
+            keys=("statusLine",),
+            fields={"type": "command", "command": self._status_command},
+            is_ours=lambda line: isinstance(line, dict) and is_only_ours(line.get("command")),
+        )
+
+    @property
+    def auto_memory_off(self) -> Part:
+        what = "autoMemoryEnabled: false"
+        return edits.Default(
+            path=self.settings_file, what=what, key="autoMemoryEnabled", value=False
+        )
+
+    @property
+    def _status_command(self) -> str:
+        return self.installation.hook_line("claude-code-status")
+
+    def launch_settings(self) -> Settings:
+        return self.installation.settings(HOST.mode_variable)
+
+    def is_wired(self) -> bool:
+        return super().is_wired() or OUR_PLUGIN in self._plugins(Plan(self.installation.state))
+
+    def follow_mode(self, settings: Settings) -> str:
+        """Switch auto memory off or back, as the mode asks. Returns a notice if that happened."""
+        plan, off = Plan(self.installation.state), replaces_auto_memory(settings)
+        if not (off or plan.receipt.settings):
+            return ""
+        if not (plan.put(self.auto_memory_off, off) and self.is_wired()):
+            return ""
+        plan.apply()
+        if plan.errors:
+            return ""
+        if off:
+            return (
+                "Claude's auto memory is now off, as memory is on your server."
+                " COGNEE_DISABLE_AUTO_MEMORY=false turns it back on."
+            )
+        return "Claude's auto memory is back on."
+
+    def wire(self, plan: Plan) -> None:
+        as_plugin = OUR_PLUGIN in self._plugins(plan)
+        for part in self.parts():
+            plan.put(part, not as_plugin)
+        settings = self.launch_settings()
+        plan.put(self.status_line, settings.statusline)
+        plan.put(self.auto_memory_off, replaces_auto_memory(settings))
+        if as_plugin:
+            plan.notes.append(f"Claude Code has its hooks, MCP server and skills from {OUR_PLUGIN}")
+        if settings.statusline and not is_hook_line(self._read(plan).source(("statusLine",))):
+            plan.notes.append(
+                "Claude Code keeps your own status line. To add ours, pipe its input to: "
+                + self._status_command
+            )
+
+    def unwire(self, plan: Plan) -> None:
+        plan.put(self.auto_memory_off, False)
+        plan.put(self.status_line, False)
+        super().unwire(plan)
+        if OUR_PLUGIN in self._plugins(plan):
+            plan.notes.append(f"The plugin stays until `claude plugin uninstall {OUR_PLUGIN}`")
+
+    def problems(self, plan: Plan) -> Iterator[Problem]:
+        for plugin in self._plugins(plan):
+            if plugin != OUR_PLUGIN:
+                fix = f"run `claude plugin disable {plugin}`"
+                yield self.double_wiring(f"cognee's own plugin ({plugin})", fix)
+        if self._read(plan).get(("disableAllHooks",)) is True:
+            fix = f"remove disableAllHooks from {self.settings_file}"
+            yield Problem("hooks-disabled", "Claude Code runs no hooks", fix)
+
+    def _plugins(self, plan: Plan) -> list[str]:
+        enabled = self._read(plan).get(("enabledPlugins",))
+        plugins = enabled if isinstance(enabled, dict) else {}
+        return [name for name, on in plugins.items() if on and name.startswith(f"{PLUGIN}@")]
+
+    def _read(self, plan: Plan) -> JsonText:
+        return plan.json(self.settings_file)
+
+
+def replaces_auto_memory(settings: Settings) -> bool:
+    """A shared server is the one place for memory, so Claude's private notes would split it."""
+    wanted = Reader(settings.values).flag("COGNEE_DISABLE_AUTO_MEMORY", True)
+    return wanted and settings.mode == "cloud"
+
+
+def is_only_ours(command: object) -> bool:
+    """A line that the user has joined to ours is theirs."""
+    return is_hook_line(command) and ONLY_OURS.fullmatch(str(command)) is not None

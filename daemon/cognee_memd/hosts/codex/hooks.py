@@ -1,0 +1,118 @@
+"""Codex's hooks."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from cognee_memd.domain.events import Event, Kind, Step
+from cognee_memd.hosts.adapter import (
+    Host,
+    Payload,
+    as_json,
+    as_text,
+    hook_specific_reply,
+    patch_step,
+)
+from cognee_memd.text.shell_commands import worth_keeping
+
+KINDS: dict[str, Kind] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before_tool",
+    "PostToolUse": "tool",
+    "Stop": "answer",
+    "Interrupt": "interrupt",
+    "PreCompact": "compact",
+    "SessionEnd": "end",
+}
+NOTICES = ("<subagent_notification>", "<turn_aborted>")
+
+# Codex reports no exit code, so a command's last words have to tell whether it failed.
+TAIL_CHARS = 4_000
+REFUSED = re.compile(
+    r"^(?:[\w./-]+: .{0,300}(?:No such file or directory|Permission denied|not found)|fatal: )",
+    re.MULTILINE,
+)
+FAILED = re.compile(
+    r"^[ \t]{0,8}(?:"
+    r"Traceback \(most recent call last\)|[\w.]{0,80}(?:Error|Exception): |E   |FAIL(?:ED)?\b"
+    r"|--- FAIL|(?:ERROR|[Ee]rror)(?:\[\w+\])?:|npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*|panic: "
+    r"|not ok \d|Segmentation fault|BUILD FAIL|curl: \(\d+\))"
+    r"|\b[1-9]\d{0,5} (?:failed|failing|failures?|errors?)\b|\d\)?: (?:fatal )?error\b"
+    r"|\b[Ee]xit(?:ed with)? (?:code|status):? [1-9]",
+    re.MULTILINE,
+)
+
+
+class Hook(msgspec.Struct):
+    hook_event_name: str
+    session_id: str
+    cwd: str = ""
+    turn_id: str | None = None
+    agent_id: str | None = None
+    source: str = ""
+    prompt: str = ""
+    last_assistant_message: str | None = None
+    tool_name: str = ""
+    tool_use_id: str = ""
+    tool_input: Any = None
+    tool_response: Any = None
+
+
+def parse(payload: Payload) -> Event | None:
+    hook = msgspec.convert(payload, Hook)
+    kind = KINDS.get(hook.hook_event_name)
+    # Of a subagent only the tool calls count. Their turn id is its own, so time places them.
+    if kind is None or (hook.agent_id and not hook.tool_name):
+        return None
+    notice = hook.prompt.lstrip().startswith(NOTICES)
+    texts = {"prompt": "" if notice else hook.prompt, "answer": hook.last_assistant_message}
+    return Event(
+        kind=kind,
+        session=hook.session_id,
+        cwd=hook.cwd,
+        turn="" if hook.agent_id else hook.turn_id or "",
+        text=texts.get(kind) or "",
+        step=step_of(hook) if kind in ("tool", "before_tool") else None,
+        source=hook.source,
+        notice=notice,
+    )
+
+
+def step_of(hook: Hook) -> Step:
+    arguments, output = hook.tool_input, as_text(hook.tool_response)
+    command = as_text(arguments.get("command")) if isinstance(arguments, dict) else ""
+    step = Step(tool=hook.tool_name, call_id=hook.tool_use_id)
+    if hook.tool_name == "apply_patch":
+        step.ok = not re.match(r"Exit code: [1-9]", output)
+        step.output = "" if step.ok else output
+        return patch_step(step, command)
+    if hook.tool_name == "Bash":
+        step.action, step.input, step.ok = "shell", command, not looks_failed(command, output)
+    else:
+        step.input = as_json(arguments)
+        step.ok = not (isinstance(hook.tool_response, dict) and hook.tool_response.get("isError"))
+    step.output = output
+    return step
+
+
+def looks_failed(command: str, output: str) -> bool:
+    tail = output[-TAIL_CHARS:]
+    if not worth_keeping(command, True, output):
+        # An inspection may be showing a log full of errors: only its own complaint counts.
+        lines = tail.strip().splitlines()
+        return any(REFUSED.match(line) for line in lines[:1] + lines[-1:])
+    return bool(REFUSED.search(tail) or FAILED.search(tail))
+
+
+HOST = Host(
+    name="codex",
+    parse=parse,
+    # On any other event, context marks the hook as failed.
+    carries_context=lambda event: event.kind in ("start", "prompt", "before_tool", "tool"),
+    reply=hook_specific_reply,
+    mode_variable="COGNEE_CODEX_BACKEND",
+    hosts_many_chats=lambda command: "app-server" in command,
+    stale_environment=True,
+)

@@ -1,0 +1,1 @@
+"""Plans edits to agents' config files."""

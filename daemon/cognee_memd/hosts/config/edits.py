@@ -1,0 +1,212 @@
+"""The kinds of thing that setup puts into a file."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cognee_memd.hosts.config.installation import NAME, Installation, assets, is_hook_line
+from cognee_memd.hosts.config.json_text import JsonText, Keys
+from cognee_memd.hosts.config.plan import MARK, Part, Receipt, is_wholly_ours
+
+# An agent waits this long for a hook. The shim gives up by itself after 3 s and 1 s.
+RECALL_TIMEOUT_SECONDS = 5
+CAPTURE_TIMEOUT_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    """A whole file, with MARK in it. The user's own file of the same name stays."""
+
+    path: Path
+    what: str
+    content: str
+
+    def add(self, text: str, receipt: Receipt) -> str:
+        return self.content if not text or is_wholly_ours(text) else text
+
+    def remove(self, text: str, receipt: Receipt) -> str:
+        return "" if is_wholly_ours(text) else text
+
+
+def skills(folder: Path) -> Iterator[Part]:
+    for source in sorted(assets().glob("shims/skills/*/SKILL.md")):
+        content = f"{source.read_text('utf-8')}\n<!-- {MARK} -->\n"
+        yield OwnFile(folder / "skills" / source.parent.name / source.name, "skills", content)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonPart:
+    path: Path
+    what: str
+    comments: bool = False  # whether the agent accepts them in this file
+
+    def parse(self, text: str) -> JsonText:
+        document = JsonText(text, comments=self.comments)
+        document.expect((), dict)
+        return document
+
+    def place(self, keys: Keys) -> str:
+        return f"{self.path}#{'/'.join(map(str, keys))}"
+
+    def insert(self, document: JsonText, keys: Keys, value: Any, receipt: Receipt) -> None:
+        """Set a value, making the objects and lists that lead to it."""
+        if document.is_blank:
+            receipt.empty[self.place(())] = ""
+        for depth, key in enumerate(keys):
+            outer, kind = keys[:depth], dict if isinstance(key, str) else list
+            document.expect(outer, kind)
+            source = document.source(outer)
+            if source is None:
+                document.set(outer, kind())
+            elif not source[1:-1].strip():
+                receipt.empty[self.place(outer)] = source
+        document.set(keys, value)
+
+    def withdraw(self, document: JsonText, keys: Keys, receipt: Receipt) -> None:
+        """Remove a value, and the objects and lists that were made for it."""
+        document.remove(keys)
+        for outer in (keys[:depth] for depth in reversed(range(len(keys)))):
+            if (document.source(outer) or "")[1:-1].strip():
+                return
+            if was := receipt.empty.pop(self.place(outer), "" if outer else "{}"):
+                document.rewrite(outer, was)
+                return
+            document.remove(outer)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(JsonPart):
+    """An object under a key. Fields that the user adds to ours stay until it is removed."""
+
+    keys: tuple[str, ...]
+    fields: dict[str, Any]
+    is_ours: Callable[[Any], bool] = lambda entry: True
+
+    def add(self, text: str, receipt: Receipt) -> str:
+        document = self.parse(text)
+        if document.source(self.keys) is None:
+            self.insert(document, self.keys, self.fields, receipt)
+        elif self.is_ours(document.get(self.keys)):
+            document.set(self.keys, merged(document.get(self.keys), self.fields))
+        return document.text
+
+    def remove(self, text: str, receipt: Receipt) -> str:
+        document = self.parse(text)
+        if document.source(self.keys) is not None and self.is_ours(document.get(self.keys)):
+            self.withdraw(document, self.keys, receipt)
+        return document.text
+
+
+def merged(present: object, ours: dict[str, Any]) -> dict[str, Any]:
+    """Our fields over those that are there, but without a state folder that we no longer use."""
+    fields = dict(present) if isinstance(present, dict) else {}
+    fields.pop("COGNEE_MEMD_HOME", None)
+    for key, value in ours.items():
+        fields[key] = merged(fields.get(key), value) if isinstance(value, dict) else value
+    return fields
+
+
+def mcp_server(path: Path, installation: Installation, *, comments: bool = False) -> Entry:
+    program, *arguments = installation.command("mcp")
+    fields = {"type": "stdio", "command": program, "args": arguments, "env": installation.variables}
+    keys = ("mcpServers", NAME)
+    return Entry(path=path, what="MCP server", comments=comments, keys=keys, fields=fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Default(JsonPart):
+    """A top-level value that we set only while the user has not chosen one."""
+
+    key: str
+    value: Any
+
+    def add(self, text: str, receipt: Receipt) -> str:
+        document = self.parse(text)
+        if document.source((self.key,)) is None:
+            self.insert(document, (self.key,), self.value, receipt)
+            receipt.settings.add(self.place((self.key,)))
+        elif document.get((self.key,)) != self.value:
+            receipt.settings.discard(self.place((self.key,)))
+        return document.text
+
+    def remove(self, text: str, receipt: Receipt) -> str:
+        document, keys = self.parse(text), (self.key,)
+        if self.place(keys) in receipt.settings and document.get(keys) == self.value:
+            self.withdraw(document, keys, receipt)
+        receipt.settings.discard(self.place(keys))
+        return document.text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hooks(JsonPart):
+    """One entry in each event's list, beside those of other tools."""
+
+    entries: dict[str, dict[str, Any]]
+    what: str = "hooks"
+
+    def add(self, text: str, receipt: Receipt) -> str:
+        document = self.parse(text)
+        self._remove_all_but(document, set(self.entries), receipt)
+        # An entry that is already there keeps its position, which Codex's trust depends on.
+        present = {keys[1]: keys for keys in self.ours(document)}
+        for event, entry in self.entries.items():
+            if keys := present.get(event):
+                shared_group = len(keys) > len(("hooks", event, 0))
+                document.set(keys, entry["hooks"][0] if shared_group else entry)
+            else:
+                document.expect(("hooks", event), list)
+                end = len(document.get(("hooks", event)) or [])
+                self.insert(document, ("hooks", event, end), entry, receipt)
+        return document.text
+
+    def remove(self, text: str, receipt: Receipt) -> str:
+        document = self.parse(text)
+        self._remove_all_but(document, set(), receipt)
+        return document.text
+
+    def _remove_all_but(self, document: JsonText, events: set[str], receipt: Receipt) -> None:
+        """Keeps the first of our entries for each of `events`."""
+        while True:
+            ours = self.ours(document)
+            first = {keys[1]: keys for keys in reversed(ours) if keys[1] in events}
+            surplus = [keys for keys in ours if keys not in first.values()]
+            if not surplus:
+                return
+            self.withdraw(document, surplus[-1], receipt)
+
+    def ours(self, document: JsonText) -> list[Keys]:
+        """Each of our entries: its whole group, unless the user put other hooks in it too."""
+        return [
+            keys[:3] if len(document.get(keys[:-1])) == 1 else keys
+            for keys, command in hook_commands(document)
+            if is_hook_line(command)
+        ]
+
+
+def hook_commands(document: JsonText) -> Iterator[tuple[Keys, str]]:
+    """Every hook's place and command, in Cursor's flat lists or the others' groups."""
+
+    def search(keys: Keys, entries: object) -> Iterator[tuple[Keys, str]]:
+        for index, entry in enumerate(entries if isinstance(entries, list) else []):
+            if isinstance(entry, dict):
+                if isinstance(entry.get("command"), str):
+                    yield (*keys, index), entry["command"]
+                yield from search((*keys, index, "hooks"), entry.get("hooks"))
+
+    events = document.get(("hooks",))
+    for event, entries in events.items() if isinstance(events, dict) else ():
+        yield from search(("hooks", event), entries)
+
+
+def hook_groups(
+    line: str, capture_events: list[str], matchers: dict[str, str]
+) -> dict[str, dict[str, Any]]:
+    """Entries in the shape that Claude Code and Codex share."""
+    timeouts = dict.fromkeys(["SessionStart", "UserPromptSubmit"], RECALL_TIMEOUT_SECONDS)
+    timeouts |= dict.fromkeys(capture_events, CAPTURE_TIMEOUT_SECONDS)
+    return {
+        event: ({"matcher": matchers[event]} if event in matchers else {})
+        | {"hooks": [{"type": "command", "command": line, "timeout": timeout}]}
+        for event, timeout in timeouts.items()
+    }

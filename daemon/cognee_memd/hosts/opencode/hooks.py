@@ -1,0 +1,104 @@
+"""What our OpenCode plugin (shims/opencode.mjs) sends."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from cognee_memd.domain.events import Action, Event, Kind, Step
+from cognee_memd.hosts.adapter import (
+    Host,
+    Payload,
+    as_json,
+    as_text,
+    describe_edit,
+    patch_step,
+    paths_in,
+)
+
+KINDS: dict[str, Kind] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before_tool",
+    "PostToolUse": "tool",
+    "Stop": "answer",
+    "PreCompact": "compact",
+    "SessionEnd": "end",
+}
+ACTIONS: dict[str, Action] = {
+    "bash": "shell",
+    "read": "read",
+    **dict.fromkeys(("grep", "glob", "list"), "search"),
+    **dict.fromkeys(("edit", "write"), "edit"),
+}
+# `opencode run` puts quotes around an argument that has spaces.
+QUOTED_ARGUMENT = re.compile(r'"((?:[^"]|(?<=\\)")*+)"')
+
+
+class Hook(msgspec.Struct):
+    hook_event_name: str
+    session: str
+    cwd: str = ""
+    turn: str = ""
+    source: str = ""
+    text: str = ""
+    tool: str = ""
+    call_id: str = ""
+    args: dict[str, Any] = {}
+    output: Any = None
+    ok: bool = True
+
+
+def parse(payload: Payload) -> Event | None:
+    hook = msgspec.convert(payload, Hook)
+    if (kind := KINDS.get(hook.hook_event_name)) is None:
+        return None
+    quoted = kind == "prompt" and QUOTED_ARGUMENT.fullmatch(hook.text)
+    return Event(
+        kind=kind,
+        session=hook.session,
+        cwd=hook.cwd,
+        turn=hook.turn,
+        text=quoted[1].replace('\\"', '"') if quoted else hook.text,
+        step=step_of(hook) if hook.tool else None,
+        # The system context is built anew for each request, so earlier recall has gone from it.
+        source="fresh" if kind == "prompt" else hook.source,
+    )
+
+
+def step_of(hook: Hook) -> Step:
+    step = Step(
+        tool=hook.tool,
+        action=ACTIONS.get(hook.tool, "other"),
+        output=as_text(hook.output),
+        ok=hook.ok,
+        files=paths_in(hook.args, "filePath"),
+        call_id=hook.call_id,
+    )
+    path = "".join(step.files)
+    if hook.tool == "apply_patch":
+        return patch_step(step, as_text(hook.args.get("patchText")))
+    if step.action == "shell":
+        step.input = as_text(hook.args.get("command"))
+    elif step.action == "edit":
+        new = hook.args.get("newString") or hook.args.get("content")
+        step.input = describe_edit(path, [(hook.args.get("oldString"), new)])
+        step.output = "" if step.ok else step.output
+    else:
+        step.input = path if step.action == "read" else as_json(hook.args)
+    return step
+
+
+def carries_context(event: Event) -> bool:
+    # Other tools' failures come as events, whose replies reach no model.
+    ran_a_command = event.kind == "tool" and event.step is not None and event.step.action == "shell"
+    return ran_a_command or event.kind in ("start", "prompt", "before_tool")
+
+
+HOST = Host(
+    name="opencode",
+    parse=parse,
+    carries_context=carries_context,
+    reply=lambda payload, context, notice: {"context": context, "notice": notice},
+    hosts_many_chats=lambda command: command[1:2] != ["run"],
+)

@@ -1,0 +1,1 @@
+"""Finds turns, by keywords and by meaning."""

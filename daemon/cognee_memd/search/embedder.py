@@ -1,0 +1,133 @@
+"""Gets the model ready when it is first needed, and embeds waiting turns in the background."""
+
+from __future__ import annotations
+
+import subprocess
+import time
+from typing import TYPE_CHECKING, Literal
+
+import anyio
+from anyio import to_thread
+
+from cognee_memd.base.problems import Problems
+from cognee_memd.search import model
+from cognee_memd.store import vectors
+from cognee_memd.store.database import Store
+
+if TYPE_CHECKING:
+    from cognee_memd.search.encoder import Encoder
+
+State = Literal["ready", "downloading", "missing", "off"]
+
+BATCH_TURNS = 8  # few, so that a new turn does not wait long behind an import
+FETCH_SECONDS = 900
+FIRST_RETRY_SECONDS = 60
+LAST_RETRY_SECONDS = 6 * 3600
+PROBLEM = "embedding-model"
+
+
+class Embedder:
+    def __init__(self, store: Store, problems: Problems, enabled: bool) -> None:
+        self._store, self._problems, self._enabled = store, problems, enabled
+        self._encoder: Encoder | None = None
+        self._wanted = False
+        self._work = anyio.Event()
+        self._settled = anyio.Event()
+        self._fetching = False
+        self._damaged = False
+        self._retry_at = 0.0
+        self._retry_seconds = FIRST_RETRY_SECONDS
+
+    @property
+    def state(self) -> State:
+        if not self._enabled:
+            return "off"
+        if self._encoder or (model.present() and not self._damaged):
+            return "ready"
+        about_to_fetch = self._wanted and self._may_fetch()
+        return "downloading" if self._fetching or about_to_fetch else "missing"
+
+    @property
+    def loaded(self) -> Encoder | None:
+        return self._encoder
+
+    def wake(self) -> None:
+        self._work.set()
+
+    def want(self) -> None:
+        if self._encoder is None:
+            self._wanted = True
+            self.wake()
+
+    async def encoder(self, patience: float) -> Encoder | None:
+        """Waits so many seconds for a model that is on the disk to load, never for a download."""
+        self.want()
+        if self._encoder is None and self.state == "ready":
+            with anyio.move_on_after(patience):
+                await self._settled.wait()
+        return self._encoder
+
+    async def run(self) -> None:
+        while self._enabled:
+            self._work = anyio.Event()
+            batch = await self._store.read(
+                vectors.waiting, model.NAME, BATCH_TURNS if self._encoder else 1
+            )
+            if self._encoder is None and (batch or self._wanted):
+                await self._prepare()
+            if self._encoder and batch:
+                embedded = await to_thread.run_sync(embed, self._encoder, batch)
+                await self._store.write(vectors.save, model.NAME, embedded)
+            else:
+                await self._work.wait()
+        await anyio.sleep_forever()
+
+    async def _prepare(self) -> None:
+        """After a failure, the next turn or search tries again once the pause is over."""
+        if not model.present() and self._may_fetch():
+            await self._fetch()
+        if model.present() and not (self._damaged and time.monotonic() < self._retry_at):
+            try:
+                self._encoder = await to_thread.run_sync(load)
+            except Exception as error:  # onnxruntime and tokenizers share no narrower class
+                self._damaged = True
+                fix = f"delete {model.folder().parents[1]} and run `cognee-memd setup`"
+                self._fail(f"cannot load {model.REPOSITORY}: {error}", fix)
+            else:
+                self._problems.clear(PROBLEM)
+            self._settled.set()
+        self._wanted = False
+
+    def _may_fetch(self) -> bool:
+        return not model.offline() and time.monotonic() >= self._retry_at
+
+    async def _fetch(self) -> None:
+        self._fetching = True
+        cause = f"cannot fetch {model.REPOSITORY}: the download did not finish"
+        try:
+            with anyio.move_on_after(FETCH_SECONDS):
+                done = await anyio.run_process(model.FETCH, stdin=subprocess.DEVNULL, check=False)
+                cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or cause
+        finally:
+            self._fetching = False
+        if model.present():
+            self._damaged = False
+        else:
+            self._fail(
+                cause, "check the connection to Hugging Face, or set COGNEE_EMBEDDINGS=false"
+            )
+
+    def _fail(self, cause: str, fix: str) -> None:
+        self._problems.report(PROBLEM, f"{cause[:300]}; recall uses keywords only", fix)
+        self._retry_at = time.monotonic() + self._retry_seconds
+        self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
+
+
+def load() -> Encoder:
+    from cognee_memd.search.encoder import Encoder
+
+    return Encoder(model.folder())
+
+
+def embed(encoder: Encoder, batch: list[vectors.Waiting]) -> dict[int, vectors.Embedding]:
+    return {turn.change: encoder.turn(turn.text) for turn in batch}

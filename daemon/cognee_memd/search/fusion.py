@@ -1,0 +1,178 @@
+"""Sums the evidence of keywords, embeddings, context, project and time into one order.
+
+A rough pass over the whole dataset picks candidates, and an exact pass scores them.
+"""
+
+import sqlite3
+import time
+from concurrent.futures import Future
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cognee_memd.search import silence, vectors
+from cognee_memd.search.catalog import Catalog
+from cognee_memd.search.keywords import Ints, Keywords, Matches, Scores
+from cognee_memd.search.query import Query
+from cognee_memd.search.vectors import Floats
+from cognee_memd.store import index
+from cognee_memd.text import dates
+
+CANDIDATES = 64
+# Weights, beside a turn's keywords at 1 for the best match. See docs/recall-quality.md.
+PASSAGE = 0.55
+PHRASES = 0.25
+SESSION = 0.6
+MEANING = 1.6
+SESSION_MEANING = 1.0
+PREVIOUS_MEANING = 0.2
+PERIOD = 1.0
+# These multiply, so they decide only among comparable hits.
+OWN_PROJECT = 0.15
+PINNED = 0.15
+RECENT = 0.02
+RECENT_SECONDS = 30 * 86_400
+MIN_COSINE = 0.3  # below this, a turn that shares no term is no match at all
+
+
+class Scored(NamedTuple):
+    turn: int
+    score: float
+    relevant: bool
+
+
+def rank(
+    db: sqlite3.Connection, catalog: Catalog, query: Query, embedding: Future[Floats] | None
+) -> list[Scored]:
+    if not np.any(catalog.dataset == catalog.number(query.dataset)):
+        return []
+    return Search(db, catalog, query).rank(embedding)
+
+
+class Search:
+    def __init__(self, db: sqlite3.Connection, catalog: Catalog, query: Query) -> None:
+        self._db, self._catalog, self._query = db, catalog, query
+        self._now = time.time()
+        self._period = dates.period(query.text, self._now)
+        self._keywords = Keywords(db, catalog, query.terms, query.dataset)
+        self._sessions = scaled(self._keywords.sessions())
+
+    def rank(self, embedding: Future[Floats] | None) -> list[Scored]:
+        catalog, query = self._catalog, self._query
+        rough, factors = self._rough_keywords(), self._factors()
+        count = max(CANDIDATES, 2 * query.limit)
+        # The query is still being embedded, so read what will probably be needed meanwhile.
+        read = index.candidates(self._db, highest(rough * factors, count))
+        pins = index.pinned(self._db, query.dataset)
+        vector = embedding.result() if embedding else None
+        meaning = np.zeros_like(rough)
+        if vector is not None:
+            meaning = vectors.rough_cosines(vector, catalog.signs)
+            meaning *= catalog.embedded
+            # Until it has a vector, a turn's keywords stand in for its meaning.
+            waiting = np.flatnonzero(~catalog.embedded & (factors > 0))
+            rough[waiting] += MEANING / 2 * np.minimum(rough[waiting], 1)
+            rough += MEANING * meaning
+        chosen = highest(rough * factors, count)
+        read |= index.candidates(self._db, set(chosen) - read.keys())
+        rows = [read[turn] for turn in chosen if turn in read]
+        if not rows:
+            return []
+
+        turns = np.array([row["turn"] for row in rows])
+        matches = self._keywords.match(turns, [row["codes"] for row in rows])
+        cosines = self._cosines(vector, turns, [row["vectors"] for row in rows])
+        scores = self._score(turns, matches, cosines, meaning)
+        age = np.maximum(self._now - catalog.time[turns], 0) / RECENT_SECONDS
+        pinned = np.array([row["turn"] in pins for row in rows])
+        scores *= factors[turns] * (1 + PINNED * pinned) * (1 + RECENT / (1 + age))
+
+        dated = self._in_period(turns)
+        found = (matches.held > 0) | (cosines >= MIN_COSINE) | dated
+        order = [row for row in np.lexsort((-turns, -scores)) if found[row]]
+        evidence = [
+            silence.Evidence(
+                score=float(scores[row]),
+                cosine=None if np.isnan(cosines[row]) else float(cosines[row]),
+                coverage=float(matches.coverage[row]),
+                subjects=int(matches.subjects[row]),
+                dated=bool(dated[row]),
+                codes=np.frombuffer(rows[row]["codes"], "<u4").tolist(),
+            )
+            for row in order[: max(query.limit, silence.JUDGED)]
+        ]
+        relevant = silence.judge(query, evidence, self._keywords.size, self._keywords.familiarity())
+        return [
+            Scored(int(turns[row]), hit.score, verdict)
+            for row, hit, verdict in zip(order, evidence, relevant, strict=False)
+        ][: query.limit]
+
+    def _rough_keywords(self) -> Floats:
+        rough = (SESSION * self._sessions).astype(np.float32).take(self._catalog.session)
+        turns, scores = self._keywords.rough()
+        rough[turns] += scaled(scores)
+        rough[self._catalog.following[turns]] += scaled(scores) / 8
+        if self._period:
+            rough += PERIOD * self._in_period(slice(None))
+        return rough
+
+    def _factors(self) -> Floats:
+        """For every turn: more for the current project's, and 0 for those out of the search."""
+        catalog, query = self._catalog, self._query
+        factors = np.ones(len(catalog.dataset), np.float32)
+        if query.project:
+            factors += np.float32(OWN_PROJECT) * (catalog.project == catalog.number(query.project))
+        factors *= catalog.dataset == catalog.number(query.dataset)
+        if query.exclude_session is not None:
+            factors *= catalog.session != query.exclude_session
+        return factors
+
+    def _cosines(self, vector: Floats | None, turns: Ints, packed: list[bytes | None]) -> Scores:
+        """NaN where the query or the turn has no vector."""
+        cosines = np.full(len(turns), np.nan)
+        embedded = self._catalog.embedded[turns]
+        known = {row: blob for row, blob in enumerate(packed) if blob and embedded[row]}
+        if vector is not None and known:
+            best, mean = vectors.passage_cosines(vector, list(known.values()))
+            cosines[list(known)] = (best + mean) / 2
+        return cosines
+
+    def _score(self, turns: Ints, matches: Matches, cosines: Scores, meaning: Floats) -> Scores:
+        sessions = self._catalog.session[turns]
+        guessed = 0.2 + 0.5 * matches.coverage
+        if np.isnan(cosines).all():
+            guessed = matches.coverage / 4
+        cosines = np.where(np.isnan(cosines), guessed, cosines).clip(min=0)
+        session_cosines = np.zeros(sessions.max() + 1)
+        np.maximum.at(session_cosines, sessions, cosines)
+        previous = self._catalog.previous[turns]
+        best = matches.window.max(initial=1e-9)
+        scores: Scores = (
+            scaled(matches.distinct)
+            + (PASSAGE * matches.passage + PHRASES * matches.phrases) / best
+            + SESSION * self._sessions[sessions]
+            + MEANING * cosines
+            + SESSION_MEANING * session_cosines[sessions]
+            + PREVIOUS_MEANING
+            * np.where(self._catalog.embedded[previous], meaning[previous], cosines / 2)
+            + PERIOD * self._in_period(turns)
+        )
+        return scores
+
+    def _in_period(self, turns: Ints | slice) -> NDArray[np.bool_]:
+        start, end = self._period or (0, 0)
+        times = self._catalog.time[turns]
+        return (start <= times) & (times < end)
+
+
+def highest(scores: Floats, count: int) -> list[int]:
+    """The places of the highest positive scores."""
+    # Partitioning is slow among many equal values, so most are first cut away by a cheap bound.
+    blocks = scores[: len(scores) // count * count].reshape(len(scores) // count, count)
+    places = np.flatnonzero(scores >= max(1e-6, blocks.max(axis=0, initial=0).min()))
+    return [int(place) for place in places[np.argsort(scores[places], kind="stable")[-count:]]]
+
+
+def scaled(scores: Scores) -> Scores:
+    return scores / float(scores.max(initial=1e-9))

@@ -1,0 +1,195 @@
+"""Keyword evidence: BM25 over a turn, its best passage, its neighbours and its session."""
+
+import sqlite3
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cognee_memd.search.catalog import Catalog
+from cognee_memd.search.routine import routine_codes
+from cognee_memd.store import index
+from cognee_memd.text.terms import IS_UNSPACED, codes
+
+Ints = NDArray[np.int64]
+Scores = NDArray[np.float64]
+
+MAX_TERMS = 40
+# Shared equally among a query's terms. Rare terms are read whole and common ones only for the
+# latest turns, so the cost does not grow with the store.
+MAX_POSTINGS = 8_000
+MIN_POSTINGS_A_TERM = 400
+SATURATION = 1.5  # BM25's k1
+LENGTH_PENALTY = 0.75  # BM25's b
+QUERY_SATURATION = 3  # BM25's k3
+PASSAGE_TERMS = 64
+NEIGHBOUR_SHARE = 0.3  # a neighbour's use of a term, as a part of one use in the turn itself
+# Counts from a handful of turns say little about rarity, so unseen ones are assumed beside them.
+UNSEEN_TURNS = 50
+
+
+@dataclass
+class Matches:
+    """A value for each candidate."""
+
+    window: Scores  # with terms borrowed from the neighbours
+    distinct: Scores  # counting less what the whole session says
+    passage: Scores
+    phrases: Scores
+    coverage: Scores  # the share of the query's weight that the turn holds
+    held: Ints  # how many of its terms
+    subjects: Ints  # how many of those are not routine words
+
+
+class Keywords:
+    """One query's terms in one dataset."""
+
+    def __init__(
+        self, db: sqlite3.Connection, catalog: Catalog, query: list[str], dataset: str
+    ) -> None:
+        self._catalog = catalog
+        members = catalog.dataset == catalog.number(dataset)
+        self._sessions = catalog.session_dataset == catalog.number(dataset)
+        self.size = int(np.count_nonzero(members))
+        length = float(catalog.session_length[self._sessions].sum())
+        self._mean_length = max(1.0, length / self.size)
+
+        sequence = codes(query, dataset)
+        uses = Counter(sequence)
+        chosen = sorted(code for code, _ in uses.most_common(MAX_TERMS))
+        self._codes = np.array(chosen, np.uint32)
+        self._subject = np.array([code not in routine_codes(dataset) for code in chosen])
+        self._pairs = {
+            (chosen.index(first), chosen.index(second))
+            for first, second in pairwise(sequence)
+            if first != second and first in chosen and second in chosen
+        }
+
+        share = max(MAX_POSTINGS // len(chosen), MIN_POSTINGS_A_TERM)
+        lists, frequency, whole = [], [], []
+        for code in chosen:
+            turns = np.sort(np.fromstring(index.postings(db, code, share), np.int64, sep=","))
+            whole.append(len(turns) < share)
+            # A list that was cut short is taken to be as dense among the earlier turns.
+            seen = self.size if whole[-1] else int(np.count_nonzero(members[turns[0] :])) or 1
+            turns = turns[turns < len(members)]
+            lists.append(turns[members[turns]])
+            frequency.append(len(lists[-1]) * self.size / seen)
+        self._whole = np.array(whole)
+        self.frequency = np.array(frequency)
+        self._turns = np.concatenate(lists)
+        self._terms = np.repeat(np.arange(len(chosen)), [len(turns) for turns in lists])
+        repeats = np.array([uses[code] for code in chosen])
+        self._emphasis = repeats * (QUERY_SATURATION + 1) / (repeats + QUERY_SATURATION)
+        self.weights = self._emphasis * rarity(self.frequency, self.size + UNSEEN_TURNS)
+        self._telling = np.where(self._subject, self.weights, self.weights / 2)
+        if pairs := codes(filter(IS_UNSPACED.match, query), dataset):
+            # A pair of characters that no turn holds most likely straddles two words.
+            self._telling[np.isin(self._codes, pairs) & (self.frequency == 0)] /= 3
+        self._session_keys, self._session_counts = np.unique(
+            self._terms * len(self._sessions) + catalog.session[self._turns], return_counts=True
+        )
+
+    def familiarity(self) -> float:
+        """The share of the dataset's turns that name the query's commonest subject."""
+        return float(self.frequency[self._subject].max(initial=0)) / (self.size + UNSEEN_TURNS)
+
+    def rough(self) -> tuple[Ints, Scores]:
+        """The turns known to hold a term, with repeats, scored as if each held it once."""
+        turns = self._turns
+        weights = np.where(self._whole, self.weights, self.weights / 2)
+        # A long turn may be a short answer among much else: its best passage will tell.
+        length = np.minimum(self._catalog.length[turns] / self._mean_length, 1.5)
+        sums = np.zeros(len(self._catalog.length), np.float32)
+        np.add.at(sums, turns, weights.astype(np.float32)[self._terms])
+        return turns, sums[turns] * saturate(np.ones(1), length)
+
+    def sessions(self) -> Scores:
+        """BM25 of each whole session, by seq, counting a term once for each turn that holds it."""
+        terms, sessions = np.divmod(self._session_keys, len(self._sessions))
+        count = int(np.count_nonzero(self._sessions))
+        weights = self._emphasis * self._whole
+        weights *= rarity(np.bincount(terms, minlength=len(weights)).astype(float), count)
+        length = self._catalog.session_length[sessions] / (self._mean_length * self.size / count)
+        scores = weights[terms] * saturate(self._session_counts, length.astype(float))
+        return np.bincount(sessions, scores, len(self._sessions)).astype(float)
+
+    def match(self, turns: Ints, packed: list[bytes]) -> Matches:
+        """Exact scores, from the candidates' own terms."""
+        width = len(self._codes)
+        lengths = np.array([len(turn) // 4 for turn in packed])
+        starts = np.cumsum(lengths) - lengths
+        text = np.frombuffer(b"".join(packed), "<u4")
+        slots = np.searchsorted(self._codes, text).clip(max=width - 1)
+        places = np.flatnonzero(self._codes[slots] == text)
+        terms = slots[places]
+        rows = np.searchsorted(starts, places, side="right") - 1
+        counts = table(rows, terms, len(turns), width)
+        length = (lengths / self._mean_length)[:, None]
+        around = self._held_by(self._catalog.previous[turns])
+        around += self._held_by(self._catalog.following[turns])
+        window = saturate(counts + NEIGHBOUR_SHARE * around, length) * self.weights
+
+        # Passages overlap by half, so that no cut parts words that stand together.
+        half = PASSAGE_TERMS // 2
+        sizes = lengths // half + 2
+        firsts = np.cumsum(sizes) - sizes
+        halves = table(firsts[rows] + (places - starts[rows]) // half, terms, sizes.sum(), width)
+        passages = saturate(halves[:-1] + halves[1:], np.ones(1)) * self.weights
+
+        pair_weights = np.zeros((width, width))
+        for first, second in self._pairs:
+            pair_weights[first, second] = min(self.weights[first], self.weights[second])
+        next_to = (np.diff(places) == 1) & (np.diff(rows) == 0)
+        # Asked for no counts, `unique` would import numpy.ma, which stays in memory.
+        pairs, _ = np.unique(
+            (rows[:-1] * width**2 + terms[:-1] * width + terms[1:])[next_to], return_counts=True
+        )
+        pair_rows, pairs = np.divmod(pairs, width**2)
+
+        uses = self._session_uses(turns)
+        return Matches(
+            window=window.sum(axis=1),
+            distinct=(window / np.sqrt(np.maximum(uses, 1))).sum(axis=1),
+            passage=np.maximum.reduceat(passages.sum(axis=1), firsts),
+            phrases=np.bincount(pair_rows, pair_weights.ravel()[pairs], len(turns)).astype(float),
+            coverage=((counts > 0) * self._telling).sum(axis=1) / self._telling.sum(),
+            subjects=np.count_nonzero(counts[:, self._subject], axis=1),
+            held=np.count_nonzero(counts, axis=1),
+        )
+
+    def _held_by(self, turns: NDArray[np.int32]) -> Ints:
+        size = len(self._catalog.dataset)
+        wanted = turns[:, None] + np.arange(len(self._codes)) * size
+        return look_up(self._terms * size + self._turns, np.ones_like(self._turns), wanted)
+
+    def _session_uses(self, turns: Ints) -> Scores:
+        """For each turn and term, how many turns of its session hold the term."""
+        sessions = self._catalog.session[turns][:, None]
+        wanted = sessions + np.arange(len(self._codes)) * len(self._sessions)
+        counted = look_up(self._session_keys, self._session_counts, wanted)
+        expected = self._catalog.session_turns[sessions] * self.frequency / self.size
+        return np.where(self._whole, counted, expected)
+
+
+def rarity(frequency: Scores, total: int) -> Scores:
+    return np.log1p((np.maximum(total - frequency, 0) + 0.5) / (frequency + 0.5))
+
+
+def saturate(counts: Ints | Scores, relative_length: Scores) -> Scores:
+    damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length)
+    return counts * (SATURATION + 1) / (counts + damping)
+
+
+def table(rows: Ints, columns: Ints, height: int, width: int) -> Ints:
+    return np.bincount(rows * width + columns, minlength=height * width).reshape(height, width)
+
+
+def look_up(keys: Ints, values: Ints, wanted: Ints) -> Ints:
+    """The values under sorted keys, and 0 for a key that is absent."""
+    if not len(keys):
+        return np.zeros_like(wanted)
+    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[places] == wanted, values[places], 0)

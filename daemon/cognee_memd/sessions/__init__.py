@@ -1,1 +1,0 @@
-"""Which process an agent is, and when its chats are over."""

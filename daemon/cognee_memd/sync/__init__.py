@@ -1,1 +1,0 @@
-"""Moves sessions into long-term memory."""

@@ -1,0 +1,1 @@
+"""Reads text: terms, sentences, dates, shell commands and error output."""
