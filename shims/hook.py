@@ -23,9 +23,10 @@ except OSError:
 
 from binascii import a2b_base64, b2a_base64
 
-VERSION = b"0.1.0"
+VERSION = b"0.2.0"
 MAX_PAYLOAD = 64 << 20
-QUICK_SECONDS, RECALL_SECONDS, SLOW_STDIN_SECONDS = 0.75, 2.6, 5.0
+QUICK_SECONDS, RECALL_SECONDS, SILENT_STDIN_SECONDS = 0.75, 2.6, 5.0
+SLOW_STDIN_SECONDS = 120.0
 RECALLS = (b"UserPromptSubmit", b"SessionStart", b"beforeSubmitPrompt", b"sessionStart")
 FORWARDED = (b"COGNEE_", b"LLM_", b"EMBEDDING_", b"CLAUDE_PID=", b"CLAUDE_CONFIG_DIR=", b"HOME=")
 REQUEST = (
@@ -49,12 +50,14 @@ def give_up(*_: object) -> None:
         posix.set_blocking(descriptor, False)
 
 
-def read_payload() -> None:
+def read_payload(detached: bool = False) -> None:
     global size
     while size < 16 * MAX_PAYLOAD and (chunk := posix.read(0, 65536)):
         size += len(chunk)
         if size <= MAX_PAYLOAD:
             CHUNKS.append(chunk)
+        if detached and time.time() - STARTED < SLOW_STDIN_SECONDS:
+            alarm(SILENT_STDIN_SECONDS)
 
 
 def request() -> bytes:
@@ -93,8 +96,8 @@ def start_relay() -> int:
             posix.close(relay_in)
             posix.close(relay_out)
             posix.set_blocking(0, True)
-            alarm(SLOW_STDIN_SECONDS)
-            read_payload()  # whatever the deadline cut off
+            alarm(SILENT_STDIN_SECONDS)
+            read_payload(detached=True)  # whatever the deadline cut off
         finally:
             with open(requests, "wb") as pipe:
                 pipe.write(request())
@@ -121,7 +124,8 @@ def main() -> bytes:
     except Exception:
         seconds_left = alarm(0)
     # Waiting for the relay keeps a session's events in order, and relays few.
-    AWAITED.append(start_relay())
+    # Stdin is the relay's now: if our alarm made it non-blocking, the relay's reads would fail.
+    AWAITED[:] = [start_relay()]
     alarm(seconds_left + 0.01)
     return output_from(AWAITED[-1])
 

@@ -1,3 +1,3 @@
 """Memory for coding agents that remembers why, not only what changed."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

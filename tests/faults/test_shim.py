@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -214,6 +215,36 @@ def test_a_payload_that_the_deadline_cuts_in_two_is_still_stored(home):
     hook.stdin = None
 
     wait_for(lambda: settled(home)["turns"] == 1)
+
+
+def large_call(chat, number, size):
+    call = {"tool_name": "Bash", "tool_input": {"command": f"make {number}"}}
+    response = {"stdout": "compiling\n" * (size // 11)}
+    return json.dumps(chat.payload("PostToolUse", **call, tool_response=response)).encode()
+
+
+@pytest.mark.parametrize(("hooks_at_once", "size"), [(1, 210_000), (8, 10_000_000)])
+def test_payloads_still_arriving_at_the_deadline_are_each_stored_once(home, hooks_at_once, size):
+    def write_in_pieces(number):
+        payload = large_call(chat, number, size)
+        reading, writing = os.pipe()
+        hook = home.spawn(*HOOK, stdin=reading)
+        os.close(reading)
+        with open(writing, "wb") as stdin:
+            stdin.write(payload[:65_536])
+            stdin.flush()
+            assert hook.wait(30) == 0
+            for start in range(65_536, len(payload), size // 4):
+                stdin.write(payload[start : start + size // 4])
+                stdin.flush()
+                time.sleep(0.2)
+
+    chat = home.chat()
+    with ThreadPoolExecutor(hooks_at_once) as pool:
+        list(pool.map(write_in_pieces, range(hooks_at_once)))
+
+    wait_for(lambda: not home.relays(), 90, every=0.3)
+    assert settled(home)["steps"] == hooks_at_once
 
 
 def test_a_closed_stdout_is_no_error(home):
