@@ -165,7 +165,7 @@ class Home:
         return False
 
     def wait_until_up(self):
-        wait_for(self.is_up)
+        wait_for(self.is_up, every=0.02)
         return self.status()["pid"]
 
     def kill(self):
@@ -211,14 +211,24 @@ class Home:
         for relay in self.relays():
             with suppress(psutil.Error):
                 relay.kill()
-        if self.state.daemon_lives():
-            self.cli("stop", check=False)
+        self._end_daemon()
         for process in self._processes:
             process.kill()
             process.communicate()
         # A daemon that was only just starting leaves by itself once its lock file has gone.
         with suppress(OSError):
             self.state.lock.unlink()
+
+    def _end_daemon(self):
+        """An orderly stop outlasts most tests, so only a daemon with children to end gets one."""
+        with suppress(OSError, ValueError, OverflowError, psutil.Error):
+            daemon = psutil.Process(int(self.state.lock.read_text()))
+            holds_lock = str(self.state.lock.resolve()) in (f.path for f in daemon.open_files())
+            if holds_lock and daemon.pid != os.getpid() and not daemon.children():
+                daemon.kill()
+                return
+        if self.state.daemon_lives():
+            self.cli("stop", check=False)
 
 
 class Chat:
