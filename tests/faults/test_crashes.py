@@ -8,7 +8,8 @@ from tests.harness import wait_for
 # The collector is off, so that nothing but the daemon's own code closes its socket.
 SLOW_TO_EXIT = """
 import gc, time
-from cognee_memd import process, state
+from cognee_memd.base import state
+from cognee_memd.daemon import process
 gc.disable()
 process.serve(state.StateFolder.locate())
 time.sleep(600)

@@ -15,7 +15,8 @@ SHIFTED_DAEMON = """
 import os, time
 real = time.time
 time.time = lambda: real() + int(os.readlink(os.path.expanduser("~/shift")))
-from cognee_memd import cli, problems
+from cognee_memd import cli
+from cognee_memd.base import problems
 problems.PASSING_SECONDS = int(os.environ.get("PASSING_SECONDS", problems.PASSING_SECONDS))
 cli.main()
 """
