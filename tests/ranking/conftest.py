@@ -29,7 +29,6 @@ class Memory:
         return await self.store.write(add_turn, next(self._ids), prompt, answer, **options)
 
     async def embedded(self):
-        self.ranker.wake()
         while (await self.ranker.progress()).waiting:  # noqa: ASYNC110
             await anyio.sleep(0.02)
 

@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.daemon.methods.lifecycle import status
+from cognee_memd.daemon.methods import bind_methods
 from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.domain.records import Origin
 from cognee_memd.rpc.messages import CallerParams
@@ -31,6 +31,10 @@ async def daemon(cold_home, monkeypatch):
     await daemon.store.close()
 
 
+async def status(daemon):
+    return await bind_methods(vars(daemon))["status"].run(CallerParams())
+
+
 def fail_once(monkeypatch, owner, name):
     def broken(*_):
         monkeypatch.setattr(owner, name, real)
@@ -41,26 +45,26 @@ def fail_once(monkeypatch, owner, name):
 
 
 async def test_a_failed_sync_shows_in_status_and_is_tried_again(daemon, monkeypatch):
-    await daemon.syncs.sync_now(1)
+    await daemon.scheduler.sync_now(1)
     fail_once(monkeypatch, daemon.recall, "distil")
     with pytest.raises(UserError, match="stays queued"):
-        await daemon.syncs.sync_now(1)
-    report = await status(daemon, CallerParams())
+        await daemon.scheduler.sync_now(1)
+    report = await status(daemon)
     assert [(sync.state, sync.attempts) for sync in report.sync_queue] == [("failed", 1)]
     assert "ZeroDivisionError" in report.problems[0].message
     assert report.last_sync.state == "done"
     assert report.last_sync.time <= report.sync_queue[0].time <= iso_time(time.time())
 
-    await daemon.syncs.sync_now(1)
+    await daemon.scheduler.sync_now(1)
 
-    report = await status(daemon, CallerParams())
+    report = await status(daemon)
     assert (report.problems, report.syncs["manual"], report.last_sync.state) == ([], 3, "done")
 
 
 async def test_the_sync_task_is_started_again_after_a_crash(daemon, monkeypatch):
-    fail_once(monkeypatch, daemon.syncs, "_ready")
+    fail_once(monkeypatch, daemon.scheduler, "_ready")
 
-    await daemon.syncs.sync_now(1)
+    await daemon.scheduler.sync_now(1)
 
     [problem] = daemon.problems.current()
     assert "sync task failed with ZeroDivisionError" in problem.message

@@ -15,36 +15,27 @@ from cognee_memd.store.sessions import Session
 
 
 class ExitWatcher:
-    def __init__(
-        self, store: Store, problems: Problems, clock: Clock, on_exit: Callable[[], None]
-    ) -> None:
+    def __init__(self, store: Store, problems: Problems, clock: Clock) -> None:
         self._store = store
         self._problems = problems
         self._clock = clock
-        self._on_exit = on_exit
         self._live: list[Session] = []
-        self._stale = True
-
-    def notice_change(self) -> None:
-        self._stale = True
+        self._writes = store.watch()
 
     async def run(self) -> None:
-        self._stale = True
+        self._writes.notify()
         while True:
             await self.check_once()
             await next_beat()
 
     async def check_once(self) -> None:
-        if self._stale:
-            self._stale = False
+        if self._writes.take():
             self._live = await self._store.read(sessions.live)
         self._clock.check()
         now = time.time()
         fate_once = cache(fate_of)  # one process may hold many chats
         if over := [session for session in self._live if self._is_over(session, now, fate_once)]:
-            self._stale = True
             await self._store.write(sessions.end_unless_active, over, now)
-            self._on_exit()
 
     def _is_over(self, session: Session, now: float, fate_of: Callable[[Agent], Fate]) -> bool:
         if session.is_idle(now):

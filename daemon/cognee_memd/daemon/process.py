@@ -131,7 +131,7 @@ class Listener:
             raise state.unwritable(error) from None
 
     async def serve(self, daemon: Daemon, tasks: TaskGroup) -> None:
-        server = Server(bind_methods(daemon), Handover(daemon).steps_aside)
+        server = Server(bind_methods(vars(daemon)), Handover(daemon).steps_aside)
         # Bound but not yet accepting: what was spooled is stored before what follows it.
         with anyio.move_on_after(FIRST_DRAIN_SECONDS):
             await daemon.start(tasks).wait()

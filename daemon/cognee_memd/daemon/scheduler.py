@@ -31,13 +31,14 @@ class Scheduler:
     def __init__(self, store: Store, move: Callable[[int], Awaitable[None]]) -> None:
         self._store = store
         self._move = move
+        self._queued = store.watch(*syncs.QUEUED)
         self._changed = anyio.Event()
         self._server_slots = anyio.Semaphore(MAX_SERVER_SYNCS)
         self._retry_at: dict[int, float] = {}
         self._awaited: dict[int, Outcome] = {}
         self.running: set[int] = set()  # sessions
 
-    def wake(self) -> None:
+    def retry_now(self) -> None:
         """A sync was queued. An exit is also the moment to try the failed ones again."""
         self._retry_at.clear()
         self._changed.set()
@@ -46,7 +47,6 @@ class Scheduler:
         """Queue a manual sync and wait for it. If it fails, it stays queued."""
         sync = await self._store.write(syncs.queue, session, "manual", time.time())
         outcome = self._awaited[sync] = Outcome()
-        self.wake()
         try:
             await outcome.known.wait()
         finally:
@@ -56,6 +56,7 @@ class Scheduler:
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._follow_queue)
             while True:
                 self._changed = anyio.Event()
                 for session, due in (await self._ready()).items():
@@ -65,6 +66,11 @@ class Scheduler:
                 soonest = min((at for at in self._retry_at.values() if at > now), default=math.inf)
                 with anyio.move_on_after(soonest - now):
                     await self._changed.wait()
+
+    async def _follow_queue(self) -> None:
+        while True:
+            await self._queued.wait()
+            self.retry_now()
 
     async def _ready(self) -> dict[int, list[Sync]]:
         # Taken before the read: a sync that ends meanwhile would look both idle and due.

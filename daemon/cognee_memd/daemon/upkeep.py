@@ -35,11 +35,8 @@ class Upkeep:
         self._state = state
         self._recorder = recorder
         self._launches = launches
-        self._written = False
+        self._writes = store.watch()
         self._prune_at = 0.0
-
-    def notice_write(self) -> None:
-        self._written = True
 
     async def watch_files(self, stopping: anyio.Event) -> None:
         env_file = self._launches.default().env_file
@@ -59,13 +56,13 @@ class Upkeep:
 
     async def run(self) -> None:
         while True:
-            self._written = False
+            self._writes.take()
             await next_beat(BEATS_A_ROUND)
             if self._recorder.behind:
                 await self._recorder.drain()
             elif time.monotonic() >= self._prune_at:
                 await self._prune()
-            elif not self._written and schema.wal_bytes(self._store.path):
+            elif not self._writes.take() and schema.wal_bytes(self._store.path):
                 await self._store.checkpoint()
                 await self._store.release_memory()
                 heap.trim()

@@ -35,6 +35,8 @@ HEALTHY_AFTER_SECONDS = 60.0
 
 
 class Daemon:
+    """RPC methods ask for these parts by name."""
+
     def __init__(self, state: StateFolder, max_batch: int) -> None:
         self.state = state
         self.stopping = anyio.Event()
@@ -56,8 +58,8 @@ class Daemon:
         )
         self.graph = CodeGraph(self.store, self.problems, self.launches)
         self.recall = Recall(self.store, self.ranker, self.remote, self.graph)
-        self.syncs = Scheduler(self.store, self._move_to_long_term)
-        self.watcher = ExitWatcher(self.store, self.problems, self.clock, self._on_exit)
+        self.scheduler = Scheduler(self.store, self._move_to_long_term)
+        self.watcher = ExitWatcher(self.store, self.problems, self.clock)
         self.upkeep = Upkeep(self.store, state, self.recorder, self.launches)
 
     def restart(self) -> None:
@@ -77,7 +79,7 @@ class Daemon:
         drained.set()
         loops = {
             "exit watcher": self.watcher.run,
-            "sync": self.syncs.run,
+            "sync": self.scheduler.run,
             "ranking": self.ranker.run,
             "server": self.remote.run,
             "file watch": lambda: self.upkeep.watch_files(self.stopping),
@@ -123,21 +125,10 @@ class Daemon:
     def _on_stored(self, stored: Stored) -> None:
         self.clock.check()  # or a wake would be reported after the event that shows all is well
         self.problems.clear_passing()
-        self.watcher.notice_change()
-        self.upkeep.notice_write()
-        if stored.indexed:
-            self.ranker.wake()
-        if stored.sync_queued:
-            self.syncs.wake()
 
     def _on_drained(self) -> None:
         # Spooled records carry no key; the settings file may have it.
         self.remote.notice(None, self.launches.default())
-        self.syncs.wake()
-
-    def _on_exit(self) -> None:
-        self.ranker.wake()
-        self.syncs.wake()
 
 
 def first_of(error: BaseException) -> BaseException:

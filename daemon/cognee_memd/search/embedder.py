@@ -31,7 +31,7 @@ class Embedder:
         self._store, self._problems, self._enabled = store, problems, enabled
         self._encoder: Encoder | None = None
         self._wanted = False
-        self._work = anyio.Event()
+        self._work = store.watch("INSERT ON indexed_turns", "UPDATE ON indexed_turns")
         self._settled = anyio.Event()
         self._fetching = False
         self._damaged = False
@@ -51,13 +51,10 @@ class Embedder:
     def loaded(self) -> Encoder | None:
         return self._encoder
 
-    def wake(self) -> None:
-        self._work.set()
-
     def want(self) -> None:
         if self._encoder is None:
             self._wanted = True
-            self.wake()
+            self._work.notify()
 
     async def encoder(self, patience: float) -> Encoder | None:
         """Waits so many seconds for a model that is on the disk to load, never for a download."""
@@ -69,7 +66,7 @@ class Embedder:
 
     async def run(self) -> None:
         while self._enabled:
-            self._work = anyio.Event()
+            self._work.take()
             batch = await self._store.read(
                 vectors.waiting, model.NAME, BATCH_TURNS if self._encoder else 1
             )

@@ -55,10 +55,6 @@ class Ranker:
             pass
         await self._embedder.run()
 
-    def wake(self) -> None:
-        """Turns were indexed."""
-        self._embedder.wake()
-
     def drop(self, turns: list[int]) -> None:
         """Turns were forgotten."""
         self._forgotten += turns

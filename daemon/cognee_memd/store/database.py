@@ -3,6 +3,8 @@
 A store function is plain and synchronous, and takes the connection first:
 `await store.write(turns.forget, ids)`. It must touch nothing but the database, because it runs
 again if another function in its batch fails.
+
+Background work learns of writes through `Store.watch`, so no writer needs to know who cares.
 """
 
 import sqlite3
@@ -40,6 +42,53 @@ class Write:
     error: Exception | None = None
 
 
+class Changes:
+    """Tells one reader that something it watches has been committed. Notices merge."""
+
+    def __init__(self) -> None:
+        self._noticed = anyio.Event()
+
+    def notify(self) -> None:
+        self._noticed.set()
+
+    def take(self) -> bool:
+        """Whether there was a notice since the last one was taken."""
+        if noticed := self._noticed.is_set():
+            self._noticed = anyio.Event()
+        return noticed
+
+    async def wait(self) -> None:
+        """Take the next notice. One that came while the reader was busy counts."""
+        await self._noticed.wait()
+        self.take()
+
+
+class Watches:
+    """Temporary triggers on the writer's connection, which tell what a batch has changed."""
+
+    def __init__(self) -> None:
+        self.on_events: list[tuple[str, Changes]] = []
+        self.on_any_write: list[Changes] = []
+        self._db: sqlite3.Connection | None = None
+        self._installed = 0
+        self._fired: set[int] = set()
+
+    def install(self, db: sqlite3.Connection) -> None:
+        if db is not self._db:
+            db.create_function("notice", 1, self._fired.add)
+            self._db, self._installed = db, 0
+        while (at := self._installed) < len(self.on_events):
+            event = self.on_events[at][0]
+            db.execute(f"CREATE TEMP TRIGGER w{at} AFTER {event} BEGIN SELECT notice({at}); END")
+            self._installed += 1
+
+    def notify(self) -> None:
+        while self._fired:
+            self.on_events[self._fired.pop()][1].notify()
+        for changes in self.on_any_write:
+            changes.notify()
+
+
 class Store:
     def __init__(self, path: Path, problems: Problems, max_batch: int = MAX_BATCH) -> None:
         self.path = path
@@ -54,6 +103,19 @@ class Store:
         self._arrived = anyio.Event()
         self._idle_readers: list[Connection] = []
         self._reader_slots = anyio.Semaphore(READERS, fast_acquire=True)
+        self._watches = Watches()
+
+    def watch(self, *events: str) -> Changes:
+        """Give notice of each commit with one of these events; with none named, of every commit.
+
+        An event is written as for a trigger: "UPDATE OF closed ON turns WHEN new.closed". Keep it
+        narrow, beside the SQL that it concerns. A watch lasts as long as the store.
+        """
+        changes = Changes()
+        self._watches.on_events += [(event, changes) for event in events]
+        if not events:
+            self._watches.on_any_write.append(changes)
+        return changes
 
     async def write(
         self,
@@ -133,7 +195,8 @@ class Store:
     async def _commit(self, batch: list[Write]) -> None:
         try:
             writer = await self._open()
-            await writer.call(lambda db: commit(db, batch))
+            await writer.call(lambda db: commit(db, batch, self._watches))
+            self._watches.notify()
             if not self.damaged.is_set():
                 self._problems.clear("database")
         except Exception as error:
@@ -188,8 +251,9 @@ async def connect(opener: Callable[[Path], sqlite3.Connection], path: Path) -> C
     return connection
 
 
-def commit(db: sqlite3.Connection, batch: list[Write]) -> None:
+def commit(db: sqlite3.Connection, batch: list[Write], watches: Watches) -> None:
     """Commit the batch as one transaction, without the writes that raise."""
+    watches.install(db)
     while remaining := [write for write in batch if write.error is None]:
         db.execute("BEGIN IMMEDIATE")
         try:

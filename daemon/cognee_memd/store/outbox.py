@@ -7,6 +7,15 @@ from msgspec import Struct
 
 Chore = Literal["send", "improve", "erase"]
 LAST_QUEUED = "coalesce(consented, (SELECT max(seq) FROM entries), 0)"
+# What may leave a server with something to be sent. In embedded mode none of it happens.
+CHANGED = (
+    "INSERT ON entries WHEN (SELECT server != '' FROM sessions WHERE seq = new.session)",
+    "INSERT ON deliveries",
+    "UPDATE OF key, consented, stale, owes_improve ON deliveries",
+    "INSERT ON deletions",
+    "UPDATE ON deletions",
+    "DELETE ON deletions",
+)
 
 
 class Route(Struct, frozen=True):

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 Trigger = Literal["final", "auto", "manual"]
+QUEUED = ("INSERT ON syncs", "UPDATE OF requests ON syncs WHEN new.requests > old.requests")
 
 
 class Sync(Struct):

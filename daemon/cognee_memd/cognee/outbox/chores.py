@@ -41,13 +41,13 @@ class Chores:
         self._troubles = troubles
         self._prepare = prepare
         self._do = do
-        self._woken = anyio.Event()
+        self._changes = store.watch(*outbox.CHANGED)
         self._running: set[Job] = set()
         self._backoffs: dict[Job, Backoff] = {}
         self.finished_one = anyio.Event()
 
     def wake(self) -> None:
-        self._woken.set()
+        self._changes.notify()
 
     def retry_now(self) -> None:
         for backoff in self._backoffs.values():
@@ -57,7 +57,7 @@ class Chores:
     async def run(self) -> None:
         async with anyio.create_task_group() as workers:
             while True:
-                self._woken = anyio.Event()
+                self._changes.take()
                 busy = set(self._running)  # before the read, or a job could be seen done and due
                 try:
                     await self._prepare()
@@ -73,7 +73,7 @@ class Chores:
                         workers.start_soon(self._work, job, sessions)
                 waits = (b.until - now for b in self._backoffs.values() if b.until > now)
                 with anyio.move_on_after(min(waits, default=math.inf)):
-                    await self._woken.wait()
+                    await self._changes.wait()
                 await anyio.sleep(GATHER_SECONDS)
 
     def _forget_failures(self, due: Mapping[Job, object]) -> None:

@@ -7,17 +7,20 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import memories, why
-from cognee_memd.daemon.methods.callers import identify
+from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curate import turn_named
 from cognee_memd.daemon.methods.memories import Found, SearchParams, ShowParams
+from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
-from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.episodes.tracing import Episode
 from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import browse, browse_injections, episodes, turns
 from cognee_memd.store.browse import ChangedFile, Preview, Project, Scope, SessionPreview, SyncCount
 from cognee_memd.store.browse_injections import Block
+from cognee_memd.store.database import Store
 
 T = TypeVar("T")
 
@@ -89,20 +92,20 @@ class Syncs(Struct):
     latest: list[SyncStatus]
 
 
-async def scope_of(daemon: Daemon, params: CallerParams, project: str = "") -> Scope:
-    settings = (await identify(daemon, params)).settings
+async def scope_of(params: CallerParams, callers: Callers, project: str = "") -> Scope:
+    settings = (await callers.identify(params)).settings
     return Scope(settings.dataset, settings.server, project)
 
 
-async def scopes(daemon: Daemon, params: CallerParams) -> Scopes:
-    dataset = (await scope_of(daemon, params)).dataset
-    names = sorted({dataset, *await daemon.store.read(browse.datasets)})
-    return Scopes(dataset, names, await daemon.store.read(browse.projects, dataset))
+async def scopes(params: CallerParams, callers: Callers, store: Store) -> Scopes:
+    dataset = (await scope_of(params, callers)).dataset
+    names = sorted({dataset, *await store.read(browse.datasets)})
+    return Scopes(dataset, names, await store.read(browse.projects, dataset))
 
 
-async def timeline(daemon: Daemon, params: TimelineParams) -> Page[SessionPreview]:
-    scope = await scope_of(daemon, params, params.project)
-    found = await daemon.store.read(browse.timeline, scope, position(params.before), PAGE + 1)
+async def timeline(params: TimelineParams, callers: Callers, store: Store) -> Page[SessionPreview]:
+    scope = await scope_of(params, callers, params.project)
+    found = await store.read(browse.timeline, scope, position(params.before), PAGE + 1)
     last = found[PAGE - 1] if len(found) > PAGE else None
     return Page(found[:PAGE], f"{last.active!r}_{last.seq}" if last else None)
 
@@ -115,81 +118,85 @@ def position(before: str) -> tuple[float, int]:
         raise UserError("the address names no page", "start again from the newest") from None
 
 
-async def page_of(daemon: Daemon, seqs: list[int], offset: int) -> Page[Preview]:
+async def page_of(seqs: list[int], offset: int, store: Store) -> Page[Preview]:
     """`seqs` start at the offset, and run past the page if there is another."""
-    found = await daemon.store.read(browse.previews, seqs[:PAGE])
+    found = await store.read(browse.previews, seqs[:PAGE])
     return Page(list(found.values()), offset + PAGE if len(seqs) > PAGE else None)
 
 
-async def session(daemon: Daemon, params: SessionParams) -> SessionPage:
-    scope = await scope_of(daemon, params)
-    seqs = await daemon.store.read(browse.session_turns, scope, params.session)
-    page = await page_of(daemon, seqs[params.offset :], params.offset)
-    first = await daemon.store.read(browse_injections.preview, seqs[0] if seqs else None)
-    blocks = await daemon.store.read(browse_injections.outside_turns, scope, params.session, PAGE)
+async def session(params: SessionParams, callers: Callers, store: Store) -> SessionPage:
+    scope = await scope_of(params, callers)
+    seqs = await store.read(browse.session_turns, scope, params.session)
+    page = await page_of(seqs[params.offset :], params.offset, store)
+    first = await store.read(browse_injections.preview, seqs[0] if seqs else None)
+    blocks = await store.read(browse_injections.outside_turns, scope, params.session, PAGE)
     return SessionPage(page.items, page.next, len(seqs), first, blocks)
 
 
-async def session_ids(daemon: Daemon, params: SessionParams) -> list[str]:
+async def session_ids(params: SessionParams, callers: Callers, store: Store) -> list[str]:
     """Unlike `session.turns`, only those in this dataset: what the session's page shows."""
-    scope = await scope_of(daemon, params)
-    seqs = await daemon.store.read(browse.session_turns, scope, params.session)
-    return [turn.id for turn in await daemon.store.read(turns.load, seqs, with_steps=False)]
+    scope = await scope_of(params, callers)
+    seqs = await store.read(browse.session_turns, scope, params.session)
+    return [turn.id for turn in await store.read(turns.load, seqs, with_steps=False)]
 
 
-async def turn(daemon: Daemon, params: ShowParams) -> TurnPage:
-    chosen = await turn_named(daemon, params)
-    episode = await why.episode(daemon, params)
+async def turn(params: ShowParams, callers: Callers, store: Store) -> TurnPage:
+    chosen = await turn_named(params, callers, store)
+    episode = await why.episode(params, callers, store)
     ids = [*episode.turns, episode.possibly_replaced_by]
     return TurnPage(
         episode,
-        await daemon.store.read(browse.previews_by_id, chosen.dataset, ids),
-        await daemon.store.read(browse_injections.received_by, chosen.seq, PAGE),
-        await daemon.store.read(browse_injections.quoting, chosen.seq, MAX_USES),
+        await store.read(browse.previews_by_id, chosen.dataset, ids),
+        await store.read(browse_injections.received_by, chosen.seq, PAGE),
+        await store.read(browse_injections.quoting, chosen.seq, MAX_USES),
     )
 
 
-async def search(daemon: Daemon, params: ProjectSearchParams) -> list[Result]:
-    scope = await scope_of(daemon, params, params.project)
+async def search(
+    params: ProjectSearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
+) -> list[Result]:
+    scope = await scope_of(params, callers, params.project)
     limit = SEARCHED_FOR_A_PROJECT if scope.project else params.limit
-    found = await memories.search(daemon, replace(params, limit=limit))
-    local = await daemon.store.read(browse.previews_by_id, scope.dataset, [f.id for f in found])
+    found = await memories.search(replace(params, limit=limit), callers, store, ranker, remote)
+    local = await store.read(browse.previews_by_id, scope.dataset, [f.id for f in found])
     results = [Result(each, local.get(each.id)) for each in found]
     wanted = [r for r in results if not r.turn or scope.project in ("", r.turn.project_id)]
     return wanted[: params.limit]
 
 
-async def marked(daemon: Daemon, params: PageParams) -> Page[Preview]:
-    scope = await scope_of(daemon, params, params.project)
-    seqs = await daemon.store.read(browse.marked, scope, params.offset, PAGE + 1)
-    return await page_of(daemon, seqs, params.offset)
+async def marked(params: PageParams, callers: Callers, store: Store) -> Page[Preview]:
+    scope = await scope_of(params, callers, params.project)
+    seqs = await store.read(browse.marked, scope, params.offset, PAGE + 1)
+    return await page_of(seqs, params.offset, store)
 
 
-async def injections(daemon: Daemon, params: InjectionsParams) -> Page[Block]:
-    scope = await scope_of(daemon, params, params.project)
-    found = await daemon.store.read(browse_injections.latest, scope, params.before, PAGE + 1)
+async def injections(params: InjectionsParams, callers: Callers, store: Store) -> Page[Block]:
+    scope = await scope_of(params, callers, params.project)
+    found = await store.read(browse_injections.latest, scope, params.before, PAGE + 1)
     return Page(found[:PAGE], found[PAGE - 1].seq if len(found) > PAGE else None)
 
 
-async def files(daemon: Daemon, params: PathParams) -> list[ChangedFile]:
-    scope = await scope_of(daemon, params, params.project)
-    return await daemon.store.read(browse.recent_files, scope, params.path, MAX_FILES)
+async def files(params: PathParams, callers: Callers, store: Store) -> list[ChangedFile]:
+    scope = await scope_of(params, callers, params.project)
+    return await store.read(browse.recent_files, scope, params.path, MAX_FILES)
 
 
-async def file(daemon: Daemon, params: PathParams) -> Page[Episode]:
+async def file(params: PathParams, callers: Callers, store: Store) -> Page[Episode]:
     """From the store alone. `why` would look on the disk, at a path of the page's choosing."""
-    scope, end = await scope_of(daemon, params, params.project), params.offset + PAGE
-    seqs = await daemon.store.read(browse.touching, scope, params.path, end + 1)
-    found = await daemon.store.read(episodes.labelled, seqs[params.offset : end], scope.server)
+    scope, end = await scope_of(params, callers, params.project), params.offset + PAGE
+    seqs = await store.read(browse.touching, scope, params.path, end + 1)
+    found = await store.read(episodes.labelled, seqs[params.offset : end], scope.server)
     history = [case.episode for case in episodes.distinct(found)]
     return Page(history, end if len(seqs) > end else None)
 
 
-async def syncs(daemon: Daemon, params: CallerParams) -> Syncs:
-    dataset, since = (await scope_of(daemon, params)).dataset, time.time() - SYNC_HISTORY_SECONDS
-    latest = await daemon.store.read(browse.latest_syncs, dataset, MAX_LISTED_SYNCS)
-    running = frozenset(daemon.syncs.running)
-    finished = await daemon.store.read(browse.finished_syncs, dataset, since)
+async def syncs(
+    params: CallerParams, callers: Callers, store: Store, scheduler: Scheduler
+) -> Syncs:
+    dataset, since = (await scope_of(params, callers)).dataset, time.time() - SYNC_HISTORY_SECONDS
+    latest = await store.read(browse.latest_syncs, dataset, MAX_LISTED_SYNCS)
+    running = frozenset(scheduler.running)
+    finished = await store.read(browse.finished_syncs, dataset, since)
     return Syncs(finished, [describe_sync(sync, running) for sync in latest])
 
 

@@ -1,17 +1,20 @@
 """Works out who is asking: which launch, in which project, from inside which chat."""
 
+from dataclasses import dataclass
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.agents import ancestors
-from cognee_memd.daemon.wiring import Daemon
+from cognee_memd.daemon.chats import Chats
 from cognee_memd.hosts import HOSTS
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.settings import Settings
+from cognee_memd.settings import Launches, Settings
 from cognee_memd.settings.values import check_dataset
 from cognee_memd.store import sessions
+from cognee_memd.store.database import Store
 from cognee_memd.store.schema import StoreUnavailable
 from cognee_memd.store.sessions import Session
 
@@ -24,24 +27,30 @@ class Caller(Struct, frozen=True):
     session: Session | None  # the chat whose agent ran this client, if any
 
 
-async def identify(daemon: Daemon, params: CallerParams) -> Caller:
-    project = find_project(params.cwd.replace("\0", ""))
-    try:
-        session = calling_session(await daemon.store.read(sessions.live), params.pid, project)
-        name = session.name if session else ""
-        switched = await daemon.store.read(sessions.switched_dataset, name)
-    except StoreUnavailable:
-        session = switched = None
-    host = HOSTS.get(session.host) if session else None
-    shared = bool(host and host.stale_environment and session and session.idle_limit)
-    mode_variable = host.mode_variable if host else ""
-    settings = daemon.launches.resolve(params.env, project.root, mode_variable, shared)
-    if session and params.as_chat and "COGNEE_PLUGIN_DATASET" not in params.env:
-        settings = daemon.chats.settings_for(session.name) or replace(
-            settings, dataset=session.dataset
-        )
-    dataset = check_dataset(params.dataset) if params.dataset else switched or settings.dataset
-    return Caller(replace(settings, dataset=dataset), project, session)
+@dataclass
+class Callers:
+    store: Store
+    launches: Launches
+    chats: Chats
+
+    async def identify(self, params: CallerParams) -> Caller:
+        project = find_project(params.cwd.replace("\0", ""))
+        try:
+            session = calling_session(await self.store.read(sessions.live), params.pid, project)
+            name = session.name if session else ""
+            switched = await self.store.read(sessions.switched_dataset, name)
+        except StoreUnavailable:
+            session = switched = None
+        host = HOSTS.get(session.host) if session else None
+        shared = bool(host and host.stale_environment and session and session.idle_limit)
+        mode_variable = host.mode_variable if host else ""
+        settings = self.launches.resolve(params.env, project.root, mode_variable, shared)
+        if session and params.as_chat and "COGNEE_PLUGIN_DATASET" not in params.env:
+            settings = self.chats.settings_for(session.name) or replace(
+                settings, dataset=session.dataset
+            )
+        dataset = check_dataset(params.dataset) if params.dataset else switched or settings.dataset
+        return Caller(replace(settings, dataset=dataset), project, session)
 
 
 def calling_session(live: list[Session], pid: int, project: Project) -> Session | None:
@@ -51,13 +60,13 @@ def calling_session(live: list[Session], pid: int, project: Project) -> Session 
     return None
 
 
-async def session_named(daemon: Daemon, name: str) -> Session:
+async def session_named(name: str, store: Store) -> Session:
     """`status` shows only the start of a name, so that will do."""
-    if found := await daemon.store.read(sessions.named, name):
+    if found := await store.read(sessions.named, name):
         return found[0]
-    names = await daemon.store.read(sessions.starting_with, name) if len(name) >= SHORT_NAME else []
+    names = await store.read(sessions.starting_with, name) if len(name) >= SHORT_NAME else []
     if len(names) == 1:
-        return await session_named(daemon, names[0])
+        return await session_named(names[0], store)
     if names:
         raise UserError(f"several sessions start with {name!r}", "`status --json` has whole names")
     raise UserError(f"no session is named {name!r}", "`cognee-memd status` lists the live ones")

@@ -7,12 +7,14 @@ from msgspec.structs import asdict
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import find_project
+from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.codegraph.worktree import is_repository
-from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.domain.code_facts import GRAMMARS, grammar_of
 from cognee_memd.privacy.paths import is_denied_name
 from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.settings import Launches
 from cognee_memd.store import codegraph
+from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
 
 
@@ -50,70 +52,70 @@ class Summary(Struct):
     summary: str
 
 
-async def add(daemon: Daemon, params: PathParams) -> Added:
+async def add(params: PathParams, store: Store, graph: CodeGraph) -> Added:
     path = whole_path(params)
     if not exists(path):
         raise UserError(f"{path} does not exist", "give a folder in a git repository")
     root = find_project(path).root
     if not is_repository(root):
         raise UserError(f"{path} is not in a git repository", "run `git init` there first")
-    parsed = await daemon.graph.add(root, params.env)
-    for entry in await list_indexed(daemon, params):
+    parsed = await graph.add(root, params.env)
+    for entry in await list_indexed(params, store, graph):
         if entry.root == root:
             return Added(**asdict(entry), parsed=parsed)
     raise not_indexed(root)
 
 
-async def list_indexed(daemon: Daemon, params: CallerParams) -> list[Indexed]:
+async def list_indexed(params: CallerParams, store: Store, graph: CodeGraph) -> list[Indexed]:
     entries = []
-    for repository in await daemon.graph.repositories():
-        indexing = repository.root in daemon.graph.running
-        totals = await daemon.store.read(codegraph.totals, repository.seq)
+    for repository in await graph.repositories():
+        indexing = repository.root in graph.running
+        totals = await store.read(codegraph.totals, repository.seq)
         fields = totals._asdict()
         fields["updated"] = iso_time(totals.updated) if totals.updated else None
         entries.append(Indexed(root=repository.root, indexing=indexing, **fields))
     return entries
 
 
-async def progress(daemon: Daemon, params: PathParams) -> Progress:
-    refresh = daemon.graph.running.get(find_project(whole_path(params)).root)
+async def progress(params: PathParams, graph: CodeGraph) -> Progress:
+    refresh = graph.running.get(find_project(whole_path(params)).root)
     return Progress(refresh.read, refresh.total) if refresh else Progress(0, 0)
 
 
-async def remove(daemon: Daemon, params: PathParams) -> Removed:
+async def remove(params: PathParams, graph: CodeGraph) -> Removed:
     path = whole_path(params)
-    await daemon.graph.repositories()
+    await graph.repositories()
     # A path that is mistyped must not stand for the repository around it.
     root = find_project(path).root if exists(path) else path
-    if not daemon.graph.covers(root):
+    if not graph.covers(root):
         raise UserError(f"{root} is not indexed", "`cognee-memd index --list` shows what is")
-    await daemon.graph.remove(root)
+    await graph.remove(root)
     return Removed(root)
 
 
-async def show(daemon: Daemon, params: PathParams) -> Summary:
+async def show(params: PathParams, store: Store, launches: Launches, graph: CodeGraph) -> Summary:
     whole = whole_path(params)
     project = find_project(whole)
     root, path = project.root, project.relative(whole, "")
-    repositories = {each.root: each.seq for each in await daemon.graph.repositories()}
+    repositories = {each.root: each.seq for each in await graph.repositories()}
     if root not in repositories:
         raise not_indexed(root)
     if not exists(whole):
         raise UserError(f"{whole} does not exist")
     if not grammar_of(path):
         raise UserError(f"{path} is not a source file", f"these are read: {' '.join(GRAMMARS)}")
-    settings = daemon.launches.resolve(params.env, root)
+    settings = launches.resolve(params.env, root)
     settings.require_readable_rules()
     denied = settings.capture.denied_paths
-    if summary := await daemon.graph.describe(root, path, denied):
+    if summary := await graph.describe(root, path, denied):
         return Summary(root, path, summary)
-    await daemon.graph.update(root)
-    file = await daemon.store.read(codegraph.neighbourhood, repositories[root], path, 0)
+    await graph.update(root)
+    file = await store.read(codegraph.neighbourhood, repositories[root], path, 0)
     if file is None or is_denied_name(whole, denied):
         raise UserError(f"{path} is not in the code graph: it is ignored or denied")
     if file.skipped:
         raise UserError(f"{path} was skipped: {file.skipped}")
-    return Summary(root, path, await daemon.graph.describe(root, path, denied) or "")
+    return Summary(root, path, await graph.describe(root, path, denied) or "")
 
 
 def whole_path(params: PathParams) -> str:

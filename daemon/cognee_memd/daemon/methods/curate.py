@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.capture.scrub import scrub_text
-from cognee_memd.daemon.methods.callers import identify
+from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.memories import ShowParams, unknown
-from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.domain.turns import Turn
 from cognee_memd.settings import Settings
 from cognee_memd.store import curate, turns
+from cognee_memd.store.database import Store
 
 MAX_CORRECTION_CHARS = 2_000
 
@@ -36,56 +37,51 @@ class Marks(Struct):
     correction: str
 
 
-async def pin(daemon: Daemon, params: PinParams) -> Marks:
-    turn = await turn_named(daemon, params)
-    await daemon.store.write(curate.pin, turn.seq, params.pinned)
-    return await marks(daemon, params)
+async def pin(params: PinParams, callers: Callers, store: Store) -> Marks:
+    turn = await turn_named(params, callers, store)
+    await store.write(curate.pin, turn.seq, params.pinned)
+    return await marks(params, callers, store)
 
 
-async def correct(daemon: Daemon, params: CorrectParams) -> Marks:
+async def correct(params: CorrectParams, callers: Callers, store: Store, chats: Chats) -> Marks:
     if len(params.text) > MAX_CORRECTION_CHARS:
         cause = f"the correction is over {MAX_CORRECTION_CHARS:,} characters"
         raise UserError(cause, "shorten it, or save it with `cognee-memd remember`")
-    turn = await turn_named(daemon, params)
-    settings = await settings_for(daemon, params, turn)
+    turn = await turn_named(params, callers, store)
+    settings = await settings_for(params, turn, callers)
     settings.require_readable_rules()
     text = scrub_text(params.text, settings.redactor).strip()
     if params.text.strip() and not text:
         raise UserError("nothing of the correction may be stored", "write it in plain words")
-    await daemon.store.write(curate.correct, turn.seq, text, time.time())
-    announce(daemon)
-    return await marks(daemon, params)
+    await store.write(curate.correct, turn.seq, text, time.time())
+    chats.drop_undelivered()  # a block that still waits quotes the turn as it was
+    return await marks(params, callers, store)
 
 
-async def mark_replaced(daemon: Daemon, params: ReplacedParams) -> Marks:
-    turn = await turn_named(daemon, params)
-    await daemon.store.write(curate.mark_replaced, turn.seq, params.replaced, time.time())
-    announce(daemon)
-    return await marks(daemon, params)
+async def mark_replaced(
+    params: ReplacedParams, callers: Callers, store: Store, chats: Chats
+) -> Marks:
+    turn = await turn_named(params, callers, store)
+    await store.write(curate.mark_replaced, turn.seq, params.replaced, time.time())
+    chats.drop_undelivered()  # a block that still waits quotes the turn as it was
+    return await marks(params, callers, store)
 
 
-async def turn_named(daemon: Daemon, params: ShowParams) -> Turn:
-    dataset = (await identify(daemon, params)).settings.dataset
-    seq = await daemon.store.read(turns.find, params.id, dataset)
-    for turn in await daemon.store.read(turns.load, [seq] if seq else [], with_steps=False):
+async def turn_named(params: ShowParams, callers: Callers, store: Store) -> Turn:
+    dataset = (await callers.identify(params)).settings.dataset
+    seq = await store.read(turns.find, params.id, dataset)
+    for turn in await store.read(turns.load, [seq] if seq else [], with_steps=False):
         return turn
     raise unknown([params.id])
 
 
-async def settings_for(daemon: Daemon, params: ShowParams, turn: Turn) -> Settings:
+async def settings_for(params: ShowParams, turn: Turn, callers: Callers) -> Settings:
     """As if called from the turn's repository, whose own redaction rules must apply."""
-    return (await identify(daemon, replace(params, cwd=turn.root or params.cwd))).settings
+    return (await callers.identify(replace(params, cwd=turn.root or params.cwd))).settings
 
 
-def announce(daemon: Daemon) -> None:
-    daemon.chats.drop_undelivered()  # a block that still waits quotes the turn as it was
-    daemon.ranker.wake()
-    daemon.remote.chores.wake()
-    daemon.syncs.wake()
-
-
-async def marks(daemon: Daemon, params: ShowParams) -> Marks:
-    turn = await turn_named(daemon, params)
+async def marks(params: ShowParams, callers: Callers, store: Store) -> Marks:
+    turn = await turn_named(params, callers, store)
     return Marks(turn.id, turn.pinned, turn.replaced, turn.correction)
 
 

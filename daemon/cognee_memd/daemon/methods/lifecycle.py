@@ -2,15 +2,23 @@
 
 import os
 from contextlib import suppress
+from dataclasses import dataclass
 
 import anyio
 from msgspec import Struct
 
-from cognee_memd.daemon.methods.callers import Caller, identify, session_named
+from cognee_memd.base.problems import Problems
+from cognee_memd.base.state import StateFolder
+from cognee_memd.capture.recorder import Recorder
+from cognee_memd.cognee.remote import Remote
+from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
+from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import Status, add_database, folder_status
-from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.rpc.messages import CallerParams, Params
+from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import sessions, syncs
+from cognee_memd.store.database import Store
 from cognee_memd.store.schema import StoreUnavailable
 from cognee_memd.store.sessions import Session
 
@@ -23,55 +31,71 @@ class Synced(Struct):
     sessions: list[str]
 
 
-async def status(daemon: Daemon, params: CallerParams) -> Status:
-    settings = (await identify(daemon, params)).settings
-    report = await anyio.to_thread.run_sync(folder_status, daemon.state, settings)
-    report.running, report.pid = True, os.getpid()
-    report.pending += daemon.recorder.held
-    with suppress(StoreUnavailable):  # it is among the problems
-        await daemon.store.read(add_database, report, frozenset(daemon.syncs.running))
-        report.embeddings = await daemon.ranker.progress()
-        report.server = await daemon.remote.status(settings)
-        report.pending += report.server.pending
-    for name in [daemon.chats.latest, *(session.id for session in report.sessions)]:
-        if launch := daemon.chats.settings_for(name):
-            report.problems += launch.problems
-    report.problems = list(dict.fromkeys(report.problems + daemon.problems.current()))
-    return report
+@dataclass
+class Inspector:
+    callers: Callers
+    store: Store
+    state: StateFolder
+    problems: Problems
+    chats: Chats
+    recorder: Recorder
+    ranker: Ranker
+    remote: Remote
+    scheduler: Scheduler
+
+    async def status(self, params: CallerParams) -> Status:
+        settings = (await self.callers.identify(params)).settings
+        report = await anyio.to_thread.run_sync(folder_status, self.state, settings)
+        report.running, report.pid = True, os.getpid()
+        report.pending += self.recorder.held
+        with suppress(StoreUnavailable):  # it is among the problems
+            await self.store.read(add_database, report, frozenset(self.scheduler.running))
+            report.embeddings = await self.ranker.progress()
+            report.server = await self.remote.status(settings)
+            report.pending += report.server.pending
+        for name in [self.chats.latest, *(session.id for session in report.sessions)]:
+            if launch := self.chats.settings_for(name):
+                report.problems += launch.problems
+        report.problems = list(dict.fromkeys(report.problems + self.problems.current()))
+        return report
 
 
-async def check(daemon: Daemon, params: CallerParams) -> Status:
+async def status(params: CallerParams, inspector: Inspector) -> Status:
+    return await inspector.status(params)
+
+
+async def check(params: CallerParams, store: Store, inspector: Inspector) -> Status:
     with suppress(StoreUnavailable):
-        await daemon.store.check()
-    return await status(daemon, params)
+        await store.check()
+    return await inspector.status(params)
 
 
-async def stop(daemon: Daemon, params: Params) -> dict[str, int]:
-    daemon.stopping.set()
+async def stop(params: Params, stopping: anyio.Event) -> dict[str, int]:
+    stopping.set()
     return {"pid": os.getpid()}
 
 
-async def sync(daemon: Daemon, params: SyncParams) -> Synced:
-    await daemon.recorder.drain()
+async def sync(
+    params: SyncParams, callers: Callers, store: Store, recorder: Recorder, scheduler: Scheduler
+) -> Synced:
+    await recorder.drain()
     if params.session:
-        chosen = [await session_named(daemon, params.session)]
+        chosen = [await session_named(params.session, store)]
     else:
-        chosen = await sessions_to_sync(daemon, await identify(daemon, params))
+        chosen = await sessions_to_sync(await callers.identify(params), store)
     for session in chosen:
-        await daemon.syncs.sync_now(session.seq)
+        await scheduler.sync_now(session.seq)
     return Synced([session.name for session in chosen])
 
 
-async def sessions_to_sync(daemon: Daemon, caller: Caller) -> list[Session]:
+async def sessions_to_sync(caller: Caller, store: Store) -> list[Session]:
     """The caller's own chat; from outside one, all that are live or failed, or else the last."""
     if caller.session:
         return [caller.session]
-    chosen = {session.seq: session for session in await daemon.store.read(sessions.live)}
-    for queued in await daemon.store.read(syncs.due):
-        chosen[queued.session] = await daemon.store.read(sessions.get, queued.session)
-    return list(chosen.values()) or await daemon.store.read(
-        sessions.latest, caller.settings.dataset
-    )
+    chosen = {session.seq: session for session in await store.read(sessions.live)}
+    for queued in await store.read(syncs.due):
+        chosen[queued.session] = await store.read(sessions.get, queued.session)
+    return list(chosen.values()) or await store.read(sessions.latest, caller.settings.dataset)
 
 
 METHODS = {"status": status, "check": check, "stop": stop, "sync": sync}

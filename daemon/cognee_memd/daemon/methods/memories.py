@@ -1,22 +1,25 @@
 """`search`, `show`, `remember` and `forget`."""
 
 import time
+from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.capture.recorder import Recorder
 from cognee_memd.capture.scrub import MAX_TEXT_CHARS, scrub_name, scrub_text
-from cognee_memd.cognee.remote import RemoteHit
-from cognee_memd.daemon.methods.callers import identify, session_named
-from cognee_memd.daemon.wiring import Daemon
+from cognee_memd.cognee.remote import Remote, RemoteHit
+from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.methods.callers import Callers, session_named
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import Turn, make_id
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.search.ranking import Hit
+from cognee_memd.search.ranking import Hit, Ranker
 from cognee_memd.store import index, notes, sessions, syncs, turns
+from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
 
 MAX_RESULTS = 1_000
@@ -85,24 +88,26 @@ class TurnsParams(CallerParams, kw_only=True):
     session: str
 
 
-async def search(daemon: Daemon, params: SearchParams) -> list[Found]:
-    caller = await identify(daemon, params)
+async def search(
+    params: SearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
+) -> list[Found]:
+    caller = await callers.identify(params)
     settings = caller.settings
     query = scrub_text(params.query, settings.redactor, MAX_QUERY_CHARS)
-    ranked = await daemon.ranker.search(query, settings.dataset, caller.project.id, params.limit)
+    ranked = await ranker.search(query, settings.dataset, caller.project.id, params.limit)
     hits = {hit.turn: hit for hit in ranked}
     local = [
         found_locally(turn, hits[turn.seq])
-        for turn in await daemon.store.read(turns.load, list(hits), with_steps=False)
+        for turn in await store.read(turns.load, list(hits), with_steps=False)
         if turn.is_visible_from(settings.server)
     ]
     if not settings.capture.readable:
         return local
     known = {found.id for found in local}
-    remote = await daemon.remote.recall(query, settings, SERVER_SEARCH_SECONDS)
+    served = await remote.recall(query, settings, SERVER_SEARCH_SECONDS)
     # The server's hits have passed a cut-off, so they go before our own doubtful ones.
     sure = sum(hit.relevant for hit in ranked)
-    extra = [found_remotely(hit) for hit in remote if hit.id not in known]
+    extra = [found_remotely(hit) for hit in served if hit.id not in known]
     return (local[:sure] + extra + local[sure:])[: params.limit]
 
 
@@ -123,14 +128,14 @@ def found_remotely(hit: RemoteHit) -> Found:
     return Found(hit.id, hit.session, when, hit.project, hit.text, hit.score, source="server")
 
 
-async def show(daemon: Daemon, params: ShowParams) -> Memory:
-    settings = (await identify(daemon, params)).settings
-    seq = await daemon.store.read(turns.find, params.id, settings.dataset)
-    for turn in await daemon.store.read(turns.load, [seq] if seq else []):
+async def show(params: ShowParams, callers: Callers, store: Store, remote: Remote) -> Memory:
+    settings = (await callers.identify(params)).settings
+    seq = await store.read(turns.find, params.id, settings.dataset)
+    for turn in await store.read(turns.load, [seq] if seq else []):
         return memory_of(turn)
-    if await daemon.store.read(turns.was_forgotten, params.id):
+    if await store.read(turns.was_forgotten, params.id):
         raise UserError(f"memory {params.id!r} has been forgotten")
-    for hit in await daemon.remote.find([params.id], settings) if settings.server else []:
+    for hit in await remote.find([params.id], settings) if settings.server else []:
         return Memory(
             id=hit.id,
             session=hit.session,
@@ -166,8 +171,10 @@ def describe_step(step: Step) -> dict[str, object]:
     return {name: getattr(step, name) for name in fields}
 
 
-async def remember(daemon: Daemon, params: RememberParams) -> Remembered:
-    caller = await identify(daemon, params)
+async def remember(
+    params: RememberParams, callers: Callers, store: Store, remote: Remote
+) -> Remembered:
+    caller = await callers.identify(params)
     settings, now = caller.settings, time.time()
     settings.require_readable_rules()
     if len(params.text) > MAX_TEXT_CHARS:
@@ -179,49 +186,62 @@ async def remember(daemon: Daemon, params: RememberParams) -> Remembered:
         host=notes.HOST, dataset=settings.dataset, server=settings.server, project=project
     )
     id = make_id(notes.HOST, f"{now}{text}")
-    session = await daemon.store.write(notes.add, id, text, origin, now)
-    daemon.ranker.wake()
-    daemon.remote.notice(session, settings)
+    session = await store.write(notes.add, id, text, origin, now)
+    remote.notice(session, settings)
     if settings.server:
-        await daemon.store.write(syncs.queue, session, "manual", now)
-        daemon.syncs.wake()
+        await store.write(syncs.queue, session, "manual", now)
     return Remembered(id, settings.dataset)
 
 
-async def forget(daemon: Daemon, params: ForgetParams) -> Forgotten:
-    settings = (await identify(daemon, params)).settings
-    await daemon.recorder.drain()
-    ids = list(dict.fromkeys(params.ids))
-    local = {id: await daemon.store.read(turns.find, id, settings.dataset) for id in ids}
-    absent = [id for id, seq in local.items() if seq is None]
-    if absent and not settings.server:
-        raise unknown(absent)
-    seqs = [seq for seq in local.values() if seq is not None]
-    for start in range(0, len(seqs), FORGET_BATCH):
-        await daemon.store.write(turns.forget, seqs[start : start + FORGET_BATCH], time.time())
-    daemon.ranker.drop(seqs)
-    daemon.chats.drop_undelivered()
-    while not await daemon.store.write(index.purge):
-        pass
-    await daemon.store.checkpoint()  # the WAL holds the old pages
-    try:
-        return Forgotten(ids, await daemon.remote.forget(ids, settings))
-    except UserError as error:
-        if not seqs:
-            raise
-        raise UserError(
-            f"{error} ({len(seqs)} of the ids were found here, and forgotten)"
-        ) from None
+@dataclass
+class Forgetter:
+    """Takes turns out of every place that may hold them."""
+
+    callers: Callers
+    store: Store
+    chats: Chats
+    recorder: Recorder
+    ranker: Ranker
+    remote: Remote
+
+    async def forget(self, params: ForgetParams) -> Forgotten:
+        settings = (await self.callers.identify(params)).settings
+        await self.recorder.drain()
+        ids = list(dict.fromkeys(params.ids))
+        local = {id: await self.store.read(turns.find, id, settings.dataset) for id in ids}
+        absent = [id for id, seq in local.items() if seq is None]
+        if absent and not settings.server:
+            raise unknown(absent)
+        seqs = [seq for seq in local.values() if seq is not None]
+        for start in range(0, len(seqs), FORGET_BATCH):
+            await self.store.write(turns.forget, seqs[start : start + FORGET_BATCH], time.time())
+        self.ranker.drop(seqs)
+        self.chats.drop_undelivered()
+        while not await self.store.write(index.purge):
+            pass
+        await self.store.checkpoint()  # the WAL holds the old pages
+        try:
+            return Forgotten(ids, await self.remote.forget(ids, settings))
+        except UserError as error:
+            if not seqs:
+                raise
+            raise UserError(
+                f"{error} ({len(seqs)} of the ids were found here, and forgotten)"
+            ) from None
 
 
-async def session_turns(daemon: Daemon, params: TurnsParams) -> list[str]:
-    name = (await session_named(daemon, params.session)).name
+async def forget(params: ForgetParams, forgetter: Forgetter) -> Forgotten:
+    return await forgetter.forget(params)
+
+
+async def session_turns(params: TurnsParams, store: Store) -> list[str]:
+    name = (await session_named(params.session, store)).name
     seqs = [
         seq
-        for session in await daemon.store.read(sessions.named, name)
-        for seq in await daemon.store.read(turns.in_session, session.seq)
+        for session in await store.read(sessions.named, name)
+        for seq in await store.read(turns.in_session, session.seq)
     ]
-    return [turn.id for turn in await daemon.store.read(turns.load, seqs, with_steps=False)]
+    return [turn.id for turn in await store.read(turns.load, seqs, with_steps=False)]
 
 
 def unknown(ids: list[str]) -> UserError:

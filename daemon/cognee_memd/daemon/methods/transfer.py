@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder
-from cognee_memd.daemon.methods.callers import Caller, identify
-from cognee_memd.daemon.methods.memories import ForgetParams, forget
-from cognee_memd.daemon.wiring import Daemon
+from cognee_memd.capture.recorder import Recorder
+from cognee_memd.daemon.methods.callers import Caller, Callers
+from cognee_memd.daemon.methods.memories import ForgetParams, Forgetter
 from cognee_memd.domain.export_lines import (
     MAX_BATCH,
     TRANSCRIPTS,
@@ -24,9 +24,11 @@ from cognee_memd.domain.export_lines import (
 )
 from cognee_memd.episodes.tracing import Episode
 from cognee_memd.rpc.messages import CallerParams, Params
-from cognee_memd.search.ranking import Progress
+from cognee_memd.search.ranking import Progress, Ranker
+from cognee_memd.settings import Launches
 from cognee_memd.settings.values import check_dataset
 from cognee_memd.store import episodes, transfer
+from cognee_memd.store.database import Store
 from cognee_memd.transfer.screening import Screen
 
 
@@ -60,26 +62,34 @@ class KnownParams(CallerParams, kw_only=True):
     ids: list[str]
 
 
-async def import_lines(daemon: Daemon, params: ImportParams) -> Imported:
-    caller = await identify(daemon, params)
+async def import_lines(
+    params: ImportParams,
+    callers: Callers,
+    forgetter: Forgetter,
+    store: Store,
+    state: StateFolder,
+    launches: Launches,
+    recorder: Recorder,
+) -> Imported:
+    caller = await callers.identify(params)
     if params.kind in TRANSCRIPTS:
-        await daemon.recorder.drain()  # the same turns may be waiting in the spool
-    screens = screens_for(daemon, caller, params)
+        await recorder.drain()  # the same turns may be waiting in the spool
+    screens = screens_for(caller, params, launches)
     clean, faults = await anyio.to_thread.run_sync(screen_all, screens, params)
     outcomes: dict[int, Outcome] = dict.fromkeys(faults, "refused")
 
     tombstones = {at: line for at, line in clean.items() if isinstance(line, Tombstone)}
-    pending = await bury(daemon, params, tombstones, outcomes) if tombstones else []
+    pending = await bury(params, tombstones, outcomes, forgetter, store) if tombstones else []
 
     turns = {
         at: line
         for at, line in clean.items()
-        if isinstance(line, TurnLine) and not started_by_us(line, daemon.state)
+        if isinstance(line, TurnLine) and not started_by_us(line, state)
     }
     lines = list(turns.values())
     done: list[Outcome] = []
     while len(done) < len(lines):
-        done += await daemon.store.write(
+        done += await store.write(
             transfer.add_some, lines[len(done) :], params.kind, params.dataset
         )
     for at, line, outcome in zip(turns, lines, done, strict=True):
@@ -89,8 +99,6 @@ async def import_lines(daemon: Daemon, params: ImportParams) -> Imported:
                 f"the dataset already has other content under the id {line.id!r}, and keeps it;"
                 " give this turn a new id, or import it with another --dataset"
             )
-    daemon.upkeep.notice_write()
-    daemon.ranker.wake()
     datasets = sorted({params.dataset or line.dataset for line in clean.values()})
     return Imported(
         [outcomes.get(at, "empty") for at in range(len(params.lines))], faults, datasets, pending
@@ -102,12 +110,12 @@ def started_by_us(turn: TurnLine, state: StateFolder) -> bool:
     return bool(turn.cwd) and Path(turn.cwd).is_relative_to(state.path.resolve())
 
 
-def screens_for(daemon: Daemon, caller: Caller, params: ImportParams) -> dict[str, Screen]:
+def screens_for(caller: Caller, params: ImportParams, launches: Launches) -> dict[str, Screen]:
     """By root. A project that is on this machine has its own rules and dataset."""
     roots = {line.project.root for line in params.lines if isinstance(line, TurnLine)}
     screens = {"": Screen(caller.settings, params.kind)}
     for root in filter(os.path.isdir, roots - {caller.project.root}):
-        screens[root] = Screen(daemon.launches.resolve(params.env, root, ""), params.kind)
+        screens[root] = Screen(launches.resolve(params.env, root, ""), params.kind)
     return screens
 
 
@@ -131,12 +139,13 @@ def screen_all(
 
 
 async def bury(
-    daemon: Daemon,
     params: ImportParams,
     tombstones: dict[int, Tombstone],
     outcomes: dict[int, Outcome],
+    forgetter: Forgetter,
+    store: Store,
 ) -> list[str]:
-    stored = await daemon.store.write(transfer.add_tombstones, list(tombstones.values()))
+    stored = await store.write(transfer.add_tombstones, list(tombstones.values()))
     outcomes.update(zip(tombstones, stored, strict=True))
     doomed: dict[str, list[str]] = {}
     for at, tombstone in tombstones.items():
@@ -145,42 +154,42 @@ async def bury(
     pending = []
     for dataset, ids in doomed.items():
         asked = ForgetParams(env=params.env, cwd=params.cwd, dataset=dataset, ids=ids)
-        pending += (await forget(daemon, asked)).pending
+        pending += (await forgetter.forget(asked)).pending
     return pending
 
 
-async def progress(daemon: Daemon, params: Params) -> Progress:
-    return await daemon.ranker.progress()
+async def progress(params: Params, ranker: Ranker) -> Progress:
+    return await ranker.progress()
 
 
-async def export(daemon: Daemon, params: ExportParams) -> Page:
+async def export(params: ExportParams, store: Store, recorder: Recorder) -> Page:
     """Tombstones come first, so that an import cut short brings nothing forgotten back."""
     dataset = params.dataset and check_dataset(params.dataset)
     if isinstance(params.after, int):
-        lines, after = await daemon.store.read(transfer.turns_after, params.after, dataset)
+        lines, after = await store.read(transfer.turns_after, params.after, dataset)
         return Page(lines, None if after == params.after else after)
     if not params.after[0]:
-        await daemon.recorder.drain()
-    found = await daemon.store.read(transfer.tombstones_after, params.after, dataset)
+        await recorder.drain()
+    found = await store.read(transfer.tombstones_after, params.after, dataset)
     return Page(list(found), (found[-1].id, found[-1].dataset) if found else 0)
 
 
-async def decisions(daemon: Daemon, params: CallerParams) -> Decisions:
-    caller = await identify(daemon, params)
+async def decisions(params: CallerParams, callers: Callers, store: Store) -> Decisions:
+    caller = await callers.identify(params)
     settings, project = caller.settings, caller.project
-    seqs = await daemon.store.read(episodes.recent_decisions, settings.dataset, project.id, -1)
+    seqs = await store.read(episodes.recent_decisions, settings.dataset, project.id, -1)
     found: dict[int, Episode] = {}
     for start in range(0, len(seqs), episodes.PAGE):  # many short reads, not one long one
         page = seqs[start : start + episodes.PAGE]
-        cases = await daemon.store.read(episodes.labelled, page, settings.server)
+        cases = await store.read(episodes.labelled, page, settings.server)
         found |= {case.key: case.episode for case in cases.values()}
     return Decisions(project.name, list(found.values()))
 
 
-async def known(daemon: Daemon, params: KnownParams) -> list[str]:
-    caller = await identify(daemon, params)
+async def known(params: KnownParams, callers: Callers, store: Store) -> list[str]:
+    caller = await callers.identify(params)
     scope = caller.settings.dataset, caller.project.id
-    return await daemon.store.read(transfer.known_ids, params.ids, *scope)
+    return await store.read(transfer.known_ids, params.ids, *scope)
 
 
 METHODS = {

@@ -8,16 +8,17 @@ from msgspec.structs import asdict
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.capture.scrub import scrub_name, scrub_text
-from cognee_memd.daemon.methods.callers import Caller, identify
+from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.memories import MAX_QUERY_CHARS, ShowParams, unknown
-from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.episodes.cases import Case
 from cognee_memd.episodes.tracing import Episode
 from cognee_memd.recall import selection
 from cognee_memd.recall.service import mark_files
 from cognee_memd.recall.why import COMMIT_ID_CHARS, behind, locate
 from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import episodes, turns
+from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
 
 MAX_EPISODES = 100
@@ -48,8 +49,8 @@ class Why(Struct):
     episodes: list[Explanation]
 
 
-async def why(daemon: Daemon, params: WhyParams) -> Why:
-    caller = await identify(daemon, params)
+async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker) -> Why:
+    caller = await callers.identify(params)
     settings, target = caller.settings, params.target.strip()
     if not target:
         raise UserError("there is nothing to explain", "give PATH, PATH:LINE or a question")
@@ -58,10 +59,12 @@ async def why(daemon: Daemon, params: WhyParams) -> Why:
     found: list[tuple[Case, str]] = []
     if place:
         scope = settings.dataset, settings.server
-        found = await daemon.store.read(behind, place, *scope, params.limit)
+        found = await store.read(behind, place, *scope, params.limit)
     if place is None or not (found or place.exists):
         question = scrub_text(target, settings.redactor, MAX_QUERY_CHARS)
-        return Why(question, "question", None, await answer(daemon, caller, question, params.limit))
+        return Why(
+            question, "question", None, await answer(caller, question, params.limit, store, ranker)
+        )
 
     await mark_files([case for case, _ in found], place.project)
     explained = [Explanation(**asdict(case.episode), match=match) for case, match in found]
@@ -74,13 +77,15 @@ async def why(daemon: Daemon, params: WhyParams) -> Why:
     return Why(f"{place.path}:{place.line}", "line", commit, explained)
 
 
-async def answer(daemon: Daemon, caller: Caller, question: str, limit: int) -> list[Explanation]:
+async def answer(
+    caller: Caller, question: str, limit: int, store: Store, ranker: Ranker
+) -> list[Explanation]:
     """Someone asked, so the nearest turns are better than silence, if they are labelled."""
     settings, project = caller.settings, caller.project
-    hits = await daemon.ranker.search(question, settings.dataset, project.id, 2 * limit)
+    hits = await ranker.search(question, settings.dataset, project.id, 2 * limit)
     relevant = [hit for hit in hits if hit.relevant]
     reader = selection.Reader(0, settings.dataset, project.id, settings.server)
-    entries = await daemon.store.read(
+    entries = await store.read(
         selection.matching, reader, relevant or hits[:WEAK_MATCHES], 2 * limit
     )
     await mark_files((entry.case for entry in entries[:limit]), project)
@@ -96,10 +101,10 @@ async def answer(daemon: Daemon, caller: Caller, question: str, limit: int) -> l
     ]
 
 
-async def episode(daemon: Daemon, params: ShowParams) -> Episode:
-    caller = await identify(daemon, params)
-    seq = await daemon.store.read(turns.find, params.id, caller.settings.dataset)
-    case = await daemon.store.read(episodes.case_holding, seq) if seq else None
+async def episode(params: ShowParams, callers: Callers, store: Store) -> Episode:
+    caller = await callers.identify(params)
+    seq = await store.read(turns.find, params.id, caller.settings.dataset)
+    case = await store.read(episodes.case_holding, seq) if seq else None
     if case is None:
         raise unknown([params.id])
     await mark_files([case], caller.project)
