@@ -5,7 +5,8 @@ from itertools import count
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.records import Origin
-from cognee_memd.store import episodes, schema, sessions, turns
+from cognee_memd.recall import loading
+from cognee_memd.store import schema, sessions, turns
 
 SHOP = Project("/shop", "shop", "")
 
@@ -35,4 +36,4 @@ class Memory:
         return turn
 
     def episode(self, turn):
-        return (case := episodes.case_holding(self.db, turn)) and case.episode
+        return (episode := loading.episode_holding(self.db, turn)) and episode.as_json()

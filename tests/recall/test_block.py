@@ -8,7 +8,7 @@ from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import without_element
 from cognee_memd.cognee.remote import RemoteHit
 from cognee_memd.recall import block, selection
-from cognee_memd.search.ranking import Hit
+from cognee_memd.search.query import Hit
 from cognee_memd.store import turns
 from tests.harness import DECISION, REASON
 from tests.recall.memory import SHOP, edit, run

@@ -9,7 +9,7 @@ import msgspec
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.domain.export_lines import FORMAT, MARKDOWN, VERSION, Header
-from cognee_memd.episodes.tracing import Episode
+from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.rpc.client import Client
 from cognee_memd.transfer import markdown, records
 
@@ -61,10 +61,10 @@ def write_lines(client: Client, dataset: str) -> None:
         sys.stdout.buffer.write(encoder.encode_lines(page["lines"]))
 
 
-def decisions(dataset: str) -> tuple[str, list[Episode]]:
+def decisions(dataset: str) -> tuple[str, list[EpisodeJson]]:
     """The project's name, and its decisions from the oldest."""
     found = Client().call("export.decisions", None, dataset=dataset)
-    episodes = msgspec.convert(found["episodes"], list[Episode])
+    episodes = msgspec.convert(found["episodes"], list[EpisodeJson])
     return found["project"], sorted(episodes, key=lambda episode: (episode.time, episode.id))
 
 

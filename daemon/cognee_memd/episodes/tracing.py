@@ -1,4 +1,4 @@
-"""Joins the outlines of turns into episodes: what prompted the work, what failed, what fixed it."""
+"""Reads outlines for what failed and what fixed it, and for how one turn bears on another."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,8 @@ from functools import lru_cache
 from posixpath import basename, splitext
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from cognee_memd.episodes.outlines import Move, Outline, Reason
+from cognee_memd.episodes.outlines import Move, Outline
 from cognee_memd.episodes.reasons import is_quantity
 
 MAX_TURNS = 8
@@ -32,36 +31,6 @@ class Fix(Struct):
     changes: list[str]
     passed: str  # the command that then passed; empty when nothing confirmed it
     errors: list[str]
-
-
-class File(Struct):
-    path: str
-    state: str = ""  # "changed" or "gone" since, when the working tree was looked at
-
-
-class Episode(Struct, kw_only=True):
-    """Every text in it is quoted from a turn."""
-
-    id: str  # of its first turn
-    turns: list[str]
-    session: str
-    time: str
-    host: str
-    project: str
-    branch: str
-    dataset: str
-    trigger: str
-    decision: str
-    attempts: list[Attempt]
-    fixes: list[Fix]
-    changes: list[str]  # those that were neither an attempt nor a fix
-    reasons: list[Reason]
-    outcome: str
-    files: list[File]
-    pinned: bool
-    replaced: bool
-    correction: str
-    possibly_replaced_by: str = ""  # the id of a later decision on the same subject
 
 
 def trace(moves: Sequence[tuple[str, Move]]) -> tuple[list[Attempt], list[Fix]]:
@@ -188,13 +157,3 @@ def replaces(later: Outline, earlier: Outline) -> bool:
     return alike or (
         new_value and shared >= (1 if same_files else 2) and fewer <= PLAIN_SUBJECT_TERMS
     )
-
-
-def reasons_of(ids: Sequence[str], outlines: Sequence[Outline]) -> list[Reason]:
-    """The user's before the agent's, and the last word first: an early guess may be wrong."""
-    found = [
-        replace(reason, turn=id)
-        for id, outline in reversed(list(zip(ids, outlines, strict=True)))
-        for reason in outline.reasons
-    ]
-    return sorted(found, key=lambda reason: reason.by != "user")

@@ -1,14 +1,13 @@
 """Packs memories into one block that every host passes on whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from msgspec import Struct
 
 from cognee_memd.base.project import Project
-from cognee_memd.episodes.cases import Case
-from cognee_memd.recall import entries as write
-from cognee_memd.recall.entries import Entry
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.recall import recollections as write
+from cognee_memd.recall.recollections import Recollection
 from cognee_memd.store.injections import Form, Injected, Occasion
 
 MAX_CHARS = 4_000
@@ -40,80 +39,77 @@ def size(text: str) -> int:
     return max(len(text), -(-len(text.encode()) * MAX_CHARS // MAX_BYTES)) + 1
 
 
-@dataclass
-class Slot:
-    entry: Entry
-    text: str
-    form: Form
-
-
 class Page:
-    """The entries that fit, each as it is written so far."""
+    """The recollections that fit, each as it is written so far."""
 
     def __init__(self, room: int, here: Project, query: str) -> None:
-        self.slots: list[Slot] = []
+        self.texts: dict[Recollection, str] = {}
+        self._whole: set[Recollection] = set()
         self._room, self._here, self._query = room, here, query
 
-    def add(self, entry: Entry) -> None:
-        text = write.short(entry, self._here, "", NARROWEST)  # `widen` will choose the words
-        self.slots.append(Slot(entry, text, "mention" if entry.form == "mention" else "passage"))
-        self._room -= size(text)
+    def add(self, item: Recollection) -> None:
+        # `widen` will choose the words.
+        self.texts[item] = write.short(item, self._here, "", NARROWEST)
+        self._room -= size(self.texts[item])
 
-    def expand(self, slot: Slot, promised: int) -> bool:
+    def expand(self, item: Recollection, promised: int) -> bool:
         """Give the whole episode, if the room left or the room promised holds it."""
-        most = min(max(self._room + size(slot.text), promised), MAX_EPISODE_CHARS)
+        most = min(max(self._room + size(self.texts[item]), promised), MAX_EPISODE_CHARS)
         for width in (width for width in FULL_WIDTHS if 2 * width + NARROWEST < most):
-            if size(text := write.full(slot.entry, self._here, self._query, width)) <= most:
-                slot.form = "full"
-                self._rewrite(slot, text)
+            if size(text := write.full(item, self._here, self._query, width)) <= most:
+                self._whole.add(item)
+                self._rewrite(item, text)
                 return True
         return False
 
     def trim(self) -> None:
-        while self._room < 0 and self.slots:
-            self._room += size(self.slots.pop().text)
+        while self._room < 0 and self.texts:
+            _, last = self.texts.popitem()
+            self._room += size(last)
 
     def widen(self) -> None:
-        rest = [slot for slot in self.slots if slot.form != "full"]
-        for done, slot in enumerate(rest):
-            spare = self._room // (len(rest) - done) // len(slot.entry.matches)
-            text = write.short(slot.entry, self._here, self._query, min(NARROWEST + spare, WIDEST))
-            if size(text) <= self._room + size(slot.text):
-                self._rewrite(slot, text)
+        rest = [item for item in self.texts if item not in self._whole]
+        for done, item in enumerate(rest):
+            spare = self._room // (len(rest) - done) // len(item.hits)
+            text = write.short(item, self._here, self._query, min(NARROWEST + spare, WIDEST))
+            if size(text) <= self._room + size(self.texts[item]):
+                self._rewrite(item, text)
 
-    def _rewrite(self, slot: Slot, text: str) -> None:
-        self._room += size(slot.text) - size(text)
-        slot.text = text
+    def memories(self) -> list[Injected]:
+        return [each for item in self.texts for each in given(item, item in self._whole)]
+
+    def _rewrite(self, item: Recollection, text: str) -> None:
+        self._room += size(self.texts[item]) - size(text)
+        self.texts[item] = text
 
 
 def pack(
     occasion: Occasion,
-    entries: Sequence[Entry],
+    recalled: Sequence[Recollection],
     here: Project,
     query: str = "",
     lead: Sequence[str] = (),
     rest: Sequence[str] = (),
 ) -> Context:
-    """Give every entry a passage, then the best their whole episodes, then widen the rest."""
+    """Give each a passage, then the best their whole episodes, then widen the rest."""
     limit = BRIEF_CHARS if occasion == "brief" else MAX_CHARS
-    head = [f'<cognee-memory kind="{occasion}">', *lead, *([PREAMBLE] if entries else [])]
-    foot = [*by_id_alone(rest), *([CREDIT] if entries else []), "</cognee-memory>"]
+    head = [f'<cognee-memory kind="{occasion}">', *lead, *([PREAMBLE] if recalled else [])]
+    foot = [*by_id_alone(rest), *([CREDIT] if recalled else []), "</cognee-memory>"]
     page = Page(limit - sum(map(size, head + foot)), here, query)
-    for entry in entries:
-        page.add(entry)
+    for item in recalled:
+        page.add(item)
     # Whole episodes are the point, so the first of them may push out the last passages.
     promises = iter(PROMISED_CHARS)
-    for slot in page.slots:
-        case = slot.entry.case
-        if slot.entry.form != "full" or not (slot is page.slots[0] or has_story(case)):
+    for item in recalled:
+        episode = item.episode
+        if item.form != "full" or not (item is recalled[0] or has_story(episode)):
             continue
-        promised = next(promises, 0) if case and case.has_work else 0
-        if not page.expand(slot, promised) and not promised:
+        promised = next(promises, 0) if episode and episode.has_work else 0
+        if not page.expand(item, promised) and not promised:
             break
     page.trim()
     page.widen()
-    memories = [memory for slot in page.slots for memory in given(slot.entry, slot.form)]
-    return Context("\n".join(head + [slot.text for slot in page.slots] + foot), occasion, memories)
+    return Context("\n".join([*head, *page.texts.values(), *foot]), occasion, page.memories())
 
 
 def by_id_alone(ids: Sequence[str]) -> list[str]:
@@ -123,13 +119,17 @@ def by_id_alone(ids: Sequence[str]) -> list[str]:
     return [f"Earlier decisions: {' '.join(tags)}"] if tags else []
 
 
-def has_story(case: Case | None) -> bool:
+def has_story(episode: Episode | None) -> bool:
     """Whether the episode says more than a passage of it could."""
-    return bool(case and (case.has_work or case.episode.decision or len(case.turns) > 1))
+    return bool(episode and (episode.has_work or episode.decision or len(episode.turns) > 1))
 
 
-def given(entry: Entry, form: Form) -> list[Injected]:
-    found = {m.id: Injected(m.turn, m.id, m.score, form, entry.why) for m in entry.matches}
-    for turn in entry.case.turns if entry.case and form == "full" else []:
+def given(item: Recollection, whole: bool) -> list[Injected]:
+    form: Form = "full" if whole else "mention" if item.form == "mention" else "passage"
+    found: dict[str, Injected] = {}
+    for hit in item.hits:
+        id, seq = item.id_of(hit), hit.turn if item.episode else None
+        found[id] = Injected(seq, id, hit.score, form, item.why)
+    for turn in item.episode.turns if item.episode and whole else []:
         found.setdefault(turn.id, Injected(turn.seq, turn.id, 0.0, form, "same episode"))
     return list(found.values())

@@ -1,15 +1,18 @@
-"""Tells whether an episode's files have changed or gone since. All of it blocks: use a thread."""
+"""Tells whether an episode's files have changed or gone since."""
 
 import hashlib
 import os
 import stat
 from collections.abc import Iterable
 
+import anyio
+
 from cognee_memd.base.project import Project
-from cognee_memd.episodes.cases import Case
+from cognee_memd.episodes.episode import Episode
 
 MAX_HASHED_BYTES = 1 << 20
 MAX_CHECKED_FILES = 8
+DISK_SECONDS = 0.2
 ABSENT = "absent"
 
 
@@ -31,13 +34,20 @@ def fingerprint(path: str) -> str:
         return ABSENT
 
 
-def mark_files(cases: Iterable[Case], here: Project) -> None:
-    for case in cases:
-        root = here.root if case.first.project == here.id else case.first.root
+async def mark_files(episodes: Iterable[Episode | None], here: Project) -> None:
+    """Set the state of their files. A stalled disk costs these marks, not the answer."""
+    if with_files := [episode for episode in episodes if episode and episode.files]:
+        with anyio.move_on_after(DISK_SECONDS):
+            await anyio.to_thread.run_sync(read_states, with_files, here, abandon_on_cancel=True)
+
+
+def read_states(episodes: list[Episode], here: Project) -> None:
+    for episode in episodes:
+        root = here.root if episode.first.project == here.id else episode.first.root
         if os.path.isdir(root):
-            for file in case.episode.files[:MAX_CHECKED_FILES]:
-                then = case.fingerprints.get(file.path)
-                file.state = state_of(os.path.join(root, file.path), then, case.ended)
+            for file in episode.files[:MAX_CHECKED_FILES]:
+                then = episode.fingerprints.get(file.path)
+                file.state = state_of(os.path.join(root, file.path), then, episode.ended)
 
 
 def state_of(path: str, then: str | None, ended: float) -> str:

@@ -1,7 +1,7 @@
 """Decides what to hand an agent at each moment of a session."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import anyio
 from msgspec import Struct
@@ -11,15 +11,14 @@ from cognee_memd.base.project import Project
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.domain.events import Event, Step
-from cognee_memd.episodes.cases import Case
 from cognee_memd.episodes.outlines import has_failed, move_of
 from cognee_memd.episodes.reasons import is_question
 from cognee_memd.recall import block, changes, selection
 from cognee_memd.recall.block import Context as Context
-from cognee_memd.recall.entries import Entry, plain
+from cognee_memd.recall.recollections import Recollection, plain
 from cognee_memd.recall.selection import Reader
-from cognee_memd.search.query import MAX_CHARS
-from cognee_memd.search.ranking import Hit, Ranker
+from cognee_memd.search.query import MAX_CHARS, Hit
+from cognee_memd.search.ranking import Ranker
 from cognee_memd.search.routine import is_routine
 from cognee_memd.settings import Settings
 from cognee_memd.store import episodes, injections
@@ -34,7 +33,6 @@ SEARCHED = 12  # a few more than fit, since some may be hidden from this session
 SERVER_SECONDS = 1.5  # of the prompt's 2
 DOUBTFUL = 3
 MAX_QUESTION_CHARS = 400
-DISK_SECONDS = 0.2
 RELATED_IN_ANCHOR = 3
 MAX_FILES_READ = 3
 GRAPH_CHARS = 2_000
@@ -118,10 +116,10 @@ class Recall:
         )
 
     async def _at_prompt(self, moment: Moment) -> Context | None:
-        entries = await self._related(moment, await self._reader(moment), moment.event.text)
-        return await pack("prompt", entries, moment)
+        recalled = await self._related(moment, await self._reader(moment), moment.event.text)
+        return await pack("prompt", recalled, moment)
 
-    async def _related(self, moment: Moment, reader: Reader, query: str) -> list[Entry]:
+    async def _related(self, moment: Moment, reader: Reader, query: str) -> list[Recollection]:
         remote: list[RemoteHit] = []
 
         async def ask_server() -> None:
@@ -152,17 +150,17 @@ class Recall:
         await self._store.write(injections.begin_afresh, moment.session.seq, time.time())
         reader = await self._reader(moment)
         lead = [PREFER_MEMORY] if moment.settings.prefer_memory else []
-        if moment.event.source == "compact" and (entries := await self._anchor(moment, reader)):
-            return await pack("anchor", entries, moment, [*lead, COMPACTED])
-        entries, rest = await self._store.read(selection.for_brief, reader)
-        return await pack("brief", entries, moment, lead, rest)
+        if moment.event.source == "compact" and (recalled := await self._anchor(moment, reader)):
+            return await pack("anchor", recalled, moment, [*lead, COMPACTED])
+        recalled, rest = await self._store.read(selection.for_brief, reader)
+        return await pack("brief", recalled, moment, lead, rest)
 
-    async def _anchor(self, moment: Moment, reader: Reader) -> list[Entry]:
+    async def _anchor(self, moment: Moment, reader: Reader) -> list[Recollection]:
         own = await self._store.read(selection.for_anchor, reader)
-        query = "\n".join(entry.case.episode.trigger for entry in own[:2] if entry.case)
+        query = "\n".join(item.episode.trigger for item in own[:2] if item.episode)
         related = await self._related(moment, replace(reader, horizon=0.0), query) if query else []
-        for entry in related:
-            entry.label, entry.why = entry.label or "related", "related to the latest turns"
+        for item in related:
+            item.label, item.why = item.label or "related", "related to the latest turns"
         return own + related[:RELATED_IN_ANCHOR]
 
     async def _after_failure(self, moment: Moment) -> Context | None:
@@ -170,8 +168,8 @@ class Recall:
         if not move or not move.signature:
             return None
         reader = await self._reader(moment)
-        entries = await self._store.read(selection.for_error, reader, move.signature)
-        return await pack("error", entries, moment, [ERROR_SEEN] if entries else [])
+        recalled = await self._store.read(selection.for_error, reader, move.signature)
+        return await pack("error", recalled, moment, [ERROR_SEEN] if recalled else [])
 
     async def _before_read(self, moment: Moment) -> Context | None:
         project, event, graph = moment.project, moment.event, self._graph
@@ -190,8 +188,8 @@ class Recall:
             described = await graph.describe(project.root, path, denied)
             lead += graph_lines(path, described or "", GRAPH_CHARS // len(new))
         reader = await self._reader(moment)
-        entries = await self._store.read(selection.for_files, reader, list(new.values()))
-        context = await pack("file", entries, moment, lead)
+        recalled = await self._store.read(selection.for_files, reader, list(new.values()))
+        context = await pack("file", recalled, moment, lead)
         return context and replace(context, seen_keys=list(new))
 
     async def _fingerprint_files(self, moment: Moment) -> Context | None:
@@ -204,24 +202,17 @@ class Recall:
         return None
 
 
-async def mark_files(cases: Iterable[Case | None], here: Project) -> None:
-    """A stalled disk costs the note, not the block."""
-    if marked := [case for case in cases if case and case.episode.files]:
-        with anyio.move_on_after(DISK_SECONDS):
-            await anyio.to_thread.run_sync(changes.mark_files, marked, here, abandon_on_cancel=True)
-
-
 async def pack(
     occasion: Occasion,
-    entries: list[Entry],
+    recalled: list[Recollection],
     moment: Moment,
     lead: Sequence[str] = (),
     rest: Sequence[str] = (),
 ) -> Context | None:
-    if not entries and not lead:
+    if not recalled and not lead:
         return None
-    await mark_files((entry.case for entry in entries), moment.project)
-    return block.pack(occasion, entries, moment.project, moment.event.text, lead, rest)
+    await changes.mark_files((item.episode for item in recalled), moment.project)
+    return block.pack(occasion, recalled, moment.project, moment.event.text, lead, rest)
 
 
 def paths_read(step: Step) -> list[str]:

@@ -8,8 +8,9 @@ from sqlite3 import Connection
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
-from cognee_memd.episodes.cases import Case
-from cognee_memd.recall import history
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.outlines import adds
+from cognee_memd.recall import history, loading
 from cognee_memd.recall.history import Commit
 from cognee_memd.store import episodes
 
@@ -72,12 +73,12 @@ def line_of(path: str, number: int) -> str:
 
 def behind(
     db: Connection, place: Place, dataset: str, server: str, limit: int
-) -> list[tuple[Case, str]]:
+) -> list[tuple[Episode, str]]:
     """Each episode with the way in which it bears on the place, the closest first."""
     times = touching(db, place, dataset)
     found: dict[int, str] = {}
     if len(place.text) >= MIN_LINE_CHARS:
-        writers = episodes.writing(db, list(times), place.text)
+        writers = turns_writing(db, list(times), place.text)
         found |= {seq: "wrote this line" for seq in times if seq in writers}
     if blamed := place.blamed:
         writers = set(found)
@@ -89,9 +90,15 @@ def behind(
             if since < time < until and not writers:
                 found.setdefault(seq, "changed the file before the line's commit")
     found = found or dict.fromkeys(times, "changed this file")
-    cases = episodes.labelled(db, list(islice(found, 3 * limit)), server)
-    first = {case.key: found[seq] for seq, case in reversed(cases.items())}
-    return [(case, first[case.key]) for case in episodes.distinct(cases)][:limit]
+    loaded = loading.with_successors(db, list(islice(found, 3 * limit)), server)
+    first = {episode.key: found[seq] for seq, episode in reversed(loaded.items())}
+    return [(episode, first[episode.key]) for episode in loading.distinct(loaded)][:limit]
+
+
+def turns_writing(db: Connection, seqs: list[int], line: str) -> set[int]:
+    """Those of the turns that added this line, and did not merely carry it along."""
+    steps = episodes.changes_holding(db, seqs, line)
+    return {turn for turn, action, input in steps if action == "shell" or adds(input, line)}
 
 
 def touching(db: Connection, place: Place, dataset: str) -> dict[int, float]:

@@ -6,7 +6,6 @@ A rough pass over the whole dataset picks candidates, and an exact pass scores t
 import sqlite3
 import time
 from concurrent.futures import Future
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from cognee_memd.search import silence, vectors
 from cognee_memd.search.catalog import Catalog
 from cognee_memd.search.keywords import Ints, Keywords, Matches, Scores
-from cognee_memd.search.query import Query
+from cognee_memd.search.query import Hit, Query
 from cognee_memd.search.vectors import Floats
 from cognee_memd.store import index
 from cognee_memd.text import dates
@@ -36,15 +35,9 @@ RECENT_SECONDS = 30 * 86_400
 MIN_COSINE = 0.3  # below this, a turn that shares no term is no match at all
 
 
-class Scored(NamedTuple):
-    turn: int
-    score: float
-    relevant: bool
-
-
 def rank(
     db: sqlite3.Connection, catalog: Catalog, query: Query, embedding: Future[Floats] | None
-) -> list[Scored]:
+) -> list[Hit]:
     if not np.any(catalog.dataset == catalog.number(query.dataset)):
         return []
     return Search(db, catalog, query).rank(embedding)
@@ -58,7 +51,7 @@ class Search:
         self._keywords = Keywords(db, catalog, query.terms, query.dataset)
         self._sessions = scaled(self._keywords.sessions())
 
-    def rank(self, embedding: Future[Floats] | None) -> list[Scored]:
+    def rank(self, embedding: Future[Floats] | None) -> list[Hit]:
         catalog, query = self._catalog, self._query
         rough, factors = self._rough_keywords(), self._factors()
         count = max(CANDIDATES, 2 * query.limit)
@@ -93,6 +86,7 @@ class Search:
         order = [row for row in np.lexsort((-turns, -scores)) if found[row]]
         evidence = [
             silence.Evidence(
+                turn=int(turns[row]),
                 score=float(scores[row]),
                 cosine=None if np.isnan(cosines[row]) else float(cosines[row]),
                 coverage=float(matches.coverage[row]),
@@ -102,11 +96,8 @@ class Search:
             )
             for row in order[: max(query.limit, silence.JUDGED)]
         ]
-        relevant = silence.judge(query, evidence, self._keywords.size, self._keywords.familiarity())
-        return [
-            Scored(int(turns[row]), hit.score, verdict)
-            for row, hit, verdict in zip(order, evidence, relevant, strict=False)
-        ][: query.limit]
+        judged = silence.judge(query, evidence, self._keywords.size, self._keywords.familiarity())
+        return judged[: query.limit]
 
     def _rough_keywords(self) -> Floats:
         rough = (SESSION * self._sessions).astype(np.float32).take(self._catalog.session)

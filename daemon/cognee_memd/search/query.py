@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import regex
+from msgspec import Struct
 
 from cognee_memd.text.terms import terms
 
@@ -33,3 +34,13 @@ class Query:
     def suits_model(self) -> bool:
         """The model is English: to it, any two texts in another script look alike."""
         return len(FOREIGN_LETTER.findall(self.text)) * 3 <= sum(map(str.isalpha, self.text))
+
+
+class Hit(Struct, frozen=True):
+    """A turn that was found, and the part of it that answers."""
+
+    turn: int
+    score: float
+    relevant: bool = True  # worth injecting unasked
+    passage: str = ""
+    from_steps: bool = False  # the passage is from a tool call. Recall works this out.

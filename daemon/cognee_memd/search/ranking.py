@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from anyio import to_thread
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_memd.base.problems import Problems
 from cognee_memd.search import model
 from cognee_memd.search.embedder import Embedder, State
-from cognee_memd.search.query import Query
+from cognee_memd.search.query import Hit, Query
 from cognee_memd.store import index, vectors
 from cognee_memd.store.database import Store
 from cognee_memd.text.passages import best_of
@@ -25,13 +26,6 @@ if TYPE_CHECKING:
 PASSAGE_CHARS = 400
 MODEL_PATIENCE_SECONDS = 1.2  # for a daemon's first search: well inside the prompt hook's deadline
 EMBED_PATIENCE_SECONDS = 30
-
-
-class Hit(Struct, frozen=True):
-    turn: int
-    score: float
-    relevant: bool  # worth injecting unasked
-    passage: str  # the part of the turn, verbatim, that best answers the query
 
 
 class Progress(Struct, frozen=True):
@@ -101,7 +95,7 @@ class Ranker:
             self._catalog.refresh(db)
             self._catalog.drop([self._forgotten.pop() for _ in range(len(self._forgotten))])
             ranked = fusion.rank(db, self._catalog, query, embedding)
-        return [Hit(*hit, passage=passage(db, hit.turn, query)) for hit in ranked]
+        return [replace(hit, passage=passage(db, hit.turn, query)) for hit in ranked]
 
 
 def passage(db: sqlite3.Connection, turn: int, query: Query) -> str:

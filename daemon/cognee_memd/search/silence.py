@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 from cognee_memd.search import routine
-from cognee_memd.search.query import Query
+from cognee_memd.search.query import Hit, Query
 
 JUDGED = 10  # one convincing hit among the first so many breaks the silence
 # The best of many unrelated turns looks closer than the best of a few, so the bar rises up to
@@ -20,6 +20,9 @@ MIN_LIKENESS = 0.2
 
 @dataclass
 class Evidence:
+    """What was measured of one turn. Only the verdict leaves the search."""
+
+    turn: int
     score: float
     cosine: float | None  # None without the model, and for a turn not yet embedded
     coverage: float  # the share of the query's weight that the turn holds
@@ -28,15 +31,16 @@ class Evidence:
     codes: list[int]  # its terms
 
 
-def judge(query: Query, hits: list[Evidence], turns: int, familiarity: float) -> list[bool]:
+def judge(query: Query, hits: list[Evidence], turns: int, familiarity: float) -> list[Hit]:
     """For hits in order of score, in a dataset of so many turns."""
     growth = math.sqrt(min(turns / MANY_TURNS, 1))
     plausible = [is_plausible(query, hit) for hit in hits]
     speaks = not routine.is_routine(query.text, query.terms) and any(
         convinces(query, hit, growth, familiarity) for hit in compress(hits[:JUDGED], plausible)
     )
+    least = MIN_SHARE_OF_BEST * hits[0].score if hits else 0.0
     return [
-        speaks and possible and hit.score >= MIN_SHARE_OF_BEST * hits[0].score
+        Hit(hit.turn, hit.score, relevant=speaks and possible and hit.score >= least)
         for hit, possible in zip(hits, plausible, strict=True)
     ]
 

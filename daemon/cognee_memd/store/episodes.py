@@ -1,20 +1,17 @@
-"""Reads episodes: by turn, by file, by error, and a project's decisions."""
+"""The queries behind episodes: outlines, and turns by file, error, subject and decision."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
-from sqlite3 import Connection, Row
+from collections.abc import Sequence
+from sqlite3 import Connection
 
 import msgspec
 
-from cognee_memd.episodes.cases import Case, case_of
-from cognee_memd.episodes.outlines import Outline, adds
-from cognee_memd.episodes.tracing import Episode, replaces
-from cognee_memd.store import outlines, turns
+from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.outlines import Outline
+from cognee_memd.store import outlines
 from cognee_memd.store.outlines import clue
 
 LATER_PER_TERM = 16
-SUCCESSOR_CANDIDATES = 5
-MAX_REVERSALS = 4  # followed from one decision to the one that stands
+LATER_TURNS = 5
 PAGE = 50
 
 
@@ -22,62 +19,27 @@ def as_json(values: Sequence[object]) -> str:
     return msgspec.json.encode(values).decode()
 
 
-def cases(db: Connection, seqs: Sequence[int], server: str = "") -> dict[int, Case]:
-    """The case of each closed turn that is visible from this server, in the order asked for."""
+def outlines_with(db: Connection, seqs: Sequence[int]) -> dict[int, dict[int, Outline]]:
+    """For each episode that holds one of these turns, the outlines of all its turns."""
     rows = db.execute(
         "SELECT episode, turn, outline FROM outlines WHERE episode IN (SELECT episode FROM outlines"
         " WHERE turn IN (SELECT value FROM json_each(?))) ORDER BY episode, turn",
         (as_json(seqs),),
-    ).fetchall()
-    loaded = {turn.seq: turn for turn in turns.load(db, [row[1] for row in rows], False)}
-    found: dict[int, Case] = {}
-    for key, group in groupby(rows, lambda row: row[0]):
-        parts = {seq: outlines.decode(text) for _, seq, text in group if seq in loaded}
-        members = sorted((loaded[seq] for seq in parts), key=lambda turn: turn.time)
-        if members and members[0].is_visible_from(server):
-            case = case_of(key, members, [parts[turn.seq] for turn in members])
-            if case.episode.files:
-                case.fingerprints = fingerprints(db, list(parts))
-            found |= dict.fromkeys(parts, case)
-    return {seq: found[seq] for seq in seqs if seq in found}
-
-
-def labelled(db: Connection, seqs: Sequence[int], server: str = "") -> dict[int, Case]:
-    """As `cases`, each with the later decision that may have replaced it."""
-    found = cases(db, seqs, server)
-    for case in distinct(found):
-        latest = case
-        for _ in range(0 if case.episode.pinned else MAX_REVERSALS):
-            if (later := successor(db, latest, server)) is None:
-                break
-            case.successor = latest = later
-            case.episode.possibly_replaced_by = later.episode.id
+    )
+    found: dict[int, dict[int, Outline]] = {}
+    for episode, turn, text in rows:
+        found.setdefault(episode, {})[turn] = outlines.decode(text)
     return found
 
 
-def distinct(found: dict[int, Case]) -> list[Case]:
-    return list({case.key: case for case in found.values()}.values())
-
-
-def successor(db: Connection, case: Case, server: str) -> Case | None:
-    decided = [outline for outline in case.outlines if outline.can_be_replaced]
-    for seq, text in later_turns(db, case, decided):
-        outline = outlines.decode(text)
-        if any(replaces(outline, earlier) for earlier in decided):
-            later = cases(db, [seq], server).get(seq)
-            if later and not later.episode.replaced:
-                return later
-    return None
-
-
-def later_turns(db: Connection, case: Case, decided: list[Outline]) -> list[Row]:
+def later_turns(db: Connection, last: Turn, decided: list[Outline]) -> dict[int, Outline]:
     """Those that share most terms and files. The work is bounded, however common they are."""
-    scope, last = (case.first.dataset, case.first.project), case.turns[-1]
+    scope = last.dataset, last.project
     keys = {clue("subject", *scope, term) for each in decided for term in each.subject}
     keys |= {clue("file", *scope, path) for each in decided if each.wrote for path in each.files}
     if not keys:
-        return []
-    return db.execute(
+        return {}
+    rows = db.execute(
         """SELECT turn, (SELECT outline FROM outlines WHERE turn = later.turn) FROM (
             SELECT found.value AS turn FROM json_each(?1) AS term, json_each((
                 SELECT json_group_array(turn) FROM (
@@ -86,20 +48,9 @@ def later_turns(db: Connection, case: Case, decided: list[Outline]) -> list[Row]
                 )
             )) AS found GROUP BY 1 ORDER BY count(*) DESC, 1 DESC LIMIT ?5
         ) AS later""",
-        (as_json(list(keys)), last.time, last.seq, LATER_PER_TERM, SUCCESSOR_CANDIDATES),
-    ).fetchall()
-
-
-def open_case(db: Connection, seq: int) -> Case | None:
-    """A turn that is still under way, as an episode of its own."""
-    found = turns.load(db, [seq], with_steps=False)
-    if not found:
-        return None
-    return case_of(seq, found, [outlines.outline_turn(db, outlines.turn_row(db, seq))])
-
-
-def case_holding(db: Connection, seq: int) -> Case | None:
-    return labelled(db, [seq]).get(seq) or open_case(db, seq)
+        (as_json(list(keys)), last.time, last.seq, LATER_PER_TERM, LATER_TURNS),
+    )
+    return {turn: outlines.decode(text) for turn, text in rows}
 
 
 def with_clue(db: Connection, key: int, limit: int, before: float = float("inf")) -> list[int]:
@@ -107,17 +58,6 @@ def with_clue(db: Connection, key: int, limit: int, before: float = float("inf")
         "SELECT turn FROM clues WHERE key = ? AND time < ? ORDER BY time DESC, turn DESC LIMIT ?"
     )
     return [turn for (turn,) in db.execute(query, (key, before, limit))]
-
-
-def decisions(db: Connection, dataset: str, project: str, server: str = "") -> Iterator[Episode]:
-    """A project's decisions, newest first. Use it up inside one `store.read`."""
-    seqs = iter(with_clue(db, clue("decision", dataset, project), -1))
-    given: set[int] = set()
-    while page := list(islice(seqs, PAGE)):
-        for case in distinct(labelled(db, page, server)):
-            if case.key not in given:
-                given.add(case.key)
-                yield case.episode
 
 
 def recent_decisions(db: Connection, dataset: str, project: str, limit: int) -> list[int]:
@@ -130,14 +70,14 @@ def touching(
     return with_clue(db, clue("file", dataset, project, path), limit, before)
 
 
-def writing(db: Connection, seqs: Sequence[int], line: str) -> set[int]:
-    """Those of the turns that added this line, and did not merely carry it along."""
+def changes_holding(db: Connection, seqs: Sequence[int], text: str) -> list[tuple[int, str, str]]:
+    """The turn, action and input of each step that changed a file and holds this text."""
     rows = db.execute(
         "SELECT turn, action, input FROM steps WHERE turn IN (SELECT value FROM json_each(?))"
         " AND ok AND files != '[]' AND action IN ('edit', 'shell') AND instr(input, ?)",
-        (as_json(seqs), line),
+        (as_json(seqs), text),
     )
-    return {turn for turn, action, input in rows if action == "shell" or adds(input, line)}
+    return [(turn, action, input) for turn, action, input in rows]
 
 
 def with_ids(db: Connection, dataset: str, ids: Sequence[str]) -> list[int]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from cognee_memd.episodes.tracing import Episode
+from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.text.terminal import one_line
 
 TITLE_CHARS = 100
@@ -36,7 +36,7 @@ def code(captured: str) -> str:
     return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"
 
 
-def title_of(episode: Episode) -> str:
+def title_of(episode: EpisodeJson) -> str:
     return episode.decision or episode.trigger or episode.outcome or episode.id
 
 
@@ -44,7 +44,7 @@ def id_comment(id: str) -> str:
     return f"<!-- memory {quote(id).replace('-', '%2D')} -->"
 
 
-def record(episode: Episode, level: int = 1) -> str:
+def record(episode: EpisodeJson, level: int = 1) -> str:
     """Nothing in it depends on the clock, the time zone or the working tree."""
     parts = [f"{'#' * level} {text(title_of(episode), TITLE_CHARS)}", id_comment(episode.id)]
     parts.append("\n".join(f"- {name}: {value}" for name, value in facts(episode)))
@@ -54,12 +54,12 @@ def record(episode: Episode, level: int = 1) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def document(project: str, episodes: list[Episode]) -> str:
+def document(project: str, episodes: list[EpisodeJson]) -> str:
     records = [record(episode, level=2) for episode in episodes]
     return "\n".join([f"# Decisions in {text(project)}\n", *records])
 
 
-def facts(episode: Episode) -> Iterator[tuple[str, str]]:
+def facts(episode: EpisodeJson) -> Iterator[tuple[str, str]]:
     yield "Date", episode.time[:10]
     if episode.replaced:
         yield "Status", "replaced"
@@ -71,7 +71,7 @@ def facts(episode: Episode) -> Iterator[tuple[str, str]]:
     yield "Source", f"{text(episode.host)}{branch}; {', '.join(map(code, episode.turns))}"
 
 
-def sections(episode: Episode) -> dict[str, list[str]]:
+def sections(episode: EpisodeJson) -> dict[str, list[str]]:
     def quoted(captured: str) -> list[str]:
         return [f"> {text(captured)}"] if captured.strip() else []
 

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from cognee_memd.base.files import replace
 from cognee_memd.domain.export_lines import RECORD_MARK
 from cognee_memd.domain.turns import make_id
-from cognee_memd.episodes.tracing import Episode
+from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.transfer import markdown
 
 FILE_NAMES = f"????-??-??-*-{'[0-9a-f]' * 6}.md"
@@ -28,7 +28,7 @@ def sealed(body: str) -> str:
     return f"{RECORD_MARK} Once edited, it is left alone. {checksum} -->\n\n{body}"
 
 
-def file_name(episode: Episode) -> str:
+def file_name(episode: EpisodeJson) -> str:
     words = re.findall(r"[a-z0-9]+", markdown.title_of(episode).lower())[:SLUG_WORDS]
     slug = "-".join(words)[:SLUG_CHARS].strip("-") or "decision"
     return f"{episode.time[:10]}-{slug}-{make_id('record', episode.id)[:6]}.md"

@@ -14,10 +14,11 @@ from cognee_memd.daemon.methods.curate import turn_named
 from cognee_memd.daemon.methods.memories import Found, SearchParams, ShowParams
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
-from cognee_memd.episodes.tracing import Episode
+from cognee_memd.episodes.episode import EpisodeJson
+from cognee_memd.recall import loading
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import browse, browse_injections, episodes, turns
+from cognee_memd.store import browse, browse_injections, turns
 from cognee_memd.store.browse import ChangedFile, Preview, Project, Scope, SessionPreview, SyncCount
 from cognee_memd.store.browse_injections import Block
 from cognee_memd.store.database import Store
@@ -76,7 +77,7 @@ class SessionPage(Page[Preview]):
 
 
 class TurnPage(Struct):
-    episode: Episode
+    episode: EpisodeJson
     turns: dict[str, Preview]  # the episode's, and the one that may have replaced it
     received: list[Block]
     uses: list[Block]
@@ -181,12 +182,12 @@ async def files(params: PathParams, callers: Callers, store: Store) -> list[Chan
     return await store.read(browse.recent_files, scope, params.path, MAX_FILES)
 
 
-async def file(params: PathParams, callers: Callers, store: Store) -> Page[Episode]:
+async def file(params: PathParams, callers: Callers, store: Store) -> Page[EpisodeJson]:
     """From the store alone. `why` would look on the disk, at a path of the page's choosing."""
     scope, end = await scope_of(params, callers, params.project), params.offset + PAGE
     seqs = await store.read(browse.touching, scope, params.path, end + 1)
-    found = await store.read(episodes.labelled, seqs[params.offset : end], scope.server)
-    history = [case.episode for case in episodes.distinct(found)]
+    found = await store.read(loading.with_successors, seqs[params.offset : end], scope.server)
+    history = [episode.as_json() for episode in loading.distinct(found)]
     return Page(history, end if len(seqs) > end else None)
 
 

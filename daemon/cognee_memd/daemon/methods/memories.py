@@ -17,7 +17,8 @@ from cognee_memd.domain.events import Step
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import Turn, make_id
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.search.ranking import Hit, Ranker
+from cognee_memd.search.query import Hit
+from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import index, notes, sessions, syncs, turns
 from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time

@@ -22,7 +22,8 @@ from cognee_memd.domain.export_lines import (
     Tombstone,
     TurnLine,
 )
-from cognee_memd.episodes.tracing import Episode
+from cognee_memd.episodes.episode import EpisodeJson
+from cognee_memd.recall import loading
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Progress, Ranker
 from cognee_memd.settings import Launches
@@ -55,7 +56,7 @@ class Page(Struct):
 
 class Decisions(Struct):
     project: str
-    episodes: list[Episode]
+    episodes: list[EpisodeJson]
 
 
 class KnownParams(CallerParams, kw_only=True):
@@ -178,11 +179,11 @@ async def decisions(params: CallerParams, callers: Callers, store: Store) -> Dec
     caller = await callers.identify(params)
     settings, project = caller.settings, caller.project
     seqs = await store.read(episodes.recent_decisions, settings.dataset, project.id, -1)
-    found: dict[int, Episode] = {}
+    found: dict[int, EpisodeJson] = {}
     for start in range(0, len(seqs), episodes.PAGE):  # many short reads, not one long one
         page = seqs[start : start + episodes.PAGE]
-        cases = await store.read(episodes.labelled, page, settings.server)
-        found |= {case.key: case.episode for case in cases.values()}
+        loaded = await store.read(loading.with_successors, page, settings.server)
+        found |= {each.key: each.as_json() for each in loaded.values()}
     return Decisions(project.name, list(found.values()))
 
 

@@ -10,14 +10,13 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.capture.scrub import scrub_name, scrub_text
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.memories import MAX_QUERY_CHARS, ShowParams, unknown
-from cognee_memd.episodes.cases import Case
-from cognee_memd.episodes.tracing import Episode
-from cognee_memd.recall import selection
-from cognee_memd.recall.service import mark_files
+from cognee_memd.episodes.episode import Episode, EpisodeJson
+from cognee_memd.recall import loading, selection
+from cognee_memd.recall.changes import mark_files
 from cognee_memd.recall.why import COMMIT_ID_CHARS, behind, locate
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import episodes, turns
+from cognee_memd.store import turns
 from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
 
@@ -30,7 +29,7 @@ class WhyParams(CallerParams, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=MAX_EPISODES)] = 5
 
 
-class Explanation(Episode, kw_only=True):
+class Explanation(EpisodeJson, kw_only=True):
     match: str  # how it bears on the target
     passage: str = ""  # the part that answers a question
 
@@ -56,7 +55,7 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
         raise UserError("there is nothing to explain", "give PATH, PATH:LINE or a question")
     cwd = params.cwd.replace("\0", "")
     place = await anyio.to_thread.run_sync(locate, target, cwd, caller.project)
-    found: list[tuple[Case, str]] = []
+    found: list[tuple[Episode, str]] = []
     if place:
         scope = settings.dataset, settings.server
         found = await store.read(behind, place, *scope, params.limit)
@@ -66,8 +65,8 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
             question, "question", None, await answer(caller, question, params.limit, store, ranker)
         )
 
-    await mark_files([case for case, _ in found], place.project)
-    explained = [Explanation(**asdict(case.episode), match=match) for case, match in found]
+    await mark_files([each for each, _ in found], place.project)
+    explained = [Explanation(**asdict(each.as_json()), match=match) for each, match in found]
     if place.line is None:
         return Why(place.path, "file", None, explained)
     commit = None
@@ -85,30 +84,30 @@ async def answer(
     hits = await ranker.search(question, settings.dataset, project.id, 2 * limit)
     relevant = [hit for hit in hits if hit.relevant]
     reader = selection.Reader(0, settings.dataset, project.id, settings.server)
-    entries = await store.read(
+    recalled = await store.read(
         selection.matching, reader, relevant or hits[:WEAK_MATCHES], 2 * limit
     )
-    await mark_files((entry.case for entry in entries[:limit]), project)
+    await mark_files((item.episode for item in recalled[:limit]), project)
     match = "matches the question" if relevant else "weak match"
     return [
         Explanation(
-            **asdict(entry.case.episode),
-            match=entry.label or match,
-            passage=entry.matches[0].passage if entry.matches[0].score else "",
+            **asdict(item.episode.as_json()),
+            match=item.label or match,
+            passage=item.hits[0].passage if item.hits[0].score else "",
         )
-        for entry in entries[:limit]
-        if entry.case
+        for item in recalled[:limit]
+        if item.episode
     ]
 
 
-async def episode(params: ShowParams, callers: Callers, store: Store) -> Episode:
+async def episode(params: ShowParams, callers: Callers, store: Store) -> EpisodeJson:
     caller = await callers.identify(params)
     seq = await store.read(turns.find, params.id, caller.settings.dataset)
-    case = await store.read(episodes.case_holding, seq) if seq else None
-    if case is None:
+    found = await store.read(loading.episode_holding, seq) if seq else None
+    if found is None:
         raise unknown([params.id])
-    await mark_files([case], caller.project)
-    return case.episode
+    await mark_files([found], caller.project)
+    return found.as_json()
 
 
 METHODS = {"why": why, "episode": episode}

@@ -1,13 +1,15 @@
 """Writes one memory as lines for an agent. Stored text never begins a line, so it forges none."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from cognee_memd.base.project import Project
-from cognee_memd.episodes.cases import Case
+from cognee_memd.cognee.remote import RemoteHit
+from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.reasons import MAX_REASON_CHARS
-from cognee_memd.episodes.tracing import Attempt, Episode, Fix
+from cognee_memd.episodes.tracing import Attempt, Fix
+from cognee_memd.search.query import Hit
 from cognee_memd.store.injections import Form
 from cognee_memd.text.passages import best_passage
 from cognee_memd.text.terminal import printable
@@ -25,25 +27,28 @@ SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\n")
 INVISIBLE = re.compile("[\u200b\u2060\ufeff\U000e0000-\U000e007f]")
 
 
-@dataclass
-class Match:
-    """A turn that earned its place, and the part of it that did."""
+@dataclass(eq=False)
+class Recollection:
+    """One memory chosen for an agent, with the passages to quote from it."""
 
-    id: str
-    turn: int | None
-    passage: str
-    score: float = 0.0
-    is_prose: bool = True  # from the prompt or the answer
-
-
-@dataclass
-class Entry:
-    case: Case | None  # None for a server's memory
-    matches: list[Match]
-    why: str
+    source: Episode | RemoteHit
+    hits: list[Hit]
+    why: str  # it was chosen, for the user to read in the viewer
     label: str = ""  # for the heading: our own words
     form: Form = "full"  # the most that it may be given
-    source: list[str] = field(default_factory=list)  # of a server's memory
+
+    @property
+    def episode(self) -> Episode | None:
+        """None for a server's memory."""
+        return self.source if isinstance(self.source, Episode) else None
+
+    @property
+    def id(self) -> str:
+        return self.id_of(self.hits[0])
+
+    def id_of(self, hit: Hit) -> str:
+        turns = self.episode.turns if self.episode else []
+        return next((turn.id for turn in turns if turn.seq == hit.turn), self.source.id)
 
 
 def plain(text: str, limit: int) -> str:
@@ -67,13 +72,13 @@ def tag(id: str) -> str:
     return f"[{plain(id, MAX_ID_CHARS)}]"
 
 
-def heading(entry: Entry, here: Project, full: bool) -> list[str]:
+def heading(item: Recollection, here: Project, full: bool) -> list[str]:
     """The source, and whatever the reader must know before trusting the rest."""
-    title = tag(entry.matches[0].id)
-    if entry.case is None:
-        return [f"{title} {', '.join(plain(part, 2 * MAX_NAME_CHARS) for part in entry.source)}"]
-    first, episode = entry.case.first, entry.case.episode
-    name = plain(episode.project, MAX_NAME_CHARS)
+    title, episode = tag(item.id), item.source
+    if isinstance(episode, RemoteHit):
+        return [f"{title} {server_source(episode)}"]
+    first = episode.first
+    name = plain(first.project_name, MAX_NAME_CHARS)
     if first.project != here.id and name:
         same_name = name == here.name and first.root
         project = f"other project {plain(first.root[-80:], 80) if same_name else name}"
@@ -81,28 +86,33 @@ def heading(entry: Entry, here: Project, full: bool) -> list[str]:
         project = f"project {name}" if full and name else ""
     source = [
         day(first.time),
-        plain(episode.host, MAX_NAME_CHARS) if full else "",
+        plain(first.host, MAX_NAME_CHARS) if full else "",
         project,
-        f"branch {plain(episode.branch, MAX_NAME_CHARS)}" if full and episode.branch else "",
+        f"branch {plain(first.branch, MAX_NAME_CHARS)}" if full and first.branch else "",
         "pinned" if episode.pinned else "",
-        entry.label,
+        item.label,
     ]
     if episode.replaced:
         source.append("REPLACED: the user says that it no longer holds")
-    elif later := entry.case.successor:
-        source.append(f"possibly replaced on {day(later.first.time)} by {tag(later.episode.id)}")
+    elif later := episode.successor:
+        source.append(f"possibly replaced on {day(later.first.time)} by {tag(later.id)}")
     lines = [f"{title} {', '.join(filter(None, source))}"]
     if episode.correction:
         lines.append(f"User's correction: {quoted(episode.correction, 400 if full else 200)}")
     return lines
 
 
-def short(entry: Entry, here: Project, query: str, width: int) -> str:
-    lines = heading(entry, here, full=False)
-    for match in entry.matches:
-        prefix = "" if match is entry.matches[0] else f"{tag(match.id)} "
-        lines.append(f"{prefix}{quoted(excerpt(match.passage, query, width), width)}")
-    if entry.case and (stale := [file for file in entry.case.episode.files if file.state]):
+def server_source(hit: RemoteHit) -> str:
+    parts = [day(hit.time) if hit.time else "", hit.project and f"project {hit.project}", "server"]
+    return ", ".join(plain(part, 2 * MAX_NAME_CHARS) for part in parts if part)
+
+
+def short(item: Recollection, here: Project, query: str, width: int) -> str:
+    lines = heading(item, here, full=False)
+    for hit in item.hits:
+        prefix = "" if hit is item.hits[0] else f"{tag(item.id_of(hit))} "
+        lines.append(f"{prefix}{quoted(excerpt(hit.passage, query, width), width)}")
+    if item.episode and (stale := [file for file in item.episode.files if file.state]):
         states = (f"{plain(file.path, 60)} ({file.state} since)" for file in stale[:2])
         lines.append(f"Files: {', '.join(states)}")
     return "\n  ".join(lines)
@@ -119,11 +129,10 @@ def excerpt(passage: str, query: str, width: int) -> str:
     return passage[max(start, 0) :]
 
 
-def full(entry: Entry, here: Project, query: str, width: int) -> str:
+def full(item: Recollection, here: Project, query: str, width: int) -> str:
     """The whole episode, with each quotation cut to about `width`."""
-    if entry.case is None:
-        return short(entry, here, query, 2 * width)
-    case, episode = entry.case, entry.case.episode
+    if (episode := item.episode) is None:
+        return short(item, here, query, 2 * width)
     lines: list[str] = []
     stated = [plain(reason.text, MAX_REASON_CHARS) for reason in episode.reasons[:3]]
 
@@ -133,30 +142,30 @@ def full(entry: Entry, here: Project, query: str, width: int) -> str:
             explains = any(reason in said for reason in stated)
             lines.append(f"{label}, with the reason: {said}" if explains else f"{label}: {said}")
 
-    quote(OPENERS.get(episode.host, "Asked"), episode.trigger)
+    quote(OPENERS.get(episode.first.host, "Asked"), episode.trigger)
     lines += story(episode, width)
-    for turn, outline in list(zip(case.turns, case.outlines, strict=True))[1:][-3:]:
+    for turn, outline in list(zip(episode.turns, episode.outlines, strict=True))[1:][-3:]:
         if outline.subject:
             quote("Then", turn.prompt, width * 2 // 3)
     # Of a long text with no work behind it, the passage that matched is what counts.
-    is_essay = episode.outcome.endswith("…") and not case.has_work and entry.matches[0].score
+    is_essay = episode.outcome.endswith("…") and not episode.has_work and item.hits[0].score
     quote("Answer", "" if is_essay else episode.outcome)
     for reason in episode.reasons[: 1 if is_essay else 3 if width > ROOMY else 2]:
         if not is_quoted(reason.text, lines):
             lines.append(f"Reason ({reason.by}): {quoted(reason.text, max(width, 240))}")
-    for match in entry.matches:
+    for hit in item.hits:
         # Where there is a story, a passage from the steps would only tell it again.
-        if match.score and (match.is_prose or not case.has_work):
+        if hit.score and (not hit.from_steps or not episode.has_work):
             unsaid = [
-                part for part in SENTENCE_END.split(match.passage) if not is_quoted(part, lines)
+                part for part in SENTENCE_END.split(hit.passage) if not is_quoted(part, lines)
             ]
-            label = "Passage" if match is entry.matches[0] else tag(match.id)
+            label = "Passage" if hit is item.hits[0] else tag(item.id_of(hit))
             quote(label, excerpt(" ".join(unsaid).lstrip("— "), query, width + 60), width + 60)
     if episode.files:
         lines.append(f"Files: {file_list(episode)}")
     if len(episode.turns) > 1:
-        lines.append(f"Turns: {' '.join(map(tag, episode.turns))}")
-    return "\n  ".join([*heading(entry, here, full=True), *lines])
+        lines.append(f"Turns: {' '.join(tag(turn.id) for turn in episode.turns)}")
+    return "\n  ".join([*heading(item, here, full=True), *lines])
 
 
 def is_quoted(text: str, lines: list[str]) -> bool:

@@ -1,0 +1,150 @@
+"""An episode: the turns of one piece of work, what failed in them, what fixed it, and why."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.outlines import Move, Outline, Reason
+from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, replaces, trace
+from cognee_memd.text.terminal import one_line
+from cognee_memd.text.times import iso_time
+
+MAX_QUOTE_CHARS = 600
+MAX_COMPLAINT_CHARS = 240
+
+
+class File(Struct):
+    path: str
+    state: str = ""  # "changed" or "gone" since, when the working tree was looked at
+
+
+class Episode:
+    """Every text in it is quoted from a turn."""
+
+    def __init__(self, key: int, turns: list[Turn], outlines: list[Outline]) -> None:
+        self.key = key  # the store's number for it, the same for all its turns
+        self.turns = turns  # oldest first, without their steps
+        self.outlines = outlines  # one for each turn
+        self.first = turns[0]
+        self.id = self.first.id
+
+        moves = moves_of(turns, outlines)
+        self.attempts, self.fixes = trace(moves)
+        self.changes = other_changes([move for _, move in moves], self.attempts, self.fixes)
+        paths = dict.fromkeys(path for outline in reversed(outlines) for path in outline.files)
+        self.files = [File(path) for path in paths]
+
+        worked = [turn for turn, outline in zip(turns, outlines, strict=True) if outline.files]
+        self.trigger = opening(self.first.prompt)
+        self.decision = next((each.decision for each in reversed(outlines) if each.decision), "")
+        self.reasons = reasons_of(turns, outlines)
+        self.outcome = opening((worked or turns)[-1].answer)
+
+        self.pinned = any(turn.pinned for turn in turns)
+        self.replaced = any(turn.replaced for turn in turns)
+        self.correction = "\n".join(turn.correction for turn in turns if turn.correction)
+
+        # These two need the store, so whoever loads the episode fills them in.
+        self.successor: Episode | None = None  # a later decision that may have replaced it
+        self.fingerprints: dict[str, str] = {}  # of its files, as it left them
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.attempts or self.changes)
+
+    @property
+    def only_asks(self) -> bool:
+        return all(outline.asks and not outline.moves for outline in self.outlines)
+
+    @property
+    def ended(self) -> float:
+        return max(outline.ended for outline in self.outlines)
+
+    @property
+    def replaceable(self) -> list[Outline]:
+        return [outline for outline in self.outlines if outline.can_be_replaced]
+
+    def is_replaced_by(self, later: Outline) -> bool:
+        return any(replaces(later, earlier) for earlier in self.replaceable)
+
+    def as_json(self) -> "EpisodeJson":
+        return EpisodeJson(
+            id=self.id,
+            turns=[turn.id for turn in self.turns],
+            session=self.first.session,
+            time=iso_time(self.first.time),
+            host=self.first.host,
+            project=self.first.project_name,
+            branch=self.first.branch,
+            dataset=self.first.dataset,
+            trigger=self.trigger,
+            decision=self.decision,
+            attempts=self.attempts,
+            fixes=self.fixes,
+            changes=self.changes,
+            reasons=self.reasons,
+            outcome=self.outcome,
+            files=self.files,
+            pinned=self.pinned,
+            replaced=self.replaced,
+            correction=self.correction,
+            possibly_replaced_by=self.successor.id if self.successor else "",
+        )
+
+
+class EpisodeJson(Struct, kw_only=True):
+    """An episode as clients receive it. docs/recall.md promises these fields."""
+
+    id: str
+    turns: list[str]
+    session: str
+    time: str
+    host: str
+    project: str
+    branch: str
+    dataset: str
+    trigger: str
+    decision: str
+    attempts: list[Attempt]
+    fixes: list[Fix]
+    changes: list[str]
+    reasons: list[Reason]
+    outcome: str
+    files: list[File]
+    pinned: bool
+    replaced: bool
+    correction: str
+    possibly_replaced_by: str = ""
+
+
+def other_changes(moves: list[Move], attempts: list[Attempt], fixes: list[Fix]) -> list[str]:
+    """The changes that were neither an attempt nor a fix."""
+    told = {text for attempt in attempts for text in attempt.tried}
+    told.update(text for fix in fixes for text in (*fix.changes, f"ran {fix.passed}"))
+    return changes_in([move for move in moves if move.writes and describe(move) not in told])
+
+
+def reasons_of(turns: list[Turn], outlines: list[Outline]) -> list[Reason]:
+    """The user's before the agent's, and the last word first: an early guess may be wrong."""
+    found = [
+        replace(reason, turn=turn.id)
+        for turn, outline in zip(reversed(turns), reversed(outlines), strict=True)
+        for reason in outline.reasons
+    ]
+    return sorted(found, key=lambda reason: reason.by != "user")
+
+
+def moves_of(turns: list[Turn], outlines: list[Outline]) -> list[tuple[str, Move]]:
+    """A user's "that didn't work" is a failure too, though no command shows it."""
+    moves: list[tuple[str, Move]] = []
+    for turn, outline in zip(turns, outlines, strict=True):
+        if outline.stance == "complaint" and moves and moves[-1][1].kind != "fail":
+            complaint = one_line(turn.prompt[:MAX_QUOTE_CHARS], MAX_COMPLAINT_CHARS)
+            moves.append((turn.id, Move("fail", "", complaint)))
+        moves += [(turn.id, move) for move in outline.moves]
+    return moves
+
+
+def opening(text: str) -> str:
+    text = text.strip()
+    return text if len(text) <= MAX_QUOTE_CHARS else text[: MAX_QUOTE_CHARS - 1] + "…"
