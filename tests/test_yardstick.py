@@ -1,7 +1,10 @@
 """The main job: a reason given in one session is recalled in the next."""
 
+import time
+
 from cognee_memd.cli import demo
-from tests.harness import DECISION, QUESTION, REASON
+from cognee_memd.daemon.methods.hooks import RECALL_SECONDS
+from tests.harness import DECISION, QUESTION, REASON, wait_for
 
 
 def test_the_reason_and_its_source_reach_the_next_session(home):
@@ -17,10 +20,18 @@ def test_the_reason_and_its_source_reach_the_next_session(home):
 
 def test_it_is_recalled_by_the_prompt_that_starts_the_daemon(home):
     home.chat().turn(DECISION)
-    home.cli("stop")
 
-    # A loaded machine can miss the first prompt's deadline, but then the next has a daemon.
-    assert REASON in (home.chat().prompt(QUESTION) or home.chat().prompt(QUESTION))
+    def ask_with_no_daemon():
+        home.wait_until_up()
+        home.cli("stop")
+        assert not home.is_up()
+        began = time.monotonic()
+        handed = home.chat().prompt(QUESTION)
+        # Silence is excused only when a busy machine used up the prompt's time.
+        assert handed or time.monotonic() - began >= RECALL_SECONDS["prompt"]
+        return handed
+
+    assert REASON in wait_for(ask_with_no_daemon)
 
 
 def test_a_session_start_names_mode_and_dataset(home):
