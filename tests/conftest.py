@@ -24,7 +24,7 @@ def cold_home(tmp_path):
 @pytest.fixture
 def home(cold_home):
     """A scratch home with its daemon running."""
-    cold_home.start()
+    cold_home.start_forked()
     return cold_home
 
 

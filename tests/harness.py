@@ -20,6 +20,7 @@ from cognee_memd.base.state import StateFolder
 from cognee_memd.rpc.client import Client
 from cognee_memd.search import model
 from cognee_memd.store import schema
+from tests import preloaded
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SHIM = CHECKOUT / "shims/hook.py"
@@ -71,6 +72,7 @@ class Home:
         self.env = {"HOME": str(self.path), "PATH": os.defpath, "HF_HUB_OFFLINE": "1", **env}
         self.launcher = []  # a command that hooks and commands run under
         self._processes = []
+        self._forked = []
 
     def __enter__(self):
         return self
@@ -157,6 +159,11 @@ class Home:
         self.wait_until_up()
         return daemon
 
+    def start_forked(self):
+        """Like `start` at a fraction of the cost, for tests that are not about starting."""
+        self._forked.append(psutil.Process(preloaded.fork_daemon(self.env)))
+        self.wait_until_up()
+
     def is_up(self):
         with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
             with self.state.socket_address() as address:
@@ -212,6 +219,9 @@ class Home:
             with suppress(psutil.Error):
                 relay.kill()
         self._end_daemon()
+        for daemon in self._forked:
+            with suppress(psutil.Error):
+                daemon.kill()
         for process in self._processes:
             process.kill()
             process.communicate()

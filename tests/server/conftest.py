@@ -17,7 +17,7 @@ def fake():
 def connected(fake, cold_home):
     """A running home whose settings file names the fake server."""
     use(cold_home, fake.settings)
-    cold_home.start()
+    cold_home.start_forked()
     return cold_home
 
 
