@@ -46,7 +46,7 @@ def fail_once(monkeypatch, owner, name):
 
 async def test_a_failed_sync_shows_in_status_and_is_tried_again(daemon, monkeypatch):
     await daemon.scheduler.sync_now(1)
-    fail_once(monkeypatch, daemon.recall, "distil")
+    fail_once(monkeypatch, sessions, "get")  # the first thing that a sync reads
     with pytest.raises(UserError, match="stays queued"):
         await daemon.scheduler.sync_now(1)
     report = await status(daemon)

@@ -58,7 +58,7 @@ class Daemon:
         )
         self.graph = CodeGraph(self.store, self.problems, self.launches)
         self.recall = Recall(self.store, self.ranker, self.remote, self.graph)
-        self.scheduler = Scheduler(self.store, self._move_to_long_term)
+        self.scheduler = Scheduler(self.store, self.remote.sync)
         self.watcher = ExitWatcher(self.store, self.problems, self.clock)
         self.upkeep = Upkeep(self.store, state, self.recorder, self.launches)
 
@@ -117,10 +117,6 @@ class Daemon:
         await anyio.to_thread.run_sync(salvage.rebuild, self.store.path)
         log.warning("the damaged database was rebuilt")
         self.restart()
-
-    async def _move_to_long_term(self, session: int) -> None:
-        await self.recall.distil(session)
-        await self.remote.sync(session)
 
     def _on_stored(self, stored: Stored) -> None:
         self.clock.check()  # or a wake would be reported after the event that shows all is well

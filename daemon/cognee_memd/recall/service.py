@@ -100,10 +100,6 @@ class Recall:
     async def recalled_count(self, session: int) -> int:
         return await self._store.read(injections.recalled_count, session)
 
-    async def distil(self, session: int) -> None:
-        """The local half of a sync. Turns are outlined as they close; this finds any missed."""
-        await self._store.write(episodes.note_missing, session)
-
     async def _reader(self, moment: Moment) -> Reader:
         session = moment.session
         return Reader(
