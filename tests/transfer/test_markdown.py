@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from cognee_memd.transfer import markdown
+from cognee_memd.transfer import records
 from tests.harness import DECISION, REASON, Home
 from tests.transfer.samples import bring, lines, outcomes, session, turn
 
@@ -93,8 +93,8 @@ def test_our_own_records_are_not_imported_back(home, shop):
     ],
 )
 def test_captured_text_stays_text(captured, written):
-    assert markdown.text(captured) == written
+    assert records.text(captured) == written
 
 
 def test_a_code_span_cannot_be_closed_from_inside():
-    assert markdown.code("a `` <b>\n`") == "``` a `` <b> ` ```"
+    assert records.code("a `` <b>\n`") == "``` a `` <b> ` ```"

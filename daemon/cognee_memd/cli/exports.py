@@ -11,7 +11,7 @@ from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.domain.export_lines import FORMAT, MARKDOWN, VERSION, Header
 from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.rpc.client import Client
-from cognee_memd.transfer import markdown, records
+from cognee_memd.transfer import records
 
 
 @click.command()
@@ -48,7 +48,7 @@ def export(form: str, output: Path | None, dataset: str, as_json: bool) -> None:
     elif output:
         report(write_records(Client(), dataset, output), output, as_json)
     else:
-        sys.stdout.buffer.write(records.sealed(markdown.document(*decisions(dataset))).encode())
+        sys.stdout.buffer.write(records.sealed(records.document(*decisions(dataset))).encode())
     sys.stdout.flush()  # a full disk must fail here, where it is reported
 
 
@@ -72,10 +72,10 @@ def write_records(client: Client, dataset: str, output: Path) -> dict[str, list[
     project, episodes = decisions(dataset)
     if output.is_file() or (output.suffix.lower() in MARKDOWN and not output.is_dir()):
         paths = [output.resolve() if output.is_symlink() else output]
-        bodies = {paths[0]: markdown.document(project, episodes)}
+        bodies = {paths[0]: records.document(project, episodes)}
     else:
         paths = list(output.glob(records.FILE_NAMES))
-        bodies = {output / records.file_name(each): markdown.record(each) for each in episodes}
+        bodies = {output / records.file_name(each): records.record(each) for each in episodes}
     present = {path: content for path in paths if (content := records.unedited(path))}
     ids = sorted(set().union(*map(records.ids_in, present.values())))
     known = set(client.call("export.known", ids=ids, dataset=dataset))
