@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CORES ?= $(shell getconf _NPROCESSORS_ONLN)
+PYTEST := $(BIN)/pytest --maxprocesses 12
+# Or every test worker would compile all the tests again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-all lint bench soak constraints
+.PHONY: install demo test test-load test-installed test-all lint bench soak constraints
 
 install: .venv  ## set up the service and the hooks, and check that recall works
 	$(BIN)/cognee-memd setup --yes
@@ -9,14 +13,21 @@ install: .venv  ## set up the service and the hooks, and check that recall works
 demo: .venv  ## play two sessions in a temporary home
 	@$(BIN)/python -m cognee_memd.demo
 
+# A test spends much of its time waiting, so there are more workers than cores.
 test: .venv  ## needs no key, no network and no agent
-	$(BIN)/pytest
+	$(PYTEST) -n $$((2 * $(CORES))) --dist worksteal
+
+test-load: .venv  ## apart from the rest, whose hooks they would make late
+	$(PYTEST) -n $(CORES) --maxschedchunk 1 -m load
 
 # test-hosts, test-server, test-model, test-browser, test-release: each installs what it runs
 test-%: .venv
-	$(BIN)/pytest -m $*
+	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup -m $*
 
-test-all: test test-model test-hosts test-server test-browser test-release
+test-installed: .venv  ## those five in one run, so that one works while another waits
+	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup -m 'hosts or server or model or browser or release'
+
+test-all: test test-load test-installed
 
 lint: .venv
 	$(BIN)/ruff check .

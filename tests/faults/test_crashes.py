@@ -16,6 +16,7 @@ time.sleep(600)
 """
 
 
+@pytest.mark.load
 @pytest.mark.timeout(600)
 def test_no_event_is_lost_or_doubled_when_the_daemon_is_killed(cold_home):
     events, _, kills = soak(cold_home, clients=8, events=1_200, kills=5, seed=1)

@@ -55,6 +55,7 @@ def test_the_daemon_knows_the_shims_deadlines_and_the_hosts_wait_longer():
     assert (quick < 1 < edits.CAPTURE_TIMEOUT_SECONDS) and recall < 3 < edits.RECALL_TIMEOUT_SECONDS
 
 
+@pytest.mark.load
 def test_twenty_first_hooks_make_one_daemon(cold_home):
     chat = cold_home.chat()
     with ThreadPoolExecutor(20) as pool:
@@ -151,6 +152,7 @@ def test_a_daemon_that_dies_mid_request_loses_nothing(cold_home, reply):
     wait_for(lambda: settled(cold_home)["steps"] == 1)
 
 
+@pytest.mark.load
 @pytest.mark.timeout(600)
 def test_with_no_daemon_to_be_had_stop_stays_silent_and_a_start_says_why(cold_home):
     cold_home.state.database.parent.mkdir(parents=True)
@@ -364,6 +366,7 @@ def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path):
     assert home.problems() == ["old-daemon"]
 
 
+@pytest.mark.load
 def test_a_handover_loses_none_of_the_events_under_way(home, tmp_path):
     newer = shim_of(tmp_path, "99")
     chat = home.chat()

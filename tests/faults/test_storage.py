@@ -211,6 +211,7 @@ def test_a_backup_is_taken_before_a_migration(home, tmp_path, monkeypatch):
         assert backup.execute("SELECT prompt FROM turns").fetchall() == [(DECISION,)]
 
 
+@pytest.mark.load
 def test_the_wal_is_bounded_and_shrinks_when_idle(home):
     chat, largest = home.chat(), 0
     for number in range(1_500):
@@ -223,6 +224,7 @@ def test_the_wal_is_bounded_and_shrinks_when_idle(home):
     wait_for(lambda: home.wal_bytes() == 0)
 
 
+@pytest.mark.load
 @pytest.mark.timeout(600)
 def test_the_wal_is_bounded_beside_busy_readers_and_shrinks_when_idle(home):
     _, reads = readers.write_beside_readers(home, 3_000)
@@ -230,6 +232,7 @@ def test_the_wal_is_bounded_beside_busy_readers_and_shrinks_when_idle(home):
     assert reads > 10
 
 
+@pytest.mark.load
 @pytest.mark.timeout(300)
 def test_a_program_that_keeps_the_wal_from_shrinking_is_reported(home):
     home.chat().turn(DECISION)

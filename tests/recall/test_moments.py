@@ -4,6 +4,8 @@ import json
 import os
 import time
 
+import pytest
+
 from tests.harness import DECISION, QUESTION, REASON, context_of, wait_for
 
 MISSING = "ModuleNotFoundError: No module named 'yaml'"
@@ -79,6 +81,7 @@ def test_with_nothing_to_tell_the_brief_is_silent(home):
     assert "Records" not in brief
 
 
+@pytest.mark.load
 def test_the_brief_of_a_large_project_is_short_and_newest_first(home):
     made = [
         {"id": f"t{n}", "prompt": f"We chose w{n}x for p{n}q because {'it is so ' * 60}"}

@@ -7,6 +7,13 @@ from tests.server.model import GraphModel
 from tests.server.real import RealServer
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "real" in item.fixturenames:  # on one worker, so that the server starts only once
+            item.add_marker(pytest.mark.xdist_group("real-server"))
+
+
 @pytest.fixture
 def fake():
     with FakeServer() as server:

@@ -211,6 +211,7 @@ def test_hooks_do_not_wait_for_a_backlog_at_a_server_that_hangs(connected, fake)
     wait_for(lambda: len(fake.entries()) > 100, 60)
 
 
+@pytest.mark.load
 @pytest.mark.timeout(600)
 def test_hooks_do_not_wait_for_a_backlog_and_it_drains_behind_them(connected, fake):
     fake.fault = lambda request: time.sleep(2)
