@@ -14,7 +14,7 @@ from tests.server.launching import server_status
 OFFER = """
 import sys
 from cognee_memd.cli.long_term import offer_long_term_memory
-from cognee_memd.errors import UserError
+from cognee_memd.base.errors import UserError
 try:
     offer_long_term_memory("--yes" in sys.argv, "--dry-run" in sys.argv, sys.argv[1] or None)
 except UserError as error:
