@@ -1,4 +1,6 @@
-"""Forwards one agent event to the daemon and prints its reply. Usage: python -IS hook.py HOST
+"""Forwards one agent event to the daemon and prints its reply.
+
+Usage: python -IS hook.py HOST [EVENT...], where each EVENT gets the longer deadline, as RECALLS do.
 
 It runs on every tool call, so it imports only C modules and never parses JSON. It always exits 0,
 because exit 2 erases the user's prompt. It must run on Python 3.9.
@@ -117,7 +119,8 @@ def main() -> bytes:
         read_payload()
         payload = b"".join(CHUNKS)
         named_at = payload.find(b'"hook_event_name"')
-        if any(event in payload[named_at : named_at + 48] for event in RECALLS):
+        named = payload[named_at : named_at + 128].split(b'"')[3:4]
+        if named and named[0] in (*RECALLS, *map(str.encode, sys.argv[2:])):
             alarm(alarm(0) + RECALL_SECONDS - QUICK_SECONDS)
         DAEMON.sendall(request())
         return output_from(DAEMON.fileno())

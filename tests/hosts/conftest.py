@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from cognee_memd.hosts.config.installation import Installation
-from cognee_memd.install import wiring
+from cognee_memd.install import connections
 from tests.hosts.model import ScriptedModel
 from tests.hosts.programs import program
 
@@ -33,7 +33,9 @@ def launch(cold_home, model, tmp_path):
         env = cold_home.env | {"PATH": path, "TMPDIR": str(tmp_path / "tmp")}
         agent = kind(cold_home.path, cold_home.project(), env, model)
         if wired:
-            plan = wiring.plan_setup(Installation(cold_home.env), [kind.host], trust_codex=True)
+            plan = connections.plan_setup(
+                Installation(cold_home.env), [kind.host], trusted=["codex"]
+            )
             plan.apply()
             assert not plan.errors
         return agent

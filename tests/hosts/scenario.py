@@ -13,7 +13,7 @@ import threading
 from pathlib import Path
 
 from cognee_memd.hosts.config.installation import Installation
-from cognee_memd.install import wiring
+from cognee_memd.install import connections
 from tests.harness import DECISION, Home
 from tests.hosts.agents import AGENTS
 from tests.hosts.model import Say, ScriptedModel
@@ -62,7 +62,7 @@ def record(kind):
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         home = Home(folder, PATH=f"{Path(shutil.which('node')).parent}:{os.defpath}")
         agent = kind(home.path, home.project(), home.env, model)
-        wiring.plan_setup(Installation(home.env), [kind.host], trust_codex=True).apply()
+        connections.plan_setup(Installation(home.env), [kind.host], trusted=["codex"]).apply()
         with socketserver.UnixStreamServer(str(home.state.socket), Recorder) as recorder:
             recorder.payloads = []
             threading.Thread(target=recorder.serve_forever, daemon=True).start()

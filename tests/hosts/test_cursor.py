@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from cognee_memd.hosts.config.installation import Installation
-from cognee_memd.install import wiring
+from cognee_memd.install import connections
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.hosts import scenario
 
@@ -27,7 +27,7 @@ class Cursor:
     """Runs the commands in ~/.cursor/hooks.json as Cursor is documented to."""
 
     def __init__(self, home, also_claudes_hooks=False):
-        wiring.plan_setup(Installation(home.env), ["cursor"], trust_codex=False).apply()
+        connections.plan_setup(Installation(home.env), ["cursor"]).apply()
         self.home, self.also_claudes_hooks = home, also_claudes_hooks
         self.hooks = json.loads((home.path / ".cursor/hooks.json").read_text())["hooks"]
         self.common = {

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cognee_memd.hosts import HOSTS
-from cognee_memd.hosts.codex import hooks as codex
+from cognee_memd.hosts.codex import hooks
 from tests.hosts import scenario
 
 # By event: whether the agent takes context in the reply. Any other output there is an error.
@@ -61,4 +61,4 @@ def test_context_goes_only_where_the_agent_accepts_it(host):
     ],
 )
 def test_codex_gives_no_exit_code_so_the_output_tells_a_failure(command, output, failed):
-    assert codex.looks_failed(command, output) == failed
+    assert hooks.looks_failed(command, output) == failed

@@ -1,7 +1,8 @@
 import pytest
 
+from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.installation import Installation
-from cognee_memd.install import wiring
+from cognee_memd.install import connections
 
 
 class Installer:
@@ -15,17 +16,19 @@ class Installer:
         return Installation(self.home.env)
 
     def setup(self, *names, trust=True):
-        plan = wiring.plan_setup(self.installation, names or wiring.AGENTS, trust)
+        plan = connections.plan_setup(self.installation, names or HOSTS, HOSTS if trust else ())
         plan.apply()
         return plan
 
     def uninstall(self, *names):
-        plan = wiring.plan_uninstall(self.installation, names)
+        plan = connections.plan_uninstall(self.installation, names)
         plan.apply()
         return plan
 
     def problems(self):
-        return wiring.wiring_problems(self.installation, wiring.expected_agents(self.installation))
+        return connections.wiring_problems(
+            self.installation, connections.expected_agents(self.installation)
+        )
 
     def write(self, name, text):
         path = self.home.path / name

@@ -8,7 +8,8 @@ import tomllib
 import pytest
 
 from cognee_memd import __version__
-from cognee_memd.install import wiring
+from cognee_memd.hosts import HOSTS
+from cognee_memd.install import connections
 from tests.harness import CHECKOUT, DECISION, wait_for
 
 THEIR_HOOKS = """\
@@ -45,7 +46,7 @@ def load(path):
 
 def test_in_an_empty_home_uninstall_leaves_nothing(installer):
     installer.setup()
-    assert wiring.wired_agents(installer.installation) == list(wiring.AGENTS)
+    assert connections.wired_agents(installer.installation) == list(HOSTS)
     installer.uninstall()
     assert installer.snapshot() == {}
 
@@ -110,7 +111,7 @@ def test_uninstall_works_after_the_state_folder_was_deleted(installer):
     installer.uninstall()
 
     assert load(installer.home.path / ".claude/settings.json") == {}
-    assert wiring.wired_agents(installer.installation) == []
+    assert connections.wired_agents(installer.installation) == []
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from cognee_memd.base.state import StateFolder
 from cognee_memd.cli import setup
-from cognee_memd.install import service, wiring
+from cognee_memd.install import connections, service
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 
 needs_systemd = pytest.mark.skipif(
@@ -19,7 +19,7 @@ needs_systemd = pytest.mark.skipif(
 
 def units(installer):
     """Their text by suffix, whether or not this machine has systemd."""
-    return {unit.path.suffix: unit for unit in service.Systemd(installer.installation).parts()}
+    return {unit.path.suffix: unit for unit in service.Systemd(installer.installation).units()}
 
 
 def values(unit, key):
@@ -67,7 +67,7 @@ def test_the_units_command_serves_the_socket_that_systemd_hands_over(installer):
 
 def test_shipped_and_installed_plists_parse(installer):
     installer.home.env["COGNEE_MEMD_HOME"] = "R&D <state>"
-    [agent] = service.Launchd(installer.installation).parts()
+    [agent] = service.Launchd(installer.installation).units()
     shipped = plistlib.loads((CHECKOUT / "launchd" / agent.path.name).read_bytes())
     installed = plistlib.loads(agent.content.encode())
 
@@ -108,7 +108,7 @@ def test_in_the_accounts_home_the_service_is_started_once_and_stopped(
     installer, manager_calls, monkeypatch, kind, start, stop
 ):
     monkeypatch.setattr(service, "account_home", installer.home.path.resolve)
-    for module in (setup, wiring):
+    for module in (setup, connections):
         monkeypatch.setattr(module, "find_service", kind)
 
     for _ in range(2):

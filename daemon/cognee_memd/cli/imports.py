@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
@@ -14,11 +14,13 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
 from cognee_memd.domain.export_lines import Fault, Item, Kind
+from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.rpc.client import Client
 from cognee_memd.text.terminal import printable
 from cognee_memd.transfer import offers, sources
 from cognee_memd.transfer.batches import Batches
+from cognee_memd.transfer.kinds import KINDS, TRANSCRIPTS
 from cognee_memd.transfer.sources import Source
 
 POLL_SECONDS = 0.25
@@ -33,8 +35,7 @@ OUTCOMES = {
     "refused": "refused",
 }
 NOUNS = {
-    "claude-code": "Claude Code transcript",
-    "codex": "Codex transcript",
+    **{name: f"{HOSTS[name].title} transcript" for name in TRANSCRIPTS},
     "notes": "memory file",
     "decisions": "decision record",
     "commits": "commit message",
@@ -49,7 +50,7 @@ NOUNS = {
     metavar="PATH...",
     type=click.Path(exists=True, allow_dash=True, path_type=Path),
 )
-@click.option("--from", "kind", type=click.Choice(get_args(Kind)), help="What the paths hold.")
+@click.option("--from", "kind", type=click.Choice(KINDS), help="What the paths hold.")
 @click.option("--no-wait", is_flag=True, help="Do not wait until the turns are embedded.")
 @dataset_option
 @json_option

@@ -18,11 +18,11 @@ from cognee_memd.cli.imports import offer_import
 from cognee_memd.cli.long_term import checked_url, offer_long_term_memory
 from cognee_memd.cli.output import count, json_option, print_json, print_problems, say
 from cognee_memd.cli.status import REPLY_SECONDS, fetch_status
-from cognee_memd.hosts.claude_code.config import ClaudeCode
-from cognee_memd.hosts.codex.config import Codex
+from cognee_memd.hosts import HOSTS
+from cognee_memd.hosts.config.agent import AgentConfig
 from cognee_memd.hosts.config.installation import NAME, Installation
 from cognee_memd.hosts.config.plan import Plan
-from cognee_memd.install import wiring
+from cognee_memd.install import connections
 from cognee_memd.install.service import Service, find_service
 from cognee_memd.rpc.client import Client
 from cognee_memd.search import model
@@ -36,7 +36,7 @@ host_option = click.option(
     "--host",
     "hosts",
     multiple=True,
-    type=click.Choice(list(wiring.AGENTS), case_sensitive=False),
+    type=click.Choice(list(HOSTS), case_sensitive=False),
     help="Only this agent. Can be repeated.",
 )
 
@@ -62,39 +62,41 @@ def setup(
     installation = Installation(os.environ)
     if base_url is not None:
         checked_url(base_url)
-    names = list(dict.fromkeys(hosts)) or wiring.installed_agents(installation)
+    names = list(dict.fromkeys(hosts)) or connections.installed_agents(installation)
     if not names:
         say("No agent was found. Install one and run this again, or name it with --host.")
-    shown = wiring.plan_setup(installation, names, trust_codex_hooks)
+    agents = [connections.AGENTS[name](installation) for name in names]
+    trusted = {"codex"} if trust_codex_hooks else set()
+    shown = connections.plan_setup(installation, names, trusted)
     show(shown, installation)
     if dry_run:
-        for name in names:
-            if name != "opencode":
-                say(f"{name} hook: {installation.hook_line(name)}")
+        for agent in agents:
+            if agent.runs_hook_line:
+                say(f"{agent.host.name} hook: {agent.hook_line}")
         offer_long_term_memory(yes, dry_run, base_url)
         finish(shown)
         return
     confirm(shown, yes)
-    if "codex" in names and not (yes or trust_codex_hooks):
-        trust_codex_hooks = ask_to_trust(Codex(installation), shown)
+    for agent in agents:
+        if not yes and agent.host.name not in trusted and ask_to_trust(agent, shown):
+            trusted.add(agent.host.name)
 
     # Planned afresh, as an agent may have written its settings while we were asking.
-    plan = wiring.plan_setup(installation, names, trust_codex_hooks)
+    plan = connections.plan_setup(installation, names, trusted)
     plan.apply()
     start_service(installation, plan)
     fetch_model(installation)
     offer_long_term_memory(yes, dry_run, base_url)
-    claude = ClaudeCode(installation)
-    if claude.name in names and (notice := claude.follow_mode(claude.launch_settings())):
+    for notice in filter(None, (agent.after_setup() for agent in agents)):
         say(notice)
     offer_import(yes)
     self_check()
-    problems = wiring.wiring_problems(installation, names)
+    problems = connections.wiring_problems(installation, names)
     print_problems([msgspec.to_builtins(p) for p in problems if p.code != "config-unreadable"])
     finish(plan)
     if not shutil.which(NAME):
         say(f"Add {installation.command_link.parent} to PATH to have the `{NAME}` command.")
-    titles = ", ".join(wiring.AGENTS[name].title for name in names)
+    titles = ", ".join(HOSTS[name].title for name in names)
     say(f"Set up. New sessions have memory in: {titles}." if names else "Set up.", fg="green")
 
 
@@ -111,11 +113,11 @@ def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
       cognee-memd uninstall --host cursor
     """
     installation = Installation(os.environ)
-    plan = wiring.plan_uninstall(installation, hosts)
+    plan = connections.plan_uninstall(installation, hosts)
     show(plan, installation)
     if not dry_run:
         confirm(plan, yes or not sys.stdin.isatty())  # nothing is lost, so a script may go ahead
-        plan = wiring.plan_uninstall(installation, hosts)
+        plan = connections.plan_uninstall(installation, hosts)
         service = None if hosts else find_service(installation)
         if service and service.is_reachable and touches(plan, service):
             with suppress(UserError):  # it was not running
@@ -140,19 +142,19 @@ def doctor(as_json: bool) -> None:
       cognee-memd doctor --json | jq .problems
     """
     installation = Installation(os.environ)
-    names = wiring.expected_agents(installation)
-    found = [*daemon_problems(), *wiring.wiring_problems(installation, names)]
+    names = connections.expected_agents(installation)
+    found = [*daemon_problems(), *connections.wiring_problems(installation, names)]
     status = fetch_status()
     problems = status["problems"] + [msgspec.to_builtins(problem) for problem in found]
     problems = list({problem["message"]: problem for problem in problems}.values())
-    wired = wiring.wired_agents(installation)
+    wired = connections.wired_agents(installation)
     if as_json:
         facts = {key: status[key] for key in ("running", "version", "mode", "dataset")}
         print_json({"ok": not problems, **facts, "hosts": wired, "problems": problems})
     else:
         say(f"daemon    {'running' if status['running'] else 'not running'}, {status['version']}")
         say(f"memory    {status['mode']}, dataset {status['dataset']}")
-        say(f"agents    {', '.join(wiring.AGENTS[name].title for name in wired) or 'none'}")
+        say(f"agents    {', '.join(HOSTS[name].title for name in wired) or 'none'}")
         print_problems(problems)
         verdict = f"Found {count(len(problems), 'problem')}." if problems else "No problems found."
         say(verdict, fg="red" if problems else "green")
@@ -208,18 +210,19 @@ def finish(plan: Plan) -> None:
         raise UserError("\n".join(map(str, plan.errors.values())))
 
 
-def ask_to_trust(codex: Codex, plan: Plan) -> bool:
-    if codex.is_trusted(plan):
+def ask_to_trust(agent: AgentConfig, plan: Plan) -> bool:
+    if not (asked := agent.trust_question(plan)):
         return False
-    say("\nCodex runs a hook only once you trust it, and `codex exec` skips the others silently.")
-    say(f"Each of ours runs: {codex.installation.hook_line(codex.name)}")
+    explanation, question = asked
+    say(f"\n{explanation}")
+    say(f"Each of ours runs: {agent.hook_line}")
     with suppress(click.Abort):
-        return click.confirm("Trust them? (If not, Codex asks at its next start.)")
+        return click.confirm(question)
     return False
 
 
 def touches(plan: Plan, service: Service) -> bool:
-    return any(unit.path in plan.changes for unit in service.parts())
+    return any(unit.path in plan.changes for unit in service.units())
 
 
 def start_service(installation: Installation, plan: Plan) -> None:

@@ -14,8 +14,7 @@ MARKDOWN = (".md", ".markdown")
 RECORD_MARK = "<!-- Written by cognee-memd export."  # begins each Markdown file of ours
 MAX_BATCH = 200  # lines in one `import` call
 
-Kind = Literal["export", "sessions", "claude-code", "codex", "notes", "decisions", "commits"]
-TRANSCRIPTS: tuple[Kind, ...] = ("claude-code", "codex")
+Kind = str  # what an import reads: one of transfer.kinds.KINDS
 DOCUMENTS: tuple[Kind, ...] = ("notes", "decisions")
 Outcome = Literal["added", "updated", "known", "forgotten", "empty", "deleted", "refused"]
 Name = Annotated[str, Meta(min_length=1, max_length=300)]

@@ -1,11 +1,39 @@
-"""One adapter for each agent. Nothing further in branches on a host's name."""
+"""The one list of agents. Nothing outside an agent's folder branches on its name.
+
+A folder holds `hooks.py` with a HOST, `config.py` with a CONFIG and, if the agent's transcripts can
+be imported, `transcript.py` with a TRANSCRIPT. The last two load on demand, since the relay and an
+idle daemon have no use for them.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from cognee_memd.hosts.adapter import Host
-from cognee_memd.hosts.claude_code import hooks as claude_code
-from cognee_memd.hosts.codex import hooks as codex
-from cognee_memd.hosts.cursor import hooks as cursor
-from cognee_memd.hosts.opencode import hooks as opencode
 
-HOSTS: dict[str, Host] = {
-    host.name: host for host in (claude_code.HOST, codex.HOST, cursor.HOST, opencode.HOST)
-}
+if TYPE_CHECKING:
+    from cognee_memd.hosts.config.agent import AgentConfig
+    from cognee_memd.hosts.transcript import Transcript
+
+FOLDERS = (
+    "claude_code",
+    "codex",
+    "cursor",
+    "opencode",
+)
+
+_hooks = [import_module(f"{__name__}.{folder}.hooks") for folder in FOLDERS]
+_packages = {module.HOST.name: module.__package__ for module in _hooks}
+
+HOSTS: dict[str, Host] = {module.HOST.name: module.HOST for module in _hooks}
+WITH_TRANSCRIPTS = tuple(name for name in HOSTS if find_spec(".transcript", _packages[name]))
+
+
+def configs() -> "dict[str, type[AgentConfig]]":
+    return {name: import_module(".config", _packages[name]).CONFIG for name in HOSTS}
+
+
+def transcripts() -> "dict[str, type[Transcript]]":
+    return {
+        name: import_module(".transcript", _packages[name]).TRANSCRIPT for name in WITH_TRANSCRIPTS
+    }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cognee_memd.domain.events import Event, Step
+from cognee_memd.domain.events import Event, Kind, Step
 from cognee_memd.settings import Settings
 
 Payload = dict[str, Any]
@@ -18,6 +18,10 @@ PATCH_FRAME = re.compile(r"^(?:\*\*\* (?:Begin Patch|End Patch|End of File)|@@)$
 @dataclass(frozen=True, kw_only=True)
 class Host:
     name: str
+    title: str
+    events: Mapping[str, Kind]  # the host's names for the events that we use
+    # Events that lead to recall, but whose hook is not worth waiting for.
+    hurried_events: tuple[str, ...] = ()
     parse: Callable[[Payload], Event | None]  # None for an event that we do not use
     # Whether the reply to this event reaches the model. If not, context waits for one that does.
     carries_context: Callable[[Event], bool]
@@ -33,6 +37,12 @@ class Host:
     signature_field: str = ""
     # Runs in a thread when a chat starts, given the launch. Returns a notice for the user.
     at_start: Callable[[Mapping[str, str], Settings], str] | None = None
+
+    @property
+    def recall_events(self) -> list[str]:
+        """The events whose hooks get the longer deadline."""
+        recalling = (name for name, kind in self.events.items() if kind in ("start", "prompt"))
+        return [name for name in recalling if name not in self.hurried_events]
 
 
 def as_text(value: object) -> str:
@@ -68,12 +78,3 @@ def patch_step(step: Step, patch: str) -> Step:
     step.action, step.files = "edit", [path.strip() for path in PATCHED_FILE.findall(patch)]
     step.input = PATCHED_FILE.sub(r"\1", PATCH_FRAME.sub("", patch)).strip()
     return step
-
-
-def hook_specific_reply(payload: Payload, context: str, notice: str) -> Payload | None:
-    """The reply that Claude Code defined and Codex adopted."""
-    reply: Payload = {"systemMessage": notice} if notice else {}
-    if context:
-        event = payload["hook_event_name"]
-        reply["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
-    return reply or None

@@ -12,6 +12,7 @@ from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES
 
 Row = tuple[int, dict[str, Any] | Fault]
 
+HEAD_ROWS = 200  # what a file is must show within these
 SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from msgspec import ValidationError
@@ -17,7 +18,7 @@ from cognee_memd.hosts.json_lines import Row
 from cognee_memd.text.credit import without_credit
 
 
-class Chat:
+class Transcript:
     """A host's reader says what one row means, by calling the other methods."""
 
     host = ""
@@ -30,6 +31,16 @@ class Chat:
         self._prompts: Counter[str] = Counter()
         self._words: list[str] = []
         self._project_at = lru_cache(find_project)
+
+    @staticmethod
+    def recognises(row: dict[str, Any]) -> bool:
+        """Whether this row marks a file as one of this host's transcripts."""
+        raise NotImplementedError
+
+    @staticmethod
+    def cwd_of_notes(folder: Path) -> str | None:
+        """Where the work was done, if this folder holds the host's own notes on a project."""
+        return None
 
     def take(self, row: dict[str, Any]) -> None:
         raise NotImplementedError

@@ -26,7 +26,7 @@ class Service(ABC):
     installation: Installation
 
     @abstractmethod
-    def parts(self) -> list[OwnFile]: ...
+    def units(self) -> list[OwnFile]: ...
 
     @abstractmethod
     def start(self) -> None:
@@ -77,7 +77,7 @@ class Service(ABC):
 
 
 class Systemd(Service):
-    def parts(self) -> list[OwnFile]:
+    def units(self) -> list[OwnFile]:
         command = " ".join(quoted(word) for word in self.installation.command("serve"))
         variables = [f"Environment={quoted('='.join(pair))}" for pair in self.variables.items()]
         socket = str(self.installation.state.socket).replace("%", "%%")
@@ -111,7 +111,7 @@ class Launchd(Service):
     def _plist(self) -> Path:
         return self.installation.home / "Library/LaunchAgents" / f"{LABEL}.plist"
 
-    def parts(self) -> list[OwnFile]:
+    def units(self) -> list[OwnFile]:
         agent = plistlib.loads((assets() / "launchd" / self._plist.name).read_bytes())
         agent["ProgramArguments"] = self.installation.command("serve")
         agent["EnvironmentVariables"] = self.variables

@@ -1,6 +1,5 @@
 """Looks for what is worth importing. It reads names, never content."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -8,8 +7,7 @@ from pathlib import Path
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project
 from cognee_memd.domain.export_lines import Kind
-from cognee_memd.hosts.claude_code.config import ClaudeCode
-from cognee_memd.hosts.codex.config import Codex
+from cognee_memd.hosts import configs
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.transfer import sources
 from cognee_memd.transfer.sources import RECORD_FOLDERS, Source
@@ -25,13 +23,14 @@ def find(installation: Installation, here: Project) -> Iterator[tuple[Path, Kind
 
 
 def candidates(installation: Installation, here: Project) -> Iterator[tuple[Path, Kind]]:
-    projects = ClaudeCode(installation).folder / "projects"
-    yield projects, "claude-code"
-    yield Codex(installation).folder / "sessions", "codex"
+    agents = [config(installation) for config in configs().values()]
+    for agent in agents:
+        yield from ((folder, agent.host.name) for folder in agent.transcript_folders())
     if not here.root:
         return
     root = Path(here.root)
-    yield projects / re.sub(r"[^A-Za-z0-9]", "-", here.id) / "memory", "notes"
+    for agent in agents:
+        yield from ((folder, "notes") for folder in agent.memory_folders(here))
     yield root / "MEMORY.md", "notes"
     if (root / ".git").exists():
         for parent in RECORD_PARENTS:

@@ -10,10 +10,11 @@ from cognee_memd.base.project import Project
 from cognee_memd.capture import scrub
 from cognee_memd.capture.intake import MAX_PATH_CHARS, MAX_TIME
 from cognee_memd.domain.events import Step
-from cognee_memd.domain.export_lines import DOCUMENTS, TRANSCRIPTS, Kind, Line, TurnLine
+from cognee_memd.domain.export_lines import DOCUMENTS, Kind, Line, TurnLine
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import MAX_ANSWER_CHARS
+from cognee_memd.transfer.kinds import TRANSCRIPTS
 
 
 class Screen:

@@ -11,24 +11,21 @@ from typing import Any, NamedTuple
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
-from cognee_memd.domain.export_lines import DOCUMENTS, MARKDOWN, TRANSCRIPTS, Fault, Item, Kind
-from cognee_memd.hosts import json_lines
-from cognee_memd.hosts.claude_code import transcript as claude_code
-from cognee_memd.hosts.codex import transcript as codex
-from cognee_memd.hosts.json_lines import Row
+from cognee_memd.domain.export_lines import DOCUMENTS, MARKDOWN, Fault, Item, Kind
+from cognee_memd.hosts import json_lines, transcripts
+from cognee_memd.hosts.json_lines import HEAD_ROWS, Row
 from cognee_memd.transfer import commits, documents, exports, sessions
 
 STDIN = Path("-")
-HEAD_ROWS = 200  # a file's kind must show within these
 COMMIT_BYTES = 1_000  # a commit's share of the progress bar
 NUMBERED = re.compile(r"(?:adr[-_ ]?)?\d{1,4}[-_. ](?!\d\d-\d\d)", re.IGNORECASE)
 RECORD_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
 NOT_RECORDS = re.compile(r"^(?:readme|index)$|(?:^|^\d+[-_]|^adr[-_])template$", re.IGNORECASE)
+TRANSCRIPTS = transcripts()
 RECOGNISERS: dict[Kind, Callable[[dict[str, Any]], bool]] = {
     "export": exports.recognises,
     "sessions": sessions.recognises,
-    "claude-code": claude_code.recognises,
-    "codex": codex.recognises,
+    **{name: transcript.recognises for name, transcript in TRANSCRIPTS.items()},
 }
 
 
@@ -123,8 +120,7 @@ def read_rows(source: Source, rows: Iterator[Row], here: Project) -> Iterator[tu
     readers: dict[Kind, Callable[[Iterable[Row]], Iterator[Item]]] = {
         "export": exports.read,
         "sessions": lambda rows: sessions.read(rows, here),
-        "claude-code": claude_code.ClaudeChat().read,
-        "codex": codex.CodexChat().read,
+        **{name: transcript().read for name, transcript in TRANSCRIPTS.items()},
     }
     yield from ((kind, item) for item in readers[kind](chain(head, rows)))
 
@@ -151,11 +147,8 @@ def unrecognised(head: list[Row]) -> str:
 
 def project_of(document: Path, here: Project) -> Project:
     folder = document.absolute().parent
-    # Claude Code keeps a project's memory beside its transcripts, which name the project.
-    for transcript in folder.parent.glob("*.jsonl") if folder.name == "memory" else []:
-        with transcript.open("rb") as file:
-            for _, row in islice(json_lines.rows(file), HEAD_ROWS):
-                if isinstance(row, dict) and isinstance(cwd := row.get("cwd"), str):
-                    return find_project(cwd.replace("\0", ""))
+    for transcript in TRANSCRIPTS.values():
+        if (cwd := transcript.cwd_of_notes(folder)) is not None:
+            return find_project(cwd)
     project = find_project(str(folder))
     return project if project.branch else here  # only a repository has a branch

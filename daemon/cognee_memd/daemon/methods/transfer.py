@@ -15,7 +15,6 @@ from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.memories import ForgetParams, Forgetter
 from cognee_memd.domain.export_lines import (
     MAX_BATCH,
-    TRANSCRIPTS,
     Kind,
     Line,
     Outcome,
@@ -30,12 +29,17 @@ from cognee_memd.settings import Launches
 from cognee_memd.settings.values import check_dataset
 from cognee_memd.store import episodes, transfer
 from cognee_memd.store.database import Store
+from cognee_memd.transfer.kinds import KINDS, TRANSCRIPTS
 from cognee_memd.transfer.screening import Screen
 
 
 class ImportParams(CallerParams, kw_only=True):
     kind: Kind
     lines: Annotated[list[Line], Meta(max_length=MAX_BATCH)]
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise ValueError(f"`kind` must be one of {', '.join(KINDS)}")
 
 
 class Imported(Struct):

@@ -5,32 +5,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cognee_memd.base.problems import Problem
+from cognee_memd.base.project import Project
 from cognee_memd.hosts.claude_code.hooks import HOST
 from cognee_memd.hosts.config import edits
-from cognee_memd.hosts.config.agent import Agent
+from cognee_memd.hosts.config.agent import AgentConfig
 from cognee_memd.hosts.config.installation import NAME, is_hook_line
 from cognee_memd.hosts.config.json_text import JsonText
-from cognee_memd.hosts.config.plan import Part, Plan
+from cognee_memd.hosts.config.plan import Addition, Plan
 from cognee_memd.settings.values import Reader, Settings
 
 PLUGIN = "cognee-memory"  # cognee's own plugin has this name too, in another marketplace
 OUR_PLUGIN = f"{PLUGIN}@{NAME}"
-CAPTURE_EVENTS = [
-    "PreToolUse",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "Stop",
-    "StopFailure",
-    "PreCompact",
-    "SessionEnd",
-]
 MATCHERS = {"PreToolUse": "Read"}
 WORD = r"""(?:[^\s'";|&()]|'[^']*'|"'")+"""
 ONLY_OURS = re.compile(rf"(?:{WORD} )?{WORD} -IS {WORD} claude-code-status 2>/dev/null \|\| true")
 
 
-class ClaudeCode(Agent):
-    name, title, programs = "claude-code", "Claude Code", ("claude",)
+class ClaudeCode(AgentConfig):
+    host, programs = HOST, ("claude",)
 
     @property
     def folder(self) -> Path:
@@ -40,9 +32,14 @@ class ClaudeCode(Agent):
     def settings_file(self) -> Path:
         return self.folder / "settings.json"
 
-    def parts(self) -> list[Part]:
-        line = self.installation.hook_line(self.name)
-        entries = edits.hook_groups(line, CAPTURE_EVENTS, MATCHERS)
+    def transcript_folders(self) -> list[Path]:
+        return [self.folder / "projects"]
+
+    def memory_folders(self, project: Project) -> list[Path]:
+        return [self.folder / "projects" / re.sub(r"[^A-Za-z0-9]", "-", project.id) / "memory"]
+
+    def additions(self) -> list[Addition]:
+        entries = edits.hook_groups(HOST, self.hook_line, MATCHERS)
         servers = self.installation.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
         return [
             edits.Hooks(path=self.settings_file, entries=entries),
@@ -51,8 +48,8 @@ class ClaudeCode(Agent):
         ]
 
     @property
-    def status_line(self) -> Part:
-        return edits.Entry(
+    def status_line(self) -> Addition:
+        return edits.JsonObject(
             path=self.settings_file,
             what="status line",
             keys=("statusLine",),
@@ -61,9 +58,9 @@ class ClaudeCode(Agent):
         )
 
     @property
-    def auto_memory_off(self) -> Part:
+    def auto_memory_off(self) -> Addition:
         what = "autoMemoryEnabled: false"
-        return edits.Default(
+        return edits.JsonDefault(
             path=self.settings_file, what=what, key="autoMemoryEnabled", value=False
         )
 
@@ -76,6 +73,9 @@ class ClaudeCode(Agent):
 
     def is_wired(self) -> bool:
         return super().is_wired() or OUR_PLUGIN in self._plugins(Plan(self.installation.state))
+
+    def after_setup(self) -> str:
+        return self.follow_mode(self.launch_settings())
 
     def follow_mode(self, settings: Settings) -> str:
         """Switch auto memory off or back, as the mode asks. Returns a notice if that happened."""
@@ -96,8 +96,8 @@ class ClaudeCode(Agent):
 
     def wire(self, plan: Plan) -> None:
         as_plugin = OUR_PLUGIN in self._plugins(plan)
-        for part in self.parts():
-            plan.put(part, not as_plugin)
+        for addition in self.additions():
+            plan.put(addition, not as_plugin)
         settings = self.launch_settings()
         plan.put(self.status_line, settings.statusline)
         plan.put(self.auto_memory_off, replaces_auto_memory(settings))
@@ -143,3 +143,6 @@ def replaces_auto_memory(settings: Settings) -> bool:
 def is_only_ours(command: object) -> bool:
     """A line that the user has joined to ours is theirs."""
     return is_hook_line(command) and ONLY_OURS.fullmatch(str(command)) is not None
+
+
+CONFIG = ClaudeCode

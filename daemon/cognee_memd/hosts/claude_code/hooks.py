@@ -6,15 +6,8 @@ from typing import Any
 import msgspec
 
 from cognee_memd.domain.events import Action, Event, Kind, Step
-from cognee_memd.hosts.adapter import (
-    Host,
-    Payload,
-    as_json,
-    as_text,
-    describe_edit,
-    hook_specific_reply,
-    paths_in,
-)
+from cognee_memd.hosts import hook_format
+from cognee_memd.hosts.adapter import Host, Payload, as_json, as_text, describe_edit, paths_in
 from cognee_memd.settings import Settings
 
 KINDS: dict[str, Kind] = {
@@ -38,18 +31,9 @@ ACTIONS: dict[str, Action] = {
 NOTICES = ("<task-notification>", "<local-command-")
 
 
-class Hook(msgspec.Struct):
-    hook_event_name: str
-    session_id: str
-    cwd: str = ""
+class Hook(hook_format.BaseHook):
     prompt_id: str | None = None
-    source: str = ""
-    prompt: str = ""
-    last_assistant_message: str | None = None
-    tool_name: str = ""
-    tool_use_id: str = ""
-    tool_input: dict[str, Any] = {}
-    tool_response: Any = None
+    tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
     error: Any = None
 
 
@@ -57,18 +41,7 @@ def parse(payload: Payload) -> Event | None:
     hook = msgspec.convert(payload, Hook)
     if (kind := KINDS.get(hook.hook_event_name)) is None:
         return None
-    notice = hook.prompt.lstrip().startswith(NOTICES)
-    texts = {"prompt": "" if notice else hook.prompt, "answer": hook.last_assistant_message}
-    return Event(
-        kind=kind,
-        session=hook.session_id,
-        cwd=hook.cwd,
-        turn=hook.prompt_id or "",
-        text=texts.get(kind) or "",
-        step=step_of(hook) if kind in ("tool", "before_tool") else None,
-        source=hook.source,
-        notice=notice,
-    )
+    return hook_format.event_of(hook, kind, hook.prompt_id, NOTICES, step_of)
 
 
 def step_of(hook: Hook) -> Step:
@@ -112,10 +85,11 @@ def at_start(env: Mapping[str, str], settings: Settings) -> str:
 
 HOST = Host(
     name="claude-code",
+    title="Claude Code",
+    events=KINDS,
     parse=parse,
-    # Context on Stop restarts the model, and PreCompact and SessionEnd reject it.
-    carries_context=lambda event: event.kind in ("start", "prompt", "before_tool", "tool"),
-    reply=hook_specific_reply,
+    carries_context=hook_format.carries_context,
+    reply=hook_format.reply,
     mode_variable="COGNEE_CLAUDE_BACKEND",
     pid_variable="CLAUDE_PID",
     at_start=at_start,

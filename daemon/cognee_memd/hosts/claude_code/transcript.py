@@ -2,16 +2,19 @@
 
 import re
 from datetime import timedelta
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from cognee_memd.domain.export_lines import Name, Time
-from cognee_memd.hosts.claude_code import hooks as claude_code
-from cognee_memd.hosts.transcript import Chat
+from cognee_memd.hosts import json_lines
+from cognee_memd.hosts.claude_code import hooks
+from cognee_memd.hosts.transcript import Transcript
 
-NOTICES = (*claude_code.NOTICES, "[Request interrupted by user", "<bash-")
+NOTICES = (*hooks.NOTICES, "[Request interrupted by user", "<bash-")
 COMMAND = re.compile(r"<command-name>([^<]*)")
 SENT_TOGETHER = timedelta(seconds=1)
 
@@ -32,7 +35,7 @@ class Message(Struct):
     model: str | None = None
 
 
-class Entry(Struct, rename="camel"):
+class Logged(Struct, rename="camel"):
     session_id: Name
     uuid: str
     timestamp: Time
@@ -43,51 +46,65 @@ class Entry(Struct, rename="camel"):
     tool_use_result: Any = None
 
 
-def recognises(row: dict[str, Any]) -> bool:
-    return "type" in row and ("sessionId" in row or "leafUuid" in row)
-
-
-class ClaudeChat(Chat):
-    host = claude_code.HOST.name
+class ClaudeCodeTranscript(Transcript):
+    host = hooks.HOST.name
 
     def __init__(self) -> None:
         super().__init__()
         self._calls: dict[str, Block] = {}
+
+    @staticmethod
+    def recognises(row: dict[str, Any]) -> bool:
+        return "type" in row and ("sessionId" in row or "leafUuid" in row)
+
+    @staticmethod
+    def cwd_of_notes(folder: Path) -> str | None:
+        # A project's memory lies beside its transcripts, which name the project.
+        for transcript in folder.parent.glob("*.jsonl") if folder.name == "memory" else []:
+            with transcript.open("rb") as file:
+                for _, row in islice(json_lines.rows(file), json_lines.HEAD_ROWS):
+                    if isinstance(row, dict) and isinstance(cwd := row.get("cwd"), str):
+                        return cwd.replace("\0", "")
+        return None
 
     def take(self, row: dict[str, Any]) -> None:
         if row.get("isSidechain") or row.get("isMeta") or row.get("isCompactSummary"):
             return
         match row:
             case {"type": "user"}:
-                self._take_user(msgspec.convert(row, Entry))
+                self._take_user(msgspec.convert(row, Logged))
             case {"type": "assistant"}:
-                self._take_assistant(msgspec.convert(row, Entry).message)
+                self._take_assistant(msgspec.convert(row, Logged).message)
             case {"attachment": {"type": "queued_command", "commandMode": "prompt"} as queued}:
                 # Typed while the agent worked, so it has no key of its own.
-                entry = msgspec.convert(row | {"message": {"content": queued.get("prompt")}}, Entry)
-                text = text_of(blocks_of(entry.message))
-                self._prompt(entry, self.turns[0].key if self.turns else entry.uuid, text)
+                logged = msgspec.convert(
+                    row | {"message": {"content": queued.get("prompt")}}, Logged
+                )
+                text = text_of(blocks_of(logged.message))
+                self._prompt(logged, self.turns[0].key if self.turns else logged.uuid, text)
 
-    def _take_user(self, entry: Entry) -> None:
-        blocks = blocks_of(entry.message)
+    def _take_user(self, logged: Logged) -> None:
+        blocks = blocks_of(logged.message)
         if results := [block for block in blocks if block.type == "tool_result"]:
             for result in results:
-                self._take_result(result, entry)
+                self._take_result(result, logged)
             return
-        text, key = text_of(blocks), entry.prompt_id or entry.uuid
+        text, key = text_of(blocks), logged.prompt_id or logged.uuid
         if text.lstrip().startswith(NOTICES):
             self.settle()
             return
         if self.turns and self.turns[0].key == key:
             self.settle()
             last = self.turns[-1]
-            if last.answer or last.steps or entry.timestamp - last.time > SENT_TOGETHER:
+            if last.answer or last.steps or logged.timestamp - last.time > SENT_TOGETHER:
                 # A fork begins with a copy of its parent's turns, under its first prompt's id.
                 self.discard()
-        self._prompt(entry, key, as_typed(text))
+        self._prompt(logged, key, as_typed(text))
 
-    def _prompt(self, entry: Entry, key: str, text: str) -> None:
-        self.prompt(entry.session_id, key, text, entry.timestamp, entry.cwd, entry.git_branch or "")
+    def _prompt(self, logged: Logged, key: str, text: str) -> None:
+        self.prompt(
+            logged.session_id, key, text, logged.timestamp, logged.cwd, logged.git_branch or ""
+        )
 
     def _take_assistant(self, message: Message) -> None:
         if message.model == "<synthetic>":  # the host's own words, such as an API error
@@ -99,21 +116,21 @@ class ClaudeChat(Chat):
                 self.call_tool()
                 self._calls[block.id] = block
 
-    def _take_result(self, result: Block, entry: Entry) -> None:
+    def _take_result(self, result: Block, logged: Logged) -> None:
         if (call := self._calls.pop(result.tool_use_id, None)) is None:
             return
         content = result.content
         text = text_of(content) if isinstance(content, list) else content
-        hook = claude_code.Hook(
+        hook = hooks.Hook(
             hook_event_name="PostToolUseFailure" if result.is_error else "PostToolUse",
-            session_id=entry.session_id,
+            session_id=logged.session_id,
             tool_name=call.name,
             tool_use_id=call.id,
             tool_input=call.input,
-            tool_response=entry.tool_use_result or text,
+            tool_response=logged.tool_use_result or text,
             error=text,
         )
-        self.add_step(claude_code.step_of(hook))
+        self.add_step(hooks.step_of(hook))
 
 
 def blocks_of(message: Message) -> list[Block]:
@@ -133,3 +150,6 @@ def as_typed(text: str) -> str:
         arguments = text.partition("<command-args>")[2].partition("</command-args>")[0]
         return f"/{name[1].lstrip('/')} {arguments}".strip()
     return text
+
+
+TRANSCRIPT = ClaudeCodeTranscript

@@ -11,12 +11,12 @@ from typing import Any
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
+from cognee_memd.hosts.codex.hooks import HOST
 from cognee_memd.hosts.config import edits, toml_text
-from cognee_memd.hosts.config.agent import Agent
+from cognee_memd.hosts.config.agent import AgentConfig
 from cognee_memd.hosts.config.installation import NAME, is_hook_line
-from cognee_memd.hosts.config.plan import UNREADABLE, Part, Plan, Receipt
+from cognee_memd.hosts.config.plan import UNREADABLE, Addition, Plan, Receipt
 
-CAPTURE_EVENTS = ["PreToolUse", "PostToolUse", "Stop", "Interrupt", "PreCompact", "SessionEnd"]
 MATCHERS = {"PreToolUse": "Bash"}  # Codex reads files through the shell
 # Codex starts an MCP server with a nearly empty environment, plus the variables named for it.
 MCP_VARIABLES = [
@@ -85,8 +85,8 @@ class MovedTrust:
         return text
 
 
-class Codex(Agent):
-    name, title, programs = "codex", "Codex", ("codex",)
+class Codex(AgentConfig):
+    host, programs = HOST, ("codex",)
 
     @property
     def folder(self) -> Path:
@@ -100,19 +100,28 @@ class Codex(Agent):
 
     @property
     def hooks(self) -> edits.Hooks:
-        line = self.installation.hook_line(self.name)
-        entries = edits.hook_groups(line, CAPTURE_EVENTS, MATCHERS)
+        entries = edits.hook_groups(HOST, self.hook_line, MATCHERS)
         return edits.Hooks(path=self.folder / "hooks.json", entries=entries)
 
-    def parts(self) -> list[Part]:
+    def additions(self) -> list[Addition]:
         program, *arguments = self.installation.command("mcp")
         env = self.installation.variables
         server = {"command": program, "args": arguments, "env": env, "env_vars": MCP_VARIABLES}
         table = Table(self.config, "MCP server", ("mcp_servers", NAME), server)
         return [self.hooks, table, *edits.skills(self.folder)]
 
+    def transcript_folders(self) -> list[Path]:
+        return [self.folder / "sessions"]
+
+    def trust_question(self, plan: Plan) -> tuple[str, str] | None:
+        if self.is_trusted(plan):
+            return None
+        return (
+            "Codex runs a hook only once you trust it, and `codex exec` skips the others silently.",
+            "Trust them? (If not, Codex asks at its next start.)",
+        )
+
     def trust(self, plan: Plan) -> None:
-        """Only with the user's consent: it stands in for Codex's own question."""
         for table in self._trust_tables(plan):
             plan.put(table, True)
 
@@ -179,3 +188,6 @@ def trust_hash(event: str, group: dict[str, Any], hook: dict[str, Any]) -> str:
     identity = {**group, "event_name": snake_case(event), "hooks": [{"async": False, **hook}]}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+
+
+CONFIG = Codex

@@ -1,19 +1,12 @@
 """Codex's hooks."""
 
 import re
-from typing import Any
 
 import msgspec
 
 from cognee_memd.domain.events import Event, Kind, Step
-from cognee_memd.hosts.adapter import (
-    Host,
-    Payload,
-    as_json,
-    as_text,
-    hook_specific_reply,
-    patch_step,
-)
+from cognee_memd.hosts import hook_format
+from cognee_memd.hosts.adapter import Host, Payload, as_json, as_text, patch_step
 from cognee_memd.text.shell_commands import worth_keeping
 
 KINDS: dict[str, Kind] = {
@@ -45,19 +38,9 @@ FAILED = re.compile(
 )
 
 
-class Hook(msgspec.Struct):
-    hook_event_name: str
-    session_id: str
-    cwd: str = ""
+class Hook(hook_format.BaseHook):
     turn_id: str | None = None
     agent_id: str | None = None
-    source: str = ""
-    prompt: str = ""
-    last_assistant_message: str | None = None
-    tool_name: str = ""
-    tool_use_id: str = ""
-    tool_input: Any = None
-    tool_response: Any = None
 
 
 def parse(payload: Payload) -> Event | None:
@@ -66,18 +49,8 @@ def parse(payload: Payload) -> Event | None:
     # Of a subagent only the tool calls count. Their turn id is its own, so time places them.
     if kind is None or (hook.agent_id and not hook.tool_name):
         return None
-    notice = hook.prompt.lstrip().startswith(NOTICES)
-    texts = {"prompt": "" if notice else hook.prompt, "answer": hook.last_assistant_message}
-    return Event(
-        kind=kind,
-        session=hook.session_id,
-        cwd=hook.cwd,
-        turn="" if hook.agent_id else hook.turn_id or "",
-        text=texts.get(kind) or "",
-        step=step_of(hook) if kind in ("tool", "before_tool") else None,
-        source=hook.source,
-        notice=notice,
-    )
+    turn = None if hook.agent_id else hook.turn_id
+    return hook_format.event_of(hook, kind, turn, NOTICES, step_of)
 
 
 def step_of(hook: Hook) -> Step:
@@ -108,10 +81,11 @@ def looks_failed(command: str, output: str) -> bool:
 
 HOST = Host(
     name="codex",
+    title="Codex",
+    events=KINDS,
     parse=parse,
-    # On any other event, context marks the hook as failed.
-    carries_context=lambda event: event.kind in ("start", "prompt", "before_tool", "tool"),
-    reply=hook_specific_reply,
+    carries_context=hook_format.carries_context,
+    reply=hook_format.reply,
     mode_variable="COGNEE_CODEX_BACKEND",
     hosts_many_chats=lambda command: "app-server" in command,
     stale_environment=True,

@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from cognee_memd.domain.export_lines import Name, Time
 from cognee_memd.hosts.adapter import as_text
-from cognee_memd.hosts.codex import hooks as codex
-from cognee_memd.hosts.transcript import Chat
+from cognee_memd.hosts.codex import hooks
+from cognee_memd.hosts.transcript import Transcript
 
 SHELL_TOOLS = ("exec_command", "shell_command", "shell")
 # They drive other calls, and their output may show a file that we could not then name.
@@ -21,7 +21,7 @@ HEADER = re.compile(r"(?:Chunk ID|Exit code|Wall time): (?:.*\n){1,6}?Output:\n?
 EXIT_CODE = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,10})")
 
 
-class Entry(Struct):
+class Logged(Struct):
     timestamp: Time
     type: str
     payload: dict[str, Any]
@@ -46,12 +46,8 @@ class Call(Struct):
     input: str = ""
 
 
-def recognises(row: dict[str, Any]) -> bool:
-    return row.get("type") == "session_meta" and "payload" in row
-
-
-class CodexChat(Chat):
-    host = codex.HOST.name
+class CodexTranscript(Transcript):
+    host = hooks.HOST.name
 
     def __init__(self) -> None:
         super().__init__()
@@ -60,32 +56,36 @@ class CodexChat(Chat):
         self._calls: dict[str, Call] = {}
         self._has_items = False  # newer releases report each command when it ends
 
+    @staticmethod
+    def recognises(row: dict[str, Any]) -> bool:
+        return row.get("type") == "session_meta" and "payload" in row
+
     def take(self, row: dict[str, Any]) -> None:
         if row.get("type") not in ("session_meta", "turn_context", "event_msg", "response_item"):
             return
-        entry = msgspec.convert(row, Entry)
-        if entry.type == "session_meta":
-            self._meta = self._meta or msgspec.convert(entry.payload, Meta)
+        logged = msgspec.convert(row, Logged)
+        if logged.type == "session_meta":
+            self._meta = self._meta or msgspec.convert(logged.payload, Meta)
         elif self._meta is None or "subagent" in str(self._meta.source):
             return
-        elif entry.type == "response_item":
-            self._take_tool(entry.payload)
-        elif entry.type == "turn_context":
-            self._key = as_text(entry.payload.get("turn_id")) or self._key
-            self._meta.cwd = as_text(entry.payload.get("cwd")) or self._meta.cwd
+        elif logged.type == "response_item":
+            self._take_tool(logged.payload)
+        elif logged.type == "turn_context":
+            self._key = as_text(logged.payload.get("turn_id")) or self._key
+            self._meta.cwd = as_text(logged.payload.get("cwd")) or self._meta.cwd
         else:
-            self._take_event(entry, self._meta)
+            self._take_event(logged, self._meta)
 
-    def _take_event(self, entry: Entry, meta: Meta) -> None:
+    def _take_event(self, logged: Logged, meta: Meta) -> None:
         """Events hold what was said. The model's own messages have the host's context mixed in."""
-        self._has_items |= "item" in entry.payload
-        match entry.payload:
+        self._has_items |= "item" in logged.payload
+        match logged.payload:
             case {"type": "task_started", "turn_id": str(key)}:
                 self._key = key
             case {"type": "user_message", "message": said} | {
                 "item": {"type": "UserMessage", "content": said}
             }:
-                self._take_prompt(text_of(said), entry, meta)
+                self._take_prompt(text_of(said), logged, meta)
             case {"type": "agent_message", "message": said} | {
                 "item": {"type": "AgentMessage", "content": said}
             }:
@@ -97,12 +97,12 @@ class CodexChat(Chat):
             case {"type": "task_complete"}:
                 self.settle()
 
-    def _take_prompt(self, text: str, entry: Entry, meta: Meta) -> None:
-        key = self._key or entry.timestamp.isoformat()
+    def _take_prompt(self, text: str, logged: Logged, meta: Meta) -> None:
+        key = self._key or logged.timestamp.isoformat()
         repeated = any((turn.key, turn.prompt) == (key, text) for turn in self.turns[-1:])
-        if not (repeated or text.lstrip().startswith(codex.NOTICES)):
+        if not (repeated or text.lstrip().startswith(hooks.NOTICES)):
             branch = (meta.git and meta.git.branch) or ""
-            self.prompt(meta.id, key, text, entry.timestamp, meta.cwd, branch)
+            self.prompt(meta.id, key, text, logged.timestamp, meta.cwd, branch)
 
     def _take_tool(self, payload: dict[str, Any]) -> None:
         match payload:
@@ -136,7 +136,7 @@ class CodexChat(Chat):
         self._add(id, "Bash", {"command": command}, output, None if code is None else code == 0)
 
     def _add(self, id: str, tool: str, arguments: object, output: str, ok: bool | None) -> None:
-        hook = codex.Hook(
+        hook = hooks.Hook(
             hook_event_name="PostToolUse",
             session_id="",
             tool_name=tool,
@@ -144,7 +144,7 @@ class CodexChat(Chat):
             tool_input=arguments,
             tool_response=output,
         )
-        step = codex.step_of(hook)
+        step = hooks.step_of(hook)
         if ok is not None:  # a hook has to guess; the transcript knows
             step.ok, step.output = ok, output
         self.add_step(step)
@@ -172,3 +172,6 @@ def unwrap(result: str) -> tuple[str, int | None]:
         case {"output": str(output), "metadata": {"exit_code": int(number)}}:
             return output, number
     return result, None
+
+
+TRANSCRIPT = CodexTranscript

@@ -1,4 +1,4 @@
-"""What setup, uninstall and doctor need to know about an agent."""
+"""What setup, uninstall, doctor and the offer to import need to know about an agent."""
 
 import shutil
 from abc import ABC, abstractmethod
@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import ClassVar
 
 from cognee_memd.base.problems import Problem
+from cognee_memd.base.project import Project
+from cognee_memd.hosts.adapter import Host
 from cognee_memd.hosts.config.installation import Installation
-from cognee_memd.hosts.config.plan import Part, Plan
+from cognee_memd.hosts.config.plan import Addition, Plan
 
 
 @dataclass(frozen=True)
-class Agent(ABC):
+class AgentConfig(ABC):
     installation: Installation
 
-    name: ClassVar[str]
-    title: ClassVar[str]
+    host: ClassVar[Host]
     programs: ClassVar[tuple[str, ...]]
+    runs_hook_line: ClassVar[bool] = True  # False if a plugin of ours sends its events
 
     @property
     @abstractmethod
@@ -26,8 +28,19 @@ class Agent(ABC):
         """Where the agent keeps the user's settings."""
 
     @abstractmethod
-    def parts(self) -> list[Part]:
-        """What connects the agent. The first part carries its events."""
+    def additions(self) -> list[Addition]:
+        """What connects the agent. The first addition carries its events."""
+
+    @property
+    def hook_line(self) -> str:
+        return self.installation.hook_line(self.host.name, self.host.recall_events)
+
+    def transcript_folders(self) -> list[Path]:
+        return []
+
+    def memory_folders(self, project: Project) -> list[Path]:
+        """Where the agent keeps its own notes on a project."""
+        return []
 
     def is_installed(self) -> bool:
         path = self.installation.environ.get("PATH")
@@ -35,20 +48,31 @@ class Agent(ABC):
 
     def is_wired(self) -> bool:
         """Whether any copy of cognee-memd gets this agent's events."""
-        return Plan(self.installation.state).put(self.parts()[0], False)
+        return Plan(self.installation.state).put(self.additions()[0], False)
 
     def wire(self, plan: Plan) -> None:
-        for part in self.parts():
-            plan.put(part, True)
+        for addition in self.additions():
+            plan.put(addition, True)
 
     def unwire(self, plan: Plan) -> None:
-        for part in reversed(self.parts()):
-            plan.put(part, False)
+        for addition in reversed(self.additions()):
+            plan.put(addition, False)
+
+    def trust_question(self, plan: Plan) -> tuple[str, str] | None:
+        """An explanation and a question, if the agent will not run our hooks without consent."""
+        return None
+
+    def trust(self, plan: Plan) -> None:  # noqa: B027 - most agents need no trust
+        """Only with the user's consent: it stands in for the agent's own question."""
+
+    def after_setup(self) -> str:
+        """Runs once the mode is chosen. Returns a notice for the user."""
+        return ""
 
     @abstractmethod
     def problems(self, plan: Plan) -> Iterable[Problem]:
         """What setup cannot put right by itself, given the files as planned."""
 
     def double_wiring(self, other: str, fix: str) -> Problem:
-        message = f"{self.title} also runs {other}, so memory is captured and injected twice"
+        message = f"{self.host.title} also runs {other}, so memory is captured and injected twice"
         return Problem("double-wiring", message, fix)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cognee_memd.hosts.adapter import Host
 from cognee_memd.hosts.config.installation import NAME, Installation, assets, is_hook_line
 from cognee_memd.hosts.config.json_text import JsonText, Keys
-from cognee_memd.hosts.config.plan import MARK, Part, Receipt, is_wholly_ours
+from cognee_memd.hosts.config.plan import MARK, Addition, Receipt, is_wholly_ours
 
 # An agent waits this long for a hook. The shim gives up by itself after 3 s and 1 s.
 RECALL_TIMEOUT_SECONDS = 5
@@ -29,14 +30,14 @@ class OwnFile:
         return "" if is_wholly_ours(text) else text
 
 
-def skills(folder: Path) -> Iterator[Part]:
+def skills(folder: Path) -> Iterator[Addition]:
     for source in sorted(assets().glob("shims/skills/*/SKILL.md")):
         content = f"{source.read_text('utf-8')}\n<!-- {MARK} -->\n"
         yield OwnFile(folder / "skills" / source.parent.name / source.name, "skills", content)
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonPart:
+class JsonAddition:
     path: Path
     what: str
     comments: bool = False  # whether the agent accepts them in this file
@@ -76,7 +77,7 @@ class JsonPart:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry(JsonPart):
+class JsonObject(JsonAddition):
     """An object under a key. Fields that the user adds to ours stay until it is removed."""
 
     keys: tuple[str, ...]
@@ -107,15 +108,15 @@ def merged(present: object, ours: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def mcp_server(path: Path, installation: Installation, *, comments: bool = False) -> Entry:
+def mcp_server(path: Path, installation: Installation, *, comments: bool = False) -> JsonObject:
     program, *arguments = installation.command("mcp")
     fields = {"type": "stdio", "command": program, "args": arguments, "env": installation.variables}
     keys = ("mcpServers", NAME)
-    return Entry(path=path, what="MCP server", comments=comments, keys=keys, fields=fields)
+    return JsonObject(path=path, what="MCP server", comments=comments, keys=keys, fields=fields)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Default(JsonPart):
+class JsonDefault(JsonAddition):
     """A top-level value that we set only while the user has not chosen one."""
 
     key: str
@@ -139,7 +140,7 @@ class Default(JsonPart):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hooks(JsonPart):
+class Hooks(JsonAddition):
     """One entry in each event's list, beside those of other tools."""
 
     entries: dict[str, dict[str, Any]]
@@ -199,14 +200,17 @@ def hook_commands(document: JsonText) -> Iterator[tuple[Keys, str]]:
         yield from search(("hooks", event), entries)
 
 
-def hook_groups(
-    line: str, capture_events: list[str], matchers: dict[str, str]
-) -> dict[str, dict[str, Any]]:
+def timeouts(host: Host) -> dict[str, int]:
+    return {
+        event: RECALL_TIMEOUT_SECONDS if event in host.recall_events else CAPTURE_TIMEOUT_SECONDS
+        for event in host.events
+    }
+
+
+def hook_groups(host: Host, line: str, matchers: dict[str, str]) -> dict[str, dict[str, Any]]:
     """Entries in the shape that Claude Code and Codex share."""
-    timeouts = dict.fromkeys(["SessionStart", "UserPromptSubmit"], RECALL_TIMEOUT_SECONDS)
-    timeouts |= dict.fromkeys(capture_events, CAPTURE_TIMEOUT_SECONDS)
     return {
         event: ({"matcher": matchers[event]} if event in matchers else {})
         | {"hooks": [{"type": "command", "command": line, "timeout": timeout}]}
-        for event, timeout in timeouts.items()
+        for event, timeout in timeouts(host).items()
     }

@@ -4,16 +4,19 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from cognee_memd.base.state import StateFolder
+from cognee_memd.hosts import HOSTS
 from cognee_memd.settings.launches import Launches, launch_environment
 from cognee_memd.settings.values import Settings
 
 CHECKOUT = Path(__file__).resolve().parents[4]
 NAME = "cognee-memd"
+# The shim gives these events its longer deadline untold. A hook line names any others.
+SHIM_RECALL_EVENTS = ("UserPromptSubmit", "SessionStart", "beforeSubmitPrompt", "sessionStart")
 
 
 def assets() -> Path:
@@ -31,7 +34,7 @@ def assets() -> Path:
 
 def is_hook_line(command: object) -> bool:
     """Whether any copy of cognee-memd wrote this command, wherever that copy lived."""
-    ours = r" -IS .*shims/hook\.py['\"]? (claude-code|codex|cursor)\b"
+    ours = rf" -IS .*shims/hook\.py['\"]? ({'|'.join(map(re.escape, HOSTS))})\b"
     return isinstance(command, str) and re.search(ours, command) is not None
 
 
@@ -83,8 +86,9 @@ class Installation:
     def command(self, verb: str) -> list[str]:
         return [str(self.python), "-I", "-m", "cognee_memd", verb]
 
-    def hook_line(self, host: str) -> str:
+    def hook_line(self, host: str, recall_events: Iterable[str] = ()) -> str:
+        untold = [event for event in recall_events if event not in SHIM_RECALL_EVENTS]
         # Python exits 2 when its script is gone, and agents take exit 2 as "block this prompt".
         prefix = "".join(f"{name}={shlex.quote(value)} " for name, value in self.variables.items())
-        words = shlex.join([str(self.python), "-IS", str(self.shim), host])
+        words = shlex.join([str(self.python), "-IS", str(self.shim), host, *untold])
         return f"{prefix}{words} 2>/dev/null || true"

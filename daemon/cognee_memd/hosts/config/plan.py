@@ -43,7 +43,7 @@ class Receipt(msgspec.Struct):
                 raise state.unwritable(error) from None
 
 
-class Part(Protocol):
+class Addition(Protocol):
     """Something of ours in one file. Both methods are safe to repeat."""
 
     @property
@@ -96,20 +96,20 @@ class Plan:
             self.refuse(path, error)
             return JsonText("")
 
-    def put(self, part: Part, wanted: bool) -> bool:
-        """Plan to add or remove `part`. Returns whether that changes anything."""
-        before = self.text(part.path)
-        if part.path in self.errors:
+    def put(self, addition: Addition, wanted: bool) -> bool:
+        """Plan to add or remove `addition`. Returns whether that changes anything."""
+        before = self.text(addition.path)
+        if addition.path in self.errors:
             return False
-        draft, receipt = self._drafts[part.path], deepcopy(self.receipt)
+        draft, receipt = self._drafts[addition.path], deepcopy(self.receipt)
         try:
-            draft.text = (part.add if wanted else part.remove)(before, receipt)
+            draft.text = (addition.add if wanted else addition.remove)(before, receipt)
         except UNREADABLE as error:
-            self.refuse(part.path, error)
+            self.refuse(addition.path, error)
             return False
         self.receipt = receipt
         if draft.text != before:
-            draft.changes.append(f"{'set' if wanted else 'remove'} {part.what}")
+            draft.changes.append(f"{'set' if wanted else 'remove'} {addition.what}")
         return draft.text != before
 
     def link(self, path: Path, target: Path | None) -> None:

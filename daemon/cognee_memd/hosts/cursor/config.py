@@ -5,25 +5,14 @@ from pathlib import Path
 
 from cognee_memd.base.problems import Problem
 from cognee_memd.hosts.config import edits
-from cognee_memd.hosts.config.agent import Agent
+from cognee_memd.hosts.config.agent import AgentConfig
 from cognee_memd.hosts.config.installation import is_hook_line
-from cognee_memd.hosts.config.plan import Part, Plan
-
-# No permission hook is among these: an invalid reply to one would block the agent.
-TIMEOUTS = {
-    "sessionStart": edits.RECALL_TIMEOUT_SECONDS,
-    "beforeSubmitPrompt": edits.RECALL_TIMEOUT_SECONDS,
-    "postToolUse": edits.CAPTURE_TIMEOUT_SECONDS,
-    "postToolUseFailure": edits.CAPTURE_TIMEOUT_SECONDS,
-    "afterAgentResponse": edits.CAPTURE_TIMEOUT_SECONDS,
-    "stop": edits.CAPTURE_TIMEOUT_SECONDS,
-    "preCompact": edits.CAPTURE_TIMEOUT_SECONDS,
-    "sessionEnd": edits.CAPTURE_TIMEOUT_SECONDS,
-}
+from cognee_memd.hosts.config.plan import Addition, Plan
+from cognee_memd.hosts.cursor.hooks import HOST
 
 
-class Cursor(Agent):
-    name, title, programs = "cursor", "Cursor", ("cursor", "cursor-agent")
+class Cursor(AgentConfig):
+    host, programs = HOST, ("cursor", "cursor-agent")
 
     @property
     def folder(self) -> Path:
@@ -34,14 +23,14 @@ class Cursor(Agent):
         return self.folder / "hooks.json"
 
     @property
-    def version(self) -> edits.Default:
-        return edits.Default(
+    def version(self) -> edits.JsonDefault:
+        return edits.JsonDefault(
             path=self.hooks_file, what="version", comments=True, key="version", value=1
         )
 
-    def parts(self) -> list[Part]:
-        line = self.installation.hook_line(self.name)
-        entries = {event: {"command": line, "timeout": limit} for event, limit in TIMEOUTS.items()}
+    def additions(self) -> list[Addition]:
+        line, timeouts = self.hook_line, edits.timeouts(HOST)
+        entries = {event: {"command": line, "timeout": limit} for event, limit in timeouts.items()}
         return [
             edits.Hooks(path=self.hooks_file, comments=True, entries=entries),
             edits.mcp_server(self.folder / "mcp.json", self.installation, comments=True),
@@ -66,3 +55,6 @@ class Cursor(Agent):
     def _commands(self, plan: Plan) -> list[str]:
         document = plan.json(self.hooks_file, comments=True)
         return [command for _, command in edits.hook_commands(document)]
+
+
+CONFIG = Cursor

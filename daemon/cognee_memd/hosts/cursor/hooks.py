@@ -10,6 +10,7 @@ from cognee_memd.domain.events import Action, Event, Kind, Step
 from cognee_memd.hosts.adapter import Host, Payload, as_json, as_text, describe_edit, paths_in
 
 # afterShellExecution and afterFileEdit repeat calls that postToolUse reports.
+# No permission hook is among these: an invalid reply to one would block the agent.
 KINDS: dict[str, Kind] = {
     "sessionStart": "start",
     "beforeSubmitPrompt": "prompt",
@@ -110,6 +111,9 @@ def reply(payload: Payload, context: str, notice: str) -> Payload | None:
 
 HOST = Host(
     name="cursor",
+    title="Cursor",
+    events=KINDS,
+    hurried_events=("preCompact",),  # its reply cannot carry the anchor
     parse=parse,
     carries_context=carries_context,
     reply=reply,

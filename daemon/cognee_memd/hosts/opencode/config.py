@@ -6,9 +6,10 @@ from pathlib import Path
 
 from cognee_memd.base.problems import Problem
 from cognee_memd.hosts.config import edits
-from cognee_memd.hosts.config.agent import Agent
+from cognee_memd.hosts.config.agent import AgentConfig
 from cognee_memd.hosts.config.installation import NAME
-from cognee_memd.hosts.config.plan import MARK, Part, Plan
+from cognee_memd.hosts.config.plan import MARK, Addition, Plan
+from cognee_memd.hosts.opencode.hooks import HOST
 
 COGNEE_PLUGIN = "cognee-opencode"
 # The plugin stays with the package, so an upgrade upgrades it and a deletion breaks nothing.
@@ -22,14 +23,15 @@ export const CogneeMemd = (input) =>
 """
 
 
-class OpenCode(Agent):
-    name, title, programs = "opencode", "OpenCode", ("opencode",)
+class OpenCode(AgentConfig):
+    host, programs = HOST, ("opencode",)
+    runs_hook_line = False
 
     @property
     def folder(self) -> Path:
         return self.installation.folder("XDG_CONFIG_HOME", ".config") / "opencode"
 
-    def parts(self) -> list[Part]:
+    def additions(self) -> list[Addition]:
         installation = self.installation
         options = {"python": str(installation.python), "variables": installation.variables}
         plugin = installation.shim.with_name("opencode.mjs")
@@ -44,3 +46,6 @@ class OpenCode(Agent):
             if COGNEE_PLUGIN in json.dumps(plan.json(config, comments=True).get(("plugin",))):
                 fix = f"remove it from `plugin` in {config}"
                 yield self.double_wiring(f"cognee's own plugin ({COGNEE_PLUGIN})", fix)
+
+
+CONFIG = OpenCode

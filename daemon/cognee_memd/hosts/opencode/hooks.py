@@ -97,6 +97,8 @@ def carries_context(event: Event) -> bool:
 
 HOST = Host(
     name="opencode",
+    title="OpenCode",
+    events=KINDS,
     parse=parse,
     carries_context=carries_context,
     reply=lambda payload, context, notice: {"context": context, "notice": notice},

@@ -3,18 +3,13 @@
 from collections.abc import Collection, Iterator
 
 from cognee_memd.base.problems import Problem
-from cognee_memd.hosts.claude_code.config import ClaudeCode
-from cognee_memd.hosts.codex.config import Codex
-from cognee_memd.hosts.config.agent import Agent
+from cognee_memd.hosts import configs
+from cognee_memd.hosts.config.agent import AgentConfig
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.hosts.config.plan import Plan, Receipt
-from cognee_memd.hosts.cursor.config import Cursor
-from cognee_memd.hosts.opencode.config import OpenCode
 from cognee_memd.install.service import find_service
 
-AGENTS: dict[str, type[Agent]] = {
-    agent.name: agent for agent in (ClaudeCode, Codex, Cursor, OpenCode)
-}
+AGENTS = configs()
 
 
 def installed_agents(installation: Installation) -> list[str]:
@@ -25,17 +20,20 @@ def wired_agents(installation: Installation) -> list[str]:
     return [name for name, agent in AGENTS.items() if agent(installation).is_wired()]
 
 
-def plan_setup(installation: Installation, names: Collection[str], trust_codex: bool) -> Plan:
+def plan_setup(
+    installation: Installation, names: Collection[str], trusted: Collection[str] = ()
+) -> Plan:
+    """`trusted` names the agents in which the user lets us mark our hooks as trusted."""
     plan = Plan(installation.state)
     installed = set(installed_agents(installation))
     plan.receipt.left_out = installed.difference(names, wired_agents(installation))
     for name in names:
         agent = AGENTS[name](installation)
         agent.wire(plan)
-        if trust_codex and isinstance(agent, Codex):
+        if name in trusted:
             agent.trust(plan)
     if service := find_service(installation):
-        for unit in service.parts():
+        for unit in service.units():
             # Neither manager can listen on a path that is too long for a socket address.
             plan.put(unit, installation.state.socket_path_fits)
     plan.link(installation.command_link, installation.program)
@@ -50,7 +48,7 @@ def plan_uninstall(installation: Installation, names: Collection[str]) -> Plan:
         AGENTS[name](installation).unwire(plan)
     if not names:
         plan.link(installation.command_link, None)
-        for unit in service.parts() if (service := find_service(installation)) else ():
+        for unit in service.units() if (service := find_service(installation)) else ():
             plan.put(unit, False)
     return plan
 
@@ -64,23 +62,27 @@ def expected_agents(installation: Installation) -> list[str]:
     return [name for name in installed_agents(installation) if name not in left_out]
 
 
-def problems_of(agent: Agent) -> Iterator[Problem]:
+def problems_of(agent: AgentConfig) -> Iterator[Problem]:
     state = agent.installation.state
     as_it_is, as_it_should_be = Plan(state), Plan(state)
     yield from agent.problems(as_it_is)
     agent.wire(as_it_should_be)
     for error in (as_it_is.errors | as_it_should_be.errors).values():
         yield Problem("config-unreadable", error.cause, error.fix)
-    fix = f"run `cognee-memd setup --host {agent.name}`"
-    events = agent.parts()[0]
+    fix = f"run `cognee-memd setup --host {agent.host.name}`"
+    events = agent.additions()[0]
     changes = as_it_should_be.changes
     if f"remove {events.what}" in changes.get(events.path, []):
         yield agent.double_wiring("our hooks through its plugin", fix)
     elif f"set {events.what}" in changes.get(events.path, []):
         if not agent.is_wired():
-            yield Problem("not-wired", f"{agent.title} is installed but not connected", fix)
+            yield Problem("not-wired", f"{agent.host.title} is installed but not connected", fix)
         else:
-            message = f"{agent.title}'s wiring in {events.path} is incomplete or leads elsewhere"
+            message = (
+                f"{agent.host.title}'s wiring in {events.path} is incomplete or leads elsewhere"
+            )
             yield Problem("stale-wiring", f"{message}, such as to a moved or deleted copy", fix)
     elif any("set MCP server" in whats for whats in changes.values()):
-        yield Problem("stale-wiring", f"{agent.title} lacks our MCP server, or has an old one", fix)
+        yield Problem(
+            "stale-wiring", f"{agent.host.title} lacks our MCP server, or has an old one", fix
+        )

@@ -1,0 +1,56 @@
+"""The hook format that Claude Code defined and Codex adopted."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from cognee_memd.domain.events import Event, Kind, Step
+from cognee_memd.hosts.adapter import Payload
+
+
+class BaseHook(Struct):
+    hook_event_name: str
+    session_id: str
+    cwd: str = ""
+    source: str = ""
+    prompt: str = ""
+    last_assistant_message: str | None = None
+    tool_name: str = ""
+    tool_use_id: str = ""
+    tool_input: Any = None
+    tool_response: Any = None
+
+
+H = TypeVar("H", bound=BaseHook)
+
+
+def event_of(
+    hook: H, kind: Kind, turn: str | None, notices: tuple[str, ...], step_of: Callable[[H], Step]
+) -> Event:
+    """A prompt that begins with one of `notices` is the host's own, not the user's."""
+    notice = hook.prompt.lstrip().startswith(notices)
+    texts = {"prompt": "" if notice else hook.prompt, "answer": hook.last_assistant_message}
+    return Event(
+        kind=kind,
+        session=hook.session_id,
+        cwd=hook.cwd,
+        turn=turn or "",
+        text=texts.get(kind) or "",
+        step=step_of(hook) if kind in ("tool", "before_tool") else None,
+        source=hook.source,
+        notice=notice,
+    )
+
+
+def carries_context(event: Event) -> bool:
+    # Context on any other event restarts the model, or marks the hook as failed.
+    return event.kind in ("start", "prompt", "before_tool", "tool")
+
+
+def reply(payload: Payload, context: str, notice: str) -> Payload | None:
+    output: Payload = {"systemMessage": notice} if notice else {}
+    if context:
+        event = payload["hook_event_name"]
+        output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
+    return output or None

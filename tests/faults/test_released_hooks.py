@@ -1,0 +1,65 @@
+"""The hook lines that release 0.1.0 installed, and its shim, work with today's daemon.
+
+release-0.1.0/ holds that shim and the files that its setup wrote. Never edit them.
+"""
+
+import json
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from cognee_memd.hosts.config.installation import Installation
+from cognee_memd.install import connections
+from tests.harness import DECISION, QUESTION, REASON, SHIM, context_of, wait_for
+
+RELEASED = Path(__file__).with_name("release-0.1.0")
+OLD_SHIM = RELEASED / "shims/hook.py"
+
+
+def released_configs(home, shim):
+    text = (RELEASED / "configs.json").read_text()
+    for mark, path in (("@PYTHON@", Installation(home.env).python), ("@SHIM@", shim)):
+        text = text.replace(mark, json.dumps(shlex.quote(str(path)))[1:-1])
+    return json.loads(text)
+
+
+@pytest.mark.parametrize("shim", [OLD_SHIM, SHIM], ids=["its shim", "today's shim"])
+def test_its_hook_lines_capture_and_recall(home, shim):
+    def fire(file, chat, event, **fields):
+        line = released_configs(home, shim)[file]["hooks"][event][0]["hooks"][0]["command"]
+        payload = json.dumps(home.chat(chat).payload(event, **fields))
+        return subprocess.check_output(line, shell=True, input=payload, env=home.env, text=True)
+
+    pid = home.status()["pid"]
+    fire(".claude/settings.json", "first", "UserPromptSubmit", prompt=DECISION)
+    fire(".claude/settings.json", "first", "Stop", last_assistant_message="Done.")
+    wait_for(lambda: home.call("search", query="checkout"))
+
+    reply = fire(".codex/hooks.json", "second", "UserPromptSubmit", prompt=QUESTION)
+
+    assert REASON in context_of(reply)
+    assert home.status()["pid"] == pid
+
+
+def test_its_shim_starts_todays_daemon(cold_home):
+    cold_home.hook(cold_home.chat().payload("Stop", last_assistant_message="Hi"), shim=OLD_SHIM)
+
+    cold_home.wait_until_up()
+    wait_for(lambda: cold_home.status()["stored"]["turns"] == 1)
+
+
+def test_setup_keeps_its_entries_as_they_are_so_codex_still_trusts_them(cold_home):
+    configs = released_configs(cold_home, SHIM)
+    for name, config in configs.items():
+        (cold_home.path / name).parent.mkdir()
+        (cold_home.path / name).write_text(json.dumps(config))
+    installation, names = Installation(cold_home.env), ["claude-code", "codex", "cursor"]
+    assert connections.wired_agents(installation) == names
+
+    connections.plan_setup(installation, names).apply()
+
+    for name, config in configs.items():
+        hooks = json.loads((cold_home.path / name).read_text())["hooks"]
+        assert {event: hooks[event] for event in config["hooks"]} == config["hooks"]
