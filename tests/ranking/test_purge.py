@@ -32,7 +32,8 @@ def word(number):
 def test_no_forgotten_word_remains_in_any_segment(actions):
     with closing(schema.connect(":memory:")) as db, pytest.MonkeyPatch.context() as patch:
         patch.setattr(index, "PURGE_PAGES", 1)
-        schema.migrate(db, 1)
+        for version in range(schema.FORMAT_VERSION):
+            schema.migrate(db, version + 1)
         db.execute("INSERT INTO keywords (keywords, rank) VALUES ('pgsz', 64)")
         db.execute("BEGIN")
         kept, gone = {}, []

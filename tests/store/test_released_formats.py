@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import json
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,14 @@ from cognee_memd.store import schema
 from tests.harness import DECISION, QUESTION, REASON
 
 SAMPLES = Path(__file__).with_name("format-1")
+KINDS = {
+    "codex": "chat",
+    "import": "chat",
+    "remember": "note",
+    "notes": "note",
+    "decisions": "decision",
+    "git": "commit",
+}
 
 
 def assert_holds_the_sample(home):
@@ -23,12 +32,61 @@ def assert_holds_the_sample(home):
     assert REASON in home.chat().prompt(QUESTION)
 
 
+def put_database(home):
+    home.state.create()
+    home.state.database.write_bytes(gzip.decompress((SAMPLES / "memd.db.gz").read_bytes()))
+
+
 def test_a_database(cold_home):
-    cold_home.state.create()
-    cold_home.state.database.write_bytes(gzip.decompress((SAMPLES / "memd.db.gz").read_bytes()))
+    put_database(cold_home)
 
     assert_holds_the_sample(cold_home)
     assert cold_home.status()["syncs"]["final"] == 1
+
+
+def test_forgetting_reaches_the_copy_made_before_migrating(cold_home):
+    put_database(cold_home)
+    cold_home.start()
+    [found] = cold_home.call("search", query="checkout retries")
+    assert "memd.db.format-1.bak" in cold_home.files_holding(REASON)
+
+    cold_home.call("forget", ids=[found["id"]])
+
+    assert cold_home.files_holding(REASON) == []
+
+
+def test_a_stored_turn_gets_its_kind_from_its_host(cold_home):
+    put_database(cold_home)
+    for seq, host in enumerate(KINDS, 100):
+        cold_home.execute(
+            "INSERT INTO sessions (seq, name, dataset, server, host, project, project_name, root,"
+            " started, active, ended)"
+            " VALUES (?1, ?2, 'agent_sessions', '', ?2, '', '', '', 1, 1, 1)",
+            *(seq, host),
+        )
+        cold_home.execute(
+            "INSERT INTO turns (id, dataset, session, time, closed, prompt)"
+            " VALUES (?2, 'agent_sessions', ?1, 1, 1, 'Ship on Tuesdays.')",
+            *(seq, host),
+        )
+    cold_home.start()
+
+    assert_kinds(cold_home)
+
+
+def test_an_exported_turn_gets_its_kind_from_its_host(home):
+    turn = {"type": "turn", "time": "2026-01-01T00:00:00Z", "prompt": "Ship on Tuesdays."}
+    lines = [turn | {"id": host, "session": host, "host": host} for host in KINDS]
+    home.call("import", kind="export", lines=lines)
+
+    assert_kinds(home)
+    exported = map(json.loads, home.cli("export").stdout.splitlines()[1:])
+    assert {line["host"]: line["kind"] for line in exported} == KINDS
+
+
+def assert_kinds(home):
+    shown = [home.call("show", id=host) for host in KINDS]
+    assert {turn["host"]: turn["kind"] for turn in shown} == KINDS
 
 
 def test_a_spool(cold_home):

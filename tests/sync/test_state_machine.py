@@ -19,7 +19,8 @@ class OneChat(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.db = schema.connect(Path(":memory:"))
-        schema.migrate(self.db, 1)
+        for version in range(schema.FORMAT_VERSION):
+            schema.migrate(self.db, version + 1)
         self.clock = itertools.count(1_000)
         self.sent, self.delayed = [], []
         self.runs = self.exits = self.steps = self.answers = 0

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Step
+from cognee_memd.domain.turns import MemoryKind
 
 FORMAT = "cognee-memd"
 VERSION = 1
@@ -16,6 +17,12 @@ MAX_BATCH = 200  # lines in one `import` call
 
 Kind = str  # what an import reads: one of transfer.kinds.KINDS
 DOCUMENTS: tuple[Kind, ...] = ("notes", "decisions")
+KIND_BY_HOST: dict[str, MemoryKind] = {
+    "remember": "note",
+    "notes": "note",
+    "decisions": "decision",
+    "git": "commit",
+}
 Outcome = Literal["added", "updated", "known", "forgotten", "empty", "deleted", "refused"]
 Name = Annotated[str, Meta(min_length=1, max_length=300)]
 Time = Annotated[datetime, Meta(tz=True)]
@@ -37,6 +44,7 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     dataset: str = ""
     session: Name
     host: str = ""
+    kind: MemoryKind | None = None
     project: Project = Project()  # with the branch that this turn was on
     key: str = ""  # a transcript's own name for the turn
     cwd: str = ""  # where the steps' paths start, if not at the project's root
@@ -48,6 +56,11 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     pinned: bool = False
     replaced: bool = False
     correction: str = ""
+
+    @property
+    def memory_kind(self) -> MemoryKind:
+        """Format 1 had no `kind`, and said it in `host`."""
+        return self.kind or KIND_BY_HOST.get(self.host, "chat")
 
 
 Line = TurnLine | Tombstone

@@ -1,10 +1,14 @@
 """A turn as stored: a prompt, its tool calls and the answer."""
 
 import hashlib
+from typing import Literal
 
 from msgspec import Struct
 
 from cognee_memd.domain.events import Step
+
+# A turn of a chat, a note, a decision record or a commit. The last three stand alone.
+MemoryKind = Literal["chat", "note", "decision", "commit"]
 
 
 class Turn(Struct):
@@ -25,6 +29,7 @@ class Turn(Struct):
     project: str
     project_name: str
     root: str
+    kind: MemoryKind = "chat"
     steps: list[Step] = []
 
     @property

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.domain.turns import Turn
+from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.outlines import Move, Outline, Reason
 from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, replaces, trace
 from cognee_memd.text.terminal import one_line
@@ -74,6 +74,7 @@ class Episode:
             session=self.first.session,
             time=iso_time(self.first.time),
             host=self.first.host,
+            kind=self.first.kind,
             project=self.first.project_name,
             branch=self.first.branch,
             dataset=self.first.dataset,
@@ -100,6 +101,7 @@ class EpisodeJson(Struct, kw_only=True):
     session: str
     time: str
     host: str
+    kind: MemoryKind
     project: str
     branch: str
     dataset: str

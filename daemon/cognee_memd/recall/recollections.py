@@ -18,7 +18,7 @@ MAX_ID_CHARS = 120
 MAX_NAME_CHARS = 40
 MAX_FILES = 6
 ROOMY = 200
-OPENERS = {"git": "Commit", "remember": "Note", "notes": "Note", "decisions": "Decision record"}
+OPENERS = {"chat": "Asked", "note": "Note", "decision": "Decision record", "commit": "Commit"}
 # Our wrapper, and what hosts and models use to mark who is speaking.
 MARKUP = re.compile(
     r"(?i)[<＜](?=[\W_]{0,8}(?:cognee|system|user_|assistant\b|human\b|developer\b)|/\w+[-_]|\|)"
@@ -142,7 +142,7 @@ def full(item: Recollection, here: Project, query: str, width: int) -> str:
             explains = any(reason in said for reason in stated)
             lines.append(f"{label}, with the reason: {said}" if explains else f"{label}: {said}")
 
-    quote(OPENERS.get(episode.first.host, "Asked"), episode.trigger)
+    quote(OPENERS[episode.first.kind], episode.trigger)
     lines += story(episode, width)
     for turn, outline in list(zip(episode.turns, episode.outlines, strict=True))[1:][-3:]:
         if outline.subject:

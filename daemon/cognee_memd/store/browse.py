@@ -58,6 +58,7 @@ class Preview(Struct):
     time: str
     session: str
     host: str
+    kind: str
     project: str
     project_id: str
     branch: str
@@ -161,7 +162,7 @@ def previews(db: Connection, seqs: list[int]) -> dict[int, Preview]:
     """In the order asked for, less any that have been forgotten."""
     query = (
         f"SELECT t.id, {iso('t.time')} AS time, s.name AS session, host, project_name AS project,"
-        " project AS project_id, branch, substr(prompt, 1, ?2) AS prompt,"
+        " project AS project_id, kind, branch, substr(prompt, 1, ?2) AS prompt,"
         " substr(answer, 1, ?2) AS answer, substr(correction, 1, ?2) AS correction,"
         " pinned, replaced, (SELECT count(DISTINCT id) FROM injections AS i"
         "  CROSS JOIN injected ON injection = i.seq WHERE i.turn = ?1) AS recalled"

@@ -112,13 +112,13 @@ def latest_turns(db: Connection, session: int, limit: int) -> list[int]:
 def last_stop(db: Connection, dataset: str, project: str, server: str) -> list[int]:
     """The last closed turn of the project's latest chat that has one."""
     rows = db.execute(
-        "SELECT (SELECT seq FROM turns WHERE session = s.seq AND closed"
+        "SELECT (SELECT seq FROM turns WHERE session = s.seq AND closed AND kind = 'chat'"
         "  ORDER BY time DESC, seq DESC LIMIT 1) AS turn"
         " FROM sessions AS s WHERE dataset = ?1 AND project = ?2"
         " AND (?3 = '' OR server IN ('', ?3))"
-        " AND host NOT IN (SELECT value FROM json_each(?4)) AND turn NOT NULL"
+        " AND turn NOT NULL"
         " ORDER BY active DESC LIMIT 1",
-        (dataset, project, server, as_json(outlines.STANDALONE_HOSTS)),
+        (dataset, project, server),
     )
     return [seq for (seq,) in rows]
 

@@ -12,8 +12,6 @@ from cognee_memd.episodes.tracing import continues
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600
 MAX_STEPS = 300  # the last ones of a longer turn
-NOTE_HOSTS = ("remember", "notes", "decisions")
-STANDALONE_HOSTS = (*NOTE_HOSTS, "git")
 
 decode = msgspec.json.Decoder(Outline).decode
 
@@ -42,7 +40,7 @@ def note_turn(db: Connection, turn: int) -> None:
 
 def turn_row(db: Connection, turn: int) -> Row:
     row: Row = db.execute(
-        "SELECT t.seq, t.session, t.dataset, t.time, prompt, answer, project, host"
+        "SELECT t.seq, t.session, t.dataset, t.time, prompt, answer, project, kind"
         " FROM turns AS t JOIN sessions AS s ON s.seq = t.session WHERE t.seq = ?",
         (turn,),
     ).fetchone()
@@ -59,7 +57,9 @@ def outline_turn(db: Connection, turn: Row) -> Outline:
         Step(tool=tool, action=action, input=input, output=output, ok=bool(ok), files=paths(files))
         for _, tool, action, input, output, ok, files in reversed(rows)
     ]
-    outline = outline_of(turn["prompt"], turn["answer"], steps, turn["host"] in NOTE_HOSTS)
+    outline = outline_of(
+        turn["prompt"], turn["answer"], steps, turn["kind"] in ("note", "decision")
+    )
     outline.ended = rows[0]["time"] if rows else turn["time"]
     return outline
 
@@ -70,7 +70,7 @@ def paths(files: str) -> list[str]:
 
 def episode_for(db: Connection, turn: Row, outline: Outline) -> int:
     seq: int = turn["seq"]
-    if turn["host"] in STANDALONE_HOSTS:
+    if turn["kind"] != "chat":
         return seq
     recent = db.execute(
         "SELECT episode FROM turns AS t CROSS JOIN outlines ON turn = t.seq WHERE session = ?1"

@@ -24,12 +24,20 @@ def rebuild(database: Path) -> None:
     fresh = database.with_name(f"{database.name}.new")
     for suffix in ("", "-wal", "-shm"):
         Path(f"{fresh}{suffix}").unlink(missing_ok=True)
-    with closing(schema.open_for_writing(fresh)) as new, closing(schema.connect(database)) as old:
+    fresh.touch(0o600)
+    with closing(schema.connect(fresh)) as new, closing(schema.connect(database)) as old:
         old.text_factory = lambda stored: stored.decode(errors="replace")
-        new.execute("PRAGMA foreign_keys = OFF")
+        # Damage may have stopped a migration, so rows are copied in the format that they have.
+        found = readable_format(old)
+        for version in range(1, found + 1):
+            schema.migrate(new, version)
         new.execute("BEGIN")
-        for table in tables_to_copy():
+        for table in tables_to_copy(found):
             copy_table(old, new, table)
+        new.execute("COMMIT")
+        for version in range(found + 1, schema.FORMAT_VERSION + 1):
+            schema.migrate(new, version)
+        new.execute("BEGIN")
         mend(new)
         new.execute("COMMIT")
     kept = database.with_name(f"{database.name}{DAMAGED_MARK}{time.time_ns() // 1_000_000}")
@@ -40,11 +48,19 @@ def rebuild(database: Path) -> None:
     fresh.replace(database)
 
 
-def tables_to_copy() -> list[str]:
+def readable_format(old: sqlite3.Connection) -> int:
+    with suppress(*UNREADABLE):
+        if 0 < (found := old.execute("PRAGMA user_version").fetchone()[0]) < schema.FORMAT_VERSION:
+            return int(found)
+    return schema.FORMAT_VERSION
+
+
+def tables_to_copy(found: int) -> list[str]:
     return [
         table
         for file in sorted(schema.MIGRATIONS.glob("*.sql"))
-        if not any(map(file.match, REBUILT_FROM_TURNS))
+        if int(file.name.partition("-")[0]) <= found
+        and not any(map(file.match, REBUILT_FROM_TURNS))
         for table in re.findall(r"CREATE TABLE (\w+)", file.read_text())
     ]
 

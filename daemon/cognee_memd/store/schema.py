@@ -11,7 +11,7 @@ from pathlib import Path
 from cognee_memd.base.errors import UserError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUSY_SECONDS = 0.25  # well inside a hook's deadline, so that a locked database means the spool
 WAL_LIMIT_BYTES = 8 << 20
 DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -94,6 +94,12 @@ def connect(path: Path) -> sqlite3.Connection:
 def migrate(db: sqlite3.Connection, version: int) -> None:
     script = "\n".join(file.read_text() for file in sorted(MIGRATIONS.glob(f"{version}-*.sql")))
     db.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {version};\nCOMMIT;")
+
+
+def drop_backups(database: Path) -> None:
+    """The copies made before migrations. Nothing can be forgotten while one of them holds it."""
+    for copy in database.parent.glob(f"{database.name}.format-*.bak*"):
+        copy.unlink(missing_ok=True)
 
 
 def back_up(db: sqlite3.Connection, path: Path) -> None:

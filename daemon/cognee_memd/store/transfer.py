@@ -55,7 +55,8 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
         return "empty"
     session = session_for(db, line, kind)
     seconds = line.time.timestamp()
-    turn = turns.add(db, line.id, session, seconds, line.project.branch, line.prompt, line.answer)
+    said = line.prompt, line.answer
+    turn = turns.add(db, line.id, session, seconds, line.project.branch, *said, line.memory_kind)
     assert turn is not None
     if line.key:
         db.execute("INSERT OR IGNORE INTO turn_keys VALUES (?, ?, ?)", (session, line.key, turn))
@@ -188,6 +189,7 @@ def line_of(turn: Turn, closed: bool) -> TurnLine:
         dataset=turn.dataset,
         session=turn.session,
         host=turn.host,
+        kind=turn.kind,
         project=Project(turn.project, turn.project_name, turn.root, turn.branch),
         time=moment(turn.time),
         prompt=turn.prompt,

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 import msgspec
 
 from cognee_memd.domain.events import Step
-from cognee_memd.domain.turns import Turn
+from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.store import index, outbox, outlines
 
 
@@ -14,7 +14,8 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
     """In the order asked for, less any that have been forgotten."""
     rows = db.execute(
         "SELECT t.seq, t.id, t.dataset, t.time, t.branch, t.pinned, t.replaced, t.correction,"
-        " t.prompt, t.answer, s.seq, s.name, s.server, s.host, s.project, s.project_name, s.root"
+        " t.prompt, t.answer, s.seq, s.name, s.server, s.host, s.project, s.project_name, s.root,"
+        " t.kind"
         " FROM json_each(?) AS wanted CROSS JOIN turns AS t ON t.seq = wanted.value"
         " JOIN sessions AS s ON s.seq = t.session ORDER BY wanted.key",
         (msgspec.json.encode(seqs).decode(),),
@@ -64,14 +65,21 @@ def in_session(db: Connection, session: int) -> list[int]:
 
 
 def add(
-    db: Connection, id: str, session: int, time: float, branch: str, prompt: str, answer: str = ""
+    db: Connection,
+    id: str,
+    session: int,
+    time: float,
+    branch: str,
+    prompt: str,
+    answer: str = "",
+    kind: MemoryKind = "chat",
 ) -> int | None:
     """Add an open turn. Return None if the dataset has this id, or has forgotten it."""
     added = db.execute(
-        "INSERT OR IGNORE INTO turns (id, dataset, session, time, branch, prompt, answer)"
-        " SELECT ?1, dataset, seq, ?3, ?4, ?5, ?6 FROM sessions AS s WHERE seq = ?2"
+        "INSERT OR IGNORE INTO turns (id, dataset, session, time, branch, prompt, answer, kind)"
+        " SELECT ?1, dataset, seq, ?3, ?4, ?5, ?6, ?7 FROM sessions AS s WHERE seq = ?2"
         " AND NOT EXISTS (SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = s.dataset)",
-        (id, session, time, branch, prompt, answer),
+        (id, session, time, branch, prompt, answer, kind),
     )
     return added.lastrowid if added.rowcount else None
 

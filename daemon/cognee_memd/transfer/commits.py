@@ -85,6 +85,7 @@ def turn_of(commit: re.Match[str], project: Project) -> TurnLine | None:
         id=id,
         session=f"commit-{id}",
         host=HOST,
+        kind="commit",
         project=project,
         time=moment(int(seconds or 0)),
         prompt=subject,

@@ -53,6 +53,7 @@ def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item
         id="",
         session="",
         host=kind,
+        kind="decision" if kind == "decisions" else "note",
         project=replace(project, branch=""),
         time=date_of(path, project.root, text if kind == "decisions" else ""),
         steps=[Step(tool="Read", action="read", input=source, files=[source])],

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Annotated
 
+import anyio
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
@@ -15,11 +16,11 @@ from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Callers, session_named
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.records import Origin
-from cognee_memd.domain.turns import Turn, make_id
+from cognee_memd.domain.turns import MemoryKind, Turn, make_id
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hit
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import index, notes, sessions, syncs, turns
+from cognee_memd.store import index, notes, schema, sessions, syncs, turns
 from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
 
@@ -43,6 +44,7 @@ class Found(Struct):
     text: str
     score: float
     host: str = ""
+    kind: MemoryKind = "chat"
     source: str = "local"
 
 
@@ -57,6 +59,7 @@ class Memory(Struct, kw_only=True):
     project: str
     dataset: str
     host: str = ""
+    kind: MemoryKind = "chat"
     branch: str = ""
     prompt: str = ""
     answer: str = ""
@@ -120,7 +123,14 @@ def found_locally(turn: Turn, hit: Hit) -> Found:
         text = f"{text}\n{hit.passage}".strip()  # a step matched
     score = round(hit.score, 4)
     return Found(
-        turn.id, turn.session, iso_time(turn.time), turn.project_name, text, score, turn.host
+        turn.id,
+        turn.session,
+        iso_time(turn.time),
+        turn.project_name,
+        text,
+        score,
+        turn.host,
+        turn.kind,
     )
 
 
@@ -157,6 +167,7 @@ def memory_of(turn: Turn) -> Memory:
         project=turn.project_name,
         dataset=turn.dataset,
         host=turn.host,
+        kind=turn.kind,
         branch=turn.branch,
         prompt=turn.prompt,
         answer=turn.answer,
@@ -214,6 +225,8 @@ class Forgetter:
         if absent and not settings.server:
             raise unknown(absent)
         seqs = [seq for seq in local.values() if seq is not None]
+        if seqs:
+            await anyio.to_thread.run_sync(schema.drop_backups, self.store.path)
         for start in range(0, len(seqs), FORGET_BATCH):
             await self.store.write(turns.forget, seqs[start : start + FORGET_BATCH], time.time())
         self.ranker.drop(seqs)
