@@ -1,4 +1,4 @@
-"""Sleep, a clock that is set and a reused pid each show as a problem, which passes."""
+"""Sleep and a reused pid are noted, and fail no check. A clock that is set back is a problem."""
 
 import os
 import signal
@@ -17,7 +17,7 @@ real = time.time
 time.time = lambda: real() + int(os.readlink(os.path.expanduser("~/shift")))
 from cognee_memd import cli
 from cognee_memd.base import problems
-problems.PASSING_SECONDS = int(os.environ.get("PASSING_SECONDS", problems.PASSING_SECONDS))
+problems.BRIEF_SECONDS = int(os.environ.get("BRIEF_SECONDS", problems.BRIEF_SECONDS))
 cli.main()
 """
 
@@ -43,6 +43,13 @@ def step(chat, command, shift):
     chat.send("PostToolUse", at=time.time() + shift, **call)
 
 
+def assert_only_noted(home, words):
+    for command, verdict in (("doctor", "No problems found"), ("status", "healthy")):
+        said = " ".join(home.cli(command).stdout.split())
+        assert words in said and verdict in said
+    assert home.problems() == []
+
+
 def test_sleep_and_wake(cold_home):
     home, daemon = cold_home, start_shiftable(cold_home)
     watched, unseen = home.chat(agent=home.agent()), home.chat(env={"CLAUDE_PID": "0"})
@@ -55,13 +62,12 @@ def test_sleep_and_wake(cold_home):
 
     wait_for(lambda: home.status()["syncs"]["final"] == 1)
     assert [session["id"] for session in home.status()["sessions"]] == [watched.name]
-    assert home.problems() == ["clock"]
-    assert "slept, or its clock jumped ahead, for 8:00:00" in home.doctor_says()
+    assert_only_noted(home, "slept, or its clock jumped ahead, for 8:00:00")
 
     step(unseen, "make", 8 * HOUR)
 
     status = home.status()
-    assert (status["problems"], len(status["sessions"]), status["pid"]) == ([], 2, daemon)
+    assert (status["notes"], len(status["sessions"]), status["pid"]) == ([], 2, daemon)
     assert REASON in home.json("search", QUESTION)[0]["text"]
 
 
@@ -72,15 +78,15 @@ def test_a_wake_is_not_reported_once_work_has_gone_on(cold_home):
     step(home.chat(), "make", HOUR)
 
     assert "slept" in home.log()
-    assert home.problems() == []
+    assert home.status()["notes"] == []
 
 
 def test_a_wake_with_no_work_after_it_is_reported_for_a_while_only(cold_home):
-    start_shiftable(cold_home, PASSING_SECONDS="2")
+    start_shiftable(cold_home, BRIEF_SECONDS="2")
     shift_clock(cold_home, HOUR)
 
     wait_for(lambda: "slept" in cold_home.log())
-    wait_for(lambda: cold_home.problems() == [])
+    wait_for(lambda: cold_home.status()["notes"] == [])
 
 
 @pytest.mark.parametrize("jump", [-HOUR, -400 * 24 * HOUR, 400 * 24 * HOUR])
@@ -126,7 +132,6 @@ def test_a_reused_pid_is_reported_and_its_new_owner_left_alone(home):
     home.start()
 
     wait_for(lambda: home.status()["syncs"]["final"] == 1)
-    assert home.problems() == ["reused-pid"]
-    assert f"pid {bystander.pid} was the agent" in home.doctor_says()
+    assert_only_noted(home, f"pid {bystander.pid} was the agent")
     assert "pid" not in home.chat().start()["systemMessage"]
-    assert (home.problems(), bystander.poll()) == ([], None)
+    assert (home.status()["notes"], bystander.poll()) == ([], None)

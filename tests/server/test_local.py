@@ -8,12 +8,11 @@ import psutil
 import pytest
 
 from cognee_memd.base.problems import Problems
-from cognee_memd.base.state import StateFolder
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.local import environment
 from cognee_memd.cognee.local.children import child, output_lines
 from cognee_memd.cognee.local.observer import Observer
-from cognee_memd.cognee.remote import Remote
+from cognee_memd.cognee.local.servers import LocalServers
 from cognee_memd.settings import Launches
 from cognee_memd.store.database import Store
 from tests.harness import wait_for
@@ -119,12 +118,12 @@ def test_embedded_mode_never_loads_the_http_client():
 @pytest.mark.parametrize("key_in_file", [True, False])
 async def test_a_changed_file_wins_and_launches_that_differ_are_reported(cold_home, key_in_file):
     launches, problems, key = Launches(cold_home.path), Problems(), {"LLM_API_KEY": "made-up"}
-    remote = Remote(None, problems, StateFolder.locate(cold_home.env), launches, None)
+    servers = LocalServers(cold_home.path, None, problems, None)
 
     def model_after(**own):
         settings = launches.resolve(key | own)
-        remote.notice(None, settings)
-        return remote.local_server(settings).settings.values["LLM_MODEL"]
+        servers.want(settings, launches.default())
+        return servers.of(settings).settings.values["LLM_MODEL"]
 
     def file_says(model):
         use(cold_home, {"LLM_MODEL": model} | (key if key_in_file else {}))

@@ -1,6 +1,7 @@
 """Writes reach the server in order and once, whatever it does."""
 
 import json
+import math
 import threading
 import time
 import uuid
@@ -8,7 +9,7 @@ import uuid
 import pytest
 
 from cognee_memd.cognee.api.failures import ServerFailure
-from cognee_memd.cognee.outbox.chores import retry_delay
+from cognee_memd.cognee.outbox.courier import backoff_after
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.server.fake import HANG_UP, Reply, answer_of
 from tests.server.launching import (
@@ -341,7 +342,7 @@ def test_marks_follow_uploaded_history_and_no_other(home, fake):
 
 
 @pytest.mark.parametrize(
-    ("chore", "kind", "longest"),
+    ("action", "kind", "longest"),
     [
         ("improve", "server_error", 6 * 3600),
         ("erase", "improve_failed", 6 * 3600),
@@ -349,6 +350,7 @@ def test_marks_follow_uploaded_history_and_no_other(home, fake):
         ("send", "unreachable", 60),
     ],
 )
-def test_only_retries_that_may_spend_tokens_slow_to_hours(chore, kind, longest):
+def test_only_retries_that_may_spend_tokens_slow_to_hours(action, kind, longest):
     failure = ServerFailure(kind, "it failed")
-    assert [retry_delay(chore, failure, earlier) for earlier in (0, 1, 99)] == [1, 2, longest]
+    pauses = [backoff_after(action, failure, earlier).remaining for earlier in (0, 1, 99)]
+    assert list(map(math.ceil, pauses)) == [1, 2, longest]

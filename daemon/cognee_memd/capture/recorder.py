@@ -31,7 +31,7 @@ class Recorder:
         store: Store,
         state: StateFolder,
         problems: Problems,
-        on_stored: Callable[[Stored], None],
+        on_stored: Callable[[], None],
         on_drained: Callable[[], None],
     ) -> None:
         self._store = store
@@ -98,7 +98,7 @@ class Recorder:
 
     async def _write(self, record: Record) -> Stored:
         stored = await self._store.write(captures.store_record, record)
-        self._on_stored(stored)
+        self._on_stored()
         return stored
 
     async def _drain_file(self, path: Path) -> None:

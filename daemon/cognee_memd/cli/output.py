@@ -31,6 +31,11 @@ def local_time(iso: str) -> str:
     return datetime.fromisoformat(iso).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
+def print_notes(notes: list[str]) -> None:
+    for note in notes:
+        say(f"note      {note}")
+
+
 def print_problems(problems: list[dict[str, str]]) -> None:
     for problem in problems:
         say(f"problem   {problem['message']}", fg="red")

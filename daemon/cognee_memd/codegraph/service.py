@@ -7,6 +7,7 @@ from os.path import join
 import anyio
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import Changes
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.project import REPOSITORY_SETTINGS
 from cognee_memd.codegraph.refresh import Refresh
@@ -38,7 +39,7 @@ class CodeGraph:
         self._repositories: dict[str, Repository] = {}
         self._loaded = False
         self._stale: set[str] = set()
-        self._wake = anyio.Event()
+        self._changes = Changes()
         self._one_indexer = anyio.Lock()
         self._watcher = Watcher(problems, self._notice_change)
         self.running: dict[str, Refresh] = {}
@@ -123,12 +124,11 @@ class CodeGraph:
 
     def _notice_change(self, root: str) -> None:
         self._stale.add(root)
-        self._wake.set()
+        self._changes.notify()
 
     async def _follow_changes(self) -> None:
         while True:
-            await self._wake.wait()
-            self._wake = anyio.Event()
+            await self._changes.wait()
             for root in sorted(self._stale):
                 self._stale.discard(root)
                 try:

@@ -1,36 +1,48 @@
-"""The daemon's one door to cognee servers. In embedded mode it does nothing."""
+"""All that the rest of the daemon may ask of cognee servers. In embedded mode it does nothing."""
 
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
+from sqlite3 import Connection
 
 import anyio
-from anyio.abc import TaskGroup
+from msgspec import Struct
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
+from cognee_memd.cognee.api import failures
+from cognee_memd.cognee.api.datasets import Datasets, list_datasets
 from cognee_memd.cognee.api.documents import Library
-from cognee_memd.cognee.api.failures import RETRY, ServerFailure
-from cognee_memd.cognee.health import RemoteStatus, probe, queue_status
-from cognee_memd.cognee.links import Link, Links
-from cognee_memd.cognee.local.managed import LocalServer
+from cognee_memd.cognee.api.failures import RETRY, SILENCES, ServerFailure
+from cognee_memd.cognee.api.links import Links
+from cognee_memd.cognee.api.relevance import Embed
+from cognee_memd.cognee.api.search import RemoteHit, Search
 from cognee_memd.cognee.local.observer import calls_today, daily_cap, uses_observer
-from cognee_memd.cognee.outbox.chores import Chores, work_name
-from cognee_memd.cognee.outbox.eraser import Eraser
+from cognee_memd.cognee.local.servers import LocalServers
+from cognee_memd.cognee.outbox.courier import Courier
 from cognee_memd.cognee.outbox.keyring import Keyring
-from cognee_memd.cognee.outbox.sender import Sender
-from cognee_memd.cognee.relevance import Embed
-from cognee_memd.cognee.search import RemoteHit, Search
-from cognee_memd.cognee.troubles import SILENCES, Troubles
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.store import outbox, servers, sessions
 from cognee_memd.store.database import Store
-from cognee_memd.store.outbox import Chore, Route
+from cognee_memd.store.outbox import Dropped, History
 
-__all__ = ["Remote", "RemoteHit", "RemoteStatus"]
+__all__ = ["Datasets", "Remote", "RemoteHit", "RemoteStatus"]
 
-FORGET_SECONDS = 20
+
+class RemoteStatus(Struct, kw_only=True):
+    # embedded, ok, a local server's stopped, installing or starting, or a failures.Kind
+    state: str = "embedded"
+    url: str = ""
+    version: str = ""
+    progress: str = ""  # of the installation
+    pending: int = 0  # entries, for all servers
+    oldest_pending_seconds: int | None = None
+    set_aside: int = 0
+    pending_deletes: int = 0
+    local_only: int = 0  # entries of this dataset that need the user's consent to be uploaded
+    recall_paused: bool = False
+    observer_calls_today: int | None = None
+    observer_daily_cap: int | None = None
 
 
 class Remote:
@@ -39,81 +51,127 @@ class Remote:
     ) -> None:
         self._store = store
         self._problems = problems
-        self._folder = state.path / "server"
-        self._folder_lock = anyio.Lock()
         self._launches = launches
-        self._embed = embed
-        self._tasks: TaskGroup | None = None
-        self._local: dict[str, LocalServer] = {}
-        self._warmed: set[tuple[Link, str]] = set()
-        self.troubles = Troubles(problems)
-        self.links = Links(store, launches, self.local_server)
-        self.keyring = Keyring(store, self.links)
-        self.chores = Chores(store, self.troubles, self.keyring.save, self._do)
         library = Library()
-        self._sender = Sender(store, self.links)
-        self._search = Search(store, self.troubles, library, embed)
-        self._eraser = Eraser(store, self.links, self._sender, library)
+        self._local = LocalServers(state.path / "server", store, problems, embed)
+        self._links = Links(store, launches, self._local.of)
+        self._keyring = Keyring(store, self._links)
+        self._courier = Courier(store, problems, self._links, self._keyring, library)
+        self._search = Search(store, problems, library, embed)
 
     async def run(self) -> None:
         try:
             async with anyio.create_task_group() as tasks:
-                self._tasks = self._search.tasks = tasks
-                for server in self._local.values():
-                    tasks.start_soon(server.run)
-                self.keyring.expect(self._launches.default())
-                self.notice(None, self._launches.default())
-                await self.chores.run()
+                self._search.tasks = tasks
+                tasks.start_soon(self._local.run)
+                self._keyring.expect(self._launches.default())
+                self.retry_now()
+                await self._courier.run(tasks)
         finally:
-            self._tasks = self._search.tasks = None
+            self._search.tasks = None
             with anyio.CancelScope(shield=True):
-                await self.links.close()
+                await self._links.close()
 
     def notice(self, session: int | None, settings: Settings) -> None:
-        """Something was stored. Without a session: the spool or the settings file has changed."""
-        if session is None:
-            self.keyring.spool_drained = True
-            self.chores.retry_now()
+        """A launch is at work, in this session if one is named. Get ready for its server."""
         if not settings.server:
             return
-        link = self.links.of(settings)
-        if link.local:
-            self._configure(link.local, settings)
-        if self.keyring.note(session, settings):
-            self.chores.retry_now()
-        self.chores.wake()
-        if session is not None and self._tasks and (link, settings.dataset) not in self._warmed:
-            self._warmed.add((link, settings.dataset))
-            self._tasks.start_soon(self._search.warm_up, link, settings.dataset)
+        link = self._links.of(settings)
+        if settings.mode == "local":
+            self._local.want(settings, self._launches.default())
+        self._courier.note_key(session, settings)
+        if session is not None:
+            self._search.warm_up(link, settings.dataset)
+
+    def notice_spool_drained(self) -> None:
+        """Spooled records carry no key; the settings file may have it."""
+        self._courier.note_spool_drained()
+        self.notice(None, self._launches.default())
+
+    def retry_now(self, settings: Settings | None = None) -> None:
+        """The user may have put something right, in this launch or else in the settings file."""
+        self._courier.note_spool_drained()
+        self.notice(None, settings or self._launches.default())
+        self._courier.retry_now()
 
     async def sync(self, session: int) -> None:
         """Send what the session has queued, and have the server build it into the graph."""
-        if not (await self._store.read(sessions.get, session)).server:
-            return
-        await self.keyring.save()
-        await self._store.write(outbox.register, [session])
-        route = (await self._sender.delivery(session)).route
-        with self.troubles.watching(route.server, f"sync {session}"):
-            async with self._using(route):
-                await self._sender.improve(session)
+        if (await self._store.read(sessions.get, session)).server:
+            await self._courier.sync(session)
 
     async def recall(self, query: str, settings: Settings, deadline: float) -> list[RemoteHit]:
         """Return within `deadline` seconds, and never raise."""
         if not settings.server:
             return []
-        return await self._search.recall(self.links.of(settings), settings.dataset, query, deadline)
+        return await self._search.recall(
+            self._links.of(settings), settings.dataset, query, deadline
+        )
 
     async def find(self, ids: list[str], settings: Settings) -> list[RemoteHit]:
         """The server's copies of these turns or documents."""
-        return await self._search.find(self.links.of(settings), settings.dataset, ids)
+        return await self._search.find(self._links.of(settings), settings.dataset, ids)
 
     async def forget(self, ids: list[str], settings: Settings) -> list[str]:
         """Follow a local delete. Return, in words, what a server has yet to delete."""
         unknown = await self._queue_others(ids, settings) if settings.server else None
-        left = await self._await_deletions(set(ids))
+        left = await self._courier.await_deletions(set(ids))
         if unknown:
             raise unknown
         return left
+
+    async def datasets(self, settings: Settings) -> Datasets:
+        link = self._links.of(settings) if settings.server else None
+        return await list_datasets(
+            settings.dataset, await self._store.read(servers.turns_by_dataset), link
+        )
+
+    async def require_writable(self, settings: Settings, dataset: str) -> None:
+        """A refusal raises. An outage does not: the writes will wait."""
+        try:
+            link = self._links.of(settings)
+            await link.dataset_to_write(await link.connect(wait=False), dataset)
+        except ServerFailure as failure:
+            if failure.kind in ("forbidden", "bad_dataset"):
+                raise
+
+    def start_local(self, settings: Settings) -> str:
+        """Return the URL at which the server will listen."""
+        if settings.mode != "local":
+            fix = "set LLM_API_KEY in ~/.cognee/.env, or run `cognee-memd setup`"
+            raise UserError(f"{settings.mode} mode has no local server", fix)
+        url = self._links.of(settings).url
+        self.retry_now(settings)
+        if (server := self._local.of(settings)).failure:
+            server.restart()
+        return url
+
+    async def requeue(self, settings: Settings) -> int:
+        """Send all that waits for this server, with this key. Count what had been set aside."""
+        requeued = await self._store.write(outbox.requeue_set_aside)
+        if settings.server:
+            await self._keyring.take_over(settings)
+        self.retry_now(settings)
+        return requeued
+
+    async def upload(self, settings: Settings, through: int) -> History:
+        """Say what the local history holds, and queue it up to the entry `through`, unless 0."""
+        url = self._links.of(settings).url
+        history = await self._store.read(outbox.local_history, url, settings.dataset)
+        if through:
+            await self._store.write(outbox.consent, self._links.route(settings), through)
+            self.retry_now(settings)
+        return history
+
+    async def drop(self, url: str) -> Dropped:
+        """Give up on all that waits for a server."""
+        await self._keyring.save()
+        dropped = await self._store.write(outbox.abandon, url)
+        if dropped is None:
+            raise UserError(
+                f"nothing was ever queued for {url}", "`cognee-memd server` lists queues"
+            )
+        failures.clear_server(self._problems, url)
+        return dropped
 
     async def status(self, settings: Settings) -> RemoteStatus:
         status = await self._store.read(queue_status, settings.server, settings.dataset)
@@ -126,81 +184,43 @@ class Remote:
             status.observer_calls_today = await calls_today(self._store)
             status.observer_daily_cap = daily_cap(settings)
         if not settings.server:
-            self.troubles.clear("status")
+            failures.clear(self._problems, "status")
             status.state = "embedded" if settings.mode == "embedded" else "missing_url"
             return status
-        link = self.links.of(settings)
+        link = self._links.of(settings)
         status.recall_paused = self._search.is_paused(link, settings.dataset)
-        if link.local and link.local.phase not in ("running", "adopted", "failed"):
-            self.troubles.clear("status")
-            status.state, status.progress = link.local.phase, link.local.progress
+        local = self._local.of(settings) if settings.mode == "local" else None
+        if local and local.phase not in ("running", "adopted", "failed"):
+            failures.clear(self._problems, "status")
+            status.state, status.progress = local.phase, local.progress
             return status
         try:
-            with self.troubles.watching(link.url, "status"):
-                status.version = await probe(link)
+            with failures.watching(self._problems, link.url, "status"):
+                status.version = await link.probe()
         except ServerFailure as failure:
             status.state = failure.kind
             return status
-        if self.troubles.clear_server(link.url, SILENCES):
-            self.chores.retry_now()
-        status.state = next((failure.kind for failure in self.troubles.of(link.url)), "ok")
+        if failures.clear_server(self._problems, link.url, SILENCES):
+            self._courier.retry_now()
+        status.state = failures.oldest_kind(self._problems, link.url) or "ok"
         return status
 
     async def check(self, settings: Settings) -> RemoteStatus:
         """Like `status`, but it spends one model call to try the server's LLM key."""
         if settings.server:
-            link = self.links.of(settings)
-            self.troubles.clear(f"model {link.url}")
+            link = self._links.of(settings)
+            failures.clear(self._problems, f"model {link.url}")
             if (await self.status(settings)).version:
-                with suppress(ServerFailure), self.troubles.watching(link.url, f"model {link.url}"):
+                with (
+                    suppress(ServerFailure),
+                    failures.watching(self._problems, link.url, f"model {link.url}"),
+                ):
                     await (await link.connect()).check_model()
         return await self.status(settings)
 
-    def local_server(self, settings: Settings) -> LocalServer:
-        if settings.server not in self._local:
-            server = LocalServer(
-                settings, self._folder, self._folder_lock, self._store, self.troubles, self._embed
-            )
-            self._local[settings.server] = server
-            if self._tasks:
-                self._tasks.start_soon(server.run)
-        return self._local[settings.server]
-
-    def _configure(self, server: LocalServer, settings: Settings) -> None:
-        server.configure(settings, self._launches.default())
-        server.want()
-        if server.disputed:
-            message = "launches differ in their LLM_* or EMBEDDING_* settings, and share one server"
-            fix = "set them in ~/.cognee/.env alone, then run `cognee-memd stop`"
-            self._problems.report("server_models_differ", message, fix, server.url)
-        else:
-            self._problems.clear("server_models_differ", server.url)
-
-    async def _do(self, chore: Chore, route: Route, session: int | None) -> None:
-        async with self._using(route):
-            if session is None:
-                await self._eraser.rewrite(route)
-            elif chore == "erase":
-                await self._eraser.rebuild(session)
-            elif chore == "improve":
-                await self._sender.improve(session)
-            else:
-                await self._sender.send(session)
-
-    @asynccontextmanager
-    async def _using(self, route: Route) -> AsyncIterator[None]:
-        try:
-            yield
-        except ServerFailure as failure:
-            if failure.kind == "wrong_cognee_key":
-                await self._store.write(outbox.note_key_refused, route)
-            with suppress(ServerFailure):
-                self.links.along(route).doubt()
-            raise
-
     async def _queue_others(self, ids: list[str], settings: Settings) -> UserError | None:
         """Queue what another machine may have sent. Return the error for ids that nobody has."""
-        route = self.links.route(settings)
+        route = self._links.route(settings)
         others = await self._store.read(servers.not_sent_from_here, route, ids)
         held = await self._store.read(servers.known_here, settings.dataset, others)
         fix = "find ids with `cognee-memd search`"
@@ -214,19 +234,15 @@ class Remote:
         unknown = ", ".join(map(repr, missing[:10]))
         return UserError(f"no memory has the id {unknown}", fix) if unknown else None
 
-    async def _await_deletions(self, ids: set[str]) -> list[str]:
-        self.troubles.clear_named("erase ")
-        self.chores.retry_now()
-        until = anyio.current_time() + FORGET_SECONDS
-        while True:
-            progress = self.chores.finished_one
-            owed = [d for d in await self._store.read(servers.deletions) if d.id in ids]
-            why = [self.troubles.failure_of(work_name("erase", d.route)) for d in owed]
-            if all(why) or anyio.current_time() >= until:
-                return [
-                    f"{deletion.id} is not deleted from {deletion.server} yet"
-                    f" ({failure.cause if failure else 'it is under way'}); the daemon keeps at it"
-                    for deletion, failure in zip(owed, why, strict=True)
-                ]
-            with anyio.move_on_after(until - anyio.current_time()):
-                await progress.wait()
+
+def queue_status(db: Connection, server: str, dataset: str) -> RemoteStatus:
+    queues = outbox.backlog(db)
+    oldest = min((queue.oldest for queue in queues), default=None)
+    return RemoteStatus(
+        url=server,
+        pending=sum(queue.entries for queue in queues),
+        oldest_pending_seconds=None if oldest is None else max(0, round(time.time() - oldest)),
+        set_aside=len(outbox.set_aside(db)),
+        pending_deletes=len(servers.deletions(db)),
+        local_only=outbox.count_local_only(db, server, dataset) if server else 0,
+    )

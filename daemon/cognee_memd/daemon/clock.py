@@ -23,11 +23,10 @@ class Clock:
                 f"the machine slept, or its clock jumped ahead, for {gap};"
                 " a session that this ended by idleness resumes with its next event"
             )
-            fix = "if it did not sleep, check the system's time"
+            self._problems.report_briefly("clock", message)
         else:
             message = f"the clock was set back by {gap}; each session keeps its order"
-            fix = "check the system's time"
-        self._problems.report_passing("clock", message, fix)
+            self._problems.report_briefly("clock", message, "check the system's time")
 
 
 def lead() -> float:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 
-from cognee_memd.base.polling import next_beat
+from cognee_memd.base.polling import next_poll
 from cognee_memd.base.problems import Problems
 from cognee_memd.capture.agents import Fate, fate_of
 from cognee_memd.daemon.clock import Clock
@@ -26,7 +26,7 @@ class ExitWatcher:
         self._writes.notify()
         while True:
             await self.check_once()
-            await next_beat()
+            await next_poll()
 
     async def check_once(self) -> None:
         if self._writes.take():
@@ -48,5 +48,5 @@ class ExitWatcher:
                 f"pid {session.agent_pid} was the agent of session {session.name[:8]} and is now"
                 " another program, which was left alone; the session was ended"
             )
-            self._problems.report_passing("reused-pid", message, "nothing needs doing")
+            self._problems.report_briefly("reused-pid", message)
         return fate != "running"

@@ -3,6 +3,7 @@
 import faulthandler
 import logging
 import os
+import re
 import resource
 import signal
 import sys
@@ -16,9 +17,8 @@ from anyio.abc import TaskGroup
 from cognee_memd import __version__
 from cognee_memd.base import heap
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.polling import next_beat
+from cognee_memd.base.polling import next_poll
 from cognee_memd.base.state import StateFolder, try_lock
-from cognee_memd.daemon.handover import Handover
 from cognee_memd.daemon.methods import bind_methods
 from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.privacy.logs import log_to_file
@@ -153,7 +153,7 @@ class Listener:
 
     async def _until_a_file_goes(self, daemon: Daemon) -> None:
         while True:
-            await next_beat()
+            await next_poll()
             if not (self._state.socket.exists() and self._holds_the_lock()):
                 return
             if daemon.store.is_replaced():
@@ -167,3 +167,32 @@ class Listener:
             return os.path.samestat(self._state.lock.stat(), os.fstat(self._lock.fileno()))
         except FileNotFoundError:
             return False
+
+
+class Handover:
+    """Steps aside for a newer client, once: what starts next may be this old release again."""
+
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._note = daemon.state.path / "handover"
+        self._tried = release(self._note.read_text(errors="replace") if self._note.exists() else "")
+        if self._tried <= release(__version__):
+            self._note.unlink(missing_ok=True)
+
+    def steps_aside(self, client_version: str) -> bool:
+        if client_version == __version__ or release(client_version) <= release(__version__):
+            return False
+        if release(client_version) <= self._tried:
+            message = f"the daemon ({__version__}) is older than one of its clients"
+            fix = "run `cognee-memd setup` from the newer release"
+            self._daemon.problems.report("old-daemon", message, fix)
+            return False
+        version = ".".join(map(str, release(client_version)))
+        log.info("handing over to %s", version)
+        self._note.write_text(version)
+        self._daemon.stopping.set()
+        return True
+
+
+def release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"[0-9]{1,9}", version[:32])[:3]))

@@ -1,7 +1,6 @@
-"""Runs the queued syncs, and retries those that fail. The store decides when one is queued."""
+"""Runs the queued syncs, a session at a time. The store decides when one is queued."""
 
 import logging
-import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
@@ -9,7 +8,9 @@ from dataclasses import dataclass, field
 
 import anyio
 
+from cognee_memd.base.backoff import Backoff
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import JobRunner
 from cognee_memd.store import syncs
 from cognee_memd.store.database import Store
 from cognee_memd.store.syncs import Sync
@@ -23,30 +24,26 @@ LAST_RETRY_SECONDS = 6 * 3600.0  # a sync that keeps failing may spend tokens ea
 
 @dataclass
 class Outcome:
+    session: int
     known: anyio.Event = field(default_factory=anyio.Event)
     error: str = ""
 
 
-class Scheduler:
+class Scheduler(JobRunner[int, list[Sync]]):
+    """A job is a session, and one attempt serves all the syncs that it has queued."""
+
     def __init__(self, store: Store, move: Callable[[int], Awaitable[None]]) -> None:
+        super().__init__(store.watch(*syncs.QUEUED))
         self._store = store
         self._move = move
-        self._queued = store.watch(*syncs.QUEUED)
-        self._changed = anyio.Event()
+        self._newly_queued = store.watch(*syncs.QUEUED)
         self._server_slots = anyio.Semaphore(MAX_SERVER_SYNCS)
-        self._retry_at: dict[int, float] = {}
         self._awaited: dict[int, Outcome] = {}
-        self.running: set[int] = set()  # sessions
-
-    def retry_now(self) -> None:
-        """A sync was queued. An exit is also the moment to try the failed ones again."""
-        self._retry_at.clear()
-        self._changed.set()
 
     async def sync_now(self, session: int) -> None:
         """Queue a manual sync and wait for it. If it fails, it stays queued."""
         sync = await self._store.write(syncs.queue, session, "manual", time.time())
-        outcome = self._awaited[sync] = Outcome()
+        outcome = self._awaited[sync] = Outcome(session)
         try:
             await outcome.known.wait()
         finally:
@@ -54,63 +51,44 @@ class Scheduler:
         if outcome.error:
             raise UserError(f"{outcome.error}; the sync stays queued")
 
-    async def run(self) -> None:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._follow_queue)
-            while True:
-                self._changed = anyio.Event()
-                for session, due in (await self._ready()).items():
-                    self.running.add(session)
-                    tasks.start_soon(self._sync_session, session, due)
-                now = anyio.current_time()
-                soonest = min((at for at in self._retry_at.values() if at > now), default=math.inf)
-                with anyio.move_on_after(soonest - now):
-                    await self._changed.wait()
-
-    async def _follow_queue(self) -> None:
-        while True:
-            await self._queued.wait()
+    async def _due(self) -> dict[int, list[Sync]]:
+        if self._newly_queued.take():  # as at an exit: the moment to try the failed ones again
             self.retry_now()
-
-    async def _ready(self) -> dict[int, list[Sync]]:
-        # Taken before the read: a sync that ends meanwhile would look both idle and due.
-        busy = set(self.running)
-        ready: dict[int, list[Sync]] = {}
+        by_session: dict[int, list[Sync]] = {}
         for sync in await self._store.read(syncs.due):
-            waiting = self._retry_at.get(sync.session, 0) > anyio.current_time()
-            if sync.session not in busy and not waiting:
-                ready.setdefault(sync.session, []).append(sync)
-        return ready
+            by_session.setdefault(sync.session, []).append(sync)
+        return by_session
 
-    async def _sync_session(self, session: int, due: list[Sync]) -> None:
-        """One run serves all that the session has queued."""
-        error = "the daemon could not record the sync"
+    async def _attempt(self, job: int, work: list[Sync]) -> None:
         try:
-            error = await self.sync_once(session, due)
-        finally:
-            self._retry_at.pop(session, None)
-            if error:
-                delay = FIRST_RETRY_SECONDS * 2 ** min(due[0].attempts, 16)
-                self._retry_at[session] = anyio.current_time() + min(delay, LAST_RETRY_SECONDS)
-            for sync in due:
-                if outcome := self._awaited.get(sync.seq):
-                    outcome.error = error
-                    outcome.known.set()
-            self.running.discard(session)
-            self._changed.set()
-
-    async def sync_once(self, session: int, due: list[Sync]) -> str:
-        """Return why it failed, or ''."""
-        try:
-            async with self._server_slots if due[0].server else nullcontext():
-                await self._move(session)
+            async with self._server_slots if work[0].server else nullcontext():
+                await self._move(job)
+            await self._store.write(syncs.finish, work, time.time())
         except Exception as error:
             expected = isinstance(error, UserError)
             cause = str(error) if expected else f"unexpected {type(error).__name__}; see the log"
-            log.warning("sync of %s failed: %s", due[0].session_name, cause, exc_info=not expected)
-            await self._store.write(syncs.fail, due, cause)
-            return cause
-        await self._store.write(syncs.finish, due, time.time())
-        for sync in due:
+            log.warning("sync of %s failed: %s", work[0].session_name, cause)
+            try:
+                await self._store.write(syncs.fail, work, cause)
+            finally:
+                self._tell(job, work, cause)
+            raise
+        for sync in work:
             log.info("%s sync of %s done", sync.trigger, sync.session_name)
-        return ""
+        self._tell(job, work, "")
+
+    def _tell(self, session: int, attempted: list[Sync], error: str) -> None:
+        for seq, outcome in self._awaited.items():
+            if any(sync.seq == seq for sync in attempted):
+                outcome.error = error
+                outcome.known.set()
+            elif outcome.session == session:  # asked for meanwhile: it must not wait out a pause
+                self._newly_queued.notify()
+
+    def _back_off(
+        self, job: int, work: list[Sync], error: Exception, earlier_failures: int
+    ) -> Backoff:
+        failures = max(earlier_failures, work[0].attempts)  # the stored count outlives a restart
+        backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS, failures)
+        backoff.fail()
+        return backoff

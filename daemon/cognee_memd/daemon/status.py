@@ -67,6 +67,7 @@ class Status(Struct, kw_only=True):
     embeddings: Any = None
     server: Any = None
     problems: list[Problem] = []
+    notes: list[str] = []  # what happened lately and needs no action
 
 
 def folder_status(state: StateFolder, settings: Settings) -> Status:

@@ -1,13 +1,14 @@
-"""Chores: drains the spool, follows the settings file, and keeps the database small."""
+"""Drains the spool, follows the settings file, and keeps the database small."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import anyio
 import watchfiles
 
 from cognee_memd.base import heap
-from cognee_memd.base.polling import next_beat
+from cognee_memd.base.polling import next_poll
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import first_roots
 from cognee_memd.capture.recorder import Recorder
@@ -15,7 +16,7 @@ from cognee_memd.settings import Launches
 from cognee_memd.store import retention, schema
 from cognee_memd.store.database import Store
 
-BEATS_A_ROUND = 2
+POLLS_A_ROUND = 2
 WATCH_STEP_MS = 500  # watchfiles wakes this often, even when idle
 PRUNE_EVERY_SECONDS = 6 * 3600.0
 DAY_SECONDS = 86_400
@@ -38,7 +39,7 @@ class Upkeep:
         self._writes = store.watch()
         self._prune_at = 0.0
 
-    async def watch_files(self, stopping: anyio.Event) -> None:
+    async def watch_files(self, stopping: anyio.Event, on_settings: Callable[[], None]) -> None:
         env_file = self._launches.default().env_file
         folders = [folder for folder in (self._state.spool, env_file.parent) if folder.is_dir()]
         async for changes in watchfiles.awatch(
@@ -52,12 +53,13 @@ class Upkeep:
         ):
             if any(Path(path).name == env_file.name for _, path in changes):
                 self._prune_at = 0.0
+                on_settings()
             await self._recorder.drain()
 
     async def run(self) -> None:
         while True:
             self._writes.take()
-            await next_beat(BEATS_A_ROUND)
+            await next_poll(POLLS_A_ROUND)
             if self._recorder.behind:
                 await self._recorder.drain()
             elif time.monotonic() >= self._prune_at:

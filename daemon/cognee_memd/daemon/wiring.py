@@ -25,7 +25,6 @@ from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Launches
 from cognee_memd.settings.launches import launch_environment
 from cognee_memd.store import salvage
-from cognee_memd.store.captures import Stored
 from cognee_memd.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -48,13 +47,13 @@ class Daemon:
         self.latency = Latency()
         self.store = Store(state.database, self.problems, max_batch)
         self.intake = Intake(state, self.launches, self.problems)
-        self.recorder = Recorder(
-            self.store, state, self.problems, self._on_stored, self._on_drained
-        )
         own = self.launches.resolve(launch_environment(os.environ))
         self.ranker = Ranker(self.store, self.problems, own.embeddings)
         self.remote = Remote(
             self.store, self.problems, state, self.launches, lambda texts: self.ranker.embed(texts)
+        )
+        self.recorder = Recorder(
+            self.store, state, self.problems, self._on_stored, self.remote.notice_spool_drained
         )
         self.graph = CodeGraph(self.store, self.problems, self.launches)
         self.recall = Recall(self.store, self.ranker, self.remote, self.graph)
@@ -79,10 +78,10 @@ class Daemon:
         drained.set()
         loops = {
             "exit watcher": self.watcher.run,
-            "sync": self.scheduler.run,
+            "sync": lambda: self.scheduler.run(tasks),
             "ranking": self.ranker.run,
             "server": self.remote.run,
-            "file watch": lambda: self.upkeep.watch_files(self.stopping),
+            "file watch": lambda: self.upkeep.watch_files(self.stopping, self._on_settings_changed),
             "code graph": lambda: self.graph.run(self.stopping),
             "upkeep": self.upkeep.run,
             "repair": self._rebuild_when_damaged,
@@ -118,13 +117,13 @@ class Daemon:
         log.warning("the damaged database was rebuilt")
         self.restart()
 
-    def _on_stored(self, stored: Stored) -> None:
+    def _on_stored(self) -> None:
         self.clock.check()  # or a wake would be reported after the event that shows all is well
-        self.problems.clear_passing()
+        self.problems.clear_brief()
 
-    def _on_drained(self) -> None:
-        # Spooled records carry no key; the settings file may have it.
-        self.remote.notice(None, self.launches.default())
+    def _on_settings_changed(self) -> None:
+        self.remote.retry_now()
+        self.scheduler.retry_now()
 
 
 def first_of(error: BaseException) -> BaseException:

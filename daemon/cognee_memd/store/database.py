@@ -17,6 +17,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import aiosqlite
 import anyio
 
+from cognee_memd.base.jobs import Changes
 from cognee_memd.base.problems import Problems
 from cognee_memd.store import schema
 from cognee_memd.store.schema import DAMAGED, FIXES, StoreUnavailable, result_code, storage_fix
@@ -40,27 +41,6 @@ class Write:
     done: anyio.Event = field(default_factory=anyio.Event)
     result: Any = None
     error: Exception | None = None
-
-
-class Changes:
-    """Tells one reader that something it watches has been committed. Notices merge."""
-
-    def __init__(self) -> None:
-        self._noticed = anyio.Event()
-
-    def notify(self) -> None:
-        self._noticed.set()
-
-    def take(self) -> bool:
-        """Whether there was a notice since the last one was taken."""
-        if noticed := self._noticed.is_set():
-            self._noticed = anyio.Event()
-        return noticed
-
-    async def wait(self) -> None:
-        """Take the next notice. One that came while the reader was busy counts."""
-        await self._noticed.wait()
-        self.take()
 
 
 class Watches:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Chore = Literal["send", "improve", "erase"]
+Action = Literal["send", "improve", "erase"]
 LAST_QUEUED = "coalesce(consented, (SELECT max(seq) FROM entries), 0)"
 # What may leave a server with something to be sent. In embedded mode none of it happens.
 CHANGED = (
@@ -40,12 +40,6 @@ class Delivery(Struct):
     @property
     def route(self) -> Route:
         return Route(self.server, self.key, self.dataset)
-
-
-class Entry(Struct):
-    seq: int
-    turn: int
-    step: int | None
 
 
 class Backlog(Struct):
@@ -120,8 +114,8 @@ def bind(db: Connection, session: int, account: str, dataset_id: str) -> None:
     db.execute(query, (account, dataset_id, session))
 
 
-def chores(db: Connection) -> dict[tuple[Chore, Route], list[int]]:
-    """The sessions that need each chore. Other people's turns to erase come with no session."""
+def due(db: Connection) -> dict[tuple[Action, Route], list[int]]:
+    """The sessions that need each action. Other people's turns to erase come with no session."""
     rows = db.execute(
         """
         SELECT 'send', server, key, dataset, session FROM deliveries AS d
@@ -134,17 +128,11 @@ def chores(db: Connection) -> dict[tuple[Chore, Route], list[int]]:
         ORDER BY 5
         """
     )
-    found: dict[tuple[Chore, Route], list[int]] = {}
-    for chore, server, key, dataset, session in rows:
-        sessions = found.setdefault((chore, Route(server, key, dataset)), [])
+    found: dict[tuple[Action, Route], list[int]] = {}
+    for action, server, key, dataset, session in rows:
+        sessions = found.setdefault((action, Route(server, key, dataset)), [])
         sessions += [session] if session else []
     return found
-
-
-def next_entry(db: Connection, session: int) -> Entry | None:
-    query = "SELECT seq, turn, step FROM unsent WHERE session = ? ORDER BY seq LIMIT 1"
-    row = db.execute(query, (session,)).fetchone()
-    return Entry(*row) if row else None
 
 
 def count_unsent(db: Connection, session: int) -> int:

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.turns import Turn
-from cognee_memd.store import outbox, turns
-from cognee_memd.store.outbox import Entry, Route
+from cognee_memd.store import turns
+from cognee_memd.store.outbox import Route
 
 
 class Deletion(Struct):
@@ -28,22 +28,19 @@ class Outgoing(Struct):
     step: Step | None
 
 
-class DatasetSize(Struct):
-    name: str
-    turns: int
-
-
 def next_outgoing(db: Connection, session: int) -> Outgoing | None:
-    entry = outbox.next_entry(db, session)
+    query = "SELECT seq, turn, step FROM unsent WHERE session = ? ORDER BY seq LIMIT 1"
     # The turn may be forgotten between the two reads; its entries then go with it.
-    while entry and not (found := turns.load(db, [entry.turn], with_steps=entry.step is None)):
-        entry = outbox.next_entry(db, session)
-    return Outgoing(entry.seq, found[0], step_of(db, entry)) if entry else None
+    while entry := db.execute(query, (session,)).fetchone():
+        seq, turn, step = entry
+        if found := turns.load(db, [turn], with_steps=step is None):
+            return Outgoing(seq, found[0], load_step(db, step))
+    return None
 
 
-def step_of(db: Connection, entry: Entry) -> Step | None:
+def load_step(db: Connection, seq: int | None) -> Step | None:
     query = "SELECT tool, action, input, output, ok FROM steps WHERE seq = ?"
-    row = db.execute(query, (entry.step,)).fetchone()
+    row = db.execute(query, (seq,)).fetchone()
     return Step(**{**row, "ok": bool(row["ok"])}) if row else None
 
 
@@ -108,9 +105,9 @@ def note_shared(db: Connection, server: str, account: str, name: str, id: str) -
     db.execute(query, (server, account, name, id))
 
 
-def local_datasets(db: Connection) -> list[DatasetSize]:
+def turns_by_dataset(db: Connection) -> dict[str, int]:
     query = "SELECT dataset, count(*) FROM turns GROUP BY 1"
-    return [DatasetSize(*row) for row in db.execute(query)]
+    return dict(db.execute(query).fetchall())
 
 
 def observer_calls(db: Connection, day: str) -> int:

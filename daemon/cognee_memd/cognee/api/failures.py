@@ -1,8 +1,11 @@
 """The ways in which a server lets us down, each with its own name and fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.problems import Problems
 
 Kind = Literal[
     "missing_url",
@@ -31,6 +34,8 @@ Kind = Literal[
 OUTAGES: frozenset[Kind] = frozenset(
     ["starting", "not_started", "unreachable", "not_responding", "rate_limited", "wrong_cognee_key"]
 )
+# Any answer from the server shows that these are over, whoever met them.
+SILENCES: tuple[Kind, ...] = ("unreachable", "not_responding", "not_started")
 
 RETRY = "`cognee-memd server retry`"
 FIXES: dict[Kind, str] = {
@@ -66,3 +71,37 @@ class ServerFailure(UserError):
 
 def problem_code(kind: Kind) -> str:
     return kind if kind.startswith("server_") else f"server_{kind}"
+
+
+@contextmanager
+def watching(problems: Problems, server: str, work: str) -> Iterator[None]:
+    """Keep the last failure of a piece of work among the problems, until that work succeeds."""
+    try:
+        yield
+    except ServerFailure as failure:
+        report(problems, server, work, failure)
+        raise
+    clear(problems, work)
+
+
+def report(problems: Problems, server: str, work: str, failure: ServerFailure) -> None:
+    code = problem_code(failure.kind)
+    clear(problems, work, but=code)
+    if failure.kind not in ("starting", "busy"):
+        problems.report(code, failure.cause, failure.fix, work, server)
+
+
+def clear(problems: Problems, work: str, but: str = "") -> None:
+    problems.clear_if(lambda r: bool(r.server) and r.subject == work and r.problem.code != but)
+
+
+def clear_server(problems: Problems, server: str, kinds: tuple[Kind, ...] = (*FIXES,)) -> bool:
+    """Return whether there was anything to clear."""
+    codes = set(map(problem_code, kinds))
+    return problems.clear_if(lambda each: each.server == server and each.problem.code in codes)
+
+
+def oldest_kind(problems: Problems, server: str) -> Kind | None:
+    """Of the failures that this server still has."""
+    kinds = {problem_code(kind): kind for kind in FIXES}
+    return next((kinds[r.problem.code] for r in problems.reports() if r.server == server), None)

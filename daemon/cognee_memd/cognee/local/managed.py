@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Literal
 import anyio
 from anyio.abc import SocketAttribute, TaskGroup
 
-from cognee_memd.cognee.api import account
-from cognee_memd.cognee.api.connect import new_client, scrubber
+from cognee_memd.base.backoff import Backoff
+from cognee_memd.base.problems import Problems
+from cognee_memd.cognee.api import account, failures
 from cognee_memd.cognee.api.failures import ServerFailure
+from cognee_memd.cognee.api.links import new_client, scrubber
+from cognee_memd.cognee.api.relevance import Embed
 from cognee_memd.cognee.local import environment, observer, ports
 from cognee_memd.cognee.local.children import child, output_lines
 from cognee_memd.cognee.local.observer import Observer
-from cognee_memd.cognee.relevance import Embed
-from cognee_memd.cognee.troubles import Troubles
 from cognee_memd.privacy.logs import MAX_LOG_BYTES, Log
 from cognee_memd.settings import Settings
 from cognee_memd.store.database import Store
@@ -34,6 +35,7 @@ START_POLL_SECONDS = 0.5
 WATCH_SECONDS = 30
 MAX_MISSED_CHECKS = 10  # it can be deaf for minutes while it builds a graph
 IDLE_SECONDS = 3600  # it holds 0.75 GB
+FIRST_RETRY_SECONDS = 2
 LAST_RETRY_SECONDS = 300
 AGENT_NAME = "cognee-memd"
 OTHER_PORT = "set COGNEE_LOCAL_API_URL to a free port, or COGNEE_BASE_URL to use that server"
@@ -46,7 +48,7 @@ class LocalServer:
         folder: Path,
         folder_lock: anyio.Lock,
         store: Store,
-        troubles: Troubles,
+        problems: Problems,
         embed: Embed,
     ) -> None:
         self.url = settings.server
@@ -59,7 +61,7 @@ class LocalServer:
         self._folder = folder
         self._folder_lock = folder_lock
         self._store = store
-        self._troubles = troubles
+        self._problems = problems
         self._tried = [model_settings(settings)]
         self._filed: dict[str, str] | None = None
         self._key = ""
@@ -77,7 +79,10 @@ class LocalServer:
         wanted = model_settings(launch)
         if wanted == model_settings(self.settings) or wanted not in self._tried:
             self._use(launch)
-        elif self._troubles.of(self.url) and model_settings(self.settings) != self._filed:
+        elif (
+            failures.oldest_kind(self._problems, self.url)
+            and model_settings(self.settings) != self._filed
+        ):
             self._use(launch)  # what another launch brought does not work
         else:
             self.disputed = True
@@ -87,7 +92,7 @@ class LocalServer:
         if wanted != model_settings(self.settings):
             self.disputed = False
             self._tried = [*self._tried[-16:], wanted]
-            self._troubles.clear_server(self.url)
+            failures.clear_server(self._problems, self.url)
             if self.phase not in ("adopted", "installing"):
                 self.restart()
         self.settings = settings
@@ -124,16 +129,16 @@ class LocalServer:
             raise self.observer.failure or failure from None
 
     async def run(self) -> None:
-        delay = 1
+        backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS)
         while True:
             await self._wanted.wait()
             began = anyio.current_time()
             with anyio.CancelScope() as self._attempt:
                 if failure := await self._serve_once():
                     self._enter("failed", failure)
-                    steady = anyio.current_time() - began > LAST_RETRY_SECONDS
-                    delay = 1 if steady else min(2 * delay, LAST_RETRY_SECONDS)
-                    await anyio.sleep(delay)
+                    if anyio.current_time() - began > LAST_RETRY_SECONDS:  # it had run steadily
+                        backoff.reset()
+                    await anyio.sleep(backoff.fail())
             if self._is_idle():
                 self._wanted = anyio.Event()
             self._enter("stopped")
@@ -263,9 +268,9 @@ class LocalServer:
 
     def _enter(self, phase: Phase, failure: ServerFailure | None = None) -> None:
         if failure:
-            self._troubles.report(self.url, f"run {self.url}", failure)
+            failures.report(self._problems, self.url, f"run {self.url}", failure)
         elif phase in ("running", "adopted"):
-            self._troubles.clear(f"run {self.url}")
+            failures.clear(self._problems, f"run {self.url}")
         if phase != self.phase:
             log.info("local cognee server: %s", phase)
         self.phase, self.failure, self.progress = phase, failure, ""

@@ -12,10 +12,10 @@ import anyio
 import msgspec
 from msgspec import Struct
 
-from cognee_memd.cognee.api.connect import scrubber
 from cognee_memd.cognee.api.failures import ServerFailure
+from cognee_memd.cognee.api.links import scrubber
+from cognee_memd.cognee.api.relevance import Embed
 from cognee_memd.cognee.local.children import child, output_lines
-from cognee_memd.cognee.relevance import Embed
 from cognee_memd.search import model
 from cognee_memd.settings import Settings
 from cognee_memd.settings.values import Reader

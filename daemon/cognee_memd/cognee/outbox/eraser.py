@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from cognee_memd.cognee.api import records
 from cognee_memd.cognee.api.documents import DOCUMENT_ID, Library, session_of
+from cognee_memd.cognee.api.links import Links
 from cognee_memd.cognee.api.replies import Dataset, Document
-from cognee_memd.cognee.links import Links
 from cognee_memd.cognee.outbox.sender import Sender, Target
 from cognee_memd.store import outbox, servers
 from cognee_memd.store.database import Store

@@ -9,8 +9,8 @@ import anyio
 
 from cognee_memd.cognee.api import records
 from cognee_memd.cognee.api.failures import ServerFailure
+from cognee_memd.cognee.api.links import Link, Links
 from cognee_memd.cognee.api.replies import Dataset
-from cognee_memd.cognee.links import Link, Links
 from cognee_memd.store import outbox, servers
 from cognee_memd.store.database import Store
 from cognee_memd.store.outbox import Delivery

@@ -57,6 +57,7 @@ class Inspector:
             if launch := self.chats.settings_for(name):
                 report.problems += launch.problems
         report.problems = list(dict.fromkeys(report.problems + self.problems.current()))
+        report.notes = self.problems.notes()
         return report
 
 

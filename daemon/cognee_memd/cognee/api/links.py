@@ -1,16 +1,15 @@
 """One link for each server and key that a launch has shown us. Keys stay in memory."""
 
 import hashlib
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from typing import TYPE_CHECKING, Protocol
 
 import anyio
 
-from cognee_memd.cognee.api.connect import new_client, scrubber
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.replies import Dataset
-from cognee_memd.cognee.local.managed import LocalServer
+from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.store import servers
 from cognee_memd.store.database import Store
@@ -20,14 +19,25 @@ if TYPE_CHECKING:
     from cognee_memd.cognee.api.client import Client
 
 DATASETS_FRESH_SECONDS = 300
+PROBE_SECONDS = 4
+MAX_QUOTED_CHARS = 4_000
+MIN_SECRET_CHARS = 6  # local models take placeholders such as "x"
+
+
+class Managed(Protocol):
+    """What a link needs of a server that the daemon runs."""
+
+    async def key(self, wait: bool) -> str: ...
+
+    def spending(self) -> AbstractAsyncContextManager[None]: ...
 
 
 class Link:
-    def __init__(self, store: Store, settings: Settings, local: LocalServer | None) -> None:
+    def __init__(self, store: Store, settings: Settings, local: Managed | None) -> None:
         self.url = settings.server
-        self.local = local
+        self._local = local
         self.account = ""
-        self.improves = 0  # in progress
+        self._improves = 0  # in progress
         self._store = store
         self._settings = settings
         self._client: Client | None = None
@@ -36,7 +46,7 @@ class Link:
 
     async def connect(self, wait: bool = True) -> "Client":
         """`wait` is for a local server that is still installing or starting."""
-        key = await self.local.key(wait) if self.local else self._settings.api_key
+        key = await self._local.key(wait) if self._local else self._settings.api_key
         async with self._connecting:
             if self._client is None or self._client.key != key:
                 await self.close()
@@ -50,12 +60,23 @@ class Link:
 
     @asynccontextmanager
     async def improving(self) -> AsyncIterator[None]:
-        self.improves += 1
+        self._improves += 1
         try:
-            async with self.local.spending() if self.local else nullcontext():
+            async with self._local.spending() if self._local else nullcontext():
                 yield
         finally:
-            self.improves -= 1
+            self._improves -= 1
+
+    async def probe(self) -> str:
+        """Return the server's version, if it is healthy and takes the key."""
+        with anyio.move_on_after(PROBE_SECONDS):
+            client = await self.connect(wait=False)
+            await client.user()
+            return (await client.health()).version
+        if self._improves and self._local:  # it is often deaf while it builds the graph
+            raise ServerFailure("busy", "the local cognee server is building the graph")
+        cause = f"{self.url} is not responding (no reply in {PROBE_SECONDS} s)"
+        raise ServerFailure("not_responding", cause)
 
     async def close(self) -> None:
         client, self._client = self._client, None
@@ -104,7 +125,7 @@ class Link:
 
 class Links:
     def __init__(
-        self, store: Store, launches: Launches, local: Callable[[Settings], LocalServer]
+        self, store: Store, launches: Launches, local: Callable[[Settings], Managed]
     ) -> None:
         self._store = store
         self._launches = launches
@@ -155,3 +176,27 @@ def identity(settings: Settings) -> tuple[str, str]:
 
 def looks_like_id(name: str) -> bool:
     return [len(part) for part in name.split("-")] == [8, 4, 4, 4, 12]
+
+
+async def new_client(url: str, key: str, scrub: Callable[[str], str]) -> "Client":
+    """Off the event loop, and without importing httpx until there is a server."""
+
+    def build() -> "Client":
+        from cognee_memd.cognee.api.client import Client
+
+        return Client(url, key, scrub)
+
+    return await anyio.to_thread.run_sync(build)
+
+
+def scrubber(settings: Settings, more: Iterable[str] = ()) -> Callable[[str], str]:
+    """A provider's error often quotes the key, whatever its shape."""
+    keys = [value for name, value in settings.values.items() if name.endswith("_KEY")]
+    secrets = [secret for secret in (*keys, *more) if len(secret) >= MIN_SECRET_CHARS]
+
+    def scrub(text: str) -> str:
+        for secret in secrets:
+            text = text.replace(secret, "[redacted]")
+        return Redactor().clean(text, MAX_QUOTED_CHARS)
+
+    return scrub

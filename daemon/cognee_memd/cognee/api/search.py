@@ -12,13 +12,14 @@ from anyio.abc import TaskGroup
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cognee_memd.base.backoff import Backoff
 from cognee_memd.base.errors import UserError
-from cognee_memd.cognee.api import records
+from cognee_memd.base.problems import Problems
+from cognee_memd.cognee.api import failures, records
 from cognee_memd.cognee.api.documents import DOCUMENT_ID, Library
 from cognee_memd.cognee.api.failures import OUTAGES, ServerFailure
-from cognee_memd.cognee.api.replies import Chunk, Dataset
-from cognee_memd.cognee.links import Link
-from cognee_memd.cognee.relevance import (
+from cognee_memd.cognee.api.links import Link
+from cognee_memd.cognee.api.relevance import (
     MAX_JUDGED,
     MAX_QUERY_CHARS,
     Embed,
@@ -26,7 +27,7 @@ from cognee_memd.cognee.relevance import (
     overlap,
     subject_of,
 )
-from cognee_memd.cognee.troubles import Troubles
+from cognee_memd.cognee.api.replies import Chunk, Dataset
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.store import servers
 from cognee_memd.store.database import Store
@@ -67,12 +68,13 @@ class Pause:
 
 
 class Search:
-    def __init__(self, store: Store, troubles: Troubles, library: Library, embed: Embed) -> None:
+    def __init__(self, store: Store, problems: Problems, library: Library, embed: Embed) -> None:
         self._store = store
-        self._troubles = troubles
+        self._problems = problems
         self._library = library
         self._embed = embed
         self._pauses: dict[tuple[Link, str], Pause] = {}
+        self._warmed: set[tuple[Link, str]] = set()
         self.tasks: TaskGroup | None = None
 
     def is_paused(self, link: Link, dataset: str) -> bool:
@@ -111,22 +113,26 @@ class Search:
         cause = f"{link.url} could not be searched for that id in {FIND_SECONDS} s"
         raise ServerFailure("not_responding", cause, "find it with `cognee-memd search` first")
 
-    async def warm_up(self, link: Link, name: str) -> None:
+    def warm_up(self, link: Link, name: str) -> None:
         """A server takes seconds over its first search of a dataset. No prompt should pay that."""
+        if self.tasks and (link, name) not in self._warmed:
+            self._warmed.add((link, name))
+            self.tasks.start_soon(self._search_once, link, name)
+
+    async def _search_once(self, link: Link, name: str) -> None:
         with suppress(UserError):
             client = await link.connect()
             if dataset := await link.dataset(client, name):
                 await client.recall(dataset, PROBE_QUERY, 1)
 
     async def _probe(self, link: Link, dataset: str, pause: Pause) -> None:
-        delay = FIRST_PROBE_SECONDS
+        backoff = Backoff(FIRST_PROBE_SECONDS, LAST_PROBE_SECONDS)
         try:
             while anyio.current_time() < pause.wanted + PROBE_FOR_SECONDS:
-                await anyio.sleep(delay)
+                await anyio.sleep(backoff.fail())
                 if await self._attempt(link, dataset, PROBE_QUERY, pause.deadline, len):
                     del self._pauses[link, dataset]
                     return
-                delay = min(2 * delay, LAST_PROBE_SECONDS)
         finally:
             pause.probing = False
 
@@ -143,11 +149,11 @@ class Search:
                 client = await link.connect(wait=False)
                 if dataset := await link.dataset(client, name):
                     found(await self._hits(client, dataset, name, query))
-                self._troubles.clear("recall")
+                failures.clear(self._problems, "recall")
                 return True
         except ServerFailure as failure:
             if failure.kind not in OUTAGES:  # status finds those by itself
-                self._troubles.report(link.url, "recall", failure)
+                failures.report(self._problems, link.url, "recall", failure)
         except Exception:
             log.exception("recall from %s failed", link.url)
         return False
