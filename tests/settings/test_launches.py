@@ -272,7 +272,7 @@ def test_the_note_of_where_a_chat_began_goes_after_a_month(home):
     [old] = home.state.chats.iterdir()
     os.utime(old, (1, 1))
     home.chat("new").start()
-    home.write_settings("# touched, so that the chores run")
+    home.write_settings("# touched, so that old notes are pruned")
 
     wait_for(lambda: not old.exists())
     assert len(list(home.state.chats.iterdir())) == 1

@@ -16,7 +16,7 @@ from cognee_memd.cli import demo
 from cognee_memd.cli.daemon import stop_daemon
 from cognee_memd.cli.imports import offer_import
 from cognee_memd.cli.long_term import checked_url, offer_long_term_memory
-from cognee_memd.cli.output import count, json_option, print_json, print_problems, say
+from cognee_memd.cli.output import count, json_option, print_json, print_notes, print_problems, say
 from cognee_memd.cli.status import REPLY_SECONDS, fetch_status
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.agent import AgentConfig
@@ -155,6 +155,7 @@ def doctor(as_json: bool) -> None:
         say(f"daemon    {'running' if status['running'] else 'not running'}, {status['version']}")
         say(f"memory    {status['mode']}, dataset {status['dataset']}")
         say(f"agents    {', '.join(HOSTS[name].title for name in wired) or 'none'}")
+        print_notes(status.get("notes", []))  # an older daemon has none
         print_problems(problems)
         verdict = f"Found {count(len(problems), 'problem')}." if problems else "No problems found."
         say(verdict, fg="red" if problems else "green")
