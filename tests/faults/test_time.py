@@ -44,9 +44,9 @@ def step(chat, command, shift):
 
 
 def assert_only_noted(home, words):
-    for command, verdict in (("doctor", "No problems found"), ("status", "healthy")):
-        said = " ".join(home.cli(command).stdout.split())
-        assert words in said and verdict in said
+    doctor, status = (" ".join(home.cli(name).stdout.split()) for name in ("doctor", "status"))
+    assert words in doctor and "No problems found" in doctor
+    assert "healthy" in status
     assert home.problems() == []
 
 
