@@ -7,7 +7,7 @@ import time
 from importlib import import_module
 
 BENCHES = [
-    *("hooks", "ingest", "footprint", "growth", "prompt"),
+    *("hooks", "late_steps", "ingest", "footprint", "growth", "prompt"),
     *("redaction", "codegraph", "scenarios", "recall"),
 ]
 

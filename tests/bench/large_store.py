@@ -15,12 +15,14 @@ from pathlib import Path
 
 from cognee_memd.base.project import find_project
 from cognee_memd.domain.events import Step
+from cognee_memd.episodes.derivation import passages_of
 from cognee_memd.search import model
 from cognee_memd.search.encoder import Encoder
 from cognee_memd.store import index, schema, sessions, turns, vectors
 from cognee_memd.transfer.sessions import Tool, step_of
 from tests.bench.recall import DATA, SETS, read_lines
 from tests.harness import MODEL_CACHE
+from tests.store.deriving import derive_waiting
 
 QUESTIONS = 120
 REUSED_VECTORS = 100
@@ -82,6 +84,7 @@ def build(home, count=100_000, embedded=True):
             for step in steps:
                 turns.add_step(db, session, turn, step, now)
             turns.close(db, session, turn)
+            derive_waiting(db)
         if embedded:
             embed(db, {at for _, at in questions}, min(count, len(texts)), rng)
         db.commit()
@@ -94,7 +97,7 @@ def embed(db, asked_about, distinct, rng):
     rows = db.execute("SELECT change, turn FROM indexed_turns ORDER BY turn").fetchall()
 
     def of(place):
-        return encoder.turn(index.turn_text(db, rows[place]["turn"]))
+        return encoder.passages(passages_of(index.turn_text(db, rows[place]["turn"])))
 
     own = {place: of(place) for place in asked_about}
     reused = [of(place) for place in rng.choices(range(distinct), k=REUSED_VECTORS)]

@@ -8,6 +8,7 @@ from cognee_memd.store import curate, injections, schema, syncs, turns
 from cognee_memd.store.injections import Injected, Injection
 from tests.bench import large_store
 from tests.bench.measuring import p50, scratch_home
+from tests.store.deriving import derive_again
 from tests.viewer.browser import Ui, chromium
 
 SIZES = (1_000, 100_000)
@@ -34,7 +35,7 @@ def fill(home, count):
             injections.record(db, Injection(0, session, seq, time, "prompt", 900, handed), [])
             if seq % 10 == 0:
                 turns.add_step(db, session, seq, EDIT, time)
-                turns.reindex(db, seq)
+                derive_again(db, seq)
             if seq % 100 == 0:
                 curate.pin(db, seq, True)
         for session, active in db.execute("SELECT seq, active FROM sessions").fetchall():

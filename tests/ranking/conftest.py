@@ -11,6 +11,7 @@ from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import index, sessions, turns
 from cognee_memd.store.database import Store
 from tests.bench.recall import fetch_model
+from tests.store.deriving import derive_waiting
 
 DATASET = "test"
 
@@ -56,6 +57,7 @@ def add_turn(db, id, prompt, answer, session="", dataset=DATASET, project="", at
     for step in steps:
         turns.add_step(db, seq, turn, step, at)
     turns.close(db, seq, turn)
+    derive_waiting(db)
     return turn
 
 

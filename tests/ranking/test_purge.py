@@ -10,6 +10,7 @@ from cognee_memd.store import index, schema, turns
 from cognee_memd.text.terms import codes, terms
 from tests.harness import wait_for
 from tests.ranking.conftest import DATASET, add_turn
+from tests.store.deriving import derive_again
 
 
 def trace(word):
@@ -45,7 +46,8 @@ def test_no_forgotten_word_remains_in_any_segment(actions):
                 gone.append(kept.pop(turn))
                 turns.forget(db, [turn], 0.0)
             elif action == "reindex" and kept:
-                index.index_turn(db, min(kept))
+                index.remove_terms(db, min(kept))
+                derive_again(db, min(kept))
             elif action == "purge":
                 index.purge(db)
             elif action == "commit":

@@ -5,6 +5,7 @@ import pytest
 from cognee_memd.domain.events import Step
 from cognee_memd.search import keywords
 from cognee_memd.store import turns
+from tests.store.deriving import derive_again
 
 pytestmark = pytest.mark.anyio
 
@@ -128,7 +129,7 @@ async def test_a_changed_turn_is_found_by_its_new_words_only(memory):
     assert await memory.found("rabbitmq") == [turn]
 
     await memory.store.write(lambda db: db.execute("UPDATE turns SET answer = 'Kafka'"))
-    await memory.store.write(turns.reindex, turn)
+    await memory.store.write(derive_again, turn)
 
     assert (await memory.found("rabbitmq"), await memory.found("kafka")) == ([], [turn])
 

@@ -7,6 +7,7 @@ from cognee_memd.domain.events import Step
 from cognee_memd.domain.records import Origin
 from cognee_memd.recall import loading
 from cognee_memd.store import schema, sessions, turns
+from tests.store.deriving import derive_waiting
 
 SHOP = Project("/shop", "shop", "")
 
@@ -33,6 +34,7 @@ class Memory:
         for step in steps:
             turns.add_step(self.db, chat.seq, turn, step, time)
         turns.close(self.db, chat.seq, turn)
+        derive_waiting(self.db)
         return turn
 
     def episode(self, turn):

@@ -8,6 +8,7 @@ from cognee_memd.recall import loading
 from cognee_memd.store import episodes, turns
 from tests.harness import DECISION, QUESTION
 from tests.recall.memory import edit, run
+from tests.store.deriving import derive_again
 
 LOCKED = "sqlite3.OperationalError: database is locked"
 
@@ -116,7 +117,7 @@ def test_noting_a_turn_again_changes_nothing(memory):
     second = memory.add("try again", edit("a.py", "1", "2"), run("make"), session="s")
     before = memory.episode(first)
     for turn in (first, second, first):
-        turns.reindex(memory.db, turn)
+        derive_again(memory.db, turn)
     assert memory.episode(first) == before
 
 

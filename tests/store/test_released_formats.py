@@ -4,10 +4,12 @@ import gzip
 import hashlib
 import json
 import shutil
+import time
 from pathlib import Path
 
-from cognee_memd.store import schema
-from tests.harness import DECISION, QUESTION, REASON
+from cognee_memd.episodes.derivation import VERSION
+from cognee_memd.store import salvage, schema
+from tests.harness import DECISION, QUESTION, REASON, wait_for
 
 SAMPLES = Path(__file__).with_name("format-1")
 KINDS = {
@@ -32,9 +34,9 @@ def assert_holds_the_sample(home):
     assert REASON in home.chat().prompt(QUESTION)
 
 
-def put_database(home):
+def put_database(home, name="memd.db.gz"):
     home.state.create()
-    home.state.database.write_bytes(gzip.decompress((SAMPLES / "memd.db.gz").read_bytes()))
+    home.state.database.write_bytes(gzip.decompress((SAMPLES / name).read_bytes()))
 
 
 def test_a_database(cold_home):
@@ -42,6 +44,51 @@ def test_a_database(cold_home):
 
     assert_holds_the_sample(cold_home)
     assert cold_home.status()["syncs"]["final"] == 1
+
+
+def test_a_history_is_derived_again_while_recall_goes_on_and_a_kill_loses_nothing(cold_home):
+    """The sample has a thousand turns. The yardstick is the oldest, and so the last to be done."""
+
+    def contents():
+        said = "SELECT id, time, prompt, answer FROM turns WHERE seq <= 1001 ORDER BY seq"
+        return home.query(said), home.query("SELECT turn, input, output FROM steps ORDER BY seq")
+
+    def waiting():
+        return home.query("SELECT count(*) FROM derivations WHERE version != ?", VERSION)[0][0]
+
+    def is_recalled():
+        return REASON in home.chat(env={"COGNEE_CAPTURE": "false"}).prompt(QUESTION)
+
+    home = cold_home
+    put_database(home, "history.db.gz")
+    before = contents()
+    home.start()
+    wait_for(lambda: waiting() < 1001, every=0.005)
+    home.kill()
+    left = waiting()
+    assert left > 0
+
+    home.start()
+    assert 0 < home.status()["deriving"]["waiting"] <= left
+    assert is_recalled()
+    home.chat().turn("We picked Lato for labels because it prints well.")
+    assert "Lato" in home.call("search", query="Lato labels")[0]["text"]
+    while home.status()["deriving"]["waiting"]:
+        assert is_recalled()
+        time.sleep(0.2)
+
+    assert is_recalled()
+    assert (waiting(), home.problems(), contents()) == (0, [], before)
+    assert home.call("episode", id="s0/1")["turns"] == ["s0/0", "s0/1"]
+
+
+def test_a_damaged_database_is_rebuilt_in_the_present_format(cold_home):
+    put_database(cold_home)
+    salvage.rebuild(cold_home.state.database)
+    cold_home.start()
+    wait_for(lambda: not cold_home.status()["deriving"]["waiting"])
+
+    assert_holds_the_sample(cold_home)
 
 
 def test_forgetting_reaches_the_copy_made_before_migrating(cold_home):

@@ -88,6 +88,9 @@ def print_status(report: dict[str, Any]) -> None:
     row("stored", f"{count(stored['turns'], 'turn')}, {count(stored['steps'], 'step')}; {size}")
     if embeddings := report["embeddings"]:
         row("search", describe_search(embeddings))
+    if (deriving := report.get("deriving")) and deriving["waiting"]:
+        done_so_far = f"{deriving['turns'] - deriving['waiting']:,} of {deriving['turns']:,} turns"
+        row("indexing", f"{done_so_far} are up to date; recall goes on meanwhile")
     if report["mode"] != "embedded" and (server := report["server"]):
         row("server", describe_server(server))
     live = [describe_session(session) for session in reversed(report["sessions"])]

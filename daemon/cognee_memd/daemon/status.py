@@ -17,7 +17,7 @@ from cognee_memd.capture import spool
 from cognee_memd.daemon import clock
 from cognee_memd.rpc.messages import PROTOCOL
 from cognee_memd.settings import Settings
-from cognee_memd.store import salvage, schema, sessions, syncs, turns
+from cognee_memd.store import derivations, salvage, schema, sessions, syncs, turns
 from cognee_memd.store.sessions import Session
 from cognee_memd.store.syncs import Sync
 from cognee_memd.text.times import iso_time
@@ -64,6 +64,7 @@ class Status(Struct, kw_only=True):
     sync_queue: list[SyncStatus] = []
     last_sync: SyncStatus | None = None
     disk_bytes: int = 0
+    deriving: derivations.Progress | None = None
     embeddings: Any = None
     server: Any = None
     problems: list[Problem] = []
@@ -126,6 +127,14 @@ def add_database(db: Connection, status: Status, running: frozenset[int] = froze
         message = f"{len(failed)} sync(s) failed: {failed[-1].error}"
         fix = "they are tried again by themselves, or now with `cognee-memd sync`"
         status.problems.append(Problem("sync", message, fix))
+
+
+def add_deriving(db: Connection, status: Status) -> None:
+    status.deriving = derivations.progress(db)
+    if failed := status.deriving.failed:
+        message = f"{failed} turn(s) are stored but could not be fully indexed"
+        fix = f"see the log in {status.home}; the daemon's next start tries again"
+        status.problems.append(Problem("deriving", message, fix))
 
 
 def describe_session(session: Session) -> SessionStatus:

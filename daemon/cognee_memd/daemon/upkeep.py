@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
+from sqlite3 import Row
 
 import anyio
 import watchfiles
@@ -15,6 +16,7 @@ from cognee_memd.capture.recorder import Recorder
 from cognee_memd.settings import Launches
 from cognee_memd.store import retention, schema
 from cognee_memd.store.database import Store
+from cognee_memd.text.error_lines import gist
 
 POLLS_A_ROUND = 2
 WATCH_STEP_MS = 500  # watchfiles wakes this often, even when idle
@@ -82,7 +84,18 @@ class Upkeep:
             before, at = now - days * DAY_SECONDS, 0
             while await self._store.write(retention.drop_injections, before):
                 pass
-            while at := await self._store.write(retention.shorten_outputs, before, at):
-                pass
+            while rows := await self._store.read(retention.outputs_after, at):
+                if short := await anyio.to_thread.run_sync(shortened, rows, before):
+                    await self._store.write(retention.replace_outputs, short)
+                at = rows[-1]["seq"]
         if self._state.database.stat().st_size <= ROUTINE_CHECK_BYTES:
             await self._store.check()
+
+
+def shortened(steps: list[Row], before: float) -> dict[int, str]:
+    """Old tool output, cut down to what episodes are made from."""
+    return {
+        seq: kept
+        for seq, output, at in steps
+        if output and at < before and (kept := gist(output)) != output
+    }

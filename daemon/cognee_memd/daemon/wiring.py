@@ -16,6 +16,7 @@ from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.clock import Clock
+from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.exit_watcher import ExitWatcher
 from cognee_memd.daemon.latency import Latency
 from cognee_memd.daemon.scheduler import Scheduler
@@ -48,6 +49,7 @@ class Daemon:
         self.store = Store(state.database, self.problems, max_batch)
         self.intake = Intake(state, self.launches, self.problems)
         own = self.launches.resolve(launch_environment(os.environ))
+        self.deriver = Deriver(self.store)
         self.ranker = Ranker(self.store, self.problems, own.embeddings)
         self.remote = Remote(
             self.store, self.problems, state, self.launches, lambda texts: self.ranker.embed(texts)
@@ -79,6 +81,7 @@ class Daemon:
         loops = {
             "exit watcher": self.watcher.run,
             "sync": lambda: self.scheduler.run(tasks),
+            "deriving": self.deriver.run,
             "ranking": self.ranker.run,
             "server": self.remote.run,
             "file watch": lambda: self.upkeep.watch_files(self.stopping, self._on_settings_changed),

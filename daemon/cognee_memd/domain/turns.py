@@ -1,7 +1,7 @@
 """A turn as stored: a prompt, its tool calls and the answer."""
 
 import hashlib
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -39,6 +39,13 @@ class Turn(Struct):
     def is_visible_from(self, server: str) -> bool:
         """Datasets of one name on two servers are two memories. Embedded mode sees both."""
         return not server or self.server in ("", server)
+
+
+class TurnText(NamedTuple):
+    """What a turn is searched by."""
+
+    said: list[str]  # the correction, the prompt and the answer
+    done: list[str]  # the steps' inputs and outputs, failures first, and their files
 
 
 def make_id(session: str, key: str) -> str:

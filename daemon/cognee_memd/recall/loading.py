@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from sqlite3 import Connection
 
+from cognee_memd.episodes.derivation import outline_turn
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.store import episodes, outlines, turns
+from cognee_memd.store import episodes, turns
 
 MAX_REVERSALS = 4  # followed from one decision to the one that stands
 
@@ -53,10 +54,8 @@ def successor(db: Connection, episode: Episode, server: str) -> Episode | None:
 
 def under_way(db: Connection, seq: int) -> Episode | None:
     """A turn that is still open, as an episode of its own."""
-    found = turns.load(db, [seq], with_steps=False)
-    if not found:
-        return None
-    return Episode(seq, found, [outlines.outline_turn(db, outlines.turn_row(db, seq))])
+    source = turns.source(db, seq)
+    return source and Episode(seq, [source.turn], [outline_turn(source)])
 
 
 def episode_holding(db: Connection, seq: int) -> Episode | None:

@@ -11,7 +11,8 @@ from cognee_memd.base.project import Project
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.domain.events import Event, Step
-from cognee_memd.episodes.outlines import has_failed, move_of
+from cognee_memd.episodes.derivation import clue
+from cognee_memd.episodes.outlines import MAX_FILES, has_failed, move_of
 from cognee_memd.episodes.reasons import is_question
 from cognee_memd.recall import block, changes, selection
 from cognee_memd.recall.block import Context as Context
@@ -21,10 +22,9 @@ from cognee_memd.search.query import MAX_CHARS, Hit
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.search.routine import is_routine
 from cognee_memd.settings import Settings
-from cognee_memd.store import episodes, injections
+from cognee_memd.store import episodes, injections, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Occasion
-from cognee_memd.store.outlines import clue
 from cognee_memd.store.sessions import Session
 from cognee_memd.text.shell_commands import files_read
 from cognee_memd.text.terms import terms
@@ -190,7 +190,11 @@ class Recall:
 
     async def _fingerprint_files(self, moment: Moment) -> Context | None:
         turn, root = moment.turn, moment.project.root
-        if turn and root and (paths := await self._store.read(episodes.files_of, turn)):
+        if (
+            turn
+            and root
+            and (paths := await self._store.read(turns.changed_files, turn, MAX_FILES))
+        ):
             found = await anyio.to_thread.run_sync(
                 changes.fingerprints, root, paths, abandon_on_cancel=True
             )

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import logging
 import subprocess
-import time
 from typing import TYPE_CHECKING, Literal
 
 import anyio
 from anyio import to_thread
 
+from cognee_memd.base.backoff import Backoff
 from cognee_memd.base.problems import Problems
+from cognee_memd.episodes.derivation import passages_of
 from cognee_memd.search import model
 from cognee_memd.store import vectors
 from cognee_memd.store.database import Store
 
 if TYPE_CHECKING:
     from cognee_memd.search.encoder import Encoder
+
+log = logging.getLogger(__name__)
 
 State = Literal["ready", "downloading", "missing", "off"]
 
@@ -35,8 +39,8 @@ class Embedder:
         self._settled = anyio.Event()
         self._fetching = False
         self._damaged = False
-        self._retry_at = 0.0
-        self._retry_seconds = FIRST_RETRY_SECONDS
+        self._backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS)
+        self._failed: set[int] = set()  # the `change` of each turn that cannot be embedded
 
     @property
     def state(self) -> State:
@@ -68,22 +72,29 @@ class Embedder:
         while self._enabled:
             self._work.take()
             batch = await self._store.read(
-                vectors.waiting, model.NAME, BATCH_TURNS if self._encoder else 1
+                vectors.waiting, model.NAME, BATCH_TURNS if self._encoder else 1, list(self._failed)
             )
             if self._encoder is None and (batch or self._wanted):
                 await self._prepare()
             if self._encoder and batch:
                 embedded = await to_thread.run_sync(embed, self._encoder, batch)
                 await self._store.write(vectors.save, model.NAME, embedded)
+                self._pass_over({turn.change for turn in batch} - embedded.keys())
             else:
                 await self._work.wait()
         await anyio.sleep_forever()
+
+    def _pass_over(self, failed: set[int]) -> None:
+        if failed:
+            self._failed |= failed
+            message = f"{len(self._failed)} turn(s) could not be embedded; keywords still find them"
+            self._problems.report("embedding", message, "see the log; the next start tries again")
 
     async def _prepare(self) -> None:
         """After a failure, the next turn or search tries again once the pause is over."""
         if not model.present() and self._may_fetch():
             await self._fetch()
-        if model.present() and not (self._damaged and time.monotonic() < self._retry_at):
+        if model.present() and not (self._damaged and self._backoff.remaining):
             try:
                 self._encoder = await to_thread.run_sync(load)
             except Exception as error:  # onnxruntime and tokenizers share no narrower class
@@ -96,7 +107,7 @@ class Embedder:
         self._wanted = False
 
     def _may_fetch(self) -> bool:
-        return not model.offline() and time.monotonic() >= self._retry_at
+        return not model.offline() and not self._backoff.remaining
 
     async def _fetch(self) -> None:
         self._fetching = True
@@ -116,8 +127,7 @@ class Embedder:
 
     def _fail(self, cause: str, fix: str) -> None:
         self._problems.report(PROBLEM, f"{cause[:300]}; recall uses keywords only", fix)
-        self._retry_at = time.monotonic() + self._retry_seconds
-        self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
+        self._backoff.fail()
 
 
 def load() -> Encoder:
@@ -127,4 +137,10 @@ def load() -> Encoder:
 
 
 def embed(encoder: Encoder, batch: list[vectors.Waiting]) -> dict[int, vectors.Embedding]:
-    return {turn.change: encoder.turn(turn.text) for turn in batch}
+    embedded = {}
+    for turn in batch:
+        try:
+            embedded[turn.change] = encoder.passages(passages_of(turn.text))
+        except Exception:  # one turn must not hold up the others
+            log.exception("cannot embed a turn")
+    return embedded

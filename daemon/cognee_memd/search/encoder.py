@@ -10,16 +10,13 @@ from tokenizers import Tokenizer
 from cognee_memd.base import heap
 from cognee_memd.search import model
 from cognee_memd.search.vectors import pack
-from cognee_memd.store.index import TurnText
 from cognee_memd.store.vectors import Embedding
-from cognee_memd.text.passages import split
 
 # Time grows with every token, and a query's later ones added nothing to recall.
 MAX_QUERY_TOKENS = 48
 MAX_PASSAGE_TOKENS = 224
-PASSAGE_CHARS = 800
-MAX_PASSAGES = 6
-STEPS_CHARS = 400  # commands and code say little to a model of prose
+MAX_QUERY_CHARS = 800
+MAX_TEXT_CHARS = 3_200
 
 
 class Encoder:
@@ -36,15 +33,15 @@ class Encoder:
         heap.trim()  # loading frees a copy of the weights
 
     def query(self, text: str) -> NDArray[np.float32]:
-        return self._embed(text[:PASSAGE_CHARS], MAX_QUERY_TOKENS)
+        return self._embed(model.QUERY_PREFIX + text[:MAX_QUERY_CHARS], MAX_QUERY_TOKENS)
 
-    def turn(self, text: TurnText) -> Embedding:
-        whole = "\n".join([*text.said, "\n".join(text.done)[:STEPS_CHARS]])
-        passages = split(whole, PASSAGE_CHARS, MAX_PASSAGES)
-        return pack(np.stack([self._embed(passage, MAX_PASSAGE_TOKENS) for passage in passages]))
+    def passages(self, passages: list[str]) -> Embedding:
+        texts = (model.PASSAGE_PREFIX + passage for passage in passages)
+        return pack(np.stack([self._embed(text, MAX_PASSAGE_TOKENS) for text in texts]))
 
     def texts(self, texts: list[str]) -> list[list[float]]:
-        clean = (text[: 4 * PASSAGE_CHARS].encode(errors="replace").decode() for text in texts)
+        """As they are: a caller that knows a query from a passage adds the prefixes."""
+        clean = (text[:MAX_TEXT_CHARS].encode(errors="replace").decode() for text in texts)
         return [self._embed(text, MAX_PASSAGE_TOKENS).tolist() for text in clean]
 
     def _embed(self, text: str, max_tokens: int) -> NDArray[np.float32]:
@@ -56,5 +53,6 @@ class Encoder:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        mean: NDArray[np.float32] = self._session.run(None, feed)[0][0].mean(axis=0)
-        return mean / np.float32(np.linalg.norm(mean))
+        tokens: NDArray[np.float32] = self._session.run(None, feed)[0][0]
+        pooled: NDArray[np.float32] = tokens.mean(axis=0) if model.POOLING == "mean" else tokens[0]
+        return pooled / np.float32(np.linalg.norm(pooled))

@@ -1,20 +1,36 @@
-"""Names the embedding model, finds it in the Hugging Face cache, and fetches it.
+"""Describes the embedding model, finds it in the Hugging Face cache, and fetches it.
 
-`python -m cognee_memd.recall.model` fetches it. The daemon runs that as a child, so that
-huggingface_hub's memory is given back.
+Nothing else knows which model it is. `python -m cognee_memd.recall.model` fetches it. The daemon
+runs that as a child, so that huggingface_hub's memory is given back.
 """
 
 import os
 import sys
 from pathlib import Path
+from typing import Literal, TypeVar, cast
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-NAME = f"{REPOSITORY}@{REVISION[:7]}"  # stored with each vector
 WEIGHTS = "onnx/model_quantized.onnx"
 TOKENIZER = "tokenizer.json"
 DIMENSIONS = 384
+POOLING: Literal["mean", "first"] = "mean"  # which tokens' vectors stand for a text
+QUERY_PREFIX = ""
+PASSAGE_PREFIX = ""
+# The cosines that mean a likeness of 0 and of 1. Many models put unrelated texts far above zero.
+COSINE_SCALE = (0.0, 1.0)
+# Stored with each vector. Change it with whatever changes a passage's vector, and all are remade.
+NAME = f"{REPOSITORY}@{REVISION[:7]}"
+
 FETCH = [sys.executable, "-I", "-m", "cognee_memd.recall.model"]
+
+Cosines = TypeVar("Cosines")  # a number, or an array of them
+
+
+def likeness(cosines: Cosines) -> Cosines:
+    """Every threshold and weight is on this scale, never on the model's own."""
+    unrelated, same = COSINE_SCALE
+    return cast(Cosines, (cast(float, cosines) - unrelated) / (same - unrelated))
 
 
 def offline() -> bool:

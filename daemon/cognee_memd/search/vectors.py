@@ -1,9 +1,9 @@
-"""The stored forms of embeddings, and the cosines between them."""
+"""The stored forms of embeddings, and the cosines between them on the scale of `likeness`."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cognee_memd.search.model import DIMENSIONS
+from cognee_memd.search.model import DIMENSIONS, likeness
 from cognee_memd.store.vectors import Embedding
 
 Floats = NDArray[np.float32]
@@ -36,7 +36,7 @@ def rough_cosines(query: Floats, turn_signs: NDArray[np.uint64]) -> Floats:
     distance = np.zeros(turn_signs.shape[1], np.int16)
     for row, word in zip(turn_signs, np.frombuffer(signs(query), np.uint64), strict=True):
         distance += np.bitwise_count(row ^ word)
-    return np.multiply(DIMENSIONS // 2 - distance, COSINE_A_SIGN, dtype=np.float32)
+    return likeness(np.multiply(DIMENSIONS // 2 - distance, COSINE_A_SIGN, dtype=np.float32))
 
 
 def passage_cosines(query: Floats, turns: list[bytes]) -> tuple[Floats, Floats]:
@@ -45,4 +45,5 @@ def passage_cosines(query: Floats, turns: list[bytes]) -> tuple[Floats, Floats]:
     starts = np.cumsum([0, *(len(packed) // DIMENSIONS for packed in turns[:-1])])
     # einsum, because a BLAS call would wake a pool of threads.
     best = np.maximum.reduceat(np.einsum("ij,j->i", passages, query), starts)
-    return best, np.einsum("ij,j->i", unit(np.add.reduceat(passages, starts)), query)
+    mean = np.einsum("ij,j->i", unit(np.add.reduceat(passages, starts)), query)
+    return likeness(best), likeness(mean)

@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from cognee_memd.domain.records import Origin, Record
 from cognee_memd.domain.turns import make_id
-from cognee_memd.store import sessions, syncs, turns
+from cognee_memd.store import derivations, sessions, syncs, turns
+from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.sessions import Session
 
 MAX_ANSWER_CHARS = 200_000  # of all the answers that one turn gathers
@@ -23,8 +24,6 @@ CLOCK_SLACK_SECONDS = 0.5
 class Stored(Struct):
     session: Session
     turn: int | None = None
-    sync_queued: bool = False
-    indexed: bool = False
 
 
 def current_origin(db: Connection, record: Record) -> Origin:
@@ -50,13 +49,13 @@ def store_record(db: Connection, record: Record) -> Stored:
     if session.active > time.time() + CLOCK_SLACK_SECONDS:
         # The clock has been set back. The session's order matters more than its dates.
         record = replace(record, time=session.active + 0.001)
-    stored = Stored(session, indexed=event.kind != "tool")
-    was_over, run = session.ended is not None, session.run
+    stored = Stored(session)
+    was_over = session.ended is not None
     sessions.follow(db, session, record)
     if record.captured and event.kind == "prompt":
         stored.turn = stage_prompt(db, session, record)
     elif record.captured and (event.step or event.text):
-        stored.turn = add_entry(db, session, record, stored)
+        stored.turn = add_entry(db, session, record)
     elif event.kind in ("answer", "interrupt"):
         turns.close_open(db, session.seq, record.time)
 
@@ -64,7 +63,6 @@ def store_record(db: Connection, record: Record) -> Stored:
         # It missed the final sync, which goes round again and still counts as one.
         turns.close_open(db, session.seq)
         syncs.queue(db, session.seq, "final", record.time, marker=session.run)
-    stored.sync_queued |= session.ended is not None or session.run != run
     return stored
 
 
@@ -128,7 +126,7 @@ def stage_prompt(db: Connection, session: Session, record: Record) -> int | None
     return turn
 
 
-def add_entry(db: Connection, session: Session, record: Record, stored: Stored) -> int | None:
+def add_entry(db: Connection, session: Session, record: Record) -> int | None:
     event = record.event
     begun = turn_of(db, session, record)
     turn: int | None = begun["seq"] if begun else begin_turn(db, session, record, "")
@@ -137,8 +135,7 @@ def add_entry(db: Connection, session: Session, record: Record, stored: Stored) 
     if event.step:
         turns.add_step(db, session.seq, turn, event.step, record.time)
         if begun and begun["closed"]:
-            turns.reindex(db, turn)
-            stored.indexed = True
+            derivations.mark(db, turn, Urgency.LATE)
     else:
         db.execute(
             "UPDATE turns SET answer = substr(iif(answer = '', '', answer || char(10, 10)) || ?, ?)"
@@ -150,7 +147,6 @@ def add_entry(db: Connection, session: Session, record: Record, stored: Stored) 
     db.execute("UPDATE sessions SET entries = entries + 1 WHERE seq = ?", (session.seq,))
     if auto_sync_is_due(session, record):
         syncs.queue(db, session.seq, "auto", record.time)
-        stored.sync_queued = True
     return turn
 
 

@@ -6,9 +6,9 @@ from sqlite3 import Connection
 import msgspec
 
 from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.derivation import clue
 from cognee_memd.episodes.outlines import Outline
 from cognee_memd.store import outlines
-from cognee_memd.store.outlines import clue
 
 LATER_PER_TERM = 16
 LATER_TURNS = 5
@@ -123,11 +123,6 @@ def last_stop(db: Connection, dataset: str, project: str, server: str) -> list[i
     return [seq for (seq,) in rows]
 
 
-def files_of(db: Connection, turn: int) -> list[str]:
-    row = db.execute("SELECT outline FROM outlines WHERE turn = ?", (turn,)).fetchone()
-    return outlines.decode(row[0]).files if row else []
-
-
 def fingerprints(db: Connection, seqs: Sequence[int]) -> dict[str, str]:
     rows = db.execute(
         "SELECT path, fingerprint FROM fingerprints"
@@ -140,13 +135,3 @@ def fingerprints(db: Connection, seqs: Sequence[int]) -> dict[str, str]:
 def keep_fingerprints(db: Connection, turn: int, found: dict[str, str]) -> None:
     query = "INSERT OR REPLACE INTO fingerprints SELECT seq, ?, ? FROM turns WHERE seq = ?"
     db.executemany(query, [(path, fingerprint, turn) for path, fingerprint in found.items()])
-
-
-def note_missing(db: Connection, session: int) -> None:
-    rows = db.execute(
-        "SELECT seq FROM turns WHERE session = ? AND closed"
-        " AND NOT EXISTS (SELECT 1 FROM outlines WHERE turn = seq) ORDER BY time, seq LIMIT ?",
-        (session, PAGE),
-    )
-    for (seq,) in rows.fetchall():
-        outlines.note_turn(db, seq)

@@ -1,14 +1,13 @@
-"""Keeps the keyword index in step with the turns, and reads it for ranking."""
+"""The keyword index, and the text that it is made from."""
 
 import json
 import sqlite3
 import struct
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from cognee_memd.text.terms import codes, terms
+from cognee_memd.domain.turns import TurnText
 
-# Indexing is on the hook's path, so its work is bounded. Longer text keeps its head and tail.
+# A search reads this for every hit, so it is bounded. Longer text keeps its head and tail.
 MAX_PROMPT_CHARS = 8_000
 MAX_ANSWER_CHARS = 24_000
 MAX_STEPS = 200
@@ -18,43 +17,44 @@ MAX_FILES = 100
 PURGE_PAGES = 64
 
 
-class TurnText(NamedTuple):
-    said: list[str]  # the correction, the prompt and the answer
-    done: list[str]  # the steps' inputs and outputs, failures first, and their files
+def save_terms(db: sqlite3.Connection, turn: int, found: list[int]) -> None:
+    packed = struct.pack(f"<{len(found)}I", *found)
+    query = "SELECT 1 FROM turn_terms WHERE turn = ? AND codes = ?"
+    if not db.execute(query, (turn, packed)).fetchone():
+        remove_terms(db, turn)
+        db.execute("INSERT INTO keywords (rowid, tokens) VALUES (?, ?)", (turn, tokens(found)))
+        db.execute("INSERT INTO turn_terms VALUES (?, ?)", (turn, packed))
+    # The turn before may not be indexed yet, so it is looked for among the closed ones.
+    db.execute(
+        """REPLACE INTO indexed_turns
+        (turn, session, time, length, previous, model, signs, outdated)
+        SELECT d.turn, d.session, d.time, ?2, (
+            SELECT coalesce(max(turn), 0) FROM derivations INDEXED BY derivations_by_session
+            WHERE session = d.session AND turn < ?1
+        ), coalesce(model, ''), signs, coalesce(outdated, 0)
+        FROM derivations AS d LEFT JOIN indexed_turns USING (turn) WHERE d.turn = ?1""",
+        (turn, len(found)),
+    )
 
 
-def index_turn(db: sqlite3.Connection, turn: int) -> None:
-    remove(db, turn)
-    row = db.execute("SELECT dataset, session, time FROM turns WHERE seq = ?", (turn,)).fetchone()
-    if row is None:
-        return
-    text = turn_text(db, turn)
-    found = codes(terms("\n".join(text.said + text.done)), row["dataset"])
-    db.execute("INSERT INTO keywords (rowid, tokens) VALUES (?, ?)", (turn, tokens(found)))
-    db.execute(
-        "INSERT INTO turn_terms VALUES (?, ?)", (turn, struct.pack(f"<{len(found)}I", *found))
-    )
-    db.execute(
-        """INSERT INTO indexed_turns (turn, session, time, length, previous)
-        SELECT :turn, :session, :time, :length, coalesce(max(turn), 0)
-        FROM indexed_turns WHERE session = :session AND turn < :turn""",
-        {"turn": turn, "session": row["session"], "time": row["time"], "length": len(found)},
-    )
+def outdate_vectors(db: sqlite3.Connection, turn: int) -> None:
+    db.execute("UPDATE indexed_turns SET outdated = 1 WHERE turn = ? AND model != ''", (turn,))
 
 
 def unindex_turn(db: sqlite3.Connection, turn: int) -> None:
-    remove(db, turn)
+    remove_terms(db, turn)
+    for table in ("indexed_turns", "turn_vectors"):
+        db.execute(f"DELETE FROM {table} WHERE turn = ?", (turn,))
     db.execute("REPLACE INTO keyword_purge VALUES (1, 1)")
 
 
-def remove(db: sqlite3.Connection, turn: int) -> None:
+def remove_terms(db: sqlite3.Connection, turn: int) -> None:
     for (packed,) in db.execute("SELECT codes FROM turn_terms WHERE turn = ?", (turn,)).fetchall():
         db.execute(
             "INSERT INTO keywords (keywords, rowid, tokens) VALUES ('delete', ?, ?)",
             (turn, tokens([code for (code,) in struct.iter_unpack("<I", packed)])),
         )
-        for table in ("turn_terms", "indexed_turns", "turn_vectors"):
-            db.execute(f"DELETE FROM {table} WHERE turn = ?", (turn,))
+        db.execute("DELETE FROM turn_terms WHERE turn = ?", (turn,))
 
 
 def purge(db: sqlite3.Connection) -> bool:

@@ -1,8 +1,6 @@
 """Removes what is no longer needed, a short batch at a time."""
 
-from sqlite3 import Connection
-
-from cognee_memd.text.error_lines import gist
+from sqlite3 import Connection, Row
 
 BATCH = 500
 STEPS = 50
@@ -22,12 +20,10 @@ def drop_injections(db: Connection, before: float) -> bool:
     return db.execute(query, (before, STEPS)).rowcount == STEPS
 
 
-def shorten_outputs(db: Connection, before: float, after: int) -> int:
-    """Cut old tool output down to what episodes are made from. Return where to go on, or 0."""
-    rows = db.execute(
-        "SELECT seq, output, time FROM steps WHERE seq > ? ORDER BY seq LIMIT ?", (after, STEPS)
-    ).fetchall()
-    for seq, output, time in rows:
-        if output and time < before and (kept := gist(output)) != output:
-            db.execute("UPDATE steps SET output = ? WHERE seq = ?", (kept, seq))
-    return rows[-1]["seq"] if rows else 0
+def outputs_after(db: Connection, after: int) -> list[Row]:
+    query = "SELECT seq, output, time FROM steps WHERE seq > ? ORDER BY seq LIMIT ?"
+    return db.execute(query, (after, STEPS)).fetchall()
+
+
+def replace_outputs(db: Connection, outputs: dict[int, str]) -> None:
+    db.executemany("UPDATE steps SET output = ?2 WHERE seq = ?1", outputs.items())

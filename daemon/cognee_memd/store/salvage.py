@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from cognee_memd.store import schema, turns
+from cognee_memd.store import derivations, schema
 
 DAMAGED_MARK = ".damaged-"
-REBUILT_FROM_TURNS = ("*-index.sql", "*-episodes.sql")
+REBUILT_FROM_TURNS = ("*-index.sql", "*-episodes.sql", "*-derivations.sql")
 MAX_PROBED_ROWS = 1_000_000
 UNREADABLE = (sqlite3.DatabaseError, UnicodeError)
 
@@ -112,5 +112,4 @@ def mend(db: sqlite3.Connection) -> None:
     for table, rowid, *_ in db.execute("PRAGMA foreign_key_check").fetchall():
         if rowid is not None:
             db.execute(f"DELETE FROM {table} WHERE rowid = ?", (rowid,))
-    for (turn,) in db.execute("SELECT seq FROM turns WHERE closed ORDER BY time").fetchall():
-        turns.reindex(db, turn)
+    derivations.mark_unknown(db)

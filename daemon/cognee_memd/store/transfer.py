@@ -18,7 +18,8 @@ from cognee_memd.domain.export_lines import (
 )
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import Turn
-from cognee_memd.store import sessions, turns
+from cognee_memd.store import derivations, sessions, turns
+from cognee_memd.store.derivations import Urgency
 
 WRITE_SECONDS = 0.003  # hooks queue behind a write
 PAGE_ROWS = 200
@@ -65,7 +66,7 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
     if line.pinned or line.replaced or line.correction:
         add_marks(db, turn, line)
     if not line.open:
-        turns.close(db, session, turn)
+        turns.close(db, session, turn, Urgency.IMPORTED)
     return "added"
 
 
@@ -119,9 +120,9 @@ def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind
         for step in line.steps[len(stored.steps) :]:
             turns.add_step(db, session.seq, stored.seq, step, stored.time)
     if newer and not line.open:
-        turns.close(db, session.seq, stored.seq)
+        turns.close(db, session.seq, stored.seq, Urgency.IMPORTED)
     elif closed and (newer or marked):
-        turns.reindex(db, stored.seq)
+        derivations.mark(db, stored.seq, Urgency.IMPORTED)
     return "updated" if newer or marked else "known"
 
 

@@ -1,13 +1,22 @@
 """Turns and their steps."""
 
-from collections.abc import Sequence
-from sqlite3 import Connection
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection, Row
 
 import msgspec
 
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.turns import MemoryKind, Turn
-from cognee_memd.store import index, outbox, outlines
+from cognee_memd.episodes.derivation import Source
+from cognee_memd.store import derivations, index, outbox
+from cognee_memd.store.derivations import Urgency
+
+STEP_COLUMNS = "tool, action, input, output, ok, files, call_id"
+MAX_WORK_STEPS = 300
+LATEST_WORK = (
+    "FROM steps WHERE turn = ? AND action NOT IN ('read', 'search')"
+    f" ORDER BY time DESC, seq DESC LIMIT {MAX_WORK_STEPS}"
+)
 
 
 def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[Turn]:
@@ -29,11 +38,29 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
 
 
 def steps_of(db: Connection, turn: int) -> list[Step]:
+    query = f"SELECT {STEP_COLUMNS} FROM steps WHERE turn = ? ORDER BY time, seq"
+    return as_steps(db.execute(query, (turn,)))
+
+
+def source(db: Connection, seq: int) -> Source | None:
+    """What the turn's derived data is made from."""
+    for turn in load(db, [seq], with_steps=False):
+        rows = db.execute(f"SELECT {STEP_COLUMNS}, time {LATEST_WORK}", (seq,)).fetchall()
+        turn.steps = as_steps(reversed(rows))
+        return Source(turn, index.turn_text(db, seq), rows[0]["time"] if rows else turn.time)
+    return None
+
+
+def changed_files(db: Connection, turn: int, limit: int) -> list[str]:
     rows = db.execute(
-        "SELECT tool, action, input, output, ok, files, call_id FROM steps"
-        " WHERE turn = ? ORDER BY time, seq",
-        (turn,),
+        f"SELECT value FROM (SELECT seq, action, ok, files {LATEST_WORK}), json_each(files)"
+        " WHERE ok AND action IN ('edit', 'shell') GROUP BY value ORDER BY min(seq) LIMIT ?",
+        (turn, limit),
     )
+    return [path for (path,) in rows]
+
+
+def as_steps(rows: Iterable[Row]) -> list[Step]:
     return [
         Step(
             tool=tool,
@@ -44,7 +71,7 @@ def steps_of(db: Connection, turn: int) -> list[Step]:
             files=msgspec.json.decode(files),
             call_id=call_id,
         )
-        for tool, action, input, output, ok, files, call_id in rows
+        for tool, action, input, output, ok, files, call_id, *_ in rows
     ]
 
 
@@ -95,16 +122,11 @@ def add_step(db: Connection, session: int, turn: int, step: Step, time: float) -
     db.execute(query, (session, turn, added.lastrowid))
 
 
-def close(db: Connection, session: int, turn: int) -> None:
-    """Make a turn searchable and queue its prompt and answer, again if they have changed."""
+def close(db: Connection, session: int, turn: int, urgency: Urgency = Urgency.FRESH) -> None:
+    """Have a turn derived and queue its prompt and answer, again if they have changed."""
     db.execute("UPDATE turns SET closed = 1 WHERE seq = ?", (turn,))
     db.execute("INSERT INTO entries (session, turn) VALUES (?, ?)", (session, turn))
-    reindex(db, turn)
-
-
-def reindex(db: Connection, turn: int) -> None:
-    index.index_turn(db, turn)
-    outlines.note_turn(db, turn)
+    derivations.mark(db, turn, urgency)
 
 
 def close_open(db: Connection, session: int, before: float = float("inf")) -> None:

@@ -1,9 +1,12 @@
 """The turns' embeddings, and the turns that wait for them."""
 
+import json
 import sqlite3
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from cognee_memd.store.index import TurnText, turn_text
+from cognee_memd.domain.turns import TurnText
+from cognee_memd.store.index import turn_text
 
 # Written as two ranges because `!=` cannot use the index.
 NOT_BY_MODEL = "(model < :model OR model > :model)"
@@ -20,16 +23,25 @@ class Embedding(NamedTuple):
 
 
 def count_waiting(db: sqlite3.Connection, model: str) -> int:
-    query = f"SELECT count(*) FROM indexed_turns WHERE {NOT_BY_MODEL}"
+    query = (
+        f"SELECT (SELECT count(*) FROM indexed_turns WHERE {NOT_BY_MODEL})"
+        " + (SELECT count(*) FROM indexed_turns WHERE outdated AND +model = :model)"
+    )
     return int(db.execute(query, {"model": model}).fetchone()[0])
 
 
-def waiting(db: sqlite3.Connection, model: str, limit: int) -> list[Waiting]:
-    """The newest turns that have no vectors or, failing those, have another model's."""
-    query = "SELECT change, turn FROM indexed_turns WHERE {} LIMIT :limit"
-    values = {"model": model, "limit": limit}
+def waiting(
+    db: sqlite3.Connection, model: str, limit: int, skip: Sequence[int] = ()
+) -> list[Waiting]:
+    """The newest turns that have no vectors or, failing those, outdated ones or another model's."""
+    query = (
+        "SELECT change, turn FROM indexed_turns"
+        " WHERE change NOT IN (SELECT value FROM json_each(:skip)) AND {} LIMIT :limit"
+    )
+    values = {"model": model, "limit": limit, "skip": json.dumps(skip)}
     rows = (
         db.execute(query.format("model = '' ORDER BY time DESC"), values).fetchall()
+        or db.execute(query.format("outdated ORDER BY time DESC"), values).fetchall()
         or db.execute(query.format(NOT_BY_MODEL), values).fetchall()
     )
     return [Waiting(row["change"], turn_text(db, row["turn"])) for row in rows]

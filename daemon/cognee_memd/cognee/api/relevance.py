@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
+from cognee_memd.search import model
 from cognee_memd.text.passages import best_passage
 from cognee_memd.text.terms import terms
 
@@ -39,11 +40,15 @@ async def judge(query: str, texts: list[str], embed: Embed) -> list[float]:
         return shares, [best_passage(text, query, JUDGED_CHARS) for text in texts]
 
     shares, passages = await anyio.to_thread.run_sync(excerpts)
-    vectors = await embed([query[:JUDGED_CHARS], *passages]) if texts else None
+    asked = model.QUERY_PREFIX + query[:JUDGED_CHARS]
+    prefixed = [model.PASSAGE_PREFIX + passage for passage in passages]
+    vectors = await embed([asked, *prefixed]) if texts else None
     if vectors is None:
         size = len(subject)
         needed = min(size, max(2, MIN_SHARE * size), ENOUGH_TERMS) / size
         return [share if share >= needed else 0 for share in shares]
     cosines = [sum(a * b for a, b in zip(vectors[0], v, strict=True)) for v in vectors[1:]]
-    scores = [cosine + share / 3 for cosine, share in zip(cosines, shares, strict=True)]
+    scores = [
+        model.likeness(cosine) + share / 3 for cosine, share in zip(cosines, shares, strict=True)
+    ]
     return [score if score >= MIN_LIKENESS else 0 for score in scores]

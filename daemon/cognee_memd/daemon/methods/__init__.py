@@ -2,10 +2,11 @@
 
 A module here lists its methods in `METHODS`. The request is checked against the annotation of a
 method's `params`. Each other parameter is the daemon's part of that name (see `wiring.Daemon`), or
-a dataclass whose fields are such parts, as `Callers` is.
+a dataclass whose fields are such parts, as `Callers` is. Methods that read derived data are also
+named in `READ_DERIVED`, and begin once the turns that have just closed are derived.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from importlib import import_module
 from inspect import get_annotations
@@ -14,18 +15,27 @@ from typing import Any
 
 import msgspec
 
+from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.rpc.server import Method
 
 
-def bind_methods(parts: Mapping[str, object]) -> dict[str, Method]:
-    return {
-        name: Method(
-            msgspec.json.Decoder(get_annotations(run)["params"]),
-            partial(run, **needed_by(run, parts)),
-        )
-        for module in iter_modules(__path__, f"{__name__}.")
-        for name, run in getattr(import_module(module.name), "METHODS", {}).items()
-    }
+def bind_methods(parts: Mapping[str, Any]) -> dict[str, Method]:
+    methods = {}
+    for found in iter_modules(__path__, f"{__name__}."):
+        module = import_module(found.name)
+        for name, run in getattr(module, "METHODS", {}).items():
+            bound = partial(run, **needed_by(run, parts))
+            if run in getattr(module, "READ_DERIVED", ()):
+                bound = partial(after_deriving, parts["deriver"], bound)
+            methods[name] = Method(msgspec.json.Decoder(get_annotations(run)["params"]), bound)
+    return methods
+
+
+async def after_deriving(
+    deriver: Deriver, run: Callable[[Any], Awaitable[Any]], params: Any
+) -> Any:
+    await deriver.caught_up()
+    return await run(params)
 
 
 def needed_by(target: Callable[..., Any], parts: Mapping[str, object]) -> dict[str, object]:

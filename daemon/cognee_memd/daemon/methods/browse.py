@@ -201,6 +201,7 @@ async def syncs(
     return Syncs(finished, [describe_sync(sync, running) for sync in latest])
 
 
+READ_DERIVED = (turn, search, files, file)
 METHODS = {
     "browse.scopes": scopes,
     "browse.sessions": timeline,

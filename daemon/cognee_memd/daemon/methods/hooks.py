@@ -15,6 +15,7 @@ from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon import notices
 from cognee_memd.daemon.chats import Chat, Chats
+from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.latency import Latency, Timing
 from cognee_memd.daemon.status import folder_problems
 from cognee_memd.recall.service import Moment, Recall
@@ -24,12 +25,19 @@ from cognee_memd.settings import Launches
 from cognee_memd.store import captures, sessions, syncs
 from cognee_memd.store.captures import Stored
 from cognee_memd.store.database import Store
+from cognee_memd.store.derivations import Urgency
 
 log = logging.getLogger(__name__)
 
 INLINE_PAYLOAD_BYTES = 32 << 10  # larger ones are read off the event loop
 RECALL_SECONDS = {"start": 2.0, "prompt": 2.0}
 QUICK_RECALL_SECONDS = 0.4
+# How long recall waits for turns to be derived, and for which. A tool call may itself be one of
+# many late steps, so it does not ask for those.
+DERIVING_WAITS = {
+    **dict.fromkeys(("start", "prompt"), (0.75, Urgency.LATE)),
+    **dict.fromkeys(("before_tool", "tool"), (0.15, Urgency.FRESH)),
+}
 SHIM_SECONDS = {"start": 2.6, "prompt": 2.6}  # after which shims/hook.py has given up
 QUICK_SHIM_SECONDS = 0.75
 
@@ -43,6 +51,7 @@ class Hooks:
     chats: Chats
     intake: Intake
     recorder: Recorder
+    deriver: Deriver
     ranker: Ranker
     recall: Recall
     remote: Remote
@@ -102,6 +111,8 @@ class Hooks:
         settings = replace(arrival.settings, dataset=session.dataset)
         project = arrival.record.origin.project
         moment = Moment(event, session, stored.turn if stored else None, project, settings)
+        if wanted and event.kind in DERIVING_WAITS:
+            await self.deriver.caught_up(*DERIVING_WAITS[event.kind])
         if wanted and (context := await self.recall.context(moment)):
             chat.undelivered[event.kind] = context
         # Context that nobody reads must not count as seen. It waits for the next event.

@@ -14,7 +14,7 @@ from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
 from cognee_memd.daemon.scheduler import Scheduler
-from cognee_memd.daemon.status import Status, add_database, folder_status
+from cognee_memd.daemon.status import Status, add_database, add_deriving, folder_status
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import sessions, syncs
@@ -50,6 +50,7 @@ class Inspector:
         report.pending += self.recorder.held
         with suppress(StoreUnavailable):  # it is among the problems
             await self.store.read(add_database, report, frozenset(self.scheduler.running))
+            await self.store.read(add_deriving, report)
             report.embeddings = await self.ranker.progress()
             report.server = await self.remote.status(settings)
             report.pending += report.server.pending

@@ -263,6 +263,7 @@ def unknown(ids: list[str]) -> UserError:
     return UserError(f"no memory has the id {listed}", "find ids with `cognee-memd search`")
 
 
+READ_DERIVED = (search,)
 METHODS = {
     "search": search,
     "show": show,

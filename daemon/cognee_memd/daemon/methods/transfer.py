@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture.recorder import Recorder
+from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.memories import ForgetParams, Forgetter
 from cognee_memd.domain.export_lines import (
@@ -29,8 +30,11 @@ from cognee_memd.settings import Launches
 from cognee_memd.settings.values import check_dataset
 from cognee_memd.store import episodes, transfer
 from cognee_memd.store.database import Store
+from cognee_memd.store.derivations import Urgency
 from cognee_memd.transfer.kinds import KINDS, TRANSCRIPTS
 from cognee_memd.transfer.screening import Screen
+
+DERIVING_SECONDS = 120.0  # for one batch
 
 
 class ImportParams(CallerParams, kw_only=True):
@@ -75,6 +79,7 @@ async def import_lines(
     state: StateFolder,
     launches: Launches,
     recorder: Recorder,
+    deriver: Deriver,
 ) -> Imported:
     caller = await callers.identify(params)
     if params.kind in TRANSCRIPTS:
@@ -97,6 +102,8 @@ async def import_lines(
         done += await store.write(
             transfer.add_some, lines[len(done) :], params.kind, params.dataset
         )
+    if not await deriver.caught_up(DERIVING_SECONDS, Urgency.IMPORTED):
+        raise UserError("the turns are stored, but not yet searchable", "see `cognee-memd status`")
     for at, line, outcome in zip(turns, lines, done, strict=True):
         outcomes[at] = outcome
         if outcome == "refused":
@@ -197,6 +204,7 @@ async def known(params: KnownParams, callers: Callers, store: Store) -> list[str
     return await store.read(transfer.known_ids, params.ids, *scope)
 
 
+READ_DERIVED = (decisions,)
 METHODS = {
     "import": import_lines,
     "import.progress": progress,

@@ -110,4 +110,5 @@ async def episode(params: ShowParams, callers: Callers, store: Store) -> Episode
     return found.as_json()
 
 
+READ_DERIVED = (why, episode)
 METHODS = {"why": why, "episode": episode}

@@ -1,0 +1,117 @@
+"""Derives the turns that the store has marked, one at a time and off the writer's thread."""
+
+import logging
+import time
+from contextlib import suppress
+from sqlite3 import Connection
+
+import anyio
+
+from cognee_memd.episodes import derivation
+from cognee_memd.episodes.derivation import Derived
+from cognee_memd.store import derivations, outlines, turns
+from cognee_memd.store.database import Store
+from cognee_memd.store.derivations import Job, Urgency
+from cognee_memd.store.schema import StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+LATE_SECONDS = 2.0  # a closed turn's late steps gather for so long, unless a reader asks
+PATIENCE_SECONDS = 5.0
+RETRY_SECONDS = 2.0
+MAX_REST_SECONDS = 0.05
+
+
+class Deriver:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._work = store.watch(*derivations.MARKED)
+        self._late_steps = store.watch(*derivations.MARKED_LATE)
+        self._late_due = True  # the last daemon may have left some
+        self._waiters: dict[anyio.Event, Urgency] = {}
+
+    async def caught_up(
+        self, patience: float = PATIENCE_SECONDS, urgency: Urgency = Urgency.LATE
+    ) -> bool:
+        """Wait so many seconds for the turns that are at least so urgent. False if some remain."""
+        if not await self._store.read(derivations.any_waits, urgency):
+            return True
+        done = anyio.Event()
+        self._waiters[done] = urgency
+        self._work.notify()
+        try:
+            with anyio.move_on_after(patience):
+                await done.wait()
+        finally:
+            del self._waiters[done]
+        return done.is_set()
+
+    async def run(self) -> None:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._gather_late_steps)
+            while True:
+                with suppress(StoreUnavailable):  # the store has reported it
+                    await self._work_through()
+                # A reader ends this pause, so nobody waits it out once the store is back.
+                with anyio.move_on_after(RETRY_SECONDS):
+                    await self._work.wait()
+
+    async def _work_through(self) -> None:
+        while await self._store.write(derivations.mark_outdated):
+            pass
+        while True:
+            self._work.take()
+            if job := await self._next_job():
+                await self._do(job)
+            else:
+                await self._work.wait()
+
+    async def _gather_late_steps(self) -> None:
+        while True:
+            await self._late_steps.wait()
+            await anyio.sleep(LATE_SECONDS)
+            self._late_due = True
+            self._work.notify()
+
+    async def _next_job(self) -> Job | None:
+        # Taken before the read, which may miss the turn that a later waiter is waiting for.
+        waiters, late_due = dict(self._waiters), self._late_due
+        with_late = late_due or any(wanted <= Urgency.LATE for wanted in waiters.values())
+        job = await self._store.read(derivations.next_job, with_late)
+        urgency = job.urgency if job else 0
+        if late_due and urgency < Urgency.LATE:
+            self._late_due = False
+        for done, wanted in waiters.items():
+            if urgency < wanted:
+                done.set()
+        return job
+
+    async def _do(self, job: Job) -> None:
+        began = time.monotonic()
+        try:
+            if derived := await self._store.read(derive, job.turn):
+                await self._store.write(derivations.save, job, derived)
+            else:
+                await self._store.write(derivations.save_failure, job, None)
+        except StoreUnavailable:
+            raise
+        except Exception:
+            log.exception("cannot derive turn %d", job.turn)
+            terms = await self._store.read(terms_alone, job.turn)
+            await self._store.write(derivations.save_failure, job, terms)
+        if job.urgency == Urgency.BACKLOG:
+            # Hooks share the interpreter with us. New work ends the rest.
+            with anyio.move_on_after(min(time.monotonic() - began, MAX_REST_SECONDS)):
+                await self._work.wait()
+
+
+def derive(db: Connection, turn: int) -> Derived | None:
+    source = turns.source(db, turn)
+    return source and derivation.derive(source, outlines.recent(db, source.turn))
+
+
+def terms_alone(db: Connection, turn: int) -> list[int] | None:
+    with suppress(Exception):  # the fault that is already logged may lie here
+        source = turns.source(db, turn)
+        return source and derivation.terms_of(source)
+    return None

@@ -1,0 +1,106 @@
+"""Everything that is derived from a stored turn, as one pure function.
+
+To derive something more, add a field to `Derived`, save it in `store/derivations.py` and raise
+`VERSION`. Old data is read until it has been made again, so a stored field is only ever added,
+with a default.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cognee_memd.domain.turns import Turn, TurnText
+from cognee_memd.episodes.outlines import Outline, outline_of
+from cognee_memd.episodes.tracing import MAX_TURNS, continues
+from cognee_memd.text.passages import split
+from cognee_memd.text.terms import codes, terms
+
+# Raise it with any change to what `derive` returns, however deep in the rules that change lies.
+VERSION = 2
+# Version 1 kept no digest of its passages. Up to this version they are cut in the same way.
+FIRST_PASSAGES_UNTIL = 2
+
+LOOK_BACK_TURNS = 4
+MAX_PAUSE_SECONDS = 24 * 3600
+REACH_TURNS = LOOK_BACK_TURNS * MAX_TURNS  # how many later turns' episodes can depend on a turn
+PASSAGE_CHARS = 800
+MAX_PASSAGES = 6
+STEPS_CHARS = 400  # commands and code say little to a model of prose
+
+
+class Source(NamedTuple):
+    turn: Turn  # with the latest of the steps that did more than look
+    text: TurnText
+    ended: float
+
+
+class Recent(NamedTuple):
+    """An episode of the same session, as it stood before the turn."""
+
+    key: int
+    outlines: list[Outline]
+
+
+class Derived(NamedTuple):
+    terms: list[int]  # their codes, in reading order
+    passages: list[str]  # each gets a vector
+    outline: Outline
+    episode: int  # the turn that began it
+    clues: set[int]
+
+    @property
+    def passages_digest(self) -> bytes:
+        return digest(*self.passages)
+
+
+def derive(source: Source, recent: Sequence[Recent]) -> Derived:
+    """`recent` has the latest episode first."""
+    outline = outline_turn(source)
+    return Derived(
+        terms=terms_of(source),
+        passages=passages_of(source.text),
+        outline=outline,
+        episode=episode_of(source.turn, outline, recent),
+        clues=clues_of(source.turn, outline),
+    )
+
+
+def terms_of(source: Source) -> list[int]:
+    return codes(terms("\n".join(source.text.said + source.text.done)), source.turn.dataset)
+
+
+def passages_of(text: TurnText) -> list[str]:
+    whole = "\n".join([*text.said, "\n".join(text.done)[:STEPS_CHARS]])
+    return split(whole, PASSAGE_CHARS, MAX_PASSAGES)
+
+
+def outline_turn(source: Source) -> Outline:
+    turn = source.turn
+    outline = outline_of(turn.prompt, turn.answer, turn.steps, turn.kind in ("note", "decision"))
+    outline.ended = source.ended
+    return outline
+
+
+def episode_of(turn: Turn, outline: Outline, recent: Sequence[Recent]) -> int:
+    for place, episode in enumerate(recent if turn.kind == "chat" else []):
+        if continues(episode.outlines, outline, adjacent=place == 0):
+            return episode.key
+    return turn.seq
+
+
+def clues_of(turn: Turn, outline: Outline) -> set[int]:
+    scope = turn.dataset, turn.project
+    keys = {clue("file", *scope, path) for path in outline.files}
+    # An error is worth knowing in any project.
+    keys |= {clue("error", turn.dataset, "", m.signature) for m in outline.moves if m.signature}
+    if outline.decision:
+        keys |= {clue("decision", *scope), *(clue("subject", *scope, t) for t in outline.subject)}
+    return keys
+
+
+def clue(kind: str, dataset: str, project: str = "", value: str = "") -> int:
+    return int.from_bytes(digest(kind, dataset, project, value), signed=True)
+
+
+def digest(*texts: str) -> bytes:
+    return hashlib.blake2b("\0".join(texts).encode(errors="replace"), digest_size=8).digest()

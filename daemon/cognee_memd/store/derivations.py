@@ -1,0 +1,148 @@
+"""Which turns wait to be derived, and the saving of what was derived from them."""
+
+from enum import IntEnum
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from cognee_memd.episodes import derivation
+from cognee_memd.episodes.derivation import Derived
+from cognee_memd.store import index, outlines
+
+MARK_BATCH = 1_000
+
+
+class Urgency(IntEnum):
+    BACKLOG = 1  # nobody waits for it
+    IMPORTED = 2
+    LATE = 3  # a step came after its answer, and more may follow
+    FRESH = 4
+
+
+MARKED = tuple(
+    f"{event} ON derivations WHEN new.urgency NOT IN (0, {Urgency.LATE})"
+    for event in ("INSERT", "UPDATE")
+)
+MARKED_LATE = (f"UPDATE ON derivations WHEN new.urgency = {Urgency.LATE}",)
+
+
+class Job(NamedTuple):
+    turn: int
+    session: int
+    time: float
+    revision: int
+    urgency: int
+
+
+class Progress(Struct, frozen=True):
+    version: int
+    turns: int
+    waiting: int
+    failed: int
+
+
+def mark(db: Connection, turn: int, urgency: Urgency) -> None:
+    """The turn has changed."""
+    db.execute(
+        "INSERT INTO derivations (turn, session, time, urgency)"
+        " SELECT seq, session, time, ?2 FROM turns WHERE seq = ?1 ON CONFLICT (turn) DO UPDATE"
+        " SET time = excluded.time, urgency = max(urgency, ?2), revision = revision + 1",
+        (turn, urgency),
+    )
+
+
+def mark_unknown(db: Connection) -> None:
+    db.execute(
+        "INSERT OR IGNORE INTO derivations (turn, session, time, urgency)"
+        " SELECT seq, session, time, ? FROM turns WHERE closed",
+        (Urgency.BACKLOG,),
+    )
+
+
+def mark_outdated(db: Connection) -> bool:
+    """Mark some turns that another version derived, or that failed. Return if there may be more."""
+    marked = db.execute(
+        "UPDATE derivations SET urgency = ?1 WHERE turn IN ("
+        " SELECT turn FROM derivations WHERE urgency = 0 AND version < ?2 UNION ALL"
+        " SELECT turn FROM derivations WHERE urgency = 0 AND version > ?2 LIMIT ?3)",
+        (Urgency.BACKLOG, derivation.VERSION, MARK_BATCH),
+    )
+    return marked.rowcount == MARK_BATCH
+
+
+def any_waits(db: Connection, urgency: Urgency) -> bool:
+    """Whether a turn waits that is at least so urgent."""
+    query = "SELECT 1 FROM derivations WHERE urgency > 0 AND urgency >= ? LIMIT 1"
+    return db.execute(query, (urgency,)).fetchone() is not None
+
+
+def next_job(db: Connection, with_late: bool) -> Job | None:
+    """The newest session first, but each from its start: an episode depends on what came before."""
+    for urgency in reversed(Urgency):
+        if urgency == Urgency.LATE and not with_late:
+            continue
+        row = db.execute(
+            "SELECT turn, session, time, revision, urgency"
+            " FROM derivations INDEXED BY derivations_by_session WHERE urgency = ?1 AND session = ("
+            "  SELECT session FROM derivations WHERE urgency > 0 AND urgency = ?1"
+            "  ORDER BY time DESC LIMIT 1"
+            " ) ORDER BY time, turn LIMIT 1",
+            (urgency,),
+        ).fetchone()
+        if row:
+            return Job(*row)
+    return None
+
+
+def save(db: Connection, job: Job, derived: Derived) -> None:
+    if not finish(db, job, derivation.VERSION):
+        return
+    index.save_terms(db, job.turn, derived.terms)
+    save_passages(db, job, derived.passages_digest)
+    outlines.save_clues(db, job.turn, job.time, derived.clues)
+    if outlines.save(db, job.turn, derived.episode, derived.outline):
+        mark_following(db, job)
+
+
+def save_failure(db: Connection, job: Job, terms: list[int] | None) -> None:
+    """Older data stays. With its terms, the turn can at least be found and quoted."""
+    if finish(db, job, 0) and terms is not None:
+        index.save_terms(db, job.turn, terms)
+        outlines.save_blank(db, job.turn, job.time)
+
+
+def finish(db: Connection, job: Job, version: int) -> bool:
+    """Return False if the turn has changed or been forgotten since the job was taken."""
+    query = "UPDATE derivations SET urgency = 0, version = ? WHERE turn = ? AND revision = ?"
+    return db.execute(query, (version, job.turn, job.revision)).rowcount > 0
+
+
+def save_passages(db: Connection, job: Job, digest: bytes) -> None:
+    """Embedding is the costly part, so vectors stay for as long as their text does."""
+    query = "SELECT passages FROM derivations WHERE turn = ?"
+    (before,) = db.execute(query, (job.turn,)).fetchone()
+    if before == digest:
+        return
+    db.execute("UPDATE derivations SET passages = ? WHERE turn = ?", (digest, job.turn))
+    cut_alike = derivation.VERSION <= derivation.FIRST_PASSAGES_UNTIL
+    if not (before is None and job.revision == 0 and cut_alike):
+        index.outdate_vectors(db, job.turn)
+
+
+def mark_following(db: Connection, job: Job) -> None:
+    db.execute(
+        "UPDATE derivations SET urgency = ? WHERE turn IN (SELECT turn FROM ("
+        " SELECT turn, urgency FROM derivations WHERE session = ? AND (time, turn) > (?, ?)"
+        " ORDER BY time, turn LIMIT ?) WHERE urgency = 0)",
+        (Urgency.BACKLOG, job.session, job.time, job.turn, derivation.REACH_TURNS),
+    )
+
+
+def progress(db: Connection) -> Progress:
+    counts = db.execute(
+        "SELECT (SELECT count(*) FROM derivations),"
+        " (SELECT count(*) FROM derivations WHERE urgency > 0),"
+        " (SELECT count(*) FROM derivations WHERE urgency = 0 AND version = 0)"
+    ).fetchone()
+    return Progress(derivation.VERSION, *counts)

@@ -1,0 +1,200 @@
+"""Derived data is made apart from capture, and made again when the rules change."""
+
+import anyio
+import pytest
+
+from cognee_memd.base.problems import Problems
+from cognee_memd.daemon import deriver
+from cognee_memd.episodes import derivation
+from cognee_memd.store import derivations, index, turns, vectors
+from cognee_memd.store.database import Store
+from cognee_memd.store.derivations import Urgency
+from cognee_memd.text.terms import codes, terms
+from tests.harness import DECISION, QUESTION, REASON, wait_for
+from tests.recall.memory import Memory, edit, run
+from tests.store.deriving import derive_again, derive_waiting
+
+ERROR = "KeyError: 'total'"
+
+
+@pytest.fixture
+def memory(tmp_path):
+    memory = Memory(tmp_path / "memd.db")
+    yield memory
+    memory.db.close()
+
+
+@pytest.fixture
+async def running(memory, tmp_path):
+    """A store and its deriver, on the same database as `memory`."""
+    store = Store(tmp_path / "memd.db", Problems())
+    worker = deriver.Deriver(store)
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(store.run)
+        tasks.start_soon(worker.run)
+        await store.write(lambda db: None)
+        yield store, worker
+        tasks.cancel_scope.cancel()
+    await store.close()
+
+
+def raise_version(db, monkeypatch):
+    monkeypatch.setattr(derivation, "VERSION", derivation.VERSION + 1)
+    derivations.mark_outdated(db)
+
+
+def holders(db, word):
+    return index.postings(db, *codes(terms(word), "d"), 10)
+
+
+def embed_all(db):
+    waiting = vectors.waiting(db, "model", 100)
+    vectors.save(db, "model", {turn.change: vectors.Embedding(b"v", b"s") for turn in waiting})
+
+
+def add_closed(db, id, prompt):
+    turn = turns.add(db, id, 1, 2e9, "", prompt)
+    turns.close(db, 1, turn)
+    return turn
+
+
+def test_a_new_version_takes_the_newest_session_first_and_each_from_its_start(memory, monkeypatch):
+    old = [memory.add(f"Old task {number}", session="old") for number in range(2)]
+    new = [memory.add(f"New task {number}", session="new") for number in range(2)]
+
+    raise_version(memory.db, monkeypatch)
+    fresh = add_closed(memory.db, "fresh", "A turn that has just closed")
+
+    assert derivations.progress(memory.db).waiting == 5
+    assert derive_waiting(memory.db)[:5] == [fresh, *new, *old]
+    assert derivations.progress(memory.db).waiting == 0
+
+
+def test_a_better_rule_reaches_old_episodes(memory, monkeypatch):
+    with monkeypatch.context() as worse:
+        worse.setattr(derivation, "continues", lambda *_, **__: False)
+        first = memory.add("Build the report", run("make", ERROR), session="s")
+        memory.add("try again", edit("a.py", "sum", "total"), run("make"), session="s")
+
+    raise_version(memory.db, monkeypatch)
+    assert len(memory.episode(first).turns) == 1  # the old data serves meanwhile
+    derive_waiting(memory.db)
+
+    assert len(memory.episode(first).turns) == 2
+
+
+def test_a_change_to_a_turn_reaches_the_episodes_after_it(memory):
+    first = memory.add("Build the report", session="s")
+    memory.add("Sort the invoices", edit("a.py", "1", "2"), run("make report"), session="s")
+    assert len(memory.episode(first).turns) == 1
+
+    turns.add_step(memory.db, 1, first, run("make report", ERROR), 0)
+    derive_again(memory.db, first)
+
+    assert len(memory.episode(first).turns) == 2
+
+
+def test_only_text_that_has_changed_is_embedded_again(memory, monkeypatch):
+    _, changed = memory.add("Which queue?"), memory.add("Which cache?")
+    embed_all(memory.db)
+    memory.db.execute("UPDATE turns SET answer = 'Redis' WHERE seq = ?", (changed,))
+
+    raise_version(memory.db, monkeypatch)
+    derive_waiting(memory.db)
+
+    assert [turn.text.said[-1] for turn in vectors.waiting(memory.db, "model", 9)] == ["Redis"]
+    assert index.candidates(memory.db, [changed])[changed]["vectors"] == b"v"
+    embed_all(memory.db)
+    assert vectors.count_waiting(memory.db, "model") == 0
+
+
+@pytest.mark.parametrize("cut_alike", [True, False])
+def test_the_first_releases_vectors_stay_while_passages_are_cut_alike(
+    memory, monkeypatch, cut_alike
+):
+    memory.add("Which queue?")
+    embed_all(memory.db)
+    memory.db.execute("UPDATE derivations SET passages = NULL, version = 1")
+    monkeypatch.setattr(derivation, "FIRST_PASSAGES_UNTIL", derivation.VERSION * cut_alike)
+
+    derivations.mark_outdated(memory.db)
+    derive_waiting(memory.db)
+
+    assert vectors.count_waiting(memory.db, "model") == (0 if cut_alike else 1)
+
+
+@pytest.mark.parametrize("meanwhile", ["changed", "forgotten"])
+def test_a_result_is_dropped_if_its_turn_has_moved_on(memory, meanwhile):
+    memory.add("Begin")
+    turn = add_closed(memory.db, "t", "Use RabbitMQ")
+    job = derivations.next_job(memory.db, with_late=False)
+    derived = deriver.derive(memory.db, turn)
+
+    if meanwhile == "changed":
+        derivations.mark(memory.db, turn, Urgency.LATE)
+    else:
+        turns.forget(memory.db, [turn], 0)
+    derivations.save(memory.db, job, derived)
+
+    assert holders(memory.db, "rabbitmq") == ""
+    assert derivations.any_waits(memory.db, Urgency.FRESH) == (meanwhile == "changed")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("rule", ["outline_of", "terms"])
+async def test_a_failing_rule_costs_no_turn_and_blocks_none(memory, running, monkeypatch, rule):
+    def fragile(text, *more):
+        return 1 / 0 if "poison" in text else real(text, *more)
+
+    store, worker = running
+    real = getattr(derivation, rule)
+    memory.add("Begin")
+    monkeypatch.setattr(derivation, rule, fragile)
+    bad = await store.write(add_closed, "bad", "The poison pill")
+    good = await store.write(add_closed, "good", "Use RabbitMQ")
+
+    assert await worker.caught_up(30, Urgency.BACKLOG)
+    assert holders(memory.db, "rabbitmq") == str(good)
+    assert holders(memory.db, "pill") == ("" if rule == "terms" else str(bad))
+    assert derivations.progress(memory.db).failed == 1
+
+    monkeypatch.undo()
+    await store.write(derivations.mark_outdated)  # as at the next start
+    assert await worker.caught_up(30, Urgency.BACKLOG)
+    assert (holders(memory.db, "pill"), derivations.progress(memory.db).failed) == (str(bad), 0)
+
+
+@pytest.mark.anyio
+async def test_late_steps_are_derived_together_when_a_reader_asks(memory, running, monkeypatch):
+    def late_step(db, target):
+        turns.add_step(db, 1, turn, run(f"make {target}", ERROR), 2e9)
+        derivations.mark(db, turn, Urgency.LATE)
+
+    store, worker = running
+    monkeypatch.setattr(deriver, "LATE_SECONDS", 3600)
+    turn = memory.add("Build the report")
+    await store.write(derivations.mark, turn, Urgency.FRESH)
+    assert await worker.caught_up(30)
+    await anyio.wait_all_tasks_blocked()
+    derived, real = [], derivation.derive
+    monkeypatch.setattr(derivation, "derive", lambda *args: derived.append(1) or real(*args))
+
+    for target in [*["charts"] * 19, "appendix"]:
+        await store.write(late_step, target)
+    assert await worker.caught_up(30)
+
+    assert holders(memory.db, "appendix") == str(turn)
+    assert len(derived) <= 2  # the first may meet the look that a deriver takes when it starts
+
+
+def test_a_failure_shows_in_status_and_the_next_start_tries_again(home):
+    home.chat().turn(DECISION)
+    assert home.call("search", query="checkout retries")
+    home.execute("UPDATE derivations SET version = 0")
+    assert home.problems() == ["deriving"]
+
+    home.kill()
+    home.start()
+
+    assert REASON in home.chat().prompt(QUESTION)
+    wait_for(lambda: not home.problems())
