@@ -204,9 +204,11 @@ def test_hooks_do_not_wait_for_a_backlog_at_a_server_that_hangs(connected, fake)
     chat.turn("Set the retries", DECISION)
     import_history(connected, 5000)
     upload(connected, fake)
-    wait_for(lambda: fake.count("POST remember/entry"))
+    # The chat's first write hangs, and so does the first of the history, which its sync sends.
+    wait_for(lambda: fake.count("POST remember/entry") == 2)
     assert REASON in connected.chat().prompt(QUESTION)
-    assert (server_status(connected)["pending"], fake.count("POST remember/entry")) == (5001, 1)
+    assert (server_status(connected)["pending"], fake.count("POST remember/entry")) == (5001, 2)
+    assert len({request.body["session_id"] for request in fake.requests if request.is_write}) == 2
     fake.heal()
     fake.closing.set()
     wait_for(lambda: len(fake.entries()) > 100, 60)
