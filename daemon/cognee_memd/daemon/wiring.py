@@ -83,6 +83,7 @@ class Daemon:
             "sync": lambda: self.scheduler.run(tasks),
             "deriving": self.deriver.run,
             "ranking": self.ranker.run,
+            "recall ledger": self.recall.ledger.run,
             "server": self.remote.run,
             "file watch": lambda: self.upkeep.watch_files(self.stopping, self._on_settings_changed),
             "code graph": lambda: self.graph.run(self.stopping),

@@ -33,6 +33,8 @@ ANCHOR_TURNS = 4
 ANCHOR_LOOK_BACK = 40
 ANCHOR_DECISIONS = 5
 
+NOTHING_UNWRITTEN = injections.Unwritten()
+
 
 class Reader(Struct, frozen=True):
     """The session that is to be told."""
@@ -43,6 +45,7 @@ class Reader(Struct, frozen=True):
     server: str
     horizon: float = 0.0  # its own turns before this have left its context
     forgets: bool = False  # its host drops what was recalled for earlier prompts
+    unwritten: injections.Unwritten = NOTHING_UNWRITTEN
 
     def remembers(self, turn: Turn) -> bool:
         return turn.session_seq == self.session and turn.time >= self.horizon
@@ -155,7 +158,7 @@ def standing(item: Recollection) -> tuple[bool, bool]:
 def unseen(db: Connection, reader: Reader, chosen: list[Recollection]) -> list[Recollection]:
     """A mention is no answer, and neither is a passage of what has now become the best hit."""
     ids = [item.id_of(hit) for item in chosen for hit in item.hits]
-    seen = injections.seen(db, reader.session, ids)
+    seen = injections.seen(db, reader.session, ids, reader.unwritten)
     for rank, item in enumerate(chosen):
         wanting = (None, "mention", "passage") if rank == 0 else (None, "mention")
         item.hits = [hit for hit in item.hits if seen.get(item.id_of(hit)) in wanting]
@@ -197,7 +200,9 @@ def for_files(db: Connection, reader: Reader, paths: Sequence[str]) -> list[Reco
             db, telling[:FILE_DECISIONS], reader.server
         ).values():
             chosen.setdefault(episode.key, gist_of(episode, "changed this file", form="mention"))
-    seen = injections.seen(db, reader.session, [item.id for item in chosen.values()])
+    seen = injections.seen(
+        db, reader.session, [item.id for item in chosen.values()], reader.unwritten
+    )
     return [item for item in chosen.values() if seen.get(item.id) != "full"]
 
 

@@ -16,6 +16,7 @@ from cognee_memd.episodes.outlines import MAX_FILES, has_failed, move_of
 from cognee_memd.episodes.reasons import is_question
 from cognee_memd.recall import block, changes, selection
 from cognee_memd.recall.block import Context as Context
+from cognee_memd.recall.ledger import Ledger
 from cognee_memd.recall.recollections import Recollection, plain
 from cognee_memd.recall.selection import Reader
 from cognee_memd.search.query import MAX_CHARS, Hit
@@ -62,6 +63,7 @@ class Recall:
         self._ranker = ranker
         self._remote = remote
         self._graph = graph
+        self.ledger = Ledger(store)
 
     def wants(self, event: Event) -> bool:
         """Whether this event needs a look. Most tool calls need not pay for one."""
@@ -84,30 +86,32 @@ class Recall:
         context = await handlers[moment.event.kind](moment)
         return context and replace(context, turn=moment.turn)
 
-    async def delivered(self, moment: Moment, context: Context) -> None:
+    def delivered(self, session: int, context: Context) -> None:
         """The context has gone to the model."""
         injection = Injection(
             seq=0,
-            session=moment.session.seq,
+            session=session,
             turn=context.turn,
             time=time.time(),
             occasion=context.occasion,
             characters=len(context.text),
             memories=context.memories,
         )
-        await self._store.write(injections.record, injection, context.seen_keys)
+        self.ledger.handed(injection, context.seen_keys)
 
     async def recalled_count(self, session: int) -> int:
         return await self._store.read(injections.recalled_count, session)
 
     async def _reader(self, moment: Moment) -> Reader:
         session = moment.session
+        unwritten = self.ledger.unwritten(session.seq)
         return Reader(
             session=session.seq,
             dataset=session.dataset,
             project=moment.project.id,
             server=moment.settings.server,
-            horizon=await self._store.read(injections.horizon, session.seq),
+            horizon=await self._store.read(injections.horizon, session.seq, unwritten),
+            unwritten=unwritten,
             forgets=moment.event.source == "fresh",
         )
 
@@ -143,7 +147,7 @@ class Recall:
     async def _at_start(self, moment: Moment) -> Context | None:
         if moment.event.source in REPLAYED:
             return None
-        await self._store.write(injections.begin_afresh, moment.session.seq, time.time())
+        self.ledger.begin_afresh(moment.session.seq, time.time())
         reader = await self._reader(moment)
         lead = [PREFER_MEMORY] if moment.settings.prefer_memory else []
         if moment.event.source == "compact" and (recalled := await self._anchor(moment, reader)):
@@ -174,7 +178,10 @@ class Recall:
         base = project.root if event.step.action == "read" else event.cwd
         paths = [project.relative(path, base) for path in paths_read(event.step)]
         keys = {str(clue("file", "", project.root, path)): path for path in paths}
-        seen = await self._store.read(injections.seen, moment.session.seq, list(keys))
+        session = moment.session.seq
+        seen = await self._store.read(
+            injections.seen, session, list(keys), self.ledger.unwritten(session)
+        )
         new = dict([(key, path) for key, path in keys.items() if key not in seen][:MAX_FILES_READ])
         if not new:
             return None

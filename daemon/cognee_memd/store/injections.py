@@ -31,6 +31,18 @@ class Injection(Struct):
     memories: list[Injected]
 
 
+class Unwritten(Struct, frozen=True):
+    """What has happened to a session's context, and may not be in the database yet."""
+
+    afresh: float = 0.0  # when it began afresh, if it did
+    forms: tuple[tuple[str, Form], ...] = ()  # what it has been handed since
+
+
+def forms_in(injection: Injection, seen_keys: Sequence[str]) -> list[tuple[str, Form]]:
+    others: list[tuple[str, Form]] = [(key, "full") for key in seen_keys]
+    return [(each.id, each.form) for each in injection.memories] + others
+
+
 def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> None:
     """A turn may have been forgotten since the block was made, hence the look-ups."""
     session, memories = injection.session, injection.memories
@@ -47,11 +59,10 @@ def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> No
             for position, each in enumerate(memories)
         ],
     )
-    forms = [(each.id, each.form) for each in memories] + [(key, "full") for key in seen_keys]
     db.executemany(
         "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET form = excluded.form"
         " WHERE form = 'mention' OR excluded.form = 'full'",
-        [(session, key, form) for key, form in forms],
+        [(session, key, form) for key, form in forms_in(injection, seen_keys)],
     )
 
 
@@ -65,25 +76,34 @@ def best_for(db: Connection, turn: int) -> list[int]:
     return [seq for (seq,) in rows]
 
 
-def seen(db: Connection, session: int, keys: Sequence[str]) -> dict[str, Form]:
+def seen(
+    db: Connection, session: int, keys: Sequence[str], unwritten: Unwritten
+) -> dict[str, Form]:
     rows = db.execute(
         "SELECT key, form FROM seen WHERE session = ? AND key IN (SELECT value FROM json_each(?))",
         (session, as_json(keys)),
     )
-    return dict(rows)
+    found: dict[str, Form] = {} if unwritten.afresh else dict(rows)
+    for key, form in unwritten.forms:
+        if key in keys and (form == "full" or found.get(key, "mention") == "mention"):
+            found[key] = form
+    return found
 
 
 def begin_afresh(db: Connection, session: int, time: float) -> None:
     db.execute("DELETE FROM seen WHERE session = ?", (session,))
     db.execute(
         "INSERT OR REPLACE INTO horizons SELECT ?1, ?2"
-        " WHERE EXISTS (SELECT 1 FROM turns WHERE session = ?1)",
+        " WHERE EXISTS (SELECT 1 FROM turns WHERE session = ?1 AND time <= ?2)",
         (session, time),
     )
 
 
-def horizon(db: Connection, session: int) -> float:
+def horizon(db: Connection, session: int, unwritten: Unwritten) -> float:
     """The session's turns before this time have left its model's context. 0 when none have."""
+    earlier = "SELECT 1 FROM turns WHERE session = ? AND time <= ?"
+    if unwritten.afresh and db.execute(earlier, (session, unwritten.afresh)).fetchone():
+        return unwritten.afresh
     row = db.execute("SELECT time FROM horizons WHERE session = ?", (session,)).fetchone()
     return row[0] if row else 0.0
 

@@ -79,7 +79,7 @@ class Hooks:
         stored = await self.recorder.record(arrival.record) if arrival.record.matters else None
         if stored:
             self.remote.notice(stored.session.seq, arrival.settings)
-        context = notice = ""
+        session, notice = None, ""
         if event.kind == "prompt":
             chat.undelivered.pop("prompt", None)
         # With a rule unread, the prompt may hold a secret that a query must not carry.
@@ -87,7 +87,7 @@ class Hooks:
         if (wanted or chat.undelivered) and not arrival.echo:
             with anyio.move_on_after(RECALL_SECONDS.get(event.kind, QUICK_RECALL_SECONDS)):
                 try:
-                    context = await self._recall(arrival, chat, stored, wanted)
+                    session = await self._recall(arrival, chat, stored, wanted)
                 except Exception as error:  # the event is safe; the agent goes on without context
                     log.warning(
                         "recall failed: %s", error, exc_info=not isinstance(error, UserError)
@@ -96,18 +96,20 @@ class Hooks:
             notice = await self._greeting(arrival, stored) + await host_start_notice(
                 arrival, params
             )
+        context = "" if session is None else self._hand_over(arrival, chat, session)
         self.latency.add(event.kind, time.perf_counter() - began)
         return HookResult(arrival.stdout(context, notice))
 
     async def _recall(
         self, arrival: Arrival, chat: Chat, stored: Stored | None, wanted: bool
-    ) -> str:
+    ) -> int | None:
+        """Put any context among the chat's undelivered, and return the chat's session."""
         event = arrival.event
         session = (
             stored.session if stored else await self.store.read(captures.session_of, arrival.record)
         )
         if session is None:
-            return ""
+            return None
         settings = replace(arrival.settings, dataset=session.dataset)
         project = arrival.record.origin.project
         moment = Moment(event, session, stored.turn if stored else None, project, settings)
@@ -115,6 +117,11 @@ class Hooks:
             await self.deriver.caught_up(*DERIVING_WAITS[event.kind])
         if wanted and (context := await self.recall.context(moment)):
             chat.undelivered[event.kind] = context
+        return session.seq
+
+    def _hand_over(self, arrival: Arrival, chat: Chat, session: int) -> str:
+        """Nothing is awaited between this and the reply, so what counts as seen is sent."""
+        event = arrival.event
         # Context that nobody reads must not count as seen. It waits for the next event.
         patience = SHIM_SECONDS.get(event.kind, QUICK_SHIM_SECONDS)
         if not arrival.host.carries_context(event) or time.time() - arrival.record.time > patience:
@@ -122,7 +129,7 @@ class Hooks:
         # Two blocks are what every host takes inline; a third waits for the next event.
         ready = [chat.undelivered.pop(kind) for kind in list(chat.undelivered)[:2]]
         for context in ready:
-            await self.recall.delivered(moment, context)
+            self.recall.delivered(session, context)
         return "\n\n".join(context.text for context in ready)
 
     async def _greeting(self, arrival: Arrival, stored: Stored | None) -> str:
