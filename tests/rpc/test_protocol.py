@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cognee_memd.daemon.methods import bind_methods
+from cognee_memd.daemon.methods import all_methods
 from cognee_memd.hosts import HOSTS
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, hook_params
 
@@ -191,6 +191,6 @@ def test_every_method_is_documented():
 
     assert [
         name
-        for name in bind_methods(None)
+        for name in all_methods()
         if f"`{name}`" not in documented and not name.startswith("browse.")
     ] == []

@@ -55,6 +55,17 @@ def test_a_turn_arrives_with_its_commands_files_and_source(connected, fake):
     assert connected.problems() == []
 
 
+def test_a_spool_drain_does_not_cut_short_the_pause_after_a_failed_write(connected, fake):
+    fake.fault = lambda request: request.is_write and Reply(429, headers={"Retry-After": "600"})
+    talk(connected.chat(), 1)
+    wait_for_problem(connected, "server_rate_limited")
+
+    connected.call("export")  # drains the spool first
+    time.sleep(1)
+
+    assert fake.count("POST remember/entry") == 1
+
+
 def test_a_second_sync_with_nothing_new_asks_nothing_of_the_server(connected, fake):
     talk(connected.chat(), 1)
     connected.call("sync")
