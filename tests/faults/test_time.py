@@ -46,7 +46,7 @@ def step(chat, command, shift):
 def assert_only_noted(home, words):
     doctor, status = (" ".join(home.cli(name).stdout.split()) for name in ("doctor", "status"))
     assert words in doctor and "No problems found" in doctor
-    assert "healthy" in status
+    assert words in status and "healthy" in status
     assert home.problems() == []
 
 

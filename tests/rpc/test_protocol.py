@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cognee_memd.daemon.methods import all_methods
+from cognee_memd.daemon.methods import method_modules
 from cognee_memd.hosts import HOSTS
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, hook_params
 
@@ -191,6 +191,7 @@ def test_every_method_is_documented():
 
     assert [
         name
-        for name in all_methods()
+        for module in method_modules()
+        for name in getattr(module, "METHODS", {})
         if f"`{name}`" not in documented and not name.startswith("browse.")
     ] == []

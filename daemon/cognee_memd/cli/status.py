@@ -11,7 +11,15 @@ import msgspec
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import find_project
 from cognee_memd.base.state import StateFolder
-from cognee_memd.cli.output import count, json_option, local_time, print_json, print_problems, say
+from cognee_memd.cli.output import (
+    count,
+    json_option,
+    local_time,
+    print_json,
+    print_notes,
+    print_problems,
+    say,
+)
 from cognee_memd.daemon.status import Status, add_database, folder_status
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
 from cognee_memd.settings import Launches
@@ -112,6 +120,7 @@ def print_status(report: dict[str, Any]) -> None:
         "last sync",
         f"{local_time(last['time'])}, {last['trigger']} ({totals})" if last else "none yet",
     )
+    print_notes(report.get("notes", []))  # an older daemon has none
     print_problems(problems)
 
 

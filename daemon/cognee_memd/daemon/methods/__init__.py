@@ -11,6 +11,7 @@ from functools import partial
 from importlib import import_module
 from inspect import get_annotations
 from pkgutil import iter_modules
+from types import ModuleType
 from typing import Any
 
 import msgspec
@@ -19,10 +20,13 @@ from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.rpc.server import Method
 
 
+def method_modules() -> list[ModuleType]:
+    return [import_module(found.name) for found in iter_modules(__path__, f"{__name__}.")]
+
+
 def bind_methods(parts: Mapping[str, Any]) -> dict[str, Method]:
     methods = {}
-    for found in iter_modules(__path__, f"{__name__}."):
-        module = import_module(found.name)
+    for module in method_modules():
         for name, run in getattr(module, "METHODS", {}).items():
             bound = partial(run, **needed_by(run, parts))
             if run in getattr(module, "READ_DERIVED", ()):
