@@ -23,9 +23,12 @@ class Embedding(NamedTuple):
 
 
 def count_waiting(db: sqlite3.Connection, model: str) -> int:
+    """With the turns that have yet to be indexed."""
     query = (
         f"SELECT (SELECT count(*) FROM indexed_turns WHERE {NOT_BY_MODEL})"
         " + (SELECT count(*) FROM indexed_turns WHERE outdated AND +model = :model)"
+        " + (SELECT count(*) FROM derivations AS d WHERE urgency > 0"
+        "  AND NOT EXISTS (SELECT 1 FROM indexed_turns WHERE turn = d.turn))"
     )
     return int(db.execute(query, {"model": model}).fetchone()[0])
 
