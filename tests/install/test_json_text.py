@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cognee_memd.hosts.codex.hooks import HOST
 from cognee_memd.hosts.config.edits import Hooks, JsonObject, hook_groups
 from cognee_memd.hosts.config.json_text import JsonText
 from cognee_memd.hosts.config.plan import Receipt
 
 LINE = "/opt/venv/bin/python -IS /opt/shims/hook.py codex || true"
-HOOKS = Hooks(path=Path("hooks.json"), comments=True, entries=hook_groups(LINE, ["Stop"], {}))
+HOOKS = Hooks(path=Path("hooks.json"), comments=True, entries=hook_groups(HOST, LINE, {}))
 SERVER = JsonObject(
     path=Path("hooks.json"), what="", comments=True, keys=("servers", "ours"), fields={"a": [1]}
 )
