@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.privacy.denied import touches_denied_path
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
@@ -33,6 +33,15 @@ def scrub_text(text: str, redactor: Redactor, limit: int = MAX_TEXT_CHARS) -> st
 
 def scrub_answer(text: str, redactor: Redactor) -> str:
     return without_credit(scrub_text(text, redactor))
+
+
+def scrub_sayings(sayings: list[Saying], redactor: Redactor) -> list[Saying]:
+    scrubbed = []
+    for saying in sayings:
+        scrub = scrub_text if saying.speaker == "user" else scrub_answer
+        if text := scrub(saying.text, redactor).strip():
+            scrubbed.append(replace(saying, text=text))
+    return scrubbed
 
 
 def scrub_name(name: str, redactor: Redactor) -> str:

@@ -16,6 +16,17 @@ Kind = Literal[
     "end",
 ]
 Action = Literal["shell", "read", "search", "edit", "other"]
+Speaker = Literal["user", "agent", "subagent"]
+Occasion = Literal[
+    "prompt",  # also a message typed while the agent works
+    "refusal",  # what the user typed when refusing a call or a plan
+    "dialog",  # the agent's question, or the user's answer to it
+    "plan",
+    "remark",  # the agent's words before its answer
+    "report",  # a subagent's last words
+    "commit",  # a commit's message
+    "answer",
+]
 
 
 class Step(Struct, kw_only=True, omit_defaults=True):
@@ -28,6 +39,21 @@ class Step(Struct, kw_only=True, omit_defaults=True):
     ok: bool = True
     files: list[str] = []  # relative to the project's root once captured, when inside it
     call_id: str = ""
+    refused: bool = False  # the user refused it or cut it short, so it is not `ok` either
+
+    @property
+    def failed(self) -> bool:
+        return not (self.ok or self.refused)
+
+
+class Saying(Struct, omit_defaults=True):
+    """Something that was said in a turn."""
+
+    speaker: Speaker
+    occasion: Occasion
+    text: str
+    place: int = 0  # how many of the turn's steps come before it
+    refused: bool = False  # a plan that the user turned down
 
 
 class Event(Struct, kw_only=True, omit_defaults=True):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta, Struct
 
 from cognee_memd.base.project import Project
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.turns import MemoryKind
 
 FORMAT = "cognee-memd"
@@ -52,6 +52,8 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     prompt: str = ""
     answer: str = ""
     steps: list[Step] = []
+    sayings: list[Saying] = []  # besides the prompt and the answer
+    taken_back: bool = False
     open: bool = False
     pinned: bool = False
     replaced: bool = False

@@ -1,11 +1,11 @@
-"""A turn as stored: a prompt, its tool calls and the answer."""
+"""A turn as stored: a prompt, its tool calls, the answer and whatever was said in between."""
 
 import hashlib
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Saying, Step
 
 # A turn of a chat, a note, a decision record or a commit. The last three stand alone.
 MemoryKind = Literal["chat", "note", "decision", "commit"]
@@ -30,7 +30,17 @@ class Turn(Struct):
     project_name: str
     root: str
     kind: MemoryKind = "chat"
+    taken_back: bool = False  # the user rewound the chat to before it
     steps: list[Step] = []
+    sayings: list[Saying] = []  # in order; the first prompt and the answer are not among them
+
+    @property
+    def said(self) -> list[Saying]:
+        """Everything that was said, in order."""
+        last = max([len(self.steps), *(saying.place for saying in self.sayings)])
+        prompt = Saying("user", "prompt", self.prompt)
+        answer = Saying("agent", "answer", self.answer, last)
+        return [saying for saying in (prompt, *self.sayings, answer) if saying.text]
 
     @property
     def text(self) -> str:
@@ -44,7 +54,7 @@ class Turn(Struct):
 class TurnText(NamedTuple):
     """What a turn is searched by."""
 
-    said: list[str]  # the correction, the prompt and the answer
+    said: list[str]  # the correction, the user's words, the answer, and then all other words
     done: list[str]  # the steps' inputs and outputs, failures first, and their files
 
 

@@ -126,6 +126,8 @@ def stance_of(prompt: str) -> Stance:
 
 
 def move_of(step: Step) -> Move | None:
+    if step.refused:
+        return None
     if step.action == "edit":
         return Move("edit", change_of(step), writes=True) if step.ok else None
     if step.action not in ("shell", "other") or LOOKS_AROUND.match(step.input):
@@ -141,7 +143,7 @@ def move_of(step: Step) -> Move | None:
 
 def has_failed(step: Step) -> bool:
     masked = step.action == "shell" and ("|" in step.input or ";" in step.input)
-    return not step.ok or (masked and error_lines.reports_failure(step.output))
+    return step.failed or (masked and error_lines.reports_failure(step.output))
 
 
 def change_of(step: Step) -> str:

@@ -181,7 +181,7 @@ def previews_by_id(db: Connection, dataset: str, ids: list[str]) -> dict[str, Pr
 
 def work(db: Connection, seqs: list[int]) -> Work:
     chosen = (as_json(seqs),)
-    query = f"SELECT count(*), count(nullif(ok, 1)) FROM {STEPS_OF_CHOSEN}"
+    query = f"SELECT count(*), count(nullif(ok OR refused, 1)) FROM {STEPS_OF_CHOSEN}"
     steps, failed = db.execute(query, chosen).fetchone()
     query = f"SELECT DISTINCT file.value FROM {STEPS_OF_CHOSEN} CROSS JOIN {CHANGED_FILES}"
     edited = [path for (path,) in db.execute(query, chosen)]

@@ -10,6 +10,7 @@ from cognee_memd.domain.turns import TurnText
 # A search reads this for every hit, so it is bounded. Longer text keeps its head and tail.
 MAX_PROMPT_CHARS = 8_000
 MAX_ANSWER_CHARS = 24_000
+MAX_SAYINGS_CHARS = 24_000
 MAX_STEPS = 200
 MAX_STEP_PART_CHARS = 1_200
 MAX_STEPS_CHARS = 12_000
@@ -98,7 +99,9 @@ def turn_text(db: sqlite3.Connection, turn: int) -> TurnText:
     for row in db.execute("SELECT correction, prompt, answer FROM turns WHERE seq = ?", (turn,)):
         said += ends(row["correction"], MAX_PROMPT_CHARS)
         said += ends(row["prompt"], MAX_PROMPT_CHARS)
+        said += ends(sayings_text(db, turn, by_user=True), MAX_PROMPT_CHARS)
         said += ends(row["answer"], MAX_ANSWER_CHARS)
+        said += ends(sayings_text(db, turn, by_user=False), MAX_SAYINGS_CHARS)
     steps = db.execute(
         "SELECT seq, files FROM steps WHERE turn = ? ORDER BY ok, action != 'edit', seq LIMIT ?",
         (turn, MAX_STEPS),
@@ -112,6 +115,14 @@ def turn_text(db: sqlite3.Connection, turn: int) -> TurnText:
     named = "\n".join(done)
     files = dict.fromkeys(file for step in steps for file in json.loads(step["files"]))
     return TurnText(said, done + [file for file in list(files)[:MAX_FILES] if file not in named])
+
+
+def sayings_text(db: sqlite3.Connection, turn: int, by_user: bool) -> str:
+    query = (
+        "SELECT text FROM sayings WHERE turn = ? AND (speaker = 'user') = ?"
+        " ORDER BY place, time, seq"
+    )
+    return "\n\n".join(text for (text,) in db.execute(query, (turn, by_user)))
 
 
 def ends(text: str, limit: int) -> list[str]:

@@ -39,9 +39,9 @@ def next_outgoing(db: Connection, session: int) -> Outgoing | None:
 
 
 def load_step(db: Connection, seq: int | None) -> Step | None:
-    query = "SELECT tool, action, input, output, ok FROM steps WHERE seq = ?"
+    query = "SELECT tool, action, input, output, ok, refused FROM steps WHERE seq = ?"
     row = db.execute(query, (seq,)).fetchone()
-    return Step(**{**row, "ok": bool(row["ok"])}) if row else None
+    return Step(**{**row, "ok": bool(row["ok"]), "refused": bool(row["refused"])}) if row else None
 
 
 def deletions(db: Connection) -> list[Deletion]:

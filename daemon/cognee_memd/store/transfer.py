@@ -52,7 +52,7 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
         return merge(db, turns.load(db, [row["seq"]])[0], row["closed"], line, kind)
     if line.key and (outcome := held_elsewhere(db, line)):
         return outcome
-    if not (line.prompt or line.answer or line.steps or line.correction):
+    if not (line.prompt or line.answer or line.steps or line.sayings or line.correction):
         return "empty"
     session = session_for(db, line, kind)
     seconds = line.time.timestamp()
@@ -63,7 +63,9 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
         db.execute("INSERT OR IGNORE INTO turn_keys VALUES (?, ?, ?)", (session, line.key, turn))
     for step in line.steps:
         turns.add_step(db, session, turn, step, seconds)
-    if line.pinned or line.replaced or line.correction:
+    for saying in line.sayings:
+        turns.add_saying(db, turn, saying, seconds)
+    if line.pinned or line.replaced or line.taken_back or line.correction:
         add_marks(db, turn, line)
     if not line.open:
         turns.close(db, session, turn, Urgency.IMPORTED)
@@ -139,9 +141,9 @@ def add_marks(db: Connection, turn: int, line: TurnLine) -> bool:
     """An import adds marks and never takes one away."""
     changed = db.execute(
         "UPDATE turns SET pinned = max(pinned, ?1), replaced = max(replaced, ?2),"
-        " correction = max(correction, ?3)"
-        " WHERE seq = ?4 AND (pinned < ?1 OR replaced < ?2 OR correction < ?3)",
-        (line.pinned, line.replaced, line.correction, turn),
+        " correction = max(correction, ?3), taken_back = max(taken_back, ?4)"
+        " WHERE seq = ?5 AND (pinned < ?1 OR replaced < ?2 OR correction < ?3 OR taken_back < ?4)",
+        (line.pinned, line.replaced, line.correction, line.taken_back, turn),
     )
     return changed.rowcount > 0
 
@@ -178,6 +180,7 @@ def turns_after(db: Connection, after: int, dataset: str) -> tuple[list[Line], i
         for turn in turns.load(db, [seq]):
             page.append(line_of(turn, closed))
             size += len(turn.text) + sum(len(step.input) + len(step.output) for step in turn.steps)
+            size += sum(len(saying.text) for saying in turn.sayings)
         after = seq
         if size > PAGE_CHARS:
             break
@@ -196,6 +199,8 @@ def line_of(turn: Turn, closed: bool) -> TurnLine:
         prompt=turn.prompt,
         answer=turn.answer,
         steps=turn.steps,
+        sayings=turn.sayings,
+        taken_back=turn.taken_back,
         open=not closed,
         pinned=turn.pinned,
         replaced=turn.replaced,

@@ -5,13 +5,13 @@ from sqlite3 import Connection, Row
 
 import msgspec
 
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.derivation import Source
 from cognee_memd.store import derivations, index, outbox
 from cognee_memd.store.derivations import Urgency
 
-STEP_COLUMNS = "tool, action, input, output, ok, files, call_id"
+STEP_COLUMNS = "tool, action, input, output, ok, files, call_id, refused"
 MAX_WORK_STEPS = 300
 LATEST_WORK = (
     "FROM steps WHERE turn = ? AND action NOT IN ('read', 'search')"
@@ -24,7 +24,7 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
     rows = db.execute(
         "SELECT t.seq, t.id, t.dataset, t.time, t.branch, t.pinned, t.replaced, t.correction,"
         " t.prompt, t.answer, s.seq, s.name, s.server, s.host, s.project, s.project_name, s.root,"
-        " t.kind"
+        " t.kind, t.taken_back"
         " FROM json_each(?) AS wanted CROSS JOIN turns AS t ON t.seq = wanted.value"
         " JOIN sessions AS s ON s.seq = t.session ORDER BY wanted.key",
         (msgspec.json.encode(seqs).decode(),),
@@ -32,6 +32,7 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
     found = [Turn(*row) for row in rows]
     for turn in found:
         turn.pinned, turn.replaced = bool(turn.pinned), bool(turn.replaced)
+        turn.taken_back, turn.sayings = bool(turn.taken_back), sayings_of(db, turn.seq)
         if with_steps:
             turn.steps = steps_of(db, turn.seq)
     return found
@@ -40,6 +41,15 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
 def steps_of(db: Connection, turn: int) -> list[Step]:
     query = f"SELECT {STEP_COLUMNS} FROM steps WHERE turn = ? ORDER BY time, seq"
     return as_steps(db.execute(query, (turn,)))
+
+
+def sayings_of(db: Connection, turn: int) -> list[Saying]:
+    rows = db.execute(
+        "SELECT speaker, occasion, text, place, refused FROM sayings WHERE turn = ?"
+        " ORDER BY place, time, seq",
+        (turn,),
+    )
+    return [Saying(who, when, text, place, bool(no)) for who, when, text, place, no in rows]
 
 
 def source(db: Connection, seq: int) -> Source | None:
@@ -70,8 +80,9 @@ def as_steps(rows: Iterable[Row]) -> list[Step]:
             ok=bool(ok),
             files=msgspec.json.decode(files),
             call_id=call_id,
+            refused=bool(refused),
         )
-        for tool, action, input, output, ok, files, call_id, *_ in rows
+        for tool, action, input, output, ok, files, call_id, refused, *_ in rows
     ]
 
 
@@ -114,12 +125,20 @@ def add(
 def add_step(db: Connection, session: int, turn: int, step: Step, time: float) -> None:
     files = msgspec.json.encode(step.files).decode()
     added = db.execute(
-        "INSERT INTO steps (turn, time, call_id, tool, action, ok, files, input, output)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (turn, time, step.call_id, step.tool, step.action, step.ok, files, step.input, step.output),
+        f"INSERT INTO steps (turn, time, {STEP_COLUMNS}) VALUES"
+        " (:turn, :time, :tool, :action, :input, :output, :ok, :files, :call_id, :refused)",
+        msgspec.structs.asdict(step) | {"turn": turn, "time": time, "files": files},
     )
     query = "INSERT INTO entries (session, turn, step) VALUES (?, ?, ?)"
     db.execute(query, (session, turn, added.lastrowid))
+
+
+def add_saying(db: Connection, turn: int, saying: Saying, time: float) -> None:
+    db.execute(
+        "INSERT INTO sayings (turn, time, place, speaker, occasion, refused, text)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (turn, time, saying.place, saying.speaker, saying.occasion, saying.refused, saying.text),
+    )
 
 
 def close(db: Connection, session: int, turn: int, urgency: Urgency = Urgency.FRESH) -> None:

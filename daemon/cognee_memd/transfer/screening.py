@@ -55,6 +55,7 @@ class Screen:
             project=self._project(project),
             prompt=scrub.scrub_text(turn.prompt, redactor).strip(),
             answer=answer,
+            sayings=scrub.scrub_sayings(turn.sayings, redactor),
             correction=scrub.scrub_text(turn.correction, redactor),
             steps=[scrub.scrub_step(step, cwd, project, redactor) for step in steps],
         )
