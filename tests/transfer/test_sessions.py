@@ -154,3 +154,28 @@ def test_with_a_model_it_returns_once_every_turn_is_embedded(tmp_path):
     with Home(tmp_path, HF_HOME=str(MODEL_CACHE)) as home:
         assert home.json("import", "-", input=text)["unembedded"] == 0
         assert home.call("search", query="dog ruined shoes")[0]["id"] == "oldest"
+
+
+def test_remarks_refusals_and_each_turns_time_are_kept(home):
+    refusal = (
+        "The user doesn't want to proceed with this tool use. The tool use was rejected."
+        " To tell you how to proceed, the user said:\npgbouncer caps us at twelve"
+    )
+    tools = [
+        {"name": "Bash", "input": "ls"},
+        {"name": "Bash", "input": "touch pool", "output": refusal, "ok": False},
+    ]
+    remarks = [f"The pool is shared with {TOKEN}."]
+    first = turn("a", tools=tools, time="2024-05-09T08:00:00Z")
+    assert bring(home, lines(session(first, turn("b"))))[0] == {"added": 2}
+    fuller = session(first | {"remarks": remarks}, turn("b"), turn("c", time="soon"))
+    done, (fault,) = bring(home, lines(fuller))
+    assert done == {"updated": 1, "known": 1, "refused": 1}
+    assert fault["message"].startswith("turn 3: `time`")
+    a, b = exported(home)
+    assert a["time"] == b["time"] == "2024-05-09T08:00:00Z"
+    assert [(step["input"], step["refused"]) for step in a["steps"]] == [("touch pool", True)]
+    assert [tuple(saying.values()) for saying in a["sayings"]] == [
+        ("agent", "remark", "The pool is shared with [redacted]."),
+        ("user", "refusal", "pgbouncer caps us at twelve", 1),
+    ]

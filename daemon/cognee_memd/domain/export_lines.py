@@ -47,6 +47,7 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     kind: MemoryKind | None = None
     project: Project = Project()  # with the branch that this turn was on
     key: str = ""  # a transcript's own name for the turn
+    original: str = ""  # a memory that it repeats: if that is here or forgotten, it is not added
     cwd: str = ""  # where the steps' paths start, if not at the project's root
     time: Time
     prompt: str = ""

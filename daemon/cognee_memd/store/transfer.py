@@ -1,12 +1,13 @@
 """Whole turns in and out, for `import` and `export`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
 from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.export_lines import (
     DOCUMENTS,
     Kind,
@@ -17,7 +18,7 @@ from cognee_memd.domain.export_lines import (
     moment,
 )
 from cognee_memd.domain.records import Origin
-from cognee_memd.domain.turns import Turn
+from cognee_memd.domain.turns import Turn, make_id
 from cognee_memd.store import derivations, sessions, turns
 from cognee_memd.store.derivations import Urgency
 
@@ -43,14 +44,17 @@ def add_some(db: Connection, lines: Sequence[TurnLine], kind: Kind, into: str) -
 
 
 def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
-    query = "SELECT 1 FROM forgotten WHERE id = ? AND (dataset IN (?, ?) OR ?)"
-    if db.execute(query, (line.id, line.dataset, dataset, kind not in FREE_IDS)).fetchone():
+    query = "SELECT 1 FROM forgotten WHERE id IN (?, ?) AND (dataset IN (?, ?) OR ?)"
+    ids = line.id, line.original
+    if db.execute(query, (*ids, line.dataset, dataset, kind not in FREE_IDS)).fetchone():
         return "forgotten"
     line = replace(line, dataset=dataset)
     query = "SELECT seq, closed FROM turns WHERE id = ? AND dataset = ?"
     if row := db.execute(query, (line.id, line.dataset)).fetchone():
         return merge(db, turns.load(db, [row["seq"]])[0], row["closed"], line, kind)
-    if line.key and (outcome := held_elsewhere(db, line)):
+    if line.original and db.execute(query, (line.original, line.dataset)).fetchone():
+        return "known"
+    if line.key and (outcome := held_elsewhere(db, line, kind)):
         return outcome
     if not (line.prompt or line.answer or line.steps or line.sayings or line.correction):
         return "empty"
@@ -59,8 +63,7 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
     said = line.prompt, line.answer
     turn = turns.add(db, line.id, session, seconds, line.project.branch, *said, line.memory_kind)
     assert turn is not None
-    if line.key:
-        db.execute("INSERT OR IGNORE INTO turn_keys VALUES (?, ?, ?)", (session, line.key, turn))
+    bind_key(db, session, turn, line)
     for step in line.steps:
         turns.add_step(db, session, turn, step, seconds)
     for saying in line.sayings:
@@ -70,6 +73,11 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
     if not line.open:
         turns.close(db, session, turn, Urgency.IMPORTED)
     return "added"
+
+
+def bind_key(db: Connection, session: int, turn: int, line: TurnLine) -> None:
+    if line.key:
+        db.execute("INSERT OR IGNORE INTO turn_keys VALUES (?, ?, ?)", (session, line.key, turn))
 
 
 def session_for(db: Connection, line: TurnLine, kind: Kind) -> int:
@@ -88,17 +96,20 @@ def session_for(db: Connection, line: TurnLine, kind: Kind) -> int:
     return session.seq
 
 
-def held_elsewhere(db: Connection, line: TurnLine) -> Outcome | None:
-    """Whether hooks, or another transcript, have brought this turn under another id."""
+def held_elsewhere(db: Connection, line: TurnLine, kind: Kind) -> Outcome | None:
+    """Whether it came before under another id: from hooks, another transcript, or a rebase."""
     rows = db.execute(
-        "SELECT t.seq IS NULL AS forgotten, s.dataset = ? AND (s.entries OR s.name != ?) AS known"
+        "SELECT t.seq, t.closed, s.dataset = ? AND (s.entries OR s.name != ?) AS known"
         " FROM turn_keys AS k JOIN sessions AS s ON s.seq = k.session"
-        " LEFT JOIN turns AS t ON t.seq = k.turn WHERE k.key = ?",
-        (line.dataset, line.session, line.key),
+        " LEFT JOIN turns AS t ON t.seq = k.turn WHERE k.key = ? AND (? OR s.project = ?)",
+        (line.dataset, line.session, line.key, kind != "commits", line.project.id),
     ).fetchall()
-    if any(row["forgotten"] for row in rows):
+    if any(row["seq"] is None for row in rows):
         return "forgotten"
-    return "known" if any(row["known"] for row in rows) else None
+    for row in rows:
+        if row["known"]:
+            return complete(db, turns.load(db, [row["seq"]])[0], row["closed"], line)
+    return None
 
 
 def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind) -> Outcome:
@@ -107,42 +118,93 @@ def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind
     corrections = {stored.correction, line.correction} - {""}
     if kind in FREE_IDS and (not (behind or ahead) or len(corrections) > 1):
         return "refused"
+    edited = (stored.prompt, stored.answer) != (line.prompt, line.answer)
     if kind in DOCUMENTS:
-        newer = (stored.prompt, stored.answer) != (line.prompt, line.answer)
-        newer = newer and stored.project == line.project.id
+        newer = edited and stored.project == line.project.id
+    elif kind == "commits":  # an earlier release kept the trailers, and no key
+        newer = edited
+        bind_key(db, stored.session_seq, stored.seq, line)
     else:
         newer = behind and not (ahead and (closed or line.open))
     # What hooks have stored is theirs to finish, and may be on its way to a server.
     session = sessions.get(db, stored.session_seq)
-    newer = newer and session.ended is not None and not (session.entries or session.server)
-    marked = add_marks(db, stored.seq, line)
-    if newer:
-        query = "UPDATE turns SET prompt = ?, answer = ? WHERE seq = ?"
-        db.execute(query, (line.prompt, line.answer, stored.seq))
-        for step in line.steps[len(stored.steps) :]:
-            turns.add_step(db, session.seq, stored.seq, step, stored.time)
-    if newer and not line.open:
+    if not newer or session.ended is None or session.entries or session.server:
+        return complete(db, stored, closed, line)
+    if kind in DOCUMENTS:  # its text holds its correction; any other is this user's own
+        is_own = stored.correction not in stored.answer
+        stored.correction = stored.correction if is_own else line.correction
+    query = "UPDATE turns SET prompt = ?, answer = ?, correction = ? WHERE seq = ?"
+    db.execute(query, (line.prompt, line.answer, stored.correction, stored.seq))
+    for step in line.steps[len(stored.steps) :]:
+        turns.add_step(db, session.seq, stored.seq, step, stored.time)
+    stored = replace(stored, prompt=line.prompt, answer=line.answer, steps=line.steps)
+    complete(db, stored, closed, line)
+    if not line.open:
         turns.close(db, session.seq, stored.seq, Urgency.IMPORTED)
-    elif closed and (newer or marked):
+    elif closed:
         derivations.mark(db, stored.seq, Urgency.IMPORTED)
-    return "updated" if newer or marked else "known"
+    return "updated"
 
 
 def leads_to(earlier: Turn | TurnLine, later: Turn | TurnLine) -> bool:
     return (
         earlier.prompt == later.prompt
-        and later.steps[: len(earlier.steps)] == earlier.steps
+        and len(earlier.steps) <= len(later.steps)
+        and all(map(is_same_call, earlier.steps, later.steps))
         # What looked like an answer may have been a remark before the next step.
         and (later.answer.startswith(earlier.answer) or len(later.steps) > len(earlier.steps))
     )
+
+
+def is_same_call(one: Step, other: Step) -> bool:
+    """Format 1 took a refused call for a failure, with the host's words as its output."""
+    return one.input == other.input if one.refused or other.refused else one == other
+
+
+def complete(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outcome:
+    """Give a stored turn the marks and words that it lacks. Nothing is queued for a server."""
+    changed = add_marks(db, stored.seq, line)
+    # While the turn goes on, hooks may yet bring the same words.
+    if closed or sessions.get(db, stored.session_seq).ended is not None:
+        for saying in unheard(db, stored, line):
+            turns.add_saying(db, stored.seq, saying, stored.time)
+            changed = True
+    refused = [(stored.seq, step.call_id, step.input) for step in line.steps if step.refused]
+    query = (
+        "UPDATE steps SET refused = 1, output = ''"
+        " WHERE turn = ? AND call_id = ? AND input = ? AND NOT (ok OR refused)"
+    )
+    changed |= db.executemany(query, refused).rowcount > 0
+    if changed and closed:
+        derivations.mark(db, stored.seq, Urgency.IMPORTED)
+    return "updated" if changed else "known"
+
+
+def unheard(db: Connection, stored: Turn, line: TurnLine) -> Iterator[Saying]:
+    # Format 1 made a turn of each message typed mid-turn. It may have been forgotten since.
+    split_off = make_id(line.session, f"{line.key}#1")
+    if db.execute("SELECT 1 FROM forgotten WHERE id = ?", (split_off,)).fetchone():
+        return
+    heard = "".join(f"\n{saying.text}\n" for saying in stored.said)
+    places = {step.call_id: at for at, step in enumerate(stored.steps, 1) if step.call_id}
+    query = "SELECT 1 FROM turns WHERE session = ? AND prompt = ?"
+    for saying in line.sayings:
+        is_turn = saying.occasion == "prompt" and (
+            db.execute(query, (stored.session_seq, saying.text)).fetchone()
+        )
+        if not (is_turn or f"\n{saying.text}\n" in heard):
+            before = (places.get(step.call_id) for step in reversed(line.steps[: saying.place]))
+            place = next(filter(None, before), min(saying.place, len(stored.steps)))
+            yield replace(saying, place=place)
 
 
 def add_marks(db: Connection, turn: int, line: TurnLine) -> bool:
     """An import adds marks and never takes one away."""
     changed = db.execute(
         "UPDATE turns SET pinned = max(pinned, ?1), replaced = max(replaced, ?2),"
-        " correction = max(correction, ?3), taken_back = max(taken_back, ?4)"
-        " WHERE seq = ?5 AND (pinned < ?1 OR replaced < ?2 OR correction < ?3 OR taken_back < ?4)",
+        " correction = iif(correction = '', ?3, correction), taken_back = max(taken_back, ?4)"
+        " WHERE seq = ?5 AND (pinned < ?1 OR replaced < ?2 OR taken_back < ?4"
+        "  OR (correction = '' AND ?3 != ''))",
         (line.pinned, line.replaced, line.correction, line.taken_back, turn),
     )
     return changed.rowcount > 0

@@ -2,6 +2,7 @@
 
 import os
 from functools import lru_cache, partial
+from itertools import accumulate
 
 from msgspec.structs import astuple, replace
 
@@ -14,7 +15,7 @@ from cognee_memd.domain.export_lines import DOCUMENTS, Kind, Line, TurnLine
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import MAX_ANSWER_CHARS
-from cognee_memd.transfer.kinds import TRANSCRIPTS
+from cognee_memd.store.transfer import FREE_IDS
 
 
 class Screen:
@@ -43,19 +44,26 @@ class Screen:
         else:
             answer = scrub.scrub_answer(turn.answer, redactor)
         cwd = (turn.cwd or project.root)[:MAX_PATH_CHARS].replace("\0", "")
-        if self._kind in DOCUMENTS and any(self._denies(step, cwd) for step in turn.steps):
+        if self._kind in DOCUMENTS and any(self._denies(step, cwd) for step in turn.steps[:1]):
             raise UserError("its path is denied to capture", "see COGNEE_CAPTURE_DENY_PATHS")
-        steps = [kept for step in turn.steps if (kept := self._permitted(step, cwd))]
+        permitted = [self._permitted(step, cwd) for step in turn.steps]
+        steps = list(filter(None, permitted))
+        kept_before = [0, *accumulate(step is not None for step in permitted)]
+        sayings = [
+            replace(saying, place=kept_before[max(0, min(saying.place, len(permitted)))])
+            for saying in turn.sayings
+        ]
         return replace(
             turn,
             id=self._id(turn.id),
-            key=turn.key[: scrub.MAX_NAME_CHARS] if self._kind in TRANSCRIPTS else "",
+            key=turn.key[: scrub.MAX_NAME_CHARS] if self._kind not in FREE_IDS else "",
+            original=turn.original and self._id(turn.original),
             session=self._id(turn.session),
             host=self._id(turn.host),
             project=self._project(project),
             prompt=scrub.scrub_text(turn.prompt, redactor).strip(),
             answer=answer,
-            sayings=scrub.scrub_sayings(turn.sayings, redactor),
+            sayings=scrub.scrub_sayings(sayings, redactor),
             correction=scrub.scrub_text(turn.correction, redactor),
             steps=[scrub.scrub_step(step, cwd, project, redactor) for step in steps],
         )
@@ -66,7 +74,7 @@ class Screen:
         return Project(*map(self._name, astuple(project)))
 
     def _permitted(self, step: Step, cwd: str) -> Step | None:
-        if self._kind == "commits":
+        if self._kind in ("commits", *DOCUMENTS):
             # Only names are kept, so one denied file need not take the others with it.
             files = [
                 path

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from cognee_memd.base.project import Project
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.export_lines import Fault, Item, Name, TurnLine, moment
 from cognee_memd.hosts import json_lines
 from cognee_memd.hosts.adapter import as_json, as_text, paths_in
@@ -17,6 +17,9 @@ from cognee_memd.hosts.claude_code.hooks import ACTIONS
 from cognee_memd.hosts.json_lines import Row
 
 HOST = "import"
+BAD_TIME = "`time` is not an ISO 8601 time; write it as 2024-05-08T13:56:00Z"
+REFUSAL = "The user doesn't want to proceed with this tool use."
+USER_SAID = "the user said:\n"
 MAX_SECONDS = 2**35  # anything later is in milliseconds, or no time at all
 
 
@@ -32,6 +35,8 @@ class Turn(Struct):
     prompt: str | None = None
     answer: str | None = None
     tools: list[Tool] | None = None
+    remarks: list[str] | None = None
+    time: str | float | None = None
 
 
 class Session(Struct):
@@ -52,7 +57,7 @@ def read(rows: Iterable[Row], here: Project) -> Iterator[Item]:
 def convert(row: dict[str, Any], here: Project) -> Iterator[TurnLine | Fault]:
     session = msgspec.convert(row, Session)
     if (time := parse_time(session.time)) is None:
-        yield Fault("`time` is not an ISO 8601 time; write it as 2024-05-08T13:56:00Z")
+        yield Fault(BAD_TIME)
         return
     name = session.project or here.name
     project = Project(here.id, name, here.root) if name == here.name else Project(name, name)
@@ -62,10 +67,15 @@ def convert(row: dict[str, Any], here: Project) -> Iterator[TurnLine | Fault]:
         except msgspec.ValidationError as error:
             yield Fault(f"turn {position}: {error}")
             continue
-        if not (turn.prompt or turn.answer or turn.tools):
+        if not (turn.prompt or turn.answer or turn.tools or turn.remarks):
             yield Fault(f"turn {position} has no `prompt`, `answer` or `tools`")
             continue
-        yield TurnLine(
+        # A turn with no time of its own follows the one before.
+        if (began := time if turn.time in (None, "") else parse_time(turn.time or 0)) is None:
+            yield Fault(f"turn {position}: {BAD_TIME}")
+            continue
+        time = began
+        line = TurnLine(
             id=str(turn.id),
             session=str(session.session),
             host=HOST,
@@ -73,8 +83,21 @@ def convert(row: dict[str, Any], here: Project) -> Iterator[TurnLine | Fault]:
             time=time,
             prompt=turn.prompt or "",
             answer=turn.answer or "",
-            steps=[step_of(tool) for tool in turn.tools or []],
+            sayings=[Saying("agent", "remark", text) for text in turn.remarks or []],
         )
+        for tool in turn.tools or []:
+            add_call(line, tool)
+        yield line
+
+
+def add_call(line: TurnLine, tool: Tool) -> None:
+    step = step_of(tool)
+    line.steps.append(step)
+    if not step.ok and step.output.startswith(REFUSAL):
+        words = step.output.partition(USER_SAID)[2]
+        step.refused, step.output = True, ""
+        if not words.startswith("The user wants to clarify"):
+            line.sayings.append(Saying("user", "refusal", words, len(line.steps)))
 
 
 def parse_time(value: str | float) -> datetime | None:
