@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from cognee_memd.transfer import records
-from tests.harness import DECISION, REASON, Home
-from tests.transfer.samples import bring, lines, outcomes, session, turn
+from tests.harness import DECISION, QUESTION, REASON, Home
+from tests.transfer.samples import bring, exported, lines, outcomes, session, turn
 
 SQLITE = "We chose SQLite for the cart because Redis lost data on restart."
 
@@ -32,8 +32,14 @@ def test_without_an_output_it_prints_this_projects_decisions_and_writes_nothing(
     assert printed.index(REASON) < printed.index("Redis lost data")
     assert "Hugo" not in printed and "Run the tests" not in printed
     assert [path.name for path in shop.iterdir()] == [".git"]
-    export(home, "DECISIONS.md", env={"TZ": "Asia/Tokyo"})
+    export(home, "DECISIONS.md")
     assert (shop / "DECISIONS.md").read_text() == printed
+
+
+@pytest.mark.parametrize(("zone", "day"), [("JST-9", "2024-06-02"), ("PST8", "2024-06-01")])
+def test_a_record_is_dated_as_the_user_saw_it(home, shop, zone, day):
+    assert export(home, "docs", env={"TZ": zone})["written"][1] == day
+    assert f"- Date: {day}" in max((shop / "docs").iterdir()).read_text()
 
 
 def test_a_folder_follows_the_memories_and_spares_other_files(home, shop):
@@ -74,7 +80,33 @@ def test_a_teammates_records_are_neither_removed_nor_overwritten(home, shop, tmp
 def test_our_own_records_are_not_imported_back(home, shop):
     export(home, shop / "decisions")
     (shop / "decisions/0001-tabs.md").write_text("# Tabs\nBecause.\n")
-    assert outcomes(home.json("import", shop / "decisions")) == {"added": 1}
+    assert outcomes(home.json("import", shop / "decisions")) == {"added": 1, "known": 2}
+    home.call("forget", ids=["cart"])
+    assert outcomes(home.json("import", shop / "decisions")) == {"known": 2, "forgotten": 1}
+
+
+def test_a_teammate_imports_the_records_once_and_can_forget_them(home, shop, tmp_path):
+    export(home, "docs/decisions")
+    export(home, "DECISIONS.md")
+    with Home(tmp_path / "teammate") as mate:
+
+        def take(path):
+            return outcomes(mate.json("import", path, cwd=shop))
+
+        assert take("docs/decisions") == {"added": 2}
+        assert take("docs/decisions") == take("DECISIONS.md") == {"known": 2}
+        retries, cart = exported(mate)
+        assert (retries["prompt"], retries["time"][:10]) == (DECISION, "2024-05-08")
+        assert REASON in mate.chat(cwd=shop).prompt(QUESTION)
+        assert mate.json("export", "--format", "markdown", "-o", "docs/decisions", cwd=shop) == {
+            what: [] for what in ("written", "unchanged", "removed", "skipped")
+        }
+        mate.call("forget", ids=[cart["id"]])
+        for correction in ("Was the staging gateway.", "It was the *proxy*."):
+            home.call("correct", id="retries", text=correction)
+            export(home, "docs/decisions")
+            assert take("docs/decisions") == {"updated": 1, "forgotten": 1}
+            assert exported(mate)[0]["correction"] == correction
 
 
 @pytest.mark.parametrize(

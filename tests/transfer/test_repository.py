@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from cognee_memd.transfer.documents import split_notes
+from cognee_memd.transfer import notes
 from tests.harness import DECISION, QUESTION, REASON
 from tests.transfer.samples import TOKEN, exported, outcomes
 
@@ -99,7 +99,7 @@ Run these:
 
 Never on Fridays.
 """
-    assert list(split_notes(text)) == [
+    assert [note[:3] for note in notes.split(text)] == [
         (3, "Cart", "Use SQLite.\n  - Redis lost carts.\n- **Why:** restarts."),
         (6, "Cart", "Pin libfoo."),
         (9, "Deploys", "Run these:\n1. build\n2. ship\n```\n# not a heading\n\n- nor an item\n```"),
@@ -109,16 +109,16 @@ Never on Fridays.
 
 def test_each_note_is_a_memory_that_can_stay_forgotten(home):
     shop = home.project()
-    notes = (
+    text = (
         f"# Checkout\n- {DECISION}\n- Tabs, says the café.\n\n<private>\n\n- mauve\n\n</private>\n"
     )
-    write(shop, {"MEMORY.md": notes})
+    write(shop, {"MEMORY.md": text})
     assert outcomes(home.json("import", shop / "MEMORY.md")) == {"added": 2}
     assert REASON in home.chat().prompt(QUESTION)
     assert home.files_holding("mauve") == []
     home.call("forget", ids=[exported(home)[1]["id"]])
-    notes = notes.replace("é", "e\N{COMBINING ACUTE ACCENT}")
-    (shop / "MEMORY.md").write_text(f"- New.\n{notes}", "utf-8-sig", newline="\r\n")
+    text = text.replace("é", "e\N{COMBINING ACUTE ACCENT}")
+    (shop / "MEMORY.md").write_text(f"- New.\n{text}", "utf-8-sig", newline="\r\n")
     again = home.json("import", shop / "MEMORY.md")
     assert outcomes(again) == {"added": 1, "known": 1, "forgotten": 1}
 

@@ -65,7 +65,8 @@ def decisions(dataset: str) -> tuple[str, list[EpisodeJson]]:
     """The project's name, and its decisions from the oldest."""
     found = Client().call("export.decisions", None, dataset=dataset)
     episodes = msgspec.convert(found["episodes"], list[EpisodeJson])
-    return found["project"], sorted(episodes, key=lambda episode: (episode.time, episode.id))
+    own = [each for each in episodes if each.host != records.SHARED]  # the others have their files
+    return found["project"], sorted(own, key=lambda episode: (episode.time, episode.id))
 
 
 def write_records(client: Client, dataset: str, output: Path) -> dict[str, list[str]]:

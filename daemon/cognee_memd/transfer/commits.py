@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
@@ -15,6 +16,7 @@ from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.scrub import MAX_FILES
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import Item, TurnLine, moment
+from cognee_memd.domain.turns import make_id
 
 HOST = "git"
 ID_DIGITS = 12
@@ -27,6 +29,10 @@ LOG = (
 )
 COMMIT = re.compile(r"\n?\x01([0-9a-f]{40,64}) (\d{0,10})\d* ([0-9a-f ]*)\n")
 SIGN_OFF = re.compile(r"^(?:[\w-]{1,40}-by|Cc|Change-Id): .*\n?", re.IGNORECASE | re.MULTILINE)
+TRAILER = re.compile(r"([A-Za-z][\w-]{0,40})(?:: | (?=#\d))(.+(?:\n[ \t]+.+)*)(?:\n|\Z)")
+PICKED = re.compile(r"^\(cherry picked from commit \w+\)$\n?", re.MULTILINE)
+REFERENCE = re.compile(r"#\d|[A-Z]+-\d|[0-9a-f]{7,}\b|\w+://")
+PROSE_WORDS = 3
 
 
 def git(folder: Path, *arguments: str) -> subprocess.Popen[bytes]:
@@ -48,13 +54,14 @@ def count(folder: Path) -> int:
 
 def read(folder: Path, advance: Callable[[], None]) -> Iterator[Item]:
     project = replace(find_project(os.path.abspath(folder)), branch="")
+    seen: Counter[str] = Counter()
     with git(folder, *LOG) as log:
         assert log.stdout
         turn = None
         for field in fields(log.stdout):
             if commit := COMMIT.match(field):
                 if turn:
-                    yield Item(0, turn)
+                    yield keyed(turn, seen)
                 advance()
                 turn = turn_of(commit, project)
             elif turn and (path := field.removeprefix("\n")):
@@ -64,7 +71,7 @@ def read(folder: Path, advance: Callable[[], None]) -> Iterator[Item]:
     if log.returncode:
         raise UserError(f"git could not list every commit of {folder}", "see its message above")
     if turn:
-        yield Item(0, turn)
+        yield keyed(turn, seen)
 
 
 def fields(stream: IO[bytes]) -> Iterator[str]:
@@ -77,7 +84,7 @@ def fields(stream: IO[bytes]) -> Iterator[str]:
 def turn_of(commit: re.Match[str], project: Project) -> TurnLine | None:
     digest, seconds, parents = commit.groups()
     subject, _, body = commit.string[commit.end() :].strip().partition("\n")
-    body = SIGN_OFF.sub("", body).strip()
+    body = without_trailers(body)
     if " " in parents and not body:  # a merge that gives no reason
         return None
     id = digest[:ID_DIGITS]
@@ -91,3 +98,28 @@ def turn_of(commit: re.Match[str], project: Project) -> TurnLine | None:
         prompt=subject,
         answer=body,
     )
+
+
+def without_trailers(body: str) -> str:
+    """Trailers make up the last paragraphs. "Reason: the gateway bans us" only looks like one."""
+
+    def prose(trailer: re.Match[str]) -> str:
+        return trailer[0] if len(trailer[2].split()) >= PROSE_WORDS and not is_tag(trailer) else ""
+
+    paragraphs = PICKED.sub("", SIGN_OFF.sub("", body.replace("\r\n", "\n"))).strip().split("\n\n")
+    while paragraphs and not TRAILER.sub("", paragraphs[-1]).strip():
+        if kept := TRAILER.sub(prose, paragraphs.pop()).strip():
+            return "\n\n".join([*paragraphs, kept])
+    return "\n\n".join(paragraphs).strip()
+
+
+def is_tag(trailer: re.Match[str]) -> bool:
+    """Its name is a compound, as Reviewed-On is, or it begins with a ticket, hash or address."""
+    return "-" in trailer[1] or bool(REFERENCE.match(trailer[2]))
+
+
+def keyed(turn: TurnLine, seen: Counter[str]) -> Item:
+    """A rebase or a cherry-pick changes a commit's hash, but not its author's time or words."""
+    key = make_id(turn.time.isoformat(), f"{turn.prompt}\n{turn.answer}")
+    seen[key] += 1
+    return Item(0, replace(turn, key=f"{key}#{seen[key]}"))

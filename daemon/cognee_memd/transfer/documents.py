@@ -1,14 +1,13 @@
-"""Reads Markdown: a file of notes such as MEMORY.md, or one decision record."""
+"""Reads Markdown: notes such as MEMORY.md, a decision record, or the records of an export."""
 
 import os
 import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
-from itertools import groupby
+from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,25 +18,21 @@ from cognee_memd.domain.export_lines import RECORD_MARK, Item, Kind, TurnLine, m
 from cognee_memd.domain.turns import make_id
 from cognee_memd.privacy.redact import PRIVATE, Redactor
 from cognee_memd.recall import history
+from cognee_memd.transfer import markdown, notes, records
+from cognee_memd.transfer.markdown import CODE, Block
 
 MAX_BYTES = 2 << 20
-FRONT_MATTER = re.compile(r"\s*---\n(\w[\w-]*:.*?)\n---\n", re.DOTALL)
-HEADING = re.compile(r" {0,3}#{1,6}\s+(.*)")
-UNDERLINE = re.compile(r"(?:={3,}|-{3,})$")
-FENCE = re.compile(r"\s*(```|~~~)")
-BULLET = re.compile(r"(?:[-*+•]|\d{1,4}[.)])\s+")
-EXPLAINS = re.compile(r"\W*(?:why|reason|rationale|because|how to apply)\b", re.IGNORECASE)
 INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^):]*\.md\)")
-FIELD = r"(?im)^[-*#|_ \t]*{}[*_ \t]*[:|\n][-*_\s\"':]{{0,20}}"  # "Date: …", or under a heading
-DATE = re.compile(FIELD.format("date") + r"(\d{4}-\d\d-\d\d)")
-RETIRED = re.compile(FIELD.format("status") + r"(?:super[sc]eded|deprecated|obsolete|replaced)")
-
-
-class Block(NamedTuple):
-    number: int
-    heading: str
-    lines: list[str]
-    bullet: bool
+# "Date: …", a row of a table, or the line under a heading.
+FIELD = r"(?im)^[-*#>|_ \t]*{}[*_ \t]*[:|\n][-*_=\s\"':]{{0,40}}(.+)"
+DAY = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\w+\.? \w+\.?,? \d{4}")
+DAY_FORMS = ("%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
+STRUCK_OUT = re.compile(r"~~.*?~~")
+SUPERSEDED = re.compile(r"(?im)^[-*>_ \t]*super[sc]eded[- ]by\b")  # added under an older status
+RETIRED = re.compile(r"\W*(super[sc]eded|deprecated|obsolete|replaced)\b")
+DECLINED = re.compile(r"\W*(rejected|declined|withdrawn|abandoned|not accepted)\b")
+UNDECIDED = re.compile(r"\W*(propos\w+|draft|pending|deferred|postponed|(?:in|under) \w+)\b")
+SPEAKER = re.compile(r" \((?:user|agent|subagent)\)$")
 
 
 def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item]:
@@ -46,8 +41,6 @@ def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item
     text = Redactor().redact(load(path))
     if alone and text.isspace():
         raise UserError("it is empty")
-    if text.startswith(RECORD_MARK):  # our own: its memories may since have been forgotten
-        return
     source = project.relative(os.path.abspath(path), "")
     turn = TurnLine(
         id="",
@@ -55,10 +48,15 @@ def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item
         host=kind,
         kind="decision" if kind == "decisions" else "note",
         project=replace(project, branch=""),
-        time=date_of(path, project.root, text if kind == "decisions" else ""),
+        time=last_changed(path, project.root),
         steps=[Step(tool="Read", action="read", input=source, files=[source])],
     )
-    parts = record(text, turn, path) if kind == "decisions" else notes(text, turn, not alone)
+    if text.startswith(RECORD_MARK) or records.ids_in(text):
+        parts = shared_records(text, replace(turn, host=records.SHARED, kind="decision"))
+    elif kind == "decisions":
+        parts = decision_record(text, turn, path)
+    else:
+        parts = notes_of(text, turn, not alone)
     for number, found in parts:
         yield Item(number, replace(found, session=f"{kind}-{found.id}"))
 
@@ -75,82 +73,107 @@ def load(path: Path) -> str:
     return "\n".join(line.rstrip() for line in text.split("\n")) + "\n"
 
 
-def date_of(path: Path, root: str, text: str) -> datetime:
-    with suppress(ValueError):
-        if stated := DATE.search(text):  # noon is the same day almost everywhere
-            return datetime.fromisoformat(stated[1]).replace(hour=12, tzinfo=UTC)
+def last_changed(path: Path, root: str) -> datetime:
     # In a fresh clone, every file was modified today.
     log = ("log", "-1", "--no-show-signature", "--format=%at", "--", os.path.abspath(path))
     committed = history.git(root, *log).strip()
     return moment(int(committed) if committed.isdigit() else path.stat().st_mtime)
 
 
-def record(text: str, turn: TurnLine, path: Path) -> Iterator[tuple[int, TurnLine]]:
-    front = FRONT_MATTER.match(text)
-    lines = text[front.end() if front else 0 :].strip().split("\n")
-    title = path.stem
-    if heading := HEADING.match(lines[0]):
-        title, lines = heading[1].rstrip("# "), lines[1:]
-    elif len(lines) > 1 and UNDERLINE.match(lines[1]):
-        title, lines = lines[0], lines[2:]
-    if body := "\n".join(lines).strip():
-        # The id outlives edits, so that they replace the record and a forgotten one stays so.
-        id = make_id(turn.project.name, f"{turn.steps[0].input}\0{title}")
-        retired = bool(RETIRED.search(text))
-        yield 0, replace(turn, id=id, prompt=title, answer=body, replaced=retired)
+def notes_of(text: str, turn: TurnLine, indexed: bool) -> Iterator[tuple[int, TurnLine]]:
+    def id_of(words: str) -> str:
+        return make_id(turn.project.name, " ".join(words.split()))
+
+    contexts: dict[str, str] = {}
+    for note in notes.split(text):
+        if note.text in ("", PRIVATE) or (indexed and INDEX_ENTRY.match(note.text)):
+            continue
+        prompt = f"{note.context}: {note.text}" if note.context else note.text
+        # The same words under "Staging" and under "Production" are two notes.
+        is_first = contexts.setdefault(id_of(note.text), note.context) == note.context
+        id = id_of(note.text if is_first else prompt)
+        original = note.whole and id_of(note.whole)  # 0.1.0 kept such a list as one note
+        yield note.number, replace(turn, id=id, original=original, prompt=prompt)
 
 
-def notes(text: str, turn: TurnLine, indexed: bool) -> Iterator[tuple[int, TurnLine]]:
-    front = FRONT_MATTER.match(text)
-    # Claude Code keeps one memory to a file, under a description, and lists them in MEMORY.md.
-    if front and (described := re.search(r"^description: (.+)", front[1], re.MULTILINE)):
-        found = [(1, described[1].strip("\"'"), text[front.end() :].strip())]
-    else:
-        if front:
-            text = "\n" * front[0].count("\n") + text[front.end() :]
-        found = list(split_notes(text))
-    for number, heading, note in found:
-        if note not in ("", PRIVATE) and not (indexed and INDEX_ENTRY.match(note)):
-            id = make_id(turn.project.name, " ".join(note.split()))
-            yield number, replace(turn, id=id, prompt=f"{heading}: {note}" if heading else note)
+def decision_record(text: str, turn: TurnLine, path: Path) -> Iterator[tuple[int, TurnLine]]:
+    front, text = markdown.front_matter(text)
+    blocks = markdown.blocks(text)
+    title, body = markdown.front_field(front, "title") or path.stem, text.strip()
+    first = next((block for block in blocks if block.type != "html_block"), None)
+    if first and first.type == "heading":
+        title, body = first.inlines[0], text.partition(first.source)[2].strip()
+    if not body:
+        return
+    # The id outlives edits, so that they replace the record and a forgotten one stays so.
+    id = make_id(turn.project.name, f"{turn.steps[0].input}\0{title}")
+    prose = "\n".join([front, *(block.source for block in blocks if block.type not in CODE)])
+    status = STRUCK_OUT.sub("", field("status", prose)).lower()
+    if unaccepted := DECLINED.match(status) or UNDECIDED.match(status):
+        title += f" (status: {unaccepted[1]})"
+    void = bool(RETIRED.match(status) or DECLINED.match(status) or SUPERSEDED.search(prose))
+    time = noon_of(field("date", prose)) or turn.time
+    yield 0, replace(turn, id=id, time=time, prompt=title, answer=body, replaced=void)
 
 
-def split_notes(text: str) -> Iterator[tuple[int, str, str]]:
-    """A note is a list item or a paragraph, with whatever explains or completes it."""
-    for heading, section in groupby(blocks(text), lambda block: block.heading):
-        groups: list[list[Block]] = []
-        for block in section:
-            first = groups[-1][0] if groups else None
-            announced = first and not first.bullet and first.lines[-1].endswith(":")
-            follows = EXPLAINS.match(block.lines[0]) or FENCE.match(block.lines[0])
-            if first and (follows or (announced and block.bullet) or block.lines[0][0].isspace()):
-                groups[-1].append(block)
-            else:
-                groups.append([block])
-        for group in groups:
-            note = "\n".join(line for block in group for line in block.lines).strip()
-            marker = BULLET.match(note)
-            yield group[0].number, heading, note[marker.end() if marker else 0 :]
+def field(name: str, prose: str) -> str:
+    found = re.search(FIELD.format(name), prose)
+    return found[1].strip() if found else ""
 
 
-def blocks(text: str) -> list[Block]:
-    found: list[Block] = []
-    heading, fence, gap = "", "", True
-    for number, line in enumerate(text.split("\n"), 1):
-        fenced, edge = bool(fence), FENCE.match(line)
-        if edge and fence in ("", edge[1]):
-            fence = "" if fence else edge[1]
-        if fenced:
-            found[-1].lines.append(line)
-        elif title := HEADING.match(line):
-            heading, gap = title[1].rstrip("# "), True
-        elif not line or UNDERLINE.match(line):
-            if line and not (gap or found[-1].bullet):
-                heading = " ".join(found.pop().lines)
-            gap = True
-        elif gap or BULLET.match(line):
-            found.append(Block(number, heading, [line], bool(BULLET.match(line))))
-            gap = False
+def noon_of(date: str) -> datetime | None:
+    """Local noon, so that it is shown as the day written. 04/05/2023 is two days, and so none."""
+    if not (day := DAY.match(re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", date))):
+        return None
+    for form in DAY_FORMS:
+        with suppress(ValueError, OverflowError):
+            parsed = datetime.strptime(" ".join(re.findall(r"\w+", day[0])), form)
+            return parsed.replace(hour=12).astimezone()
+    return None
+
+
+def shared_records(text: str, turn: TurnLine) -> Iterator[tuple[int, TurnLine]]:
+    """What a teammate's `export --format markdown` wrote: each title has its id below it."""
+    blocks = markdown.blocks(text)
+    titles = [
+        at
+        for at, (title, below) in enumerate(pairwise(blocks))
+        if title.type == "heading" and below.type == "html_block" and records.ids_in(below.source)
+    ]
+    for start, end in pairwise([*titles, len(blocks)]):
+        yield blocks[start].number, shared_record(blocks[start:end], turn)
+
+
+def shared_record(blocks: list[Block], turn: TurnLine) -> TurnLine:
+    title, comment, *rest = blocks
+    original = min(records.ids_in(comment.source))
+    sections: dict[str, list[str]] = {}
+    lines = facts = list[str]()
+    for block in rest:
+        if block.type == "heading":
+            lines = sections.setdefault(markdown.plain(block.inlines[0]), [])
         else:
-            found[-1].lines.append(line)
-    return found
+            lines += [markdown.plain(inline) for inline in block.inlines] or [block.source]
+    files = [path.strip("` ") for path in sections.pop("Files", [])]
+    # A long decision is cut short in the title, and given whole below.
+    prompt = markdown.plain(title.inlines[0])
+    said = (SPEAKER.sub("", line) for lines in sections.values() for line in lines)
+    prompt = next((line for line in said if line.startswith(prompt.removesuffix("…"))), prompt)
+    body = [
+        f"{name}: {SPEAKER.sub('', line)}"
+        for name, lines in sections.items()
+        for line in lines
+        if SPEAKER.sub("", line) != prompt
+    ]
+    changed = Step(tool="Edit", action="edit", input="\n".join(files), files=files)
+    return replace(
+        turn,
+        id=make_id(records.SHARED, original),
+        original=original,
+        time=noon_of(field("date", "\n".join(facts))) or turn.time,
+        prompt=prompt,
+        answer="\n\n".join(body),
+        steps=[*turn.steps, changed] if files else turn.steps,
+        replaced=bool(RETIRED.match(field("status", "\n".join(facts)))),
+        correction=" ".join(sections.get("Correction", [])),
+    )

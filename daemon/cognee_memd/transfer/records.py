@@ -9,6 +9,7 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -18,6 +19,7 @@ from cognee_memd.domain.turns import make_id
 from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.text.terminal import one_line
 
+SHARED = "shared"  # the host of a record that came from a teammate's export
 TITLE_CHARS = 100
 TEXT_CHARS = 4_000
 WORD = re.compile(r"(?:`[^`]{1,200}`|\S)+")
@@ -55,12 +57,16 @@ def title_of(episode: EpisodeJson) -> str:
     return episode.decision or episode.trigger or episode.outcome or episode.id
 
 
+def day_of(episode: EpisodeJson) -> str:
+    return datetime.fromisoformat(episode.time).astimezone().date().isoformat()
+
+
 def id_comment(id: str) -> str:
     return f"<!-- memory {quote(id).replace('-', '%2D')} -->"
 
 
 def record(episode: EpisodeJson, level: int = 1) -> str:
-    """Nothing in it depends on the clock, the time zone or the working tree."""
+    """Nothing in it depends on the clock or the working tree."""
     parts = [f"{'#' * level} {text(title_of(episode), TITLE_CHARS)}", id_comment(episode.id)]
     parts.append("\n".join(f"- {name}: {value}" for name, value in facts(episode)))
     for heading, lines in sections(episode).items():
@@ -75,7 +81,7 @@ def document(project: str, episodes: list[EpisodeJson]) -> str:
 
 
 def facts(episode: EpisodeJson) -> Iterator[tuple[str, str]]:
-    yield "Date", episode.time[:10]
+    yield "Date", day_of(episode)
     if episode.replaced:
         yield "Status", "replaced"
     elif episode.possibly_replaced_by:
@@ -129,7 +135,7 @@ def sealed(body: str) -> str:
 def file_name(episode: EpisodeJson) -> str:
     words = re.findall(r"[a-z0-9]+", title_of(episode).lower())[:SLUG_WORDS]
     slug = "-".join(words)[:SLUG_CHARS].strip("-") or "decision"
-    return f"{episode.time[:10]}-{slug}-{make_id('record', episode.id)[:6]}.md"
+    return f"{day_of(episode)}-{slug}-{make_id('record', episode.id)[:6]}.md"
 
 
 def unedited(path: Path) -> str | None:

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
-from cognee_memd.domain.export_lines import DOCUMENTS, MARKDOWN, Fault, Item, Kind
+from cognee_memd.domain.export_lines import DOCUMENTS, MARKDOWN, RECORD_MARK, Fault, Item, Kind
 from cognee_memd.hosts import json_lines, transcripts
 from cognee_memd.hosts.json_lines import HEAD_ROWS, Row
-from cognee_memd.transfer import commits, documents, exports, sessions
+from cognee_memd.transfer import commits, documents, exports, records, sessions
 
 STDIN = Path("-")
 COMMIT_BYTES = 1_000  # a commit's share of the progress bar
@@ -57,6 +57,8 @@ def kind_of_file(path: Path) -> Kind | None:
     if path.suffix.lower() not in MARKDOWN:
         return None
     folder = path.absolute().parent
+    if is_exported(path):
+        return "decisions"
     if "memory" in (path.stem.lower(), folder.name):
         return "notes"
     if NUMBERED.match(path.name) or folder.name.lower() in RECORD_FOLDERS:
@@ -64,14 +66,22 @@ def kind_of_file(path: Path) -> Kind | None:
     raise UserError(f"cannot tell what {path} holds", "add --from notes or --from decisions")
 
 
+def is_exported(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(len(RECORD_MARK)) == RECORD_MARK
+
+
 def kind_of_folder(path: Path) -> Kind | None:
     if (path / ".git").exists():
         return "commits"
     names = [file.name for file in path.iterdir() if file.suffix.lower() in MARKDOWN]
     numbered = 2 * sum(bool(NUMBERED.match(name)) for name in names) > len(names)
+    exported = any(map(is_exported, path.glob(records.FILE_NAMES)))
     signs: dict[Kind | None, bool] = {
         "notes": "MEMORY.md" in names,
-        "decisions": numbered or path.resolve().name.lower() in RECORD_FOLDERS,
+        "decisions": numbered or exported or path.resolve().name.lower() in RECORD_FOLDERS,
         None: any(files_under(path, (".jsonl",))),
     }
     if len(kinds := [kind for kind, seen in signs.items() if seen]) != 1:
