@@ -164,7 +164,8 @@ export async function CogneeMemd({ directory, client }, options) {
       }
       const typed = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? part.text : []))
       if (!typed.length && chat.turn) return
-      Object.assign(chat, { turn: message.id, answer: "" })
+      chat.turn ??= message.id // a message typed while the agent works joins its turn
+      chat.answer = ""
       const recalled = await send(chat, "UserPromptSubmit", { text: typed.join("\n") }, deadline)
       chat.recalled = recalled || chat.recalled
     },
@@ -187,9 +188,10 @@ export async function CogneeMemd({ directory, client }, options) {
       // An MCP tool's result has `content` instead of `output`.
       const output = result.output ?? Reflect.get(result, "content")
       const ok = tool !== "bash" || result.metadata?.exit === 0
+      const answers = tool === "question" ? result.metadata?.answers : undefined
       const contexts = await Promise.all([
         tool === "read" && send(chat, "PreToolUse", call),
-        send(chat, "PostToolUse", { ...call, output, ok }),
+        send(chat, "PostToolUse", { ...call, output, ok, answers }),
       ])
       if (typeof result.output === "string") {
         result.output = [result.output, ...contexts.filter(Boolean)].join("\n\n")
@@ -198,7 +200,10 @@ export async function CogneeMemd({ directory, client }, options) {
 
     async "experimental.text.complete"({ sessionID }, { text }) {
       const chat = chatOf(sessionID)
-      if (chat.id === sessionID && !chat.compacting) chat.answer = text
+      if (chat.id !== sessionID || chat.compacting) return
+      // Nothing says which text is the last. The daemon drops the remark that the answer repeats.
+      chat.answer = text
+      if (chat.turn && text.trim()) void send(chat, "Remark", { text })
     },
 
     async "experimental.session.compacting"({ sessionID }) {
@@ -218,7 +223,7 @@ export async function CogneeMemd({ directory, client }, options) {
         const chat = chats.get(part.sessionID)
         if (chat?.turn && part.type === "tool" && part.state.status === "error") {
           const call = { tool: part.tool, call_id: part.callID, args: part.state.input }
-          await send(chat, "PostToolUse", { ...call, output: part.state.error, ok: false })
+          await send(chat, "PostToolUse", { ...call, output: part.state.error, ok: false, ran: false })
         }
       } else if (event.type === "session.compacted" || event.type === "session.idle") {
         const chat = chats.get(event.properties.sessionID)

@@ -30,7 +30,11 @@ def spool_and_deliver(state: StateFolder, line: bytes, on_safe: Callable[[], Non
     params = msgspec.json.decode(msgspec.json.decode(line, type=Request).params, type=HookParams)
     if params.host.endswith(STATUS_LINE_SUFFIX):
         return b"cognee: daemon not answering"
-    arrival = Intake(state, Launches(), Problems()).receive(params)
+    intake = Intake(state, Launches(), Problems())
+    arrival = intake.receive(params)
+    if intake.pieces:  # a piece cannot be redacted alone, so only the daemon can take it
+        on_safe()
+        Client().send(line, DELIVERY_SECONDS)
     if arrival is None:
         return b""
     safe = keep(state, arrival)

@@ -16,7 +16,8 @@ from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import scrub
 from cognee_memd.capture.agents import find_agent
 from cognee_memd.capture.first_roots import FirstRoots
-from cognee_memd.domain.events import Event, Step
+from cognee_memd.capture.pieces import Pieces
+from cognee_memd.domain.events import Event, Refusal, Saying, Step
 from cognee_memd.domain.records import Agent, Origin, Record
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.adapter import Host, Payload
@@ -59,9 +60,10 @@ class Intake:
         self.may_be_slow = False  # some launch has redaction patterns of its own
         self._known: dict[tuple[str, str], tuple[Agent | None, Project]] = {}
         self._first_roots = FirstRoots(state)
+        self.pieces: Pieces[Arrival] = Pieces()
 
     def receive(self, params: HookParams) -> Arrival | None:
-        """Return None for an event that needs nothing from us."""
+        """Return None for an event that needs nothing from us, or not yet."""
         env = params.environment()
         if env.get(CHILD_MARK):
             return None
@@ -70,6 +72,24 @@ class Intake:
         event = parse(host, payload)
         if event is None:
             return None
+        if event.piece is None:
+            return self._admit(params, host, payload, event)
+
+        def admit_remark(text: str) -> Arrival:
+            remark = replace(event, sayings=[Saying("agent", "remark", text)])
+            return self._admit(params, host, payload, remark)
+
+        return self.pieces.add(event.session, event.piece, admit_remark)
+
+    def cut_short_by(self, arrival: Arrival) -> list[Arrival]:
+        """The streamed remarks whose last piece will not come, now that this has happened."""
+        stopped = arrival.event.kind in ("interrupt", "end")
+        # Pieces go by the host's own name for the session, which a setting may have replaced.
+        event = parse(arrival.host, arrival.payload) if stopped else None
+        return self.pieces.give_up(event.session if event else "")
+
+    def _admit(self, params: HookParams, host: Host, payload: Payload, event: Event) -> Arrival:
+        env = params.environment()
         agent, project = self._surroundings(host, event, params.parent_pid, env)
         shared = bool(agent and agent.shared and host.stale_environment)
         root = self._first_roots.of(event, project.root)
@@ -78,8 +98,7 @@ class Intake:
         )
         settings = resolve()
         self.may_be_slow |= bool(settings.capture.redact_patterns)
-        if event.step and event.kind == "tool" and not scrub.is_wanted(event.step, settings):
-            event.kind = "passed_tool"
+        drop_unwanted(event, settings)
         branch = ""
         try:
             branch = scrub.scrub_name(project.branch, settings.redactor)
@@ -88,16 +107,14 @@ class Intake:
                 self._problems.clear("slow-pattern")
         except PatternTooSlow as error:
             self._problems.report("slow-pattern", error.cause, error.fix)
-            step = event.step and Step(tool="", output=WITHHELD, ok=event.step.ok)
-            event = replace(event, text=event.text and WITHHELD, step=step)
-            event = redact(event, project, replace(settings, redactor=Redactor()))
+            event = redact(withheld(event), project, replace(settings, redactor=Redactor()))
         captured = settings.capture.enabled and event.kind not in ("before_tool", "passed_tool")
         project = replace(project, branch=branch)
         record = Record(
             # Both hook lines get the same payload, so it is what identifies the event.
             id=digest(params.payload) if host.signature_field else params.event_id[:64],
             time=params.time,
-            event=event if captured else replace(event, text="", step=None),
+            event=event if captured else without_content(event),
             origin=Origin(
                 host=host.name, dataset=settings.dataset, server=settings.server, project=project
             ),
@@ -116,7 +133,7 @@ class Intake:
     ) -> tuple[Agent | None, Project]:
         """A turn's many tool calls reuse what its prompt found."""
         key = event.session, event.cwd
-        known = self._known.get(key) if event.step else None
+        known = self._known.get(key) if event.step or event.kind == "said" else None
         if known is None:
             if len(self._known) >= MAX_KNOWN_CHATS:
                 self._known.clear()
@@ -165,6 +182,36 @@ def parse(host: Host, payload: Payload) -> Event | None:
     return event
 
 
+def drop_unwanted(event: Event, settings: Settings) -> None:
+    """Words go with the call that they came through. What a user types at a refusal stays."""
+    if event.step and event.kind != "before_tool" and not scrub.is_wanted(event.step, settings):
+        event.kind = "passed_tool"
+    if event.kind == "said":
+        event.step = None  # it only named the tool whose rules apply
+    for refusal in event.refusals:
+        step = refusal.step
+        if step and (
+            not scrub.is_wanted(step, settings) or scrub.is_denied(step, event.cwd, settings)
+        ):
+            refusal.step = None
+            refusal.sayings = [saying for saying in refusal.sayings if saying.speaker == "user"]
+
+
+def withheld(event: Event) -> Event:
+    sayings = [*event.sayings, *(said for refusal in event.refusals for said in refusal.sayings)]
+    step = event.step
+    return replace(
+        without_content(event),
+        text=event.text and WITHHELD,
+        step=step and Step(tool="", output=WITHHELD, ok=step.ok, refused=step.refused),
+        sayings=[replace(saying, text=WITHHELD) for saying in sayings],
+    )
+
+
+def without_content(event: Event) -> Event:
+    return replace(event, text="", step=None, sayings=[], refusals=[], scheduled=[])
+
+
 def redact(event: Event, project: Project, settings: Settings) -> Event:
     redactor = settings.redactor
     clean = Event(
@@ -185,6 +232,14 @@ def redact(event: Event, project: Project, settings: Settings) -> Event:
         clean.text = scrub.scrub_answer(event.text, redactor)
     else:
         clean.text = scrub.scrub_text(event.text, redactor).strip()
+    if clean.kind != "passed_tool":
+        clean.sayings = scrub.scrub_sayings(event.sayings, redactor)
+    clean.refusals = [
+        Refusal(refusal.step and scrub.scrub_step(refusal.step, event.cwd, project, redactor), said)
+        for refusal in event.refusals
+        if (said := scrub.scrub_sayings(refusal.sayings, redactor)) or refusal.step
+    ]
+    clean.scheduled = [scrub.scrub_text(prompt, redactor).strip() for prompt in event.scheduled]
     return clean
 
 

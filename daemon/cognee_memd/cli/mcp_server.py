@@ -49,7 +49,7 @@ def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 8, dataset: D
 
 @server.tool(annotations=READS, structured_output=False)
 def show(id: str, dataset: Dataset = "") -> str:
-    """The full record of one memory: prompt, tool calls, answer and source."""
+    """The full record of one memory: all that was said, tool calls and source."""
     return as_text(call("show", id=id, dataset=dataset))
 
 

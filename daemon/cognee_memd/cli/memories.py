@@ -41,7 +41,7 @@ def search(query: tuple[str, ...], limit: int, dataset: str, as_json: bool) -> N
 @dataset_option
 @json_option
 def show(id: str, dataset: str, as_json: bool) -> None:
-    """Show one memory in full: its prompt, steps and answer.
+    """Show one memory in full: all that was said, and its steps.
 
     \b
     Example:
@@ -59,9 +59,13 @@ def show(id: str, dataset: str, as_json: bool) -> None:
     )
     print_section("Correction", memory["correction"])
     print_section("Prompt", memory["prompt"])
-    for step in memory["steps"]:
-        title = step["tool"] if step["ok"] else f"{step['tool']} (failed)"
-        print_section(title, f"{step['input']}\n{step['output']}".strip())
+    sections = [(said["place"], said["label"], said["text"]) for said in memory["sayings"]]
+    for place, step in enumerate(memory["steps"]):
+        outcome = "" if step["ok"] else " (refused)" if step["refused"] else " (failed)"
+        text = f"{step['input']}\n{step['output']}".strip()
+        sections.append((place, step["tool"] + outcome, text))
+    for _, title, text in sorted(sections, key=lambda section: section[0]):
+        print_section(title, text)
     print_section("Answer", memory["answer"])
 
 
@@ -152,7 +156,8 @@ def confirm(memories: list[dict[str, Any]]) -> None:
 
 def print_heading(memory: dict[str, Any]) -> None:
     origin = memory["host"] or memory["source"]
-    parts = (memory["id"], local_time(memory["time"]), memory["project"], origin)
+    taken_back = "taken back" if memory.get("taken_back") else ""
+    parts = (memory["id"], local_time(memory["time"]), memory["project"], origin, taken_back)
     say(one_line("  ".join(filter(None, parts)), PREVIEW_CHARS), bold=True)
 
 

@@ -10,6 +10,7 @@ Kind = Literal[
     "before_tool",
     "tool",
     "passed_tool",  # a call that capture passes over; no adapter makes one
+    "said",  # words, and no call that ran
     "answer",
     "interrupt",
     "compact",
@@ -55,6 +56,30 @@ class Saying(Struct, omit_defaults=True):
     place: int = 0  # how many of the turn's steps come before it
     refused: bool = False  # a plan that the user turned down
 
+    @property
+    def label(self) -> str:
+        return f"{self.speaker.title()} ({'refused ' * self.refused}{self.occasion})"
+
+
+class Refusal(Struct, omit_defaults=True):
+    """A call that never ran, and what was said with it."""
+
+    step: Step | None = None  # None if capture passes it over
+    sayings: list[Saying] = []
+
+
+class Piece(Struct):
+    """Part of a remark that the host streams."""
+
+    message: str
+    index: int
+    last: bool
+    text: str
+
+    @property
+    def is_whole(self) -> bool:
+        return self.index == 0 and self.last
+
 
 class Event(Struct, kw_only=True, omit_defaults=True):
     kind: Kind
@@ -66,3 +91,8 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     source: str = ""  # of a start: startup, resume, compact, clear or fork
     # The host itself spoke (a subagent finished, say): what follows belongs to the turn before.
     notice: bool = False
+    # If the event has a step, these came through that tool and are kept only if it may be.
+    sayings: list[Saying] = []
+    refusals: list[Refusal] = []
+    piece: Piece | None = None  # never in a record
+    scheduled: list[str] = []  # of an answer: the prompts that the model has set for later

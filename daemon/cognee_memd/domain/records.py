@@ -40,6 +40,8 @@ class Record(Struct, kw_only=True):
     @property
     def matters(self) -> bool:
         """Whether storing it would change anything."""
+        if self.event.kind == "said":
+            return bool(self.event.sayings or self.event.refusals)
         if self.event.kind == "tool":
             return self.captured
         return self.event.kind not in ("before_tool", "passed_tool", "compact")

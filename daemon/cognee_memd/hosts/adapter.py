@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cognee_memd.domain.events import Event, Kind, Step
+from cognee_memd.domain.events import Event, Kind, Saying, Step
 from cognee_memd.settings import Settings
+from cognee_memd.text.commit_messages import messages_in
 
 Payload = dict[str, Any]
 
 PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 PATCH_FRAME = re.compile(r"^(?:\*\*\* (?:Begin Patch|End Patch|End of File)|@@)$\n?", re.MULTILINE)
+COMMITTED = re.compile(r"^\[[^\]\n]{1,300} [0-9a-f]{7,40}\] ", re.MULTILINE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,8 @@ class Host:
     events: Mapping[str, Kind]  # the host's names for the events that we use
     # Events that lead to recall, but whose hook is not worth waiting for.
     hurried_events: tuple[str, ...] = ()
+    # Events that the agent need not wait for at all, where the host offers that.
+    background_events: tuple[str, ...] = ()
     parse: Callable[[Payload], Event | None]  # None for an event that we do not use
     # Whether the reply to this event reaches the model. If not, context waits for one that does.
     carries_context: Callable[[Event], bool]
@@ -71,6 +75,34 @@ def describe_edit(path: str, changes: list[tuple[object, object]]) -> str:
             if text:
                 lines.append(sign + text.rstrip("\n").replace("\n", "\n" + sign))
     return "\n".join(lines)
+
+
+def dialog(answers: Iterable[tuple[str, str]]) -> list[Saying]:
+    """Each question that was answered, then its answer, which may mean nothing alone."""
+    return [
+        saying
+        for question, answer in answers
+        if answer.strip()
+        for saying in (Saying("agent", "dialog", question), Saying("user", "dialog", answer))
+    ]
+
+
+def commits_in(step: Step) -> list[Saying]:
+    """The messages of a command's commits. It may have failed after them, as in a push."""
+    if step.action != "shell" or not (step.ok or COMMITTED.search(step.output)):
+        return []
+    return [Saying("agent", "commit", message) for message in messages_in(step.input)]
+
+
+def with_sayings(event: Event, sayings: list[Saying]) -> Event:
+    """Add what a finished call says. Its step need not hold the same words again."""
+    if event.step and event.kind == "tool":
+        if sayings:
+            event.step.output = ""
+        if any(saying.occasion == "dialog" for saying in sayings):
+            event.step.input = ""
+        event.sayings = sayings or commits_in(event.step)
+    return event
 
 
 def patch_step(step: Step, patch: str) -> Step:

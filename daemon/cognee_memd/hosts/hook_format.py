@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from cognee_memd.domain.events import Event, Kind, Step
+from cognee_memd.domain.events import Event, Kind, Saying, Step
 from cognee_memd.hosts.adapter import Payload
 
 
@@ -26,11 +26,11 @@ H = TypeVar("H", bound=BaseHook)
 
 
 def event_of(
-    hook: H, kind: Kind, turn: str | None, notices: tuple[str, ...], step_of: Callable[[H], Step]
+    hook: H, kind: Kind, turn: str | None, typed: Callable[[str], str], step_of: Callable[[H], Step]
 ) -> Event:
-    """A prompt that begins with one of `notices` is the host's own, not the user's."""
-    notice = hook.prompt.lstrip().startswith(notices)
-    texts = {"prompt": "" if notice else hook.prompt, "answer": hook.last_assistant_message}
+    """`typed` gives the user's own part of a prompt. A prompt without one is a notice."""
+    prompt = typed(hook.prompt)
+    texts = {"prompt": prompt, "answer": hook.last_assistant_message}
     return Event(
         kind=kind,
         session=hook.session_id,
@@ -39,8 +39,15 @@ def event_of(
         text=texts.get(kind) or "",
         step=step_of(hook) if kind in ("tool", "before_tool") else None,
         source=hook.source,
-        notice=notice,
+        notice=bool(hook.prompt.strip()) and not prompt.strip(),
     )
+
+
+def with_report(event: Event, hook: BaseHook, tool: str) -> Event:
+    """Add a subagent's last words. The capture rules for `tool`, which starts one, apply."""
+    event.step = Step(tool=tool)
+    event.sayings = [Saying("subagent", "report", hook.last_assistant_message or "")]
+    return event
 
 
 def carries_context(event: Event) -> bool:

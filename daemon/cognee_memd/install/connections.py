@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from cognee_memd.base.problems import Problem
 from cognee_memd.hosts import configs
 from cognee_memd.hosts.config.agent import AgentConfig
+from cognee_memd.hosts.config.edits import Hooks
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.hosts.config.plan import Plan, Receipt
 from cognee_memd.install.service import find_service
@@ -77,6 +78,11 @@ def problems_of(agent: AgentConfig) -> Iterator[Problem]:
     elif f"set {events.what}" in changes.get(events.path, []):
         if not agent.is_wired():
             yield Problem("not-wired", f"{agent.host.title} is installed but not connected", fix)
+        elif isinstance(events, Hooks) and (lacking := events.missing(as_it_is.json(events.path))):
+            message = f"{agent.host.title} has fewer hooks than this release wants"
+            yield Problem(
+                "stale-wiring", f"{message}: {events.path} lacks {', '.join(lacking)}", fix
+            )
         else:
             message = (
                 f"{agent.host.title}'s wiring in {events.path} is incomplete or leads elsewhere"

@@ -5,15 +5,17 @@ things depend on arrival: the order of one turn's several answers, and the turn 
 key that comes before its prompt.
 """
 
+import hashlib
 import time
 from sqlite3 import Connection, Row
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cognee_memd.domain.events import Saying
 from cognee_memd.domain.records import Origin, Record
 from cognee_memd.domain.turns import make_id
-from cognee_memd.store import derivations, sessions, syncs, turns
+from cognee_memd.store import derivations, sayings, sessions, syncs, turns
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.sessions import Session
 
@@ -24,6 +26,7 @@ CLOCK_SLACK_SECONDS = 0.5
 class Stored(Struct):
     session: Session
     turn: int | None = None
+    scheduled: bool = False  # it is a prompt that the model set for later, not the user's
 
 
 def current_origin(db: Connection, record: Record) -> Origin:
@@ -44,26 +47,47 @@ def store_record(db: Connection, record: Record) -> Stored:
     session = sessions.find_or_add(db, event.session, origin, record.time, live=new)
     if not new:
         seen = turn_of(db, session, record) if record.captured else None
-        return Stored(session, seen["seq"] if seen else None)
+        return Stored(session, seen["seq"] if seen else None, is_scheduled(db, session, record))
 
     if session.active > time.time() + CLOCK_SLACK_SECONDS:
         # The clock has been set back. The session's order matters more than its dates.
         record = replace(record, time=session.active + 0.001)
-    stored = Stored(session)
+    stored = Stored(session, scheduled=is_scheduled(db, session, record))
     was_over = session.ended is not None
     sessions.follow(db, session, record)
     if record.captured and event.kind == "prompt":
-        stored.turn = stage_prompt(db, session, record)
+        stored.turn = stage_prompt(db, session, record, event.notice or stored.scheduled)
     elif record.captured and (event.step or event.text):
         stored.turn = add_entry(db, session, record)
     elif event.kind in ("answer", "interrupt"):
         turns.close_open(db, session.seq, record.time)
+    if record.captured and (event.sayings or event.refusals):
+        stored.turn = add_words(db, session, record)
+    if event.kind == "answer":
+        note_scheduled(db, session, event.scheduled)
 
     if was_over and session.ended is not None and stored.turn:
         # It missed the final sync, which goes round again and still counts as one.
         turns.close_open(db, session.seq)
         syncs.queue(db, session.seq, "final", record.time, marker=session.run)
     return stored
+
+
+def is_scheduled(db: Connection, session: Session, record: Record) -> bool:
+    if record.event.kind != "prompt":
+        return False
+    query = "SELECT 1 FROM scheduled WHERE session = ? AND digest = ?"
+    return db.execute(query, (session.seq, digest(record.event.text))).fetchone() is not None
+
+
+def note_scheduled(db: Connection, session: Session, prompts: list[str]) -> None:
+    db.execute("DELETE FROM scheduled WHERE session = ?", (session.seq,))
+    for prompt in set(prompts):
+        db.execute("INSERT INTO scheduled VALUES (?, ?)", (session.seq, digest(prompt)))
+
+
+def digest(prompt: str) -> str:
+    return hashlib.sha256(prompt.encode()).hexdigest()[:16]
 
 
 def turn_of(db: Connection, session: Session, record: Record) -> Row | None:
@@ -105,15 +129,19 @@ def bind_key(db: Connection, session: Session, record: Record, turn: int) -> Non
         db.execute("INSERT OR REPLACE INTO turn_keys VALUES (?, ?, ?)", (session.seq, key, turn))
 
 
-def stage_prompt(db: Connection, session: Session, record: Record) -> int | None:
+def stage_prompt(db: Connection, session: Session, record: Record, notice: bool) -> int | None:
     event = record.event
-    if event.notice:
+    if notice:
         if before := turn_at(db, session, record.time):
             bind_key(db, session, record, before["seq"])
         return None
     begun = turn_of(db, session, record) if event.turn else None
     if begun and begun["seq"] is None:
         return None
+    if begun and not begun["unprompted"] and not begun["closed"]:  # typed while the agent works
+        if event.text:
+            sayings.add(db, begun["seq"], Saying("user", "prompt", event.text), record.time)
+        return int(begun["seq"])
     if not (begun and begun["unprompted"]):
         turns.close_open(db, session.seq, record.time)
         return begin_turn(db, session, record, event.text) if event.text else None
@@ -134,6 +162,7 @@ def add_entry(db: Connection, session: Session, record: Record) -> int | None:
         return None
     if event.step:
         turns.add_step(db, session.seq, turn, event.step, record.time)
+        sayings.make_room_for_step(db, turn, record.time)
         if begun and begun["closed"]:
             derivations.mark(db, turn, Urgency.LATE)
     else:
@@ -142,11 +171,31 @@ def add_entry(db: Connection, session: Session, record: Record) -> int | None:
             " WHERE seq = ?",
             (event.text, -MAX_ANSWER_CHARS, turn),
         )
+        sayings.drop_repeated_remarks(db, turn)
         turns.close(db, session.seq, turn)
     session.entries += 1
     db.execute("UPDATE sessions SET entries = entries + 1 WHERE seq = ?", (session.seq,))
     if auto_sync_is_due(session, record):
         syncs.queue(db, session.seq, "auto", record.time)
+    return turn
+
+
+def add_words(db: Connection, session: Session, record: Record) -> int | None:
+    """Sayings and refused calls. Neither counts toward an automatic sync."""
+    event, begun = record.event, turn_of(db, session, record)
+    turn: int | None = begun["seq"] if begun else begin_turn(db, session, record, "")
+    if turn is None:
+        return None
+    added = [sayings.add(db, turn, saying, record.time) for saying in event.sayings]
+    for refusal in event.refusals:
+        # A call that was cut short has an event of its own too.
+        if refusal.step and not turns.has_call(db, turn, refusal.step.call_id):
+            turns.add_step(db, session.seq, turn, refusal.step, record.time)
+            sayings.make_room_for_step(db, turn, record.time)
+            added.append(True)
+        added += [sayings.add(db, turn, saying, record.time) for saying in refusal.sayings]
+    if begun and begun["closed"] and any(added):
+        turns.close(db, session.seq, turn)
     return turn
 
 

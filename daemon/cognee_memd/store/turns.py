@@ -133,6 +133,11 @@ def add_step(db: Connection, session: int, turn: int, step: Step, time: float) -
     db.execute(query, (session, turn, added.lastrowid))
 
 
+def has_call(db: Connection, turn: int, call_id: str) -> bool:
+    query = "SELECT 1 FROM steps WHERE turn = ? AND call_id = ? AND call_id != ''"
+    return db.execute(query, (turn, call_id)).fetchone() is not None
+
+
 def add_saying(db: Connection, turn: int, saying: Saying, time: float) -> None:
     db.execute(
         "INSERT INTO sayings (turn, time, place, speaker, occasion, refused, text)"

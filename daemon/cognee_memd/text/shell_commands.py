@@ -57,8 +57,11 @@ _CHANGES_FILES = {"rm": "", "mv": "", "tee": "", "touch": "-d -t -r", "truncate"
 def worth_keeping(command: str, ok: bool, output: str) -> bool:
     """False for our own commands, and for inspections that worked or found nothing."""
     commands = parse(command).commands
-    if not command.strip() or any(map(_is_ours, commands)):
+    if not command.strip():
         return False
+    if ours := [at for at, part in enumerate(commands) if _is_ours(part)]:
+        # In `pytest && cognee-memd sync`, the failure may well be that of the work before ours.
+        return not ok and not all(map(_only_reads, commands[: ours[0]]))
     if not is_inspection(command):
         return True
     # Hosts report grep's "no match" as a failure, at most with the exit code for output.

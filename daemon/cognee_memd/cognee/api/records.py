@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.turns import Turn
 from cognee_memd.text.times import iso_time
 
@@ -23,6 +23,7 @@ OPENING = "[source: "
 RECORD_START = re.compile(rf"^(.{{0,200}}?){re.escape(OPENING)}(turn=[^\]\n]*)\]", re.MULTILINE)
 QUESTION = "Question: "
 CLOSING = "\n[source ends]"
+REFUSED = "The user refused this call or cut it short."
 
 MAX_TEXT_CHARS = 20_000
 SHORT_TEXT_CHARS = 2_000  # for a proxy that refuses the full size
@@ -48,16 +49,19 @@ def entry(turn: Turn, step: Step | None, marker: str, short: bool = False) -> di
     """`marker` is for telling whether a write landed. It stays in the cache, out of the graph."""
     if step is None:
         limit = SHORT_TEXT_CHARS if short else MAX_TEXT_CHARS
-        question = "\n".join([source(turn), *revisions(turn, limit), plain(turn.prompt, limit)])
-        answer = "\n".join([plain(turn.answer, limit), *work_done(turn, limit)]).strip() + CLOSING
+        asked, told = said_between(turn, limit)
+        prompt = [source(turn), *revisions(turn, limit), plain(turn.prompt, limit), *asked]
+        reply = [plain(turn.answer, limit), *told, *work_done(turn, limit)]
+        question, answer = "\n".join(prompt), "\n".join(reply).strip() + CLOSING
         return {"type": "qa", "question": question, "answer": answer, "context": marker}
     start = f"{source(turn, brief=True)} {plain(step.input, MAX_TRACE_CHARS // 3)}\n"
-    text = start + plain(step.output, max(MAX_LISTED_CHARS, MAX_TRACE_CHARS - len(start)))
+    output = REFUSED if step.refused else step.output
+    text = start + plain(output, max(MAX_LISTED_CHARS, MAX_TRACE_CHARS - len(start)))
     return {
         "type": "trace",
         "origin_function": one_line(step.tool, 100) or "tool",
-        "status": "success" if step.ok else "error",
-        "method_return_value" if step.ok else "error_message": text,
+        "status": "error" if step.failed else "success",
+        "error_message" if step.failed else "method_return_value": text,
         "memory_query": marker,
     }
 
@@ -73,14 +77,30 @@ def source(turn: Turn, brief: bool = False) -> str:
 
 def revisions(turn: Turn, limit: int) -> list[str]:
     notes = ["The user says that this no longer holds."] if turn.replaced else []
+    notes += ["The user took this turn back."] if turn.taken_back else []
     return notes + ([f"Correction: {plain(turn.correction, limit)}"] if turn.correction else [])
+
+
+def said_between(turn: Turn, limit: int) -> tuple[list[str], list[str]]:
+    """The user's words and the questions put to them, and apart from those all the rest."""
+
+    def quoted(sayings: list[Saying]) -> list[str]:
+        lines = "\n".join(f"{saying.label}: {saying.text}" for saying in sayings)
+        return [plain(lines, limit)] if lines else []
+
+    asked = [said for said in turn.sayings if said.speaker == "user" or said.occasion == "dialog"]
+    told = [said for said in turn.sayings if said not in asked]
+    # A long text loses its middle, which should be remarks rather than a plan.
+    return quoted(asked), quoted(sorted(told, key=lambda said: said.occasion == "remark"))
 
 
 def work_done(turn: Turn, limit: int) -> list[str]:
     """The server drops a trace's parameters, so the answer carries the commands and files."""
-    failed = [step for step in turn.steps if not step.ok][-MAX_LISTED:]
+    failed = [step for step in turn.steps if step.failed][-MAX_LISTED:]
     ran = [step for step in turn.steps if step.ok and step.action == "shell"][-MAX_LISTED:]
-    changes_first = sorted(turn.steps, key=lambda step: step.action != "edit")
+    changes_first = sorted(
+        (step for step in turn.steps if not step.refused), key=lambda step: step.action != "edit"
+    )
     files = list(dict.fromkeys(file for step in changes_first for file in step.files))
     lines = [
         *(f"Failed: {one_line(step.input)} -> {one_line(step.output)}" for step in failed),

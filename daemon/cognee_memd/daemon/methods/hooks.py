@@ -72,6 +72,11 @@ class Hooks:
         if arrival is None:
             return HookResult()
 
+        if self.intake.pieces:
+            for remark in await anyio.to_thread.run_sync(self.intake.cut_short_by, arrival):
+                if remark.record.matters:
+                    await self.recorder.record(remark.record)
+
         event = arrival.event
         chat = self.chats.touch(event.session, arrival.current_settings)
         if event.kind == "prompt" and event.text:
@@ -84,6 +89,7 @@ class Hooks:
             chat.undelivered.pop("prompt", None)
         # With a rule unread, the prompt may hold a secret that a query must not carry.
         wanted = self.recall.wants(event) and arrival.settings.capture.readable
+        wanted = wanted and not (stored and stored.scheduled)
         if (wanted or chat.undelivered) and not arrival.echo:
             with anyio.move_on_after(RECALL_SECONDS.get(event.kind, QUICK_RECALL_SECONDS)):
                 try:

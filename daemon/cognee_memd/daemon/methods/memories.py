@@ -6,7 +6,7 @@ from typing import Annotated
 
 import anyio
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.capture.recorder import Recorder
@@ -14,7 +14,7 @@ from cognee_memd.capture.scrub import MAX_TEXT_CHARS, scrub_name, scrub_text
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Callers, session_named
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import MemoryKind, Turn, make_id
 from cognee_memd.rpc.messages import CallerParams
@@ -46,6 +46,7 @@ class Found(Struct):
     host: str = ""
     kind: MemoryKind = "chat"
     source: str = "local"
+    taken_back: bool = False
 
 
 class ShowParams(CallerParams, kw_only=True):
@@ -64,6 +65,8 @@ class Memory(Struct, kw_only=True):
     prompt: str = ""
     answer: str = ""
     steps: list[dict[str, object]] = []
+    sayings: list[dict[str, object]] = []
+    taken_back: bool = False
     pinned: bool = False
     replaced: bool = False
     correction: str = ""
@@ -131,6 +134,7 @@ def found_locally(turn: Turn, hit: Hit) -> Found:
         score,
         turn.host,
         turn.kind,
+        taken_back=turn.taken_back,
     )
 
 
@@ -172,6 +176,8 @@ def memory_of(turn: Turn) -> Memory:
         prompt=turn.prompt,
         answer=turn.answer,
         steps=[describe_step(step) for step in turn.steps],
+        sayings=[describe_saying(saying) for saying in turn.sayings],
+        taken_back=turn.taken_back,
         pinned=turn.pinned,
         replaced=turn.replaced,
         correction=turn.correction,
@@ -179,8 +185,12 @@ def memory_of(turn: Turn) -> Memory:
 
 
 def describe_step(step: Step) -> dict[str, object]:
-    fields = ("tool", "action", "input", "output", "ok", "files")
+    fields = ("tool", "action", "input", "output", "ok", "refused", "files")
     return {name: getattr(step, name) for name in fields}
+
+
+def describe_saying(saying: Saying) -> dict[str, object]:
+    return asdict(saying) | {"label": saying.label}
 
 
 async def remember(

@@ -1,13 +1,23 @@
 """Claude Code's hooks."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from cognee_memd.domain.events import Action, Event, Kind, Step
+from cognee_memd.domain.events import Action, Event, Kind, Piece, Refusal, Step
 from cognee_memd.hosts import hook_format
-from cognee_memd.hosts.adapter import Host, Payload, as_json, as_text, describe_edit, paths_in
+from cognee_memd.hosts.adapter import (
+    Host,
+    Payload,
+    as_json,
+    as_text,
+    describe_edit,
+    paths_in,
+    with_sayings,
+)
+from cognee_memd.hosts.claude_code import words
 from cognee_memd.settings import Settings
 
 KINDS: dict[str, Kind] = {
@@ -16,6 +26,10 @@ KINDS: dict[str, Kind] = {
     "PreToolUse": "before_tool",
     "PostToolUse": "tool",
     "PostToolUseFailure": "tool",
+    "PostToolBatch": "said",  # the only word of a refused call
+    "MessageDisplay": "said",
+    "SubagentStop": "said",
+    "Interrupt": "interrupt",
     "Stop": "answer",
     "StopFailure": "interrupt",  # its "answer" is the API's error
     "PreCompact": "compact",
@@ -28,20 +42,64 @@ ACTIONS: dict[str, Action] = {
     "Glob": "search",
     **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edit"),
 }
-NOTICES = ("<task-notification>", "<local-command-")
+NOTICES = words.NOTICES
+PLAN_FILE = re.compile(r"/\.claude/plans/[^/]+\.md$")
+
+
+class Call(msgspec.Struct):
+    tool_name: str = ""
+    tool_use_id: str = ""
+    tool_input: Any = None  # the batch also lists calls whose arguments were malformed
+    tool_response: Any = None
+
+
+class Cron(msgspec.Struct):
+    prompt: str = ""
 
 
 class Hook(hook_format.BaseHook):
     prompt_id: str | None = None
     tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
     error: Any = None
+    is_interrupt: bool | None = None
+    agent_id: str | None = None
+    agent_type: str | None = None
+    tool_calls: list[Call] = msgspec.field(default_factory=list)
+    session_crons: list[Cron] | None = None
+    message_id: str = ""
+    index: int = 0
+    final: bool = True
+    delta: str = ""
 
 
 def parse(payload: Payload) -> Event | None:
     hook = msgspec.convert(payload, Hook)
     if (kind := KINDS.get(hook.hook_event_name)) is None:
         return None
-    return hook_format.event_of(hook, kind, hook.prompt_id, NOTICES, step_of)
+    event = hook_format.event_of(hook, kind, hook.prompt_id, words.typed, step_of)
+    match hook.hook_event_name:
+        case "MessageDisplay":
+            event.piece = Piece(hook.message_id, hook.index, hook.final, hook.delta)
+            return None if hook.agent_id else event
+        case "PostToolBatch":
+            event.refusals = [found for call in hook.tool_calls if (found := refusal_of(call))]
+            return event if event.refusals else None
+        case "SubagentStop":
+            # One of no type is the host's own, such as the one that sums up for a compaction.
+            return hook_format.with_report(event, hook, "Agent") if hook.agent_type else None
+        case "PostToolUse":
+            said = words.said_in_call(hook.tool_name, hook.tool_input, hook.tool_response)
+            return with_sayings(event, said)
+    event.scheduled = [cron.prompt for cron in hook.session_crons or []]
+    return with_sayings(event, [])
+
+
+def refusal_of(call: Call) -> Refusal | None:
+    if not (words.is_refusal(call.tool_response) and isinstance(call.tool_input, dict)):
+        return None
+    hook = Hook("", "", tool_name=call.tool_name, tool_use_id=call.tool_use_id)
+    hook.tool_input = call.tool_input
+    return words.refusal(step_of(hook), call.tool_input, call.tool_response)
 
 
 def step_of(hook: Hook) -> Step:
@@ -52,9 +110,15 @@ def step_of(hook: Hook) -> Step:
         ok=hook.hook_event_name != "PostToolUseFailure",
         files=paths_in(arguments, "file_path", "notebook_path"),
         call_id=hook.tool_use_id,
+        refused=bool(hook.is_interrupt),
     )
     path = "".join(step.files[:1])
-    if step.action == "shell":
+    if hook.tool_name == "ExitPlanMode" or (step.action == "edit" and PLAN_FILE.search(path)):
+        # A plan is no change to the project, and its text is kept as a saying.
+        fields = arguments | response if isinstance(response, dict) else arguments
+        paths = paths_in(fields, "file_path", "planFilePath", "filePath")
+        step.action, step.files, step.input = "other", [], as_json({"path": "".join(paths[:1])})
+    elif step.action == "shell":
         step.input = as_text(arguments.get("command"))
         if isinstance(response, dict):
             response = [text for name in ("stdout", "stderr") if (text := response.get(name))]
@@ -87,6 +151,7 @@ HOST = Host(
     name="claude-code",
     title="Claude Code",
     events=KINDS,
+    background_events=("MessageDisplay", "PostToolBatch"),
     parse=parse,
     carries_context=hook_format.carries_context,
     reply=hook_format.reply,

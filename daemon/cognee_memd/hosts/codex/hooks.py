@@ -1,25 +1,36 @@
 """Codex's hooks."""
 
 import re
+from contextlib import suppress
 
 import msgspec
 
-from cognee_memd.domain.events import Event, Kind, Step
+from cognee_memd.domain.events import Event, Kind, Saying, Step
 from cognee_memd.hosts import hook_format
-from cognee_memd.hosts.adapter import Host, Payload, as_json, as_text, patch_step
-from cognee_memd.text.shell_commands import worth_keeping
+from cognee_memd.hosts.adapter import (
+    Host,
+    Payload,
+    as_json,
+    as_text,
+    dialog,
+    patch_step,
+    with_sayings,
+)
+from cognee_memd.text.shell_commands import is_inspection
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "PreToolUse": "before_tool",
     "PostToolUse": "tool",
+    "SubagentStop": "said",
     "Stop": "answer",
     "Interrupt": "interrupt",
     "PreCompact": "compact",
     "SessionEnd": "end",
 }
-NOTICES = ("<subagent_notification>", "<turn_aborted>")
+NOTICES = ("<subagent_notification>", "<turn_aborted>", "<hook_prompt")
+IDE_CONTEXT, IDE_REQUEST = "# Context from my IDE setup:", "## My request for Codex:"
 
 # Codex reports no exit code, so a command's last words have to tell whether it failed.
 TAIL_CHARS = 4_000
@@ -43,14 +54,57 @@ class Hook(hook_format.BaseHook):
     agent_id: str | None = None
 
 
+class Question(msgspec.Struct):
+    id: str
+    question: str
+
+
+class Questions(msgspec.Struct):
+    questions: list[Question]
+
+
+class Chosen(msgspec.Struct):
+    answers: list[str]
+
+
+class Answers(msgspec.Struct):
+    answers: dict[str, Chosen]
+
+
+def typed(prompt: str) -> str:
+    """The part of a prompt that is the user's own, which may be none."""
+    if prompt.lstrip().startswith(IDE_CONTEXT):
+        # The selection that comes before the request may hold the same heading.
+        _, found, request = prompt.rpartition(IDE_REQUEST)
+        return request.strip() if found else ""
+    return "" if prompt.lstrip().startswith(NOTICES) else prompt
+
+
+def said_in_call(tool: str, arguments: object, response: object) -> list[Saying]:
+    """The dialog that a call holds."""
+    if tool == "request_user_input":
+        with suppress(msgspec.DecodeError, UnicodeError):  # it was dismissed
+            text = response if isinstance(response, str) else as_json(response)
+            given = msgspec.json.decode(text, type=Answers).answers
+            return dialog(
+                (asked.question, "\n".join(a.removeprefix("user_note: ") for a in chosen.answers))
+                for asked in msgspec.convert(arguments, Questions).questions
+                if (chosen := given.get(asked.id))
+            )
+    return []
+
+
 def parse(payload: Payload) -> Event | None:
     hook = msgspec.convert(payload, Hook)
     kind = KINDS.get(hook.hook_event_name)
-    # Of a subagent only the tool calls count. Their turn id is its own, so time places them.
-    if kind is None or (hook.agent_id and not hook.tool_name):
+    # Of a subagent only the calls and the report count. Its turn id is its own: time places them.
+    if kind is None or (hook.agent_id and not hook.tool_name and kind != "said"):
         return None
     turn = None if hook.agent_id else hook.turn_id
-    return hook_format.event_of(hook, kind, turn, NOTICES, step_of)
+    event = hook_format.event_of(hook, kind, turn, typed, step_of)
+    if kind == "said":
+        return hook_format.with_report(event, hook, "spawn_agent")
+    return with_sayings(event, said_in_call(hook.tool_name, hook.tool_input, hook.tool_response))
 
 
 def step_of(hook: Hook) -> Step:
@@ -72,7 +126,7 @@ def step_of(hook: Hook) -> Step:
 
 def looks_failed(command: str, output: str) -> bool:
     tail = output[-TAIL_CHARS:]
-    if not worth_keeping(command, True, output):
+    if is_inspection(command):
         # An inspection may be showing a log full of errors: only its own complaint counts.
         lines = tail.strip().splitlines()
         return any(REFUSED.match(line) for line in lines[:1] + lines[-1:])

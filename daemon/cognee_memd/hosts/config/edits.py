@@ -176,6 +176,11 @@ class Hooks(JsonAddition):
                 return
             self.withdraw(document, surplus[-1], receipt)
 
+    def missing(self, document: JsonText) -> list[str]:
+        """The events that have no entry of ours."""
+        present = {keys[1] for keys in self.ours(document)}
+        return [event for event in self.entries if event not in present]
+
     def ours(self, document: JsonText) -> list[Keys]:
         """Each of our entries: its whole group, unless the user put other hooks in it too."""
         return [
@@ -209,8 +214,13 @@ def timeouts(host: Host) -> dict[str, int]:
 
 def hook_groups(host: Host, line: str, matchers: dict[str, str]) -> dict[str, dict[str, Any]]:
     """Entries in the shape that Claude Code and Codex share."""
+    background = {event: {"async": True} for event in host.background_events}
     return {
         event: ({"matcher": matchers[event]} if event in matchers else {})
-        | {"hooks": [{"type": "command", "command": line, "timeout": timeout}]}
+        | {
+            "hooks": [
+                {"type": "command", "command": line, "timeout": timeout} | background.get(event, {})
+            ]
+        }
         for event, timeout in timeouts(host).items()
     }

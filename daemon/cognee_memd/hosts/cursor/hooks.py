@@ -7,7 +7,15 @@ from typing import Any
 import msgspec
 
 from cognee_memd.domain.events import Action, Event, Kind, Step
-from cognee_memd.hosts.adapter import Host, Payload, as_json, as_text, describe_edit, paths_in
+from cognee_memd.hosts.adapter import (
+    Host,
+    Payload,
+    as_json,
+    as_text,
+    describe_edit,
+    paths_in,
+    with_sayings,
+)
 
 # afterShellExecution and afterFileEdit repeat calls that postToolUse reports.
 # No permission hook is among these: an invalid reply to one would block the agent.
@@ -42,6 +50,8 @@ class Hook(msgspec.Struct):
     tool_input: Any = None
     tool_output: Any = None
     error_message: str | None = None
+    failure_type: str | None = None
+    is_interrupt: bool | None = None
 
 
 def parse(payload: Payload) -> Event | None:
@@ -49,7 +59,7 @@ def parse(payload: Payload) -> Event | None:
     if (kind := KINDS.get(str(name))) is None:
         return None
     hook = msgspec.convert(payload, Hook)
-    return Event(
+    event = Event(
         kind=kind,
         session=hook.conversation_id,
         cwd="".join(hook.workspace_roots[:1]),  # the hook itself starts in ~/.cursor
@@ -58,6 +68,7 @@ def parse(payload: Payload) -> Event | None:
         step=step_of(hook, name == "postToolUse") if kind == "tool" else None,
         source=SOURCES.get(str(name), ""),
     )
+    return with_sayings(event, [])
 
 
 def step_of(hook: Hook, ok: bool) -> Step:
@@ -68,6 +79,7 @@ def step_of(hook: Hook, ok: bool) -> Step:
         action=ACTIONS.get(hook.tool_name, "other"),
         ok=ok,
         call_id=hook.tool_use_id,
+        refused=not ok and (bool(hook.is_interrupt) or hook.failure_type == "permission_denied"),
     )
     if step.action in ("read", "edit"):
         step.files = paths_in(fields, "file_path", "path", "target_file")

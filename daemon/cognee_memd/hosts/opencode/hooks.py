@@ -5,15 +5,17 @@ from typing import Any
 
 import msgspec
 
-from cognee_memd.domain.events import Action, Event, Kind, Step
+from cognee_memd.domain.events import Action, Event, Kind, Refusal, Saying, Step
 from cognee_memd.hosts.adapter import (
     Host,
     Payload,
     as_json,
     as_text,
     describe_edit,
+    dialog,
     patch_step,
     paths_in,
+    with_sayings,
 )
 
 KINDS: dict[str, Kind] = {
@@ -21,6 +23,7 @@ KINDS: dict[str, Kind] = {
     "UserPromptSubmit": "prompt",
     "PreToolUse": "before_tool",
     "PostToolUse": "tool",
+    "Remark": "said",
     "Stop": "answer",
     "PreCompact": "compact",
     "SessionEnd": "end",
@@ -33,6 +36,10 @@ ACTIONS: dict[str, Action] = {
 }
 # `opencode run` puts quotes around an argument that has spaces.
 QUOTED_ARGUMENT = re.compile(r'"((?:[^"]|(?<=\\)")*+)"')
+REFUSALS = ("The user rejected permission", "The user dismissed", "Tool execution aborted")
+FEEDBACK = "with the following feedback: "
+ABORTED = re.compile(r"\nUser aborted the command\n</\w*metadata>\s*\Z")
+REPORT = re.compile(r"(?s)<task_result>(.*)</task_result>")
 
 
 class Hook(msgspec.Struct):
@@ -47,6 +54,8 @@ class Hook(msgspec.Struct):
     args: dict[str, Any] = {}
     output: Any = None
     ok: bool = True
+    ran: bool = True  # False: `output` is OpenCode's own error
+    answers: list[list[str]] = []  # to each question of a dialog
 
 
 def parse(payload: Payload) -> Event | None:
@@ -54,7 +63,7 @@ def parse(payload: Payload) -> Event | None:
     if (kind := KINDS.get(hook.hook_event_name)) is None:
         return None
     quoted = kind == "prompt" and QUOTED_ARGUMENT.fullmatch(hook.text)
-    return Event(
+    event = Event(
         kind=kind,
         session=hook.session,
         cwd=hook.cwd,
@@ -64,6 +73,26 @@ def parse(payload: Payload) -> Event | None:
         # The system context is built anew for each request, so earlier recall has gone from it.
         source="fresh" if kind == "prompt" else hook.source,
     )
+    if kind == "said":
+        event.text, event.sayings = "", [Saying("agent", "remark", hook.text)]
+    elif event.step and event.step.refused and not hook.ran:
+        feedback = as_text(hook.output).partition(FEEDBACK)[2]
+        event.step.output = ""
+        event.refusals = [Refusal(event.step, [Saying("user", "refusal", feedback)])]
+        event.kind, event.step = "said", None
+    return with_sayings(event, said_in_call(hook)) if kind == "tool" else event
+
+
+def said_in_call(hook: Hook) -> list[Saying]:
+    if hook.tool == "question" and hook.answers:
+        asked = msgspec.convert(hook.args.get("questions", []), list[dict[str, Any]])
+        return dialog(
+            (as_text(question.get("question")), ", ".join(answers))
+            for question, answers in zip(asked, hook.answers, strict=False)
+        )
+    if hook.tool == "task" and (report := REPORT.search(as_text(hook.output))):
+        return [Saying("subagent", "report", report[1])]
+    return []
 
 
 def step_of(hook: Hook) -> Step:
@@ -75,6 +104,11 @@ def step_of(hook: Hook) -> Step:
         files=paths_in(hook.args, "filePath"),
         call_id=hook.call_id,
     )
+    if not step.ok:
+        # A command that ran can print anything, so only the host's closing note counts for it.
+        step.refused = (
+            bool(ABORTED.search(step.output)) if hook.ran else step.output.startswith(REFUSALS)
+        )
     path = "".join(step.files)
     if hook.tool == "apply_patch":
         return patch_step(step, as_text(hook.args.get("patchText")))

@@ -15,3 +15,10 @@ CREATE INDEX sayings_by_turn ON sayings (turn, time);
 ALTER TABLE steps ADD COLUMN refused INTEGER NOT NULL DEFAULT 0;
 -- The user rewound the chat to before this turn.
 ALTER TABLE turns ADD COLUMN taken_back INTEGER NOT NULL DEFAULT 0;
+
+-- Digests of the prompts that a session's model has scheduled. They arrive as if typed.
+CREATE TABLE scheduled (
+    session INTEGER NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (session, digest)
+) WITHOUT ROWID;

@@ -79,12 +79,15 @@ function use(block, id) {
   return receiver(block, facts(why && badge("accent", why), moment(block.time)));
 }
 
-function record({ prompt, steps, answer }) {
+function record({ prompt, sayings, steps, answer, taken_back }) {
   const list = () => h("ol.steps", steps.map(step));
+  const said = () => sayings.flatMap(({ label, text }) => [h("h3.label", label), h("p.text", text)]);
   return h(
     "li.record",
     { "aria-current": "true" },
+    taken_back && h("p", badge("warn", "Taken back")),
     prompt && [h("h3.label", "Prompt"), h("p.text", prompt)],
+    sayings.length > UNFOLDED_STEPS ? folded(count(sayings.length, "message"), said) : said(),
     steps.length > 0 && [
       h("h3.label", "Steps"),
       steps.length > UNFOLDED_STEPS ? folded(count(steps.length, "step"), list) : list(),
@@ -93,15 +96,15 @@ function record({ prompt, steps, answer }) {
   );
 }
 
-function step({ tool, action, input, output, ok, files }) {
+function step({ tool, action, input, output, ok, refused, files }) {
   const byFiles = ["edit", "read"].includes(action) && files.join(", ");
   const summary = [
-    icon(ok ? "fix" : "failed"),
-    h("b", tool, !ok && " failed"),
+    !refused && icon(ok ? "fix" : "failed"),
+    h("b", tool, !ok && (refused ? " refused" : " failed")),
     h("code.clamp.short", excerpt(byFiles || input, 200)),
   ];
   const body = () => [input, output].map((text) => text && h("pre", text));
-  return h(`li.${ok ? "good" : "bad"}`, folded(summary, body));
+  return h(refused ? "li" : `li.${ok ? "good" : "bad"}`, folded(summary, body));
 }
 
 /** The content is built when it is first opened: a turn can hold megabytes of output. */
