@@ -48,12 +48,19 @@ class Recorder:
     def held(self) -> int:
         return len(self._held)
 
-    async def record(self, record: Record) -> Stored | None:
-        """Return None when the record has to wait."""
+    async def record(self, record: Record, patience: float | None = None) -> Stored | None:
+        """Return None when the record has to wait.
+
+        A write that outlasts `patience` stays in the writer's queue, so nothing overtakes it. The
+        spool's copy is in case the daemon dies first.
+        """
         if not self._queueing:
-            with suppress(StoreUnavailable):
-                return await self._write(record)
-        self.behind = self._queueing = True
+            try:
+                with anyio.move_on_after(patience):
+                    return await self._write(record)
+            except StoreUnavailable:
+                self._queueing = True
+        self.behind = True
         self._held.append(record)
         self._spool_held()
         return None

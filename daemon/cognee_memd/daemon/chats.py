@@ -15,6 +15,7 @@ class Chat:
     current_settings: Callable[[], Settings]
     # Context that its host could not take when it was made, by the kind of event it was made for.
     undelivered: dict[str, Context] = field(default_factory=dict)
+    stand_in: int = 0  # its number in the ledger until its session is stored
 
 
 class Chats:

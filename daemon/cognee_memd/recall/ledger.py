@@ -1,13 +1,17 @@
 """Notes what each session is handed, without making its hook wait for the database.
 
 A note counts from the moment it is made: until it is written, readers get it from memory.
+A chat that is not stored yet goes by a negative number, and its notes wait until it is.
 """
 
 import logging
 from collections import deque
+from contextlib import suppress
+from itertools import count
 from typing import NamedTuple
 
 import anyio
+from msgspec.structs import replace
 
 from cognee_memd.store import injections
 from cognee_memd.store.database import Store
@@ -32,6 +36,18 @@ class Ledger:
         self._store = store
         self._waiting: deque[Note] = deque(maxlen=MAX_WAITING)
         self._arrived = anyio.Event()
+        self._stand_ins = count(-1, -1)
+
+    def new_stand_in(self) -> int:
+        return next(self._stand_ins)
+
+    def adopt(self, stand_in: int, session: int) -> None:
+        """The chat has been stored, so its notes can be."""
+        for at, note in enumerate(list(self._waiting)):
+            if note.session == stand_in:
+                injection = note.injection and replace(note.injection, session=session)
+                self._waiting[at] = note._replace(session=session, injection=injection)
+        self._arrived.set()
 
     def handed(self, injection: Injection, seen_keys: list[str]) -> None:
         self._waiting.append(Note(injection.session, injection.time, injection, seen_keys))
@@ -52,16 +68,15 @@ class Ledger:
 
     async def run(self) -> None:
         while True:
-            while self._waiting:
+            while note := next((each for each in self._waiting if each.session > 0), None):
                 try:
-                    await self._write_oldest()
+                    await self._write(note)
                 except StoreUnavailable:
                     await anyio.sleep(RETRY_SECONDS)
             self._arrived = anyio.Event()
             await self._arrived.wait()
 
-    async def _write_oldest(self) -> None:
-        note = self._waiting[0]
+    async def _write(self, note: Note) -> None:
         try:
             if note.injection:
                 await self._store.write(injections.record, note.injection, note.seen_keys)
@@ -71,5 +86,5 @@ class Ledger:
             raise
         except Exception:
             log.exception("cannot note what a session was handed")
-        if self._waiting[0] is note:
-            self._waiting.popleft()
+        with suppress(ValueError):  # newer notes have pushed it out
+            self._waiting.remove(note)

@@ -88,6 +88,31 @@ def find_or_add(db: Connection, name: str, origin: Origin, time: float, live: bo
     return get(db, added.lastrowid or 0)
 
 
+def stand_in(seq: int, name: str, origin: Origin, time: float) -> Session:
+    """What `find_or_add` would give, for a chat that cannot be stored yet."""
+    return Session(
+        seq=seq,
+        name=name,
+        dataset=origin.dataset,
+        server=origin.server,
+        host=origin.host,
+        project=origin.project.id,
+        project_name=origin.project.name,
+        root=origin.project.root,
+        started=time,
+        active=time,
+        ended=None,
+        run=0,
+        agent_pid=None,
+        agent_created=None,
+        idle_limit=None,
+        sync_every=0,
+        entries=0,
+        entries_at_sync=0,
+        last_auto_sync=None,
+    )
+
+
 def switch_dataset(db: Connection, seq: int, dataset: str, time: float) -> None:
     """Go on with a chat in another dataset. The caller syncs the part that is left behind."""
     old = get(db, seq)

@@ -18,6 +18,7 @@ from cognee_memd.daemon.chats import Chat, Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.latency import Latency, Timing
 from cognee_memd.daemon.status import folder_problems
+from cognee_memd.domain.records import Record
 from cognee_memd.recall.service import Moment, Recall
 from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Params
 from cognee_memd.search.ranking import Ranker
@@ -26,10 +27,13 @@ from cognee_memd.store import captures, sessions, syncs
 from cognee_memd.store.captures import Stored
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
+from cognee_memd.store.sessions import Session
 
 log = logging.getLogger(__name__)
 
 INLINE_PAYLOAD_BYTES = 32 << 10  # larger ones are read off the event loop
+# A prompt cannot wait out a busy writer. Other events can: their context goes with the next one.
+WRITER_SECONDS = {"prompt": 0.75}
 RECALL_SECONDS = {"start": 2.0, "prompt": 2.0}
 QUICK_RECALL_SECONDS = 0.4
 # How long recall waits for turns to be derived, and for which. A tool call may itself be one of
@@ -81,7 +85,8 @@ class Hooks:
         chat = self.chats.touch(event.session, arrival.current_settings)
         if event.kind == "prompt" and event.text:
             self.ranker.anticipate(event.text)
-        stored = await self.recorder.record(arrival.record) if arrival.record.matters else None
+        record, patience = arrival.record, WRITER_SECONDS.get(event.kind)
+        stored = await self.recorder.record(record, patience) if record.matters else None
         if stored:
             self.remote.notice(stored.session.seq, arrival.settings)
         session, notice = None, ""
@@ -111,9 +116,7 @@ class Hooks:
     ) -> int | None:
         """Put any context among the chat's undelivered, and return the chat's session."""
         event = arrival.event
-        session = (
-            stored.session if stored else await self.store.read(captures.session_of, arrival.record)
-        )
+        session = await self._session(arrival.record, chat, stored)
         if session is None:
             return None
         settings = replace(arrival.settings, dataset=session.dataset)
@@ -124,6 +127,18 @@ class Hooks:
         if wanted and (context := await self.recall.context(moment)):
             chat.undelivered[event.kind] = context
         return session.seq
+
+    async def _session(self, record: Record, chat: Chat, stored: Stored | None) -> Session | None:
+        """A new chat gets a stand-in for as long as the database cannot take it."""
+        session = stored.session if stored else await self.store.read(captures.session_of, record)
+        if session and chat.stand_in:
+            self.recall.ledger.adopt(chat.stand_in, session.seq)
+            chat.stand_in = 0
+        if session or not (record.matters or chat.stand_in):
+            return session
+        origin = await self.store.read(captures.current_origin, record)
+        chat.stand_in = chat.stand_in or self.recall.ledger.new_stand_in()
+        return sessions.stand_in(chat.stand_in, record.event.session, origin, record.time)
 
     def _hand_over(self, arrival: Arrival, chat: Chat, session: int) -> str:
         """Nothing is awaited between this and the reply, so what counts as seen is sent."""
