@@ -78,15 +78,16 @@ def test_notices_side_chains_and_our_own_block_are_not_the_users_words(home):
         claude_row("user", "<task-notification>mauve</task-notification>", "b"),
         claude_row("assistant", "It is sound.", None),
         claude_row("user", f"{command}<command-args>the cart</command-args>", "c"),
-        claude_row("assistant", "Fixed.", None),
         claude_row("attachment", "", None, attachment=typed),
+        claude_row("assistant", "Fixed.", None),
+        claude_row("system", "", None, subtype="turn_duration"),
         claude_row("user", "[Request interrupted by user]", "c"),
     ]
-    assert bring(home, lines(*rows)) == ({"added": 3}, [])
+    assert bring(home, lines(*rows)) == ({"added": 2}, [])
+    assert exported(home)[1]["sayings"][0]["text"] == "Leave the tests."
     assert [(turn["prompt"], turn.get("answer")) for turn in exported(home)] == [
         ("Review it.", "Started.\n\nIt is sound."),
         ("/fix the cart", "Fixed."),
-        ("Leave the tests.", None),
     ]
 
 

@@ -1,4 +1,4 @@
-"""Puts a transcript's turns together as capture would have: prompt, steps and last words."""
+"""Puts a transcript's turns together as capture would have: prompt, steps and all words."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,9 +11,10 @@ from msgspec import ValidationError
 from msgspec.structs import replace
 
 from cognee_memd.base.project import find_project
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Event, Occasion, Refusal, Saying, Step
 from cognee_memd.domain.export_lines import Fault, Item, TurnLine
 from cognee_memd.domain.turns import make_id
+from cognee_memd.hosts.adapter import with_sayings
 from cognee_memd.hosts.json_lines import Row
 from cognee_memd.text.credit import without_credit
 
@@ -22,14 +23,18 @@ class Transcript:
     """A host's reader says what one row means, by calling the other methods."""
 
     host = ""
+    subagent_tool = ""  # the capture rules for this tool apply to a subagent's report
+    said_in_calls: tuple[Occasion, ...] = ("dialog", "commit")  # each follows its call's step
 
-    def __init__(self) -> None:
-        self.turns: list[TurnLine] = []  # those of the present key
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.turns: list[TurnLine] = []  # held to the file's end, as a rewind may take any back
+        self.working = False  # the agent has called a tool, and has neither spoken nor stopped
         self._numbers: list[int] = []
         self._number = 0
-        self._finished: list[Item] = []
         self._prompts: Counter[str] = Counter()
-        self._words: list[str] = []
+        self._last_words: list[Saying] = []  # remarks, unless the agent stops after them
+        self._reports: set[str] = set()
         self._project_at = lru_cache(find_project)
 
     @staticmethod
@@ -54,17 +59,20 @@ class Transcript:
                     self.take(row)
             except ValidationError as error:
                 yield Item(self._number, Fault(str(error)))
-            yield from self._finished
-            self._finished.clear()
-        self._finish()
-        yield from self._finished
+        self.finish()
+        for number, turn in zip(self._numbers, self.turns, strict=True):
+            # A slash command that the host dealt with alone, such as /clear, says nothing.
+            if has_work(turn) or turn.prompt[:1] not in ("", "/"):
+                yield Item(number, turn)
+
+    def finish(self) -> None:
+        """The file has ended."""
+        self.settle()
 
     def prompt(
         self, session: str, key: str, text: str, time: datetime, cwd: str, branch: str
     ) -> None:
         self.settle()
-        if self.turns and self.turns[0].key != key:
-            self._finish()
         earlier = self._prompts[key]
         self._prompts[key] += 1
         turn = TurnLine(
@@ -80,36 +88,75 @@ class Transcript:
         self.turns.append(turn)
         self._numbers.append(self._number)
 
+    def hear(self, saying: Saying) -> Saying:
+        if self.turns:
+            saying.place = len(self.turns[-1].steps)
+            self.turns[-1].sayings.append(saying)
+        return saying
+
     def say(self, text: str) -> None:
-        if text.strip() and text not in self._words[-1:]:
-            self._words.append(text)
+        if text.strip() and text not in [said.text for said in self._last_words[-1:]]:
+            self._last_words.append(self.hear(Saying("agent", "remark", text)))
+            self.working = False
+
+    def report(self, text: str) -> None:
+        """A transcript may hold a subagent's last words in several rows."""
+        if text.strip() not in self._reports:
+            self._reports.add(text.strip())
+            self.hear(Saying("subagent", "report", text))
 
     def call_tool(self) -> None:
         """What was said before a tool call is no answer."""
-        self._words.clear()
+        self._last_words.clear()
+        self.working = True
 
-    def add_step(self, step: Step) -> None:
-        if self.turns:
+    def add_step(self, step: Step, sayings: list[Saying]) -> None:
+        event = with_sayings(Event(kind="tool", session="", step=step), sayings)
+        self._add_call(step, event.sayings)
+
+    def add_refusal(self, refusal: Refusal) -> None:
+        self._add_call(refusal.step, refusal.sayings)
+
+    def _add_call(self, step: Step | None, sayings: list[Saying]) -> None:
+        if self.turns and step:
             self.turns[-1].steps.append(step)
+        for saying in sayings:
+            if saying.occasion == "report":
+                self.report(saying.text)
+            else:
+                self.hear(saying)
 
     def settle(self) -> None:
         """The agent has stopped, though a notice may wake it to say more."""
-        if self.turns:
-            answers = [without_credit(text) for text in self._words]
-            self.turns[-1].answer = "\n\n".join(filter(None, [self.turns[-1].answer, *answers]))
-        self._words.clear()
+        if self.turns and self._last_words:
+            turn = self.turns[-1]
+            answers = [without_credit(said.text) for said in self._last_words]
+            turn.answer = "\n\n".join(filter(None, [turn.answer, *answers]))
+            withdraw(turn, self._last_words)
+        self.interrupt()
+
+    def interrupt(self) -> None:
+        """The user has stopped the agent, so its last words are no answer."""
+        self._last_words.clear()
+        self.working = False
+
+    def take_back(self, first: int) -> None:
+        """The user has rewound the chat to before the turn with this index."""
+        for turn in self.turns[first:]:
+            turn.taken_back = True
 
     def discard(self) -> None:
-        """Drop the present key's turns."""
-        self._prompts.subtract(turn.key for turn in self.turns)
-        self.turns, self._numbers, self._words = [], [], []
+        """Drop the present turn."""
+        self._prompts[self.turns.pop().key] -= 1
+        self._numbers.pop()
+        self.interrupt()
 
-    def _finish(self) -> None:
-        self.settle()
-        self._finished += [
-            Item(number, turn)
-            for number, turn in zip(self._numbers, self.turns, strict=True)
-            # A slash command that the host dealt with alone, such as /clear, says nothing.
-            if turn.answer or turn.steps or not turn.prompt.startswith("/")
-        ]
-        self.turns, self._numbers = [], []
+
+def has_work(turn: TurnLine) -> bool:
+    return bool(turn.answer or turn.steps or turn.sayings)
+
+
+def withdraw(turn: TurnLine, sayings: list[Saying]) -> None:
+    """These very ones: the same words may have been said before."""
+    gone = set(map(id, sayings))
+    turn.sayings = [saying for saying in turn.sayings if id(saying) not in gone]

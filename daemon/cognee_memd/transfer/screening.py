@@ -10,8 +10,9 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project
 from cognee_memd.capture import scrub
 from cognee_memd.capture.intake import MAX_PATH_CHARS, MAX_TIME
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.export_lines import DOCUMENTS, Kind, Line, TurnLine
+from cognee_memd.hosts import transcripts
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import MAX_ANSWER_CHARS
@@ -24,6 +25,7 @@ class Screen:
     def __init__(self, settings: Settings, kind: Kind) -> None:
         self.settings = settings
         self._kind = kind
+        self._reader = transcripts().get(kind)
         # The turns of a batch repeat the same few names.
         self._name = lru_cache(partial(scrub.scrub_name, redactor=settings.redactor))
         # A user's pattern, say for six digits, must not change the ids that tombstones match.
@@ -52,6 +54,7 @@ class Screen:
         sayings = [
             replace(saying, place=kept_before[max(0, min(saying.place, len(permitted)))])
             for saying in turn.sayings
+            if self._may_keep(saying, permitted)
         ]
         return replace(
             turn,
@@ -89,6 +92,15 @@ class Screen:
         else:
             wanted = scrub.is_wanted(step, self.settings)
         return step if wanted and not self._denies(step, cwd) else None
+
+    def _may_keep(self, saying: Saying, permitted: list[Step | None]) -> bool:
+        """A transcript's words go with the call that they came through, as in capture."""
+        if (reader := self._reader) is None:
+            return True
+        if saying.occasion == "report":
+            return scrub.is_wanted(Step(tool=reader.subagent_tool), self.settings)
+        call = permitted[saying.place - 1 : saying.place]
+        return saying.occasion not in reader.said_in_calls or all(call)
 
     def _denies(self, step: Step, cwd: str) -> bool:
         return scrub.is_denied(step, cwd, self.settings)

@@ -130,7 +130,7 @@ def read_rows(source: Source, rows: Iterator[Row], here: Project) -> Iterator[tu
     readers: dict[Kind, Callable[[Iterable[Row]], Iterator[Item]]] = {
         "export": exports.read,
         "sessions": lambda rows: sessions.read(rows, here),
-        **{name: transcript().read for name, transcript in TRANSCRIPTS.items()},
+        **{name: transcript(source.path).read for name, transcript in TRANSCRIPTS.items()},
     }
     yield from ((kind, item) for item in readers[kind](chain(head, rows)))
 
