@@ -1,18 +1,30 @@
 """Which project a folder belongs to. It reads git's own files: a subprocess costs a whole hook."""
 
+import hashlib
 import os
-from os.path import basename, dirname, join, lexists, realpath
+from collections.abc import Iterable
+from contextlib import suppress
+from os.path import basename, dirname, isfile, join, lexists, realpath
+from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 REPOSITORY_SETTINGS = ".cognee-memd.conf"
+# git writes these when it makes a repository, and then leaves them alone.
+MADE_AT_BIRTH = ("description", "objects/info", "objects")
+
+Mark = Annotated[str, Meta(pattern=r"^[a-z]{1,16}:[0-9a-f]{16}\Z")]
 
 
 class Project(Struct, frozen=True):
-    id: str = ""  # shared by a repository's worktrees
+    id: str = ""  # the main working tree's path, until the store has said which project that is
     name: str = ""
     root: str = ""  # this working tree
     branch: str = ""
+    marks: tuple[Mark, ...] = ()  # what the repository is recognised by, wherever it lies
+
+    def holds(self, whole: str) -> bool:
+        return bool(self.root) and whole.startswith(self.root.rstrip("/") + "/")
 
     def relative(self, path: str, cwd: str) -> str:
         """The path as stored: from the root when it is inside the project, else absolute."""
@@ -23,14 +35,28 @@ class Project(Struct, frozen=True):
         return (whole if whole.startswith(inside) else realpath(whole)).removeprefix(inside)
 
 
+class GitFolders(NamedTuple):
+    own: str  # this working tree's
+    shared: str  # the repository's
+
+
+def mark(kind: Literal["checkout", "history", "remote"], value: str) -> str:
+    """A digest, so that a mark gives away nothing of a path or a URL."""
+    return f"{kind}:{hashlib.sha256(os.fsencode(value)).hexdigest()[:16]}"
+
+
+def has_history(marks: Iterable[str]) -> bool:
+    return any(each.startswith("history:") for each in marks)
+
+
 def find_project(cwd: str) -> Project:
     if not os.path.isabs(cwd):
         return Project()
     start = folder = realpath(cwd)
     marked = ""
     while folder != "/":
-        if lexists(join(folder, ".git")):
-            return git_project(folder)
+        if git := git_folders(folder):
+            return git_project(folder, git)
         if not marked and lexists(join(folder, REPOSITORY_SETTINGS)):
             marked = folder
         folder = dirname(folder)
@@ -38,16 +64,44 @@ def find_project(cwd: str) -> Project:
     return Project(root, basename(root), root)
 
 
-def git_project(root: str) -> Project:
-    git_dir = join(root, ".git")
-    shared = root
-    if link := first_line(git_dir).removeprefix("gitdir: "):
-        git_dir = join(root, link)
-        if common := first_line(join(git_dir, "commondir")):
-            shared = realpath(join(git_dir, common)).removesuffix("/.git")
-    head = first_line(join(git_dir, "HEAD"))
+def other_repositories(folders: Iterable[str], here: Project) -> list[Project]:
+    """The working trees that hold these folders, but for this one."""
+    found = {each.root: each for each in map(find_project, folders) if each.marks}
+    return [
+        Project(each.id, each.name, root, marks=each.marks)
+        for root, each in found.items()
+        if root != here.root
+    ]
+
+
+def git_folders(root: str) -> GitFolders | None:
+    """None where `.git` is missing, or is the empty folder or file that a sandbox leaves."""
+    own = join(root, ".git")
+    if not lexists(own):
+        return None
+    if (link := first_line(own)).startswith("gitdir: "):
+        own = join(root, link.removeprefix("gitdir: "))
+    elif not isfile(join(own, "HEAD")):
+        return None
+    common = first_line(join(own, "commondir"))
+    return GitFolders(own, realpath(join(own, common)) if common else own)
+
+
+def git_project(root: str, git: GitFolders) -> Project:
+    main = root if git.own == git.shared else git.shared.removesuffix("/.git")
+    head = first_line(join(git.own, "HEAD"))
     branch = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:12]
-    return Project(shared, basename(shared).removesuffix(".git"), root, branch)
+    # A move keeps both numbers. A new repository may get the inode again, but not the time.
+    born = birth(git)
+    marks = (mark("checkout", f"{born.st_ino} {born.st_mtime_ns}"),) if born else ()
+    return Project(main, basename(main).removesuffix(".git"), root, branch, marks)
+
+
+def birth(git: GitFolders) -> os.stat_result | None:
+    for name in MADE_AT_BIRTH:
+        with suppress(OSError, ValueError):
+            return os.stat(join(git.shared, name))
+    return None
 
 
 def first_line(path: str) -> str:

@@ -93,10 +93,9 @@ class Intake:
         agent, project = self._surroundings(host, event, params.parent_pid, env)
         shared = bool(agent and agent.shared and host.stale_environment)
         root = self._first_roots.of(event, project.root)
-        resolve = partial(
-            self._launches.resolve, env, root, host.mode_variable, shared, project.root
-        )
-        settings = resolve()
+        resolve = partial(self._launches.resolve, env, root, host.mode_variable, shared)
+        visited = scrub.trees_visited([event.step], event.cwd, project) if event.step else []
+        settings = resolve([tree.root for tree in (project, *visited)])
         self.may_be_slow |= bool(settings.capture.redact_patterns)
         drop_unwanted(event, settings)
         branch = ""
@@ -118,14 +117,16 @@ class Intake:
             origin=Origin(
                 host=host.name, dataset=settings.dataset, server=settings.server, project=project
             ),
+            visited=visited if captured else [],
             captured=captured,
             agent=agent,
             sync_every=settings.sync_every,
             sync_cooldown=settings.sync_cooldown,
             idle_seconds=settings.idle_seconds,
         )
+        current = partial(resolve, [project.root])
         return Arrival(
-            host, payload, event, record, settings, resolve, echo=host.name != params.host
+            host, payload, event, record, settings, current, echo=host.name != params.host
         )
 
     def _surroundings(

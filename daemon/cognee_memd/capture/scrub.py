@@ -1,13 +1,16 @@
 """Decides what of an event may be kept, and redacts and bounds it."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from os.path import dirname, join
 
 from msgspec.structs import replace
 
-from cognee_memd.base.project import Project
+from cognee_memd.base.project import Project, other_repositories
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.privacy.denied import touches_denied_path
+from cognee_memd.privacy.paths import MAX_PATH
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
 from cognee_memd.text.credit import without_credit
@@ -61,9 +64,19 @@ def is_denied(step: Step, cwd: str, settings: Settings) -> bool:
     return touches_denied_path(step, cwd, settings.capture.denied_paths)
 
 
+def files_of(step: Step) -> list[str]:
+    return (step.files or (files_changed(step.input) if step.action == "shell" else []))[:MAX_FILES]
+
+
+def trees_visited(steps: Iterable[Step], cwd: str, here: Project) -> list[Project]:
+    """The other working trees that hold these steps' files."""
+    paths = (valid_unicode(path).replace("\0", "") for step in steps for path in files_of(step))
+    folders = {dirname(join(cwd, path)) for path in paths if len(path) <= MAX_PATH}
+    return other_repositories(folders, here)
+
+
 def scrub_step(step: Step, cwd: str, project: Project, redactor: Redactor) -> Step:
-    files = step.files or (files_changed(step.input) if step.action == "shell" else [])
-    paths = [project.relative(scrub_name(path, redactor), cwd) for path in files[:MAX_FILES]]
+    paths = [project.relative(scrub_name(path, redactor), cwd) for path in files_of(step)]
     # A file that was only read is still in the repository: a copy would add nothing but risk.
     output = "" if step.action == "read" and step.ok else step.output
     return replace(

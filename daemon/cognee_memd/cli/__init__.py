@@ -23,6 +23,7 @@ COMMANDS = {
     "forget": "memories",
     "sync": "daemon",
     "datasets": "server",
+    "projects": "projects",
     "server": "server",
     "index": "index",
     "import": "imports",

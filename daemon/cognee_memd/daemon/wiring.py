@@ -19,6 +19,7 @@ from cognee_memd.daemon.clock import Clock
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.exit_watcher import ExitWatcher
 from cognee_memd.daemon.latency import Latency
+from cognee_memd.daemon.projects import Projects
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.upkeep import Upkeep
 from cognee_memd.recall.service import Recall
@@ -50,6 +51,7 @@ class Daemon:
         self.intake = Intake(state, self.launches, self.problems)
         own = self.launches.resolve(launch_environment(os.environ))
         self.deriver = Deriver(self.store)
+        self.projects = Projects(self.store, self.deriver)
         self.ranker = Ranker(self.store, self.problems, own.embeddings)
         self.remote = Remote(
             self.store, self.problems, state, self.launches, lambda texts: self.ranker.embed(texts)
@@ -82,6 +84,7 @@ class Daemon:
             "exit watcher": self.watcher.run,
             "sync": lambda: self.scheduler.run(tasks),
             "deriving": self.deriver.run,
+            "projects": self.projects.run,
             "ranking": self.ranker.run,
             "recall ledger": self.recall.ledger.run,
             "server": self.remote.run,

@@ -38,7 +38,7 @@ class Step(Struct, kw_only=True, omit_defaults=True):
     input: str = ""  # the command, the path and change, or the arguments as JSON
     output: str = ""
     ok: bool = True
-    files: list[str] = []  # relative to the project's root once captured, when inside it
+    files: list[str] = []  # relative to its chat's project once stored, when inside it
     call_id: str = ""
     refused: bool = False  # the user refused it or cut it short, so it is not `ok` either
 

@@ -46,6 +46,7 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     host: str = ""
     kind: MemoryKind | None = None
     project: Project = Project()  # with the branch that this turn was on
+    visited: list[Project] = []  # other working trees in which it changed files
     key: str = ""  # a transcript's own name for the turn
     original: str = ""  # a memory that it repeats: if that is here or forgotten, it is not added
     cwd: str = ""  # where the steps' paths start, if not at the project's root

@@ -31,6 +31,7 @@ class Record(Struct, kw_only=True):
     time: float
     event: Event
     origin: Origin
+    visited: list[Project] = []  # other working trees that hold files of its step
     captured: bool = True  # False: only that the session is active may be stored
     agent: Agent | None = None
     sync_every: int = 0

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
 
 # A turn of a chat, a note, a decision record or a commit. The last three stand alone.
@@ -32,6 +33,7 @@ class Turn(Struct):
     kind: MemoryKind = "chat"
     taken_back: bool = False  # the user rewound the chat to before it
     steps: list[Step] = []
+    visited: list[Project] = []  # other projects in which it changed files
     sayings: list[Saying] = []  # in order; the first prompt and the answer are not among them
 
     @property

@@ -6,6 +6,7 @@ with a default.
 """
 
 import hashlib
+import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -89,13 +90,29 @@ def episode_of(turn: Turn, outline: Outline, recent: Sequence[Recent]) -> int:
 
 
 def clues_of(turn: Turn, outline: Outline) -> set[int]:
-    scope = turn.dataset, turn.project
-    keys = {clue("file", *scope, path) for path in outline.files}
+    # A file is found by the name that its chat had for it, and by its name in its own project.
+    keys = {clue("file", turn.dataset, turn.project, path) for path in outline.files}
     # An error is worth knowing in any project.
     keys |= {clue("error", turn.dataset, "", m.signature) for m in outline.moves if m.signature}
-    if outline.decision:
-        keys |= {clue("decision", *scope), *(clue("subject", *scope, t) for t in outline.subject)}
+    changed = set()
+    for path in outline.files:
+        project, name = owner_of(path, turn)
+        changed.add(project)
+        keys.add(clue("file", turn.dataset, project, name))
+    for project in (changed or {turn.project}) if outline.decision else ():
+        keys.add(clue("decision", turn.dataset, project))
+        keys |= {clue("subject", turn.dataset, project, term) for term in outline.subject}
     return keys
+
+
+def owner_of(path: str, turn: Turn) -> tuple[str, str]:
+    """The project that holds one of a turn's files, and the file's name there."""
+    whole = posixpath.join(turn.root, path)
+    for tree in sorted(turn.visited, key=lambda tree: -len(tree.root)):
+        # A working tree around the chat's own does not hold the chat's files.
+        if tree.holds(whole) and (whole == path or len(tree.root) > len(turn.root)):
+            return tree.id, tree.relative(whole, "")
+    return turn.project, path
 
 
 def clue(kind: str, dataset: str, project: str = "", value: str = "") -> int:

@@ -196,7 +196,8 @@ class Recall:
         return context and replace(context, seen_keys=list(new))
 
     async def _fingerprint_files(self, moment: Moment) -> Context | None:
-        turn, root = moment.turn, moment.project.root
+        at_home = moment.project.id == moment.session.project
+        turn, root = moment.turn, moment.project.root if at_home else moment.session.root
         if (
             turn
             and root

@@ -29,6 +29,8 @@ class Place:
     path: str
     exists: bool
     line: int | None = None
+    # The project around a submodule and the path from there, under which format 1 kept changes.
+    around: list[tuple[str, str]] = field(default_factory=list)
     text: str = ""
     commits: list[Commit] = field(default_factory=list)
     blamed: Commit | None = None
@@ -47,10 +49,11 @@ def locate(target: str, cwd: str, project: Project) -> Place | None:
     if os.path.isdir(whole):
         return None
     exists = os.path.isfile(whole)
-    if exists and not (project.branch and whole.startswith(project.root + "/")):
-        own = find_project(os.path.dirname(whole))
-        project = own if own.branch or not whole.startswith(project.root + "/") else project
-    place = Place(project, project.relative(whole, cwd), exists, line if exists else None)
+    own, around = find_project(os.path.dirname(whole)), []
+    if own.root != project.root and (own.marks or (exists and not project.holds(whole))):
+        around = [(project.id, project.relative(whole, cwd))] if project.holds(whole) else []
+        project = own
+    place = Place(project, project.relative(whole, cwd), exists, line if exists else None, around)
     if exists or " " not in target:
         place.commits = history.commits(project.root, place.path)
     if place.line is not None:
@@ -112,4 +115,6 @@ def touching(db: Connection, place: Place, dataset: str) -> dict[int, float]:
     seqs = episodes.with_ids(db, dataset, [each.id[:COMMIT_ID_CHARS] for each in place.commits])
     for name, until in names.items():
         seqs += episodes.touching(db, dataset, place.project.id, name, MAX_CANDIDATES, until)
+    for project, name in place.around:
+        seqs += episodes.touching(db, dataset, project, name, MAX_CANDIDATES)
     return episodes.times_of(db, seqs)

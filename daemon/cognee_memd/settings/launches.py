@@ -1,7 +1,7 @@
 """Works out each launch's settings from its own environment, never from the daemon's."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -39,16 +39,17 @@ class Launches:
         root: str = "",
         mode_variable: str = "",
         shared: bool = False,
-        visiting: str = "",
+        visiting: Sequence[str] = (),
     ) -> Settings:
         """`shared` says that the environment may be an earlier launch's, as in a host's server.
 
-        `visiting` is another repository that the chat has stepped into. Its rules apply as well.
+        `visiting` names the folders that the chat has reached into. Their rules apply as well.
         """
         named = env.get("COGNEE_ENV_FILE") or ".cognee/.env"
         env_file = os.path.join(env.get("HOME") or self._home, named.removeprefix("~/"))
         own_files = repository_files(root)
-        visited = repository_files(visiting) if visiting != root else ()
+        others = (folder for folder in visiting if folder != root)
+        visited = tuple(file for folder in others for file in repository_files(folder))
         own = tuple(pair for pair in env.items() if pair[0].startswith(PREFIXES))
         # The files' state is in the cache's key, so a new rule binds the very next event.
         versions = tuple(map(version_of, (env_file, *own_files, *visited)))

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from cognee_memd.domain.events import Saying
 from cognee_memd.domain.records import Origin, Record
 from cognee_memd.domain.turns import make_id
-from cognee_memd.store import derivations, sayings, sessions, syncs, turns
+from cognee_memd.store import derivations, projects, sayings, sessions, syncs, turns
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.sessions import Session
 
@@ -161,7 +161,9 @@ def add_entry(db: Connection, session: Session, record: Record) -> int | None:
     if turn is None:
         return None
     if event.step:
-        turns.add_step(db, session.seq, turn, event.step, record.time)
+        here = record.origin.project
+        step = projects.place_step(db, turn, session.home, event.step, here, record.visited)
+        turns.add_step(db, session.seq, turn, step, record.time)
         sayings.make_room_for_step(db, turn, record.time)
         if begun and begun["closed"]:
             derivations.mark(db, turn, Urgency.LATE)

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 import msgspec
 
 from cognee_memd.domain.turns import Turn
-from cognee_memd.episodes.derivation import clue
+from cognee_memd.episodes.derivation import clue, owner_of
 from cognee_memd.episodes.outlines import Outline
 from cognee_memd.store import outlines
 
@@ -34,9 +34,12 @@ def outlines_with(db: Connection, seqs: Sequence[int]) -> dict[int, dict[int, Ou
 
 def later_turns(db: Connection, last: Turn, decided: list[Outline]) -> dict[int, Outline]:
     """Those that share most terms and files. The work is bounded, however common they are."""
-    scope = last.dataset, last.project
-    keys = {clue("subject", *scope, term) for each in decided for term in each.subject}
-    keys |= {clue("file", *scope, path) for each in decided if each.wrote for path in each.files}
+    files = {path: owner_of(path, last) for each in decided for path in each.files}
+    owners = {project for project, _ in files.values()} or {last.project}
+    terms = {term for each in decided for term in each.subject}
+    keys = {clue("subject", last.dataset, owner, term) for owner in owners for term in terms}
+    written = (files[path] for each in decided if each.wrote for path in each.files)
+    keys |= {clue("file", last.dataset, *file) for file in written}
     if not keys:
         return {}
     rows = db.execute(

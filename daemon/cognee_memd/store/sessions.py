@@ -3,10 +3,11 @@
 from sqlite3 import Connection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.records import Origin, Record
-from cognee_memd.store import syncs, turns
+from cognee_memd.store import projects, syncs, turns
 
 STRAGGLER_SECONDS = 10.0
 
@@ -31,6 +32,11 @@ class Session(Struct):
     entries: int
     entries_at_sync: int
     last_auto_sync: float | None
+
+    @property
+    def home(self) -> Project:
+        """Where the chat began. Its steps' files are named from there."""
+        return Project(self.project, self.project_name, self.root)
 
     def is_idle(self, time: float) -> bool:
         return bool(self.idle_limit and time - self.active > self.idle_limit)
@@ -81,7 +87,7 @@ def find_or_add(db: Connection, name: str, origin: Origin, time: float, live: bo
         " started, active, ended) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(name, origin.dataset, origin.server, origin.host),
-            *(project.id, project.name, project.root),
+            *(projects.settle(db, project), project.name, project.root),
             *(time, time, None if live else time),
         ),
     )
@@ -119,7 +125,7 @@ def switch_dataset(db: Connection, seq: int, dataset: str, time: float) -> None:
     db.execute("INSERT OR REPLACE INTO dataset_switches VALUES (?, ?)", (old.name, dataset))
     turns.close_open(db, seq)
     db.execute("UPDATE sessions SET ended = coalesce(ended, ?) WHERE seq = ?", (time, seq))
-    project = Project(old.project, old.project_name, old.root)
+    project = replace(old.home, marks=tuple(projects.marks_of(db, old.project)))
     origin = Origin(host=old.host, dataset=dataset, server=old.server, project=project)
     new = find_or_add(db, old.name, origin, time, live=True)
     db.execute(

@@ -19,7 +19,7 @@ from cognee_memd.domain.export_lines import (
 )
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import Turn, make_id
-from cognee_memd.store import derivations, sessions, turns
+from cognee_memd.store import derivations, projects, sessions, turns
 from cognee_memd.store.derivations import Urgency
 
 WRITE_SECONDS = 0.003  # hooks queue behind a write
@@ -64,7 +64,7 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
     turn = turns.add(db, line.id, session, seconds, line.project.branch, *said, line.memory_kind)
     assert turn is not None
     bind_key(db, session, turn, line)
-    for step in line.steps:
+    for step in placed_steps(db, line, session, turn):
         turns.add_step(db, session, turn, step, seconds)
     for saying in line.sayings:
         turns.add_saying(db, turn, saying, seconds)
@@ -78,6 +78,11 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
 def bind_key(db: Connection, session: int, turn: int, line: TurnLine) -> None:
     if line.key:
         db.execute("INSERT OR IGNORE INTO turn_keys VALUES (?, ?, ?)", (session, line.key, turn))
+
+
+def placed_steps(db: Connection, line: TurnLine, session: int, turn: int) -> list[Step]:
+    home = sessions.get(db, session).home
+    return [projects.place_step(db, turn, home, s, line.project, line.visited) for s in line.steps]
 
 
 def session_for(db: Connection, line: TurnLine, kind: Kind) -> int:
@@ -98,11 +103,12 @@ def session_for(db: Connection, line: TurnLine, kind: Kind) -> int:
 
 def held_elsewhere(db: Connection, line: TurnLine, kind: Kind) -> Outcome | None:
     """Whether it came before under another id: from hooks, another transcript, or a rebase."""
+    project = projects.look_up(db, line.project).id if kind == "commits" else ""
     rows = db.execute(
         "SELECT t.seq, t.closed, s.dataset = ? AND (s.entries OR s.name != ?) AS known"
         " FROM turn_keys AS k JOIN sessions AS s ON s.seq = k.session"
         " LEFT JOIN turns AS t ON t.seq = k.turn WHERE k.key = ? AND (? OR s.project = ?)",
-        (line.dataset, line.session, line.key, kind != "commits", line.project.id),
+        (line.dataset, line.session, line.key, kind != "commits", project),
     ).fetchall()
     if any(row["seq"] is None for row in rows):
         return "forgotten"
@@ -120,7 +126,7 @@ def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind
         return "refused"
     edited = (stored.prompt, stored.answer) != (line.prompt, line.answer)
     if kind in DOCUMENTS:
-        newer = edited and stored.project == line.project.id
+        newer = edited and stored.project == projects.look_up(db, line.project).id
     elif kind == "commits":  # an earlier release kept the trailers, and no key
         newer = edited
         bind_key(db, stored.session_seq, stored.seq, line)
@@ -135,7 +141,7 @@ def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind
         stored.correction = stored.correction if is_own else line.correction
     query = "UPDATE turns SET prompt = ?, answer = ?, correction = ? WHERE seq = ?"
     db.execute(query, (line.prompt, line.answer, stored.correction, stored.seq))
-    for step in line.steps[len(stored.steps) :]:
+    for step in placed_steps(db, line, session.seq, stored.seq)[len(stored.steps) :]:
         turns.add_step(db, session.seq, stored.seq, step, stored.time)
     stored = replace(stored, prompt=line.prompt, answer=line.answer, steps=line.steps)
     complete(db, stored, closed, line)
@@ -240,7 +246,7 @@ def turns_after(db: Connection, after: int, dataset: str) -> tuple[list[Line], i
     size = 0
     for seq, closed in db.execute(query, (after, dataset, PAGE_ROWS)).fetchall():
         for turn in turns.load(db, [seq]):
-            page.append(line_of(turn, closed))
+            page.append(line_of(db, turn, closed))
             size += len(turn.text) + sum(len(step.input) + len(step.output) for step in turn.steps)
             size += sum(len(saying.text) for saying in turn.sayings)
         after = seq
@@ -249,14 +255,16 @@ def turns_after(db: Connection, after: int, dataset: str) -> tuple[list[Line], i
     return page, after
 
 
-def line_of(turn: Turn, closed: bool) -> TurnLine:
+def line_of(db: Connection, turn: Turn, closed: bool) -> TurnLine:
+    project = Project(turn.project, turn.project_name, turn.root, turn.branch)
     return TurnLine(
         id=turn.id,
         dataset=turn.dataset,
         session=turn.session,
         host=turn.host,
         kind=turn.kind,
-        project=Project(turn.project, turn.project_name, turn.root, turn.branch),
+        project=projects.with_marks(db, project),
+        visited=[projects.with_marks(db, tree) for tree in turn.visited],
         time=moment(turn.time),
         prompt=turn.prompt,
         answer=turn.answer,

@@ -8,7 +8,7 @@ import msgspec
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.derivation import Source
-from cognee_memd.store import derivations, index, outbox
+from cognee_memd.store import derivations, index, outbox, projects
 from cognee_memd.store.derivations import Urgency
 
 STEP_COLUMNS = "tool, action, input, output, ok, files, call_id, refused"
@@ -33,6 +33,7 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
     for turn in found:
         turn.pinned, turn.replaced = bool(turn.pinned), bool(turn.replaced)
         turn.taken_back, turn.sayings = bool(turn.taken_back), sayings_of(db, turn.seq)
+        turn.visited = projects.visited(db, turn.seq)
         if with_steps:
             turn.steps = steps_of(db, turn.seq)
     return found

@@ -64,6 +64,7 @@ class Screen:
             session=self._id(turn.session),
             host=self._id(turn.host),
             project=self._project(project),
+            visited=[self._project(tree) for tree in turn.visited],
             prompt=scrub.scrub_text(turn.prompt, redactor).strip(),
             answer=answer,
             sayings=scrub.scrub_sayings(sayings, redactor),
@@ -74,7 +75,9 @@ class Screen:
     def _project(self, project: Project) -> Project:
         if os.path.isdir(project.root):  # it must stay the project that capture knows
             return replace(project, branch=self._name(project.branch))
-        return Project(*map(self._name, astuple(project)))
+        *names, marks = astuple(project)
+        id, name, root, branch = map(self._name, names)
+        return Project(id, name, root, branch, marks)
 
     def _permitted(self, step: Step, cwd: str) -> Step | None:
         if self._kind in ("commits", *DOCUMENTS):

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
@@ -60,7 +61,7 @@ def convert(row: dict[str, Any], here: Project) -> Iterator[TurnLine | Fault]:
         yield Fault(BAD_TIME)
         return
     name = session.project or here.name
-    project = Project(here.id, name, here.root) if name == here.name else Project(name, name)
+    project = replace(here, branch="") if name == here.name else Project(name, name)
     for position, fields in enumerate(session.turns, 1):
         try:
             turn = msgspec.convert(fields, Turn, strict=False)

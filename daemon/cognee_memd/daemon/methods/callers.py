@@ -9,6 +9,7 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.agents import ancestors
 from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.projects import Projects
 from cognee_memd.hosts import HOSTS
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.settings import Launches, Settings
@@ -32,10 +33,12 @@ class Callers:
     store: Store
     launches: Launches
     chats: Chats
+    projects: Projects
 
     async def identify(self, params: CallerParams) -> Caller:
         project = find_project(params.cwd.replace("\0", ""))
         try:
+            project = await self.projects.identify(project)
             session = calling_session(await self.store.read(sessions.live), params.pid, project)
             name = session.name if session else ""
             switched = await self.store.read(sessions.switched_dataset, name)

@@ -17,6 +17,7 @@ from cognee_memd.daemon import notices
 from cognee_memd.daemon.chats import Chat, Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.latency import Latency, Timing
+from cognee_memd.daemon.projects import Projects
 from cognee_memd.daemon.status import folder_problems
 from cognee_memd.domain.records import Record
 from cognee_memd.recall.service import Moment, Recall
@@ -42,6 +43,7 @@ DERIVING_WAITS = {
     **dict.fromkeys(("start", "prompt"), (0.75, Urgency.LATE)),
     **dict.fromkeys(("before_tool", "tool"), (0.15, Urgency.FRESH)),
 }
+NEW_CHECKOUT_SECONDS = {"start": 0.5, "prompt": 0.5}
 SHIM_SECONDS = {"start": 2.6, "prompt": 2.6}  # after which shims/hook.py has given up
 QUICK_SHIM_SECONDS = 0.75
 
@@ -56,6 +58,7 @@ class Hooks:
     intake: Intake
     recorder: Recorder
     deriver: Deriver
+    projects: Projects
     ranker: Ranker
     recall: Recall
     remote: Remote
@@ -120,7 +123,8 @@ class Hooks:
         if session is None:
             return None
         settings = replace(arrival.settings, dataset=session.dataset)
-        project = arrival.record.origin.project
+        patience = NEW_CHECKOUT_SECONDS.get(event.kind, 0)
+        project = await self.projects.identify_for_hook(arrival.record.origin.project, patience)
         moment = Moment(event, session, stored.turn if stored else None, project, settings)
         if wanted and event.kind in DERIVING_WAITS:
             await self.deriver.caught_up(*DERIVING_WAITS[event.kind])

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture.recorder import Recorder
+from cognee_memd.capture.scrub import trees_visited
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.memories import ForgetParams, Forgetter
+from cognee_memd.daemon.projects import Projects
 from cognee_memd.domain.export_lines import (
     MAX_BATCH,
     Kind,
@@ -35,6 +37,7 @@ from cognee_memd.transfer.kinds import KINDS, TRANSCRIPTS
 from cognee_memd.transfer.screening import Screen
 
 DERIVING_SECONDS = 120.0  # for one batch
+Roots = tuple[str, ...]  # a turn's own working tree, then the others that it changed
 
 
 class ImportParams(CallerParams, kw_only=True):
@@ -84,6 +87,7 @@ async def import_lines(
     caller = await callers.identify(params)
     if params.kind in TRANSCRIPTS:
         await recorder.drain()  # the same turns may be waiting in the spool
+        params = replace(params, lines=await anyio.to_thread.run_sync(with_visits, params.lines))
     screens = screens_for(caller, params, launches)
     clean, faults = await anyio.to_thread.run_sync(screen_all, screens, params)
     outcomes: dict[int, Outcome] = dict.fromkeys(faults, "refused")
@@ -102,6 +106,7 @@ async def import_lines(
         done += await store.write(
             transfer.add_some, lines[len(done) :], params.kind, params.dataset
         )
+    await callers.projects.catch_up()
     if not await deriver.caught_up(DERIVING_SECONDS, Urgency.IMPORTED):
         raise UserError("the turns are stored, but not yet searchable", "see `cognee-memd status`")
     for at, line, outcome in zip(turns, lines, done, strict=True):
@@ -122,23 +127,40 @@ def started_by_us(turn: TurnLine, state: StateFolder) -> bool:
     return bool(turn.cwd) and Path(turn.cwd).is_relative_to(state.path.resolve())
 
 
-def screens_for(caller: Caller, params: ImportParams, launches: Launches) -> dict[str, Screen]:
-    """By root. A project that is on this machine has its own rules and dataset."""
-    roots = {line.project.root for line in params.lines if isinstance(line, TurnLine)}
-    screens = {"": Screen(caller.settings, params.kind)}
-    for root in filter(os.path.isdir, roots - {caller.project.root}):
-        screens[root] = Screen(launches.resolve(params.env, root, ""), params.kind)
+def with_visits(lines: list[Line]) -> list[Line]:
+    return [
+        replace(line, visited=trees_visited(line.steps, line.cwd, line.project))
+        if isinstance(line, TurnLine)
+        else line
+        for line in lines
+    ]
+
+
+def roots_of(line: Line) -> Roots:
+    trees = [line.project, *line.visited] if isinstance(line, TurnLine) else []
+    return tuple(tree.root for tree in trees)
+
+
+def screens_for(caller: Caller, params: ImportParams, launches: Launches) -> dict[Roots, Screen]:
+    """A project that is on this machine has its own rules and dataset."""
+    screens: dict[Roots, Screen] = {(): Screen(caller.settings, params.kind)}
+    for roots in set(map(roots_of, params.lines)) - {(), (caller.project.root,)}:
+        if present := list(filter(os.path.isdir, roots)):
+            own = roots[0] if roots[0] in present else caller.project.root
+            screens[roots] = Screen(
+                launches.resolve(params.env, own, visiting=present), params.kind
+            )
     return screens
 
 
 def screen_all(
-    screens: dict[str, Screen], params: ImportParams
+    screens: dict[Roots, Screen], params: ImportParams
 ) -> tuple[dict[int, Line], dict[int, str]]:
     clean: dict[int, Line] = {}
     faults = {}
-    screens[""].settings.require_readable_rules()
+    screens[()].settings.require_readable_rules()
     for at, line in enumerate(params.lines):
-        screen = screens.get(line.project.root if isinstance(line, TurnLine) else "", screens[""])
+        screen = screens.get(roots_of(line), screens[()])
         try:
             named = [line.dataset, params.dataset]
             if isinstance(line, Tombstone):  # a turn keeps its own until it has met the tombstones
@@ -174,7 +196,9 @@ async def progress(params: Params, ranker: Ranker) -> Progress:
     return await ranker.progress()
 
 
-async def export(params: ExportParams, store: Store, recorder: Recorder) -> Page:
+async def export(
+    params: ExportParams, store: Store, recorder: Recorder, projects: Projects
+) -> Page:
     """Tombstones come first, so that an import cut short brings nothing forgotten back."""
     dataset = params.dataset and check_dataset(params.dataset)
     if isinstance(params.after, int):
@@ -182,6 +206,7 @@ async def export(params: ExportParams, store: Store, recorder: Recorder) -> Page
         return Page(lines, None if after == params.after else after)
     if not params.after[0]:
         await recorder.drain()
+        await projects.catch_up()
     found = await store.read(transfer.tombstones_after, params.after, dataset)
     return Page(list(found), (found[-1].id, found[-1].dataset) if found else 0)
 

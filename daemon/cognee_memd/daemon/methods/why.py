@@ -57,6 +57,8 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
     place = await anyio.to_thread.run_sync(locate, target, cwd, caller.project)
     found: list[tuple[Episode, str]] = []
     if place:
+        if place.project != caller.project:
+            place.project = await callers.projects.identify(place.project)
         scope = settings.dataset, settings.server
         found = await store.read(behind, place, *scope, params.limit)
     if place is None or not (found or place.exists):

@@ -1,0 +1,221 @@
+"""Which project a repository is, and the joining of two that turn out to be one.
+
+A project is recognised by its marks. `checkout` is one `.git` folder, wherever it is moved.
+`history` is a first commit, and `remote` an address. `folder` is a path, and serves only where no
+repository is known. An id is the path at which the project was first seen, numbered if need be.
+"""
+
+from itertools import count
+from os.path import join as join_paths
+from sqlite3 import Connection
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cognee_memd.base.project import Project, has_history
+from cognee_memd.domain.events import Step
+from cognee_memd.store import derivations
+from cognee_memd.store.derivations import Urgency
+
+FOLDER = "folder:"
+MAX_TELLING_FILES = 20
+# After these, a repository may be new to us or have its first commit.
+WORKED_IN = ("INSERT ON project_marks", "UPDATE OF closed ON turns")
+PLACES = (
+    "SELECT project, project_name AS name, root, active FROM sessions UNION ALL"
+    " SELECT project, name, root, time FROM visits CROSS JOIN turns ON seq = turn"
+)
+
+
+class Known(Struct):
+    id: str
+    marks: list[str]  # empty if the project is new
+    lacks: bool  # whether `settle` would change a stored project
+
+
+class Unclaimed(Struct):
+    """A project that is known by its path alone."""
+
+    last_in_git: float | None  # None if it never was a repository
+    files: list[str]  # some that it changed
+
+
+class Listed(Struct):
+    id: str
+    name: str
+    folders: list[str]  # the latest first
+    turns: int
+    active: float
+    known_by: list[str]
+
+
+def marks_of(db: Connection, id: str) -> list[str]:
+    query = "SELECT mark FROM project_marks WHERE project = ? ORDER BY mark"
+    return [mark for (mark,) in db.execute(query, (id,))]
+
+
+def with_marks(db: Connection, project: Project) -> Project:
+    """For another store, to which our paths mean nothing."""
+    marks = (mark for mark in marks_of(db, project.id) if not mark.startswith(FOLDER))
+    return replace(project, marks=tuple(marks))
+
+
+def own_marks(project: Project) -> tuple[str, ...]:
+    return project.marks or (FOLDER + project.id,)
+
+
+def holders(db: Connection, mark: str) -> list[str]:
+    query = "SELECT project FROM project_marks WHERE mark = ?"
+    return [id for (id,) in db.execute(query, (mark,))]
+
+
+def matching(db: Connection, project: Project) -> tuple[list[str], set[str]]:
+    """The stored projects that are this one, and those of its marks that are no other's."""
+    ids: list[str] = []
+    marks = set(own_marks(project))
+    history = {mark for mark in marks if mark.startswith("history:")}
+    settled = False  # its history is stored already
+    for mark in sorted(marks):  # the surest kind comes first, and the remote last
+        others = [id for id in holders(db, mark) if id not in ids]
+        for id in others:
+            theirs = has_history(marks_of(db, id))
+            # A remote can be set wrongly or its name reused, and a checkout can visit a foreign
+            # branch. None of that makes two histories one.
+            by_remote = mark.startswith("remote:") and (history or settled or len(others) > 1)
+            if theirs and (by_remote or (settled and mark in history and len(history) == 1)):
+                marks.discard(mark)
+            else:
+                ids.append(id)
+                settled |= theirs
+    return ids, marks
+
+
+def look_up(db: Connection, project: Project) -> Known:
+    ids, marks = matching(db, project)
+    if not ids:
+        return Known(free_id(db, project.id), [], lacks=False)
+    stored = marks_of(db, ids[0])
+    return Known(ids[0], stored, lacks=len(ids) > 1 or not marks <= set(stored))
+
+
+def free_id(db: Connection, path: str) -> str:
+    names = (path if number == 1 else f"{path}#{number}" for number in count(1))
+    return next(name for name in names if not marks_of(db, name))
+
+
+def settle(db: Connection, project: Project) -> str:
+    """Return the project's id, having noted its marks and joined whatever they show to be one."""
+    if not project.id:
+        return ""
+    ids, marks = matching(db, project)
+    id = join(db, ids) if ids else free_id(db, project.id)
+    db.executemany("INSERT OR IGNORE INTO project_marks VALUES (?, ?)", [(m, id) for m in marks])
+    return id
+
+
+def unclaimed(db: Connection, path: str) -> Unclaimed | None:
+    for id in holders(db, FOLDER + path):
+        if all(mark.startswith(FOLDER) for mark in marks_of(db, id)):
+            turns = "sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
+            query = f"SELECT max(active) FROM {turns} WHERE project = ? AND branch != ''"
+            (last,) = db.execute(query, (id,)).fetchone()
+            files = db.execute(
+                f"SELECT DISTINCT value FROM {turns} CROSS JOIN steps ON turn = t.seq,"
+                " json_each(files) WHERE project = ? AND action = 'edit' AND ok"
+                " AND value NOT LIKE '/%' LIMIT ?",
+                (id, MAX_TELLING_FILES),
+            )
+            return Unclaimed(last, [file for (file,) in files])
+    return None
+
+
+def claim(db: Connection, repository: Project) -> None:
+    """Give a repository what was known by its path. From now on the path says nothing."""
+    folder = FOLDER + repository.id
+    settle(db, replace(repository, marks=(*repository.marks, folder)))
+    db.execute("DELETE FROM project_marks WHERE mark = ?", (folder,))
+
+
+def join(db: Connection, ids: list[str]) -> str:
+    """Clues hold the id, so the largest keeps its own and the others' turns are derived again."""
+    if len(ids) == 1:
+        return ids[0]
+    kept = max(ids, key=lambda id: count_turns(db, id))
+    for id in set(ids) - {kept}:
+        moved = db.execute(
+            "SELECT t.seq FROM sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
+            " WHERE project = ?1 AND closed UNION"
+            " SELECT seq FROM visits CROSS JOIN turns ON seq = turn WHERE project = ?1 AND closed",
+            (id,),
+        )
+        for (turn,) in moved.fetchall():
+            derivations.mark(db, turn, Urgency.IMPORTED)
+        for table in ("sessions", "visits", "project_marks"):
+            db.execute(f"UPDATE OR REPLACE {table} SET project = ? WHERE project = ?", (kept, id))
+    return kept
+
+
+def count_turns(db: Connection, id: str) -> int:
+    query = (
+        "SELECT (SELECT count(*) FROM sessions AS s CROSS JOIN turns ON session = s.seq"
+        " WHERE project = ?1) + (SELECT count(DISTINCT turn) FROM visits WHERE project = ?1)"
+    )
+    return int(db.execute(query, (id,)).fetchone()[0])
+
+
+def roots_to_survey(db: Connection, since: float) -> list[str]:
+    """Working trees used since then, and those of projects whose first commit is unknown."""
+    rows = db.execute(
+        f"SELECT root FROM ({PLACES}) AS p WHERE root != '' GROUP BY project, root"
+        " HAVING max(active) > ? OR NOT EXISTS (SELECT 1 FROM project_marks"
+        "  WHERE project = p.project AND mark GLOB 'history:*') ORDER BY max(active) DESC",
+        (since,),
+    )
+    return list(dict.fromkeys(root for (root,) in rows))
+
+
+def listing(db: Connection) -> list[Listed]:
+    """Across datasets, the latest first."""
+    found: dict[str, Listed] = {}
+    rows = db.execute(
+        f"SELECT project, name, root, max(active) FROM ({PLACES}) WHERE project != ''"
+        " GROUP BY project, root ORDER BY 4 DESC"
+    )
+    for id, name, root, active in rows.fetchall():
+        if id not in found:
+            kinds = sorted({mark.partition(":")[0] for mark in marks_of(db, id)})
+            found[id] = Listed(id, name, [], count_turns(db, id), active, kinds)
+        found[id].folders += [root] if root else []
+    return list(found.values())
+
+
+def place_step(
+    db: Connection, turn: int, home: Project, step: Step, here: Project, others: list[Project]
+) -> Step:
+    """Name a step's files as its chat's `home` would, and note which other projects it changed.
+
+    They arrive named from `here`, the working tree that the step ran in.
+    """
+    if not others and here.root == home.root:
+        return step
+    trees = sorted([here, *others], key=lambda tree: -len(tree.root))
+    files = []
+    for file in step.files:
+        whole = join_paths(here.root, file)
+        tree = next((tree for tree in trees if tree.holds(whole)), home)
+        if tree.root != home.root and look_up(db, tree).id != home.id:
+            if step.ok and step.action in ("edit", "shell"):
+                add_visit(db, turn, tree)
+            tree = home
+        files.append(tree.relative(whole, "") if tree.holds(whole) else whole)
+    return replace(step, files=files)
+
+
+def add_visit(db: Connection, turn: int, project: Project) -> None:
+    visit = turn, project.root, settle(db, project), project.name
+    db.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?)", visit)
+
+
+def visited(db: Connection, turn: int) -> list[Project]:
+    query = "SELECT project, name, root FROM visits WHERE turn = ?"
+    return [Project(*row) for row in db.execute(query, (turn,))]
