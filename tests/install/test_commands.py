@@ -76,6 +76,39 @@ def test_doctor_tells_an_agent_that_was_left_out_from_one_installed_since(instal
     assert (problem.code, problem.fix) == ("not-wired", "run `cognee-memd setup --host codex`")
 
 
+def test_doctor_names_the_hooks_that_an_older_setup_did_not_install(installer):
+    installer.setup("claude-code")
+    file = installer.home.path / ".claude/settings.json"
+    settings = json.loads(file.read_text())
+    del settings["hooks"]["MessageDisplay"], settings["hooks"]["Interrupt"]
+    file.write_text(json.dumps(settings))
+
+    [problem] = installer.problems()
+    assert "fewer hooks" in problem.message
+    assert problem.message.endswith("lacks MessageDisplay, Interrupt")
+    installer.setup("claude-code")
+    assert installer.problems() == []
+    [group] = json.loads(file.read_text())["hooks"]["MessageDisplay"]
+    assert group["hooks"][0]["async"] is True
+
+
+def test_doctor_names_the_hooks_that_an_older_copy_of_the_plugin_lacks(installer):
+    claude, name = installer.home.path / ".claude", "cognee-memory@cognee-memd"
+    copy = claude / "plugins/cache/old"
+    shutil.copytree(CHECKOUT / "shims/.claude-plugin", copy / ".claude-plugin")
+    installed = {"plugins": {name: [{"installPath": str(copy)}]}}
+    (claude / "plugins/installed_plugins.json").write_text(json.dumps(installed))
+    (claude / "settings.json").write_text(json.dumps({"enabledPlugins": {name: True}}))
+    installer.setup("claude-code")
+    assert installer.problems() == []
+
+    manifest = copy / ".claude-plugin/plugin.json"
+    manifest.write_text(manifest.read_text().replace("SubagentStop", "Notification"))
+    [problem] = installer.problems()
+    assert problem.message.endswith("lacks SubagentStop")
+    assert problem.fix == f"run `claude plugin update {name}`"
+
+
 @pytest.mark.parametrize(
     ("name", "old", "new", "code"),
     [

@@ -10,6 +10,7 @@ import pytest
 
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.outbox.courier import backoff_after
+from tests.capture.test_sayings import say_everything
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.server.fake import HANG_UP, Reply, answer_of
 from tests.server.launching import (
@@ -39,6 +40,19 @@ def import_history(home, entries):
     turns = [{"id": f"t{n}", "answer": "Done.", "tools": tools} for n in range(entries // 50)]
     session = {"session": "old", "time": "2024-05-08T13:56:00Z", "turns": turns}
     home.cli("import", "-", "--no-wait", input=json.dumps(session))
+
+
+def test_a_turn_arrives_with_what_was_said_in_it_and_a_refusal_is_no_failure(connected, fake):
+    say_everything(connected.chat(), "text")
+    connected.call("sync")
+
+    [sent] = [entry for entry in fake.entries() if entry["type"] == "qa"]
+    for line in ("User (refusal): Refusal text", "Which queue?\nUser (dialog): Dialog text"):
+        assert line in sent["question"]
+    for line in ("Agent (plan): Plan", "Subagent (report): Report", "Agent (remark): Remark"):
+        assert line in sent["answer"]
+    assert "Failed" not in sent["answer"]
+    assert "error" not in [entry.get("status") for entry in fake.entries()]
 
 
 def test_a_turn_arrives_with_its_commands_files_and_source(connected, fake):

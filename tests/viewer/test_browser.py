@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
+from tests.capture.test_sayings import say_everything
 from tests.harness import DECISION, QUESTION, wait_for
 from tests.server.fake import FakeServer
 from tests.server.launching import use
@@ -98,6 +99,14 @@ def test_from_the_timeline_to_an_episode_its_file_and_back(page, lived_in):
     for title in (scenes.CAUSE, scenes.TRIGGER, "Timeline"):
         page.go_back()
         expect(page.locator("h1")).to_contain_text(title)
+
+
+def test_a_turn_shows_who_said_what_and_a_refusal_as_no_failure(page, home):
+    say_everything(home.chat("talk"), MARKUP)
+    enter(page, home)
+    record = visit(page, "turn", id=scenes.ids(home, "talk")[0]).locator(".record")
+    for text in ("User (refusal)", f"Refusal {MARKUP}", "Subagent (report)", "Bash refused"):
+        expect(record).to_contain_text(text)
 
 
 def test_injections_plots_and_the_project_choice(page, lived_in):

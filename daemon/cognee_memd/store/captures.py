@@ -21,6 +21,7 @@ from cognee_memd.store.sessions import Session
 
 MAX_ANSWER_CHARS = 200_000  # of all the answers that one turn gathers
 CLOCK_SLACK_SECONDS = 0.5
+SCHEDULED_PREFIX_CHARS = 500  # a host may shorten a long prompt in its list
 
 
 class Stored(Struct):
@@ -87,7 +88,7 @@ def note_scheduled(db: Connection, session: Session, prompts: list[str]) -> None
 
 
 def digest(prompt: str) -> str:
-    return hashlib.sha256(prompt.encode()).hexdigest()[:16]
+    return hashlib.sha256(prompt[:SCHEDULED_PREFIX_CHARS].encode()).hexdigest()[:16]
 
 
 def turn_of(db: Connection, session: Session, record: Record) -> Row | None:

@@ -310,7 +310,8 @@ def count_local_only(db: Connection, server: str, dataset: str) -> int:
 def local_history(db: Connection, server: str, dataset: str) -> History:
     row = db.execute(
         "SELECT count(DISTINCT s.seq), count(DISTINCT e.turn), count(*), total(iif(e.step IS NULL,"
-        " (SELECT length(prompt) + length(answer) FROM turns WHERE seq = e.turn),"
+        " (SELECT length(prompt) + length(answer) FROM turns WHERE seq = e.turn)"
+        " + (SELECT total(length(text)) FROM sayings WHERE turn = e.turn),"
         " (SELECT length(input) + length(output) FROM steps WHERE seq = e.step))),"
         f" coalesce(max(e.seq), 0) {LOCAL_ONLY}",
         {"server": server, "dataset": dataset},

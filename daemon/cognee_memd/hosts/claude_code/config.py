@@ -121,9 +121,22 @@ class ClaudeCode(AgentConfig):
             if plugin != OUR_PLUGIN:
                 fix = f"run `claude plugin disable {plugin}`"
                 yield self.double_wiring(f"cognee's own plugin ({plugin})", fix)
+            elif lacking := self._hooks_that_the_plugin_lacks(plan):
+                message = f"{plugin} has fewer hooks than this release wants: it lacks {lacking}"
+                yield Problem("stale-wiring", message, f"run `claude plugin update {plugin}`")
         if self._read(plan).get(("disableAllHooks",)) is True:
             fix = f"remove disableAllHooks from {self.settings_file}"
             yield Problem("hooks-disabled", "Claude Code runs no hooks", fix)
+
+    def _hooks_that_the_plugin_lacks(self, plan: Plan) -> str:
+        """Claude Code keeps a copy of the plugin, which our upgrades do not reach."""
+        installed = plan.json(self.folder / "plugins/installed_plugins.json")
+        copy = installed.get(("plugins", OUR_PLUGIN, 0, "installPath"))
+        if not isinstance(copy, str):
+            return ""
+        hooks = plan.json(Path(copy, ".claude-plugin/plugin.json")).get(("hooks",))
+        present = hooks if isinstance(hooks, dict) else HOST.events
+        return ", ".join(event for event in HOST.events if event not in present)
 
     def _plugins(self, plan: Plan) -> list[str]:
         enabled = self._read(plan).get(("enabledPlugins",))
