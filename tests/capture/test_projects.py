@@ -1,8 +1,11 @@
+import fcntl
 import json
 import shutil
+import signal
 import sqlite3
 import time
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -41,11 +44,11 @@ def decide(home, root, file="checkout.py", cwd=None, new="RETRIES = 2"):
     """A chat that begins in `root` and edits a file from `cwd`."""
     chat = home.chat(cwd=root)
     chat.prompt_id = "first"
-    chat.send("UserPromptSubmit", prompt=DECISION)
+    chat.fire("UserPromptSubmit", prompt=DECISION)
     chat.cwd = cwd or root
     edit = {"file_path": str(chat.cwd / file), "old_string": "RETRIES = 3", "new_string": new}
-    chat.send("PostToolUse", tool_name="Edit", tool_input=edit, tool_use_id="1", tool_response={})
-    chat.send("Stop", last_assistant_message="Done.")
+    chat.fire("PostToolUse", tool_name="Edit", tool_input=edit, tool_use_id="1", tool_response={})
+    chat.fire("Stop", last_assistant_message="Done.")
 
 
 def explains(home, root, file="checkout.py"):
@@ -199,6 +202,8 @@ def test_a_change_belongs_to_the_repository_that_holds_its_file(home, moves):
     assert (explains(home, shop), explains(home, blog)) == (False, True)
     assert explains(home, shop, "../journal/checkout.py")
     assert REASON in brief(home, blog)
+    (episode,) = home.call("why", target="checkout.py", cwd=str(blog))["episodes"]
+    assert [file["state"] for file in episode["files"]] == [""]
 
 
 def test_the_rules_of_the_repository_that_holds_a_file_apply(home):
@@ -297,3 +302,49 @@ def test_an_event_spooled_before_a_move_reaches_its_project(cold_home):
     cold_home.cli("search", "retries")
 
     assert REASON in brief(cold_home, moved)
+
+
+def test_an_empty_git_folder_does_not_split_a_project(home):
+    root = repository(home)
+    (root / "src/.git").mkdir(parents=True)
+    decide(home, root / "src", "../checkout.py")
+
+    assert explains(home, root)
+    assert [each["folders"] for each in home.json("projects")] == [[str(root)]]
+
+
+def test_notes_stay_known_or_forgotten_in_a_renamed_folder(home):
+    root = repository(home)
+    (root / "MEMORY.md").write_text("- Deploys need the VPN.\n- Invoices round half up.\n")
+    home.cli("import", "MEMORY.md", cwd=root)
+    home.call("forget", ids=[home.call("search", query="invoices")[0]["id"]])
+    home.cli("import", "MEMORY.md", cwd=root.rename(home.path / "store"))
+
+    assert home.status()["stored"]["turns"] == 1
+
+
+@contextmanager
+def stalled(file):
+    """Whoever opens a leased file waits. Yields a check that somebody does."""
+    before = signal.signal(signal.SIGIO, signal.SIG_IGN)
+    try:
+        with file.open() as held:
+            fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+            yield lambda: fcntl.fcntl(held, fcntl.F_GETLEASE) != fcntl.F_WRLCK
+    finally:
+        signal.signal(signal.SIGIO, before)
+
+
+@pytest.mark.skipif(not hasattr(fcntl, "F_SETLEASE"), reason="leases are Linux's")
+@pytest.mark.parametrize("through", ["hook", "command"])
+def test_a_stalled_project_holds_up_no_other(home, through):
+    shop, blog = repository(home), repository(home, "blog")
+    decide(home, shop)
+    with ThreadPoolExecutor() as pool, stalled(blog / ".git/HEAD") as is_awaited:
+        if through == "hook":
+            pool.submit(home.chat(cwd=blog).send, "SessionStart", source="startup")
+        else:
+            pool.submit(explains, home, blog)
+        wait_for(is_awaited)
+
+        assert REASON in brief(home, shop)

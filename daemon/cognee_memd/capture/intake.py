@@ -57,7 +57,6 @@ class Intake:
     def __init__(self, state: StateFolder, launches: Launches, problems: Problems) -> None:
         self._problems = problems
         self._launches = launches
-        self.may_be_slow = False  # some launch has redaction patterns of its own
         self._known: dict[tuple[str, str], tuple[Agent | None, Project]] = {}
         self._first_roots = FirstRoots(state)
         self.pieces: Pieces[Arrival] = Pieces()
@@ -96,7 +95,6 @@ class Intake:
         resolve = partial(self._launches.resolve, env, root, host.mode_variable, shared)
         visited = scrub.trees_visited([event.step], event.cwd, project) if event.step else []
         settings = resolve([tree.root for tree in (project, *visited)])
-        self.may_be_slow |= bool(settings.capture.redact_patterns)
         drop_unwanted(event, settings)
         branch = ""
         try:

@@ -5,10 +5,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
@@ -108,9 +110,17 @@ def read(
 ) -> Iterator[tuple[Kind, Item]]:
     """One file that cannot be read does not stop the others."""
     try:
-        yield from sources.read(source, here, advance)
+        yield from sources.read(source, here, advance, under_first_name)
     except (UserError, OSError) as error:
         yield "export", Item(0, Fault(getattr(error, "strerror", None) or str(error)))
+
+
+@cache
+def under_first_name(project: Project) -> Project:
+    """So that documents keep their ids in a renamed folder, or in a second clone."""
+    if not project.marks:
+        return project
+    return replace(project, name=Client().call("import.name", cwd=project.root))
 
 
 def wait_for_embeddings(patience: float) -> int:

@@ -6,6 +6,7 @@ from os.path import join
 
 import anyio
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.jobs import Changes
 from cognee_memd.base.problems import Problems
@@ -63,7 +64,7 @@ class CodeGraph:
         repository = self._repositories.get(root)
         if repository is None or not grammar_of(path) or not path.isprintable():
             return None
-        rules = self._settings(repository).capture
+        rules = (await self._settings(repository)).capture
 
         def is_allowed(path: str) -> bool:
             return not is_denied_name(join(root, path), denied_paths + rules.denied_paths)
@@ -71,7 +72,7 @@ class CodeGraph:
         if not rules.readable or not is_allowed(path):
             return None
         file = await self._store.read(codegraph.neighbourhood, repository.seq, path, NEIGHBOURS)
-        if file and file.stamp.partition("@")[0] != stamp_of(join(root, path)):
+        if file and file.stamp.partition("@")[0] != await on_disk(stamp_of, join(root, path)):
             self._notice_change(root)  # in case its folder has no watch
             return None
         return (summarise(file, is_allowed) or None) if file else None
@@ -85,11 +86,11 @@ class CodeGraph:
 
     async def add(self, root: str, env: Mapping[str, str]) -> int:
         """Index a repository under this launch's rules, and return how many files were parsed."""
-        settings = self._launches.resolve(env, root)
+        settings = await on_disk(self._launches.resolve, env, root)
         settings.require_readable_rules()
         launch = {name: env[name] for name in STORED_VARIABLES if name in env}
         patterns = {}
-        filed = self._launches.resolve(launch, root).capture.redact_patterns
+        filed = (await on_disk(self._launches.resolve, launch, root)).capture.redact_patterns
         if settings.capture.redact_patterns != filed:
             launch[HAD_PATTERNS], patterns = "yes", {PATTERNS: env[PATTERNS]}
         await self.repositories()
@@ -113,7 +114,7 @@ class CodeGraph:
         async with self._one_indexer:
             if (repository := self._repositories.get(root)) is None:
                 return
-            if is_repository(root):
+            if await on_disk(is_repository, root):
                 # A database that was damaged has been replaced by one without this row.
                 stored = {k: value for k, value in repository.launch.items() if k != PATTERNS}
                 repository.seq = await self._store.write(codegraph.add, root, stored)
@@ -138,7 +139,7 @@ class CodeGraph:
                     self._problems.report("code-graph", message, error.fix, root)
 
     async def _refresh(self, repository: Repository, in_background: bool) -> int:
-        root, settings = repository.root, self._settings(repository)
+        root, settings = repository.root, await self._settings(repository)
         rule_files = (str(settings.env_file), REPOSITORY_SETTINGS, ".git/info/exclude")
         watched = Watched(frozenset({root}), frozenset(join(root, file) for file in rule_files))
         try:
@@ -171,5 +172,5 @@ class CodeGraph:
         self._watcher.drop(repository.root)
         self._problems.clear("code-graph", repository.root)
 
-    def _settings(self, repository: Repository) -> Settings:
-        return self._launches.resolve(repository.launch, repository.root)
+    async def _settings(self, repository: Repository) -> Settings:
+        return await on_disk(self._launches.resolve, repository.launch, repository.root)

@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.recall.service import Context
 from cognee_memd.settings import Settings
 
@@ -34,9 +35,9 @@ class Chats:
     def latest(self) -> str:
         return next(reversed(self._recent), "")
 
-    def settings_for(self, name: str) -> Settings | None:
+    async def settings_for(self, name: str) -> Settings | None:
         chat = self._recent.get(name)
-        return chat.current_settings() if chat else None
+        return await on_disk(chat.current_settings) if chat else None
 
     def drop_undelivered(self) -> None:
         """It may quote something that has just been forgotten."""

@@ -9,6 +9,7 @@ import anyio
 from msgspec.structs import replace
 
 from cognee_memd.base import lineage
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.lineage import Lineage
 from cognee_memd.base.project import Project, birth, find_project, git_folders, has_history
 from cognee_memd.daemon.deriver import Deriver
@@ -72,7 +73,7 @@ class Projects:
     async def _survey(self) -> None:
         """Look at each working tree that may have news, such as a first commit."""
         roots = await self._store.read(projects.roots_to_survey, time.time() - RECENT_SECONDS)
-        for found in await anyio.to_thread.run_sync(repositories_at, roots, abandon_on_cancel=True):
+        for found in await on_disk(repositories_at, roots):
             await self._note(found)
 
     async def _learn(self, found: Project) -> bool:
@@ -85,14 +86,12 @@ class Projects:
         return changed
 
     async def _note(self, found: Project) -> bool:
-        asked = await anyio.to_thread.run_sync(self._ask, found, abandon_on_cancel=True)
+        asked = await on_disk(self._ask, found)
         if asked is None:
             return False
         found = replace(found, marks=found.marks + asked.lineage.marks)
         earlier = await self._store.read(projects.unclaimed, found.id)
-        if earlier is not None and await anyio.to_thread.run_sync(
-            is_heir, found.root, asked, earlier
-        ):
+        if earlier is not None and await on_disk(is_heir, found.root, asked, earlier):
             await self._store.write(projects.claim, found)
         elif (await self._store.read(projects.look_up, found)).lacks:
             await self._store.write(projects.settle, found)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import anyio
 
 from cognee_memd.base.project import Project
+from cognee_memd.episodes.derivation import owner_of
 from cognee_memd.episodes.episode import Episode
 
 MAX_HASHED_BYTES = 1 << 20
@@ -43,11 +44,20 @@ async def mark_files(episodes: Iterable[Episode | None], here: Project) -> None:
 
 def read_states(episodes: list[Episode], here: Project) -> None:
     for episode in episodes:
-        root = here.root if episode.first.project == here.id else episode.first.root
-        if os.path.isdir(root):
-            for file in episode.files[:MAX_CHECKED_FILES]:
+        for file in episode.files[:MAX_CHECKED_FILES]:
+            root, name = place_now(file.path, episode, here)
+            if os.path.isdir(root):
                 then = episode.fingerprints.get(file.path)
-                file.state = state_of(os.path.join(root, file.path), then, episode.ended)
+                file.state = state_of(os.path.join(root, name), then, episode.ended)
+
+
+def place_now(path: str, episode: Episode, here: Project) -> tuple[str, str]:
+    """This working tree if the file is this project's, or else the one that the chat began in."""
+    for turn in episode.turns:
+        project, name = owner_of(path, turn)
+        if project == here.id != turn.project:
+            return here.root, name
+    return here.root if episode.first.project == here.id else episode.first.root, path
 
 
 def state_of(path: str, then: str | None, ended: float) -> str:

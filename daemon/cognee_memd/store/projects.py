@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from cognee_memd.base.project import Project, has_history
 from cognee_memd.domain.events import Step
+from cognee_memd.domain.export_lines import DOCUMENTS
 from cognee_memd.store import derivations
 from cognee_memd.store.derivations import Urgency
 
@@ -161,6 +162,13 @@ def count_turns(db: Connection, id: str) -> int:
         " WHERE project = ?1) + (SELECT count(DISTINCT turn) FROM visits WHERE project = ?1)"
     )
     return int(db.execute(query, (id,)).fetchone()[0])
+
+
+def name_in_documents(db: Connection, project: Project) -> str:
+    """A note's or a record's id is made from its project's name, so the first name is kept."""
+    query = "SELECT project_name FROM sessions WHERE project = ? AND host IN (?, ?) ORDER BY seq"
+    row = db.execute(query, (project.id, *DOCUMENTS)).fetchone()
+    return str(row[0]) if row else project.name
 
 
 def roots_to_survey(db: Connection, since: float) -> list[str]:

@@ -97,7 +97,10 @@ def files_under(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
 
 
 def read(
-    source: Source, here: Project, advance: Callable[[int], None]
+    source: Source,
+    here: Project,
+    advance: Callable[[int], None],
+    as_stored: Callable[[Project], Project],
 ) -> Iterator[tuple[Kind, Item]]:
     path, kind = source.path, source.kind
     items: Iterable[Item]
@@ -105,7 +108,7 @@ def read(
         items = commits.read(path, lambda: advance(COMMIT_BYTES))
         yield from ((kind, item) for item in items)
     elif kind and kind in DOCUMENTS:
-        items = documents.read(path, kind, project_of(path, here), source.named)
+        items = documents.read(path, kind, as_stored(project_of(path, here)), source.named)
         yield from ((kind, item) for item in items)
         advance(source.size)
     else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.agents import ancestors
@@ -36,7 +37,7 @@ class Callers:
     projects: Projects
 
     async def identify(self, params: CallerParams) -> Caller:
-        project = find_project(params.cwd.replace("\0", ""))
+        project = await on_disk(find_project, params.cwd.replace("\0", ""))
         try:
             project = await self.projects.identify(project)
             session = calling_session(await self.store.read(sessions.live), params.pid, project)
@@ -47,9 +48,11 @@ class Callers:
         host = HOSTS.get(session.host) if session else None
         shared = bool(host and host.stale_environment and session and session.idle_limit)
         mode_variable = host.mode_variable if host else ""
-        settings = self.launches.resolve(params.env, project.root, mode_variable, shared)
+        settings = await on_disk(
+            self.launches.resolve, params.env, project.root, mode_variable, shared
+        )
         if session and params.as_chat and "COGNEE_PLUGIN_DATASET" not in params.env:
-            settings = self.chats.settings_for(session.name) or replace(
+            settings = await self.chats.settings_for(session.name) or replace(
                 settings, dataset=session.dataset
             )
         dataset = check_dataset(params.dataset) if params.dataset else switched or settings.dataset

@@ -5,6 +5,7 @@ import os
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import find_project
 from cognee_memd.codegraph.service import CodeGraph
@@ -53,11 +54,11 @@ class Summary(Struct):
 
 
 async def add(params: PathParams, store: Store, graph: CodeGraph) -> Added:
-    path = whole_path(params)
-    if not exists(path):
+    path = await on_disk(whole_path, params)
+    if not await on_disk(exists, path):
         raise UserError(f"{path} does not exist", "give a folder in a git repository")
-    root = find_project(path).root
-    if not is_repository(root):
+    root = (await on_disk(find_project, path)).root
+    if not await on_disk(is_repository, root):
         raise UserError(f"{path} is not in a git repository", "run `git init` there first")
     parsed = await graph.add(root, params.env)
     for entry in await list_indexed(params, store, graph):
@@ -78,15 +79,16 @@ async def list_indexed(params: CallerParams, store: Store, graph: CodeGraph) -> 
 
 
 async def progress(params: PathParams, graph: CodeGraph) -> Progress:
-    refresh = graph.running.get(find_project(whole_path(params)).root)
+    project = await on_disk(find_project, await on_disk(whole_path, params))
+    refresh = graph.running.get(project.root)
     return Progress(refresh.read, refresh.total) if refresh else Progress(0, 0)
 
 
 async def remove(params: PathParams, graph: CodeGraph) -> Removed:
-    path = whole_path(params)
+    path = await on_disk(whole_path, params)
     await graph.repositories()
     # A path that is mistyped must not stand for the repository around it.
-    root = find_project(path).root if exists(path) else path
+    root = (await on_disk(find_project, path)).root if await on_disk(exists, path) else path
     if not graph.covers(root):
         raise UserError(f"{root} is not indexed", "`cognee-memd index --list` shows what is")
     await graph.remove(root)
@@ -94,17 +96,17 @@ async def remove(params: PathParams, graph: CodeGraph) -> Removed:
 
 
 async def show(params: PathParams, store: Store, launches: Launches, graph: CodeGraph) -> Summary:
-    whole = whole_path(params)
-    project = find_project(whole)
-    root, path = project.root, project.relative(whole, "")
+    whole = await on_disk(whole_path, params)
+    project = await on_disk(find_project, whole)
+    root, path = project.root, await on_disk(project.relative, whole, "")
     repositories = {each.root: each.seq for each in await graph.repositories()}
     if root not in repositories:
         raise not_indexed(root)
-    if not exists(whole):
+    if not await on_disk(exists, whole):
         raise UserError(f"{whole} does not exist")
     if not grammar_of(path):
         raise UserError(f"{path} is not a source file", f"these are read: {' '.join(GRAMMARS)}")
-    settings = launches.resolve(params.env, root)
+    settings = await on_disk(launches.resolve, params.env, root)
     settings.require_readable_rules()
     denied = settings.capture.denied_paths
     if summary := await graph.describe(root, path, denied):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import anyio
 from msgspec.structs import replace
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
@@ -32,7 +33,6 @@ from cognee_memd.store.sessions import Session
 
 log = logging.getLogger(__name__)
 
-INLINE_PAYLOAD_BYTES = 32 << 10  # larger ones are read off the event loop
 # A prompt cannot wait out a busy writer. Other events can: their context goes with the next one.
 WRITER_SECONDS = {"prompt": 0.75}
 RECALL_SECONDS = {"start": 2.0, "prompt": 2.0}
@@ -69,10 +69,7 @@ class Hooks:
         try:
             if params.host.endswith(STATUS_LINE_SUFFIX):
                 return HookResult((await self._status_line(params)).encode())
-            if len(params.payload) <= INLINE_PAYLOAD_BYTES and not self.intake.may_be_slow:
-                arrival = self.intake.receive(params)
-            else:
-                arrival = await anyio.to_thread.run_sync(self.intake.receive, params)
+            arrival = await on_disk(self.intake.receive, params)
         except UserError as error:
             log.warning("a hook's event was refused: %s", error)
             return HookResult()
@@ -80,7 +77,7 @@ class Hooks:
             return HookResult()
 
         if self.intake.pieces:
-            for remark in await anyio.to_thread.run_sync(self.intake.cut_short_by, arrival):
+            for remark in await on_disk(self.intake.cut_short_by, arrival):
                 if remark.record.matters:
                     await self.recorder.record(remark.record)
 
@@ -169,7 +166,7 @@ class Hooks:
         payload, env = decode_payload(params), params.environment()
         settings = self.launches.resolve(env)
         name = settings.session_name or str(payload.get("session_id"))
-        settings = self.chats.settings_for(name) or settings
+        settings = await self.chats.settings_for(name) or settings
         if not settings.statusline:
             return ""
         problems = [*settings.problems, *self.problems.current()]

@@ -55,7 +55,7 @@ class Inspector:
             report.server = await self.remote.status(settings)
             report.pending += report.server.pending
         for name in [self.chats.latest, *(session.id for session in report.sessions)]:
-            if launch := self.chats.settings_for(name):
+            if launch := await self.chats.settings_for(name):
                 report.problems += launch.problems
         report.problems = list(dict.fromkeys(report.problems + self.problems.current()))
         report.notes = self.problems.notes()

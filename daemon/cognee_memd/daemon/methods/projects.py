@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.daemon.deriver import Deriver
@@ -60,7 +61,7 @@ async def join(params: JoinParams, projects: Projects, store: Store, deriver: De
     listed = {each.id: each for each in await store.read(stored.listing)}
     chosen = []
     for name in params.projects:
-        meant = named(name, params.cwd, listed)
+        meant = await on_disk(named, name, params.cwd, listed)
         if isinstance(meant, Listed):
             chosen.append(meant)
             continue
@@ -93,4 +94,8 @@ def named(name: str, cwd: str, listed: dict[str, Listed]) -> Listed | Project:
     return found[0]
 
 
-METHODS = {"projects": list_projects, "projects.join": join}
+async def name_for_import(params: CallerParams, callers: Callers, store: Store) -> str:
+    return await store.read(stored.name_in_documents, (await callers.identify(params)).project)
+
+
+METHODS = {"projects": list_projects, "projects.join": join, "import.name": name_for_import}

@@ -75,7 +75,8 @@ async def switch_dataset(
     if name == session.dataset:
         return switched
     if session.server:
-        await remote.require_writable(chats.settings_for(session.name) or caller.settings, name)
+        launch = await chats.settings_for(session.name)
+        await remote.require_writable(launch or caller.settings, name)
     await store.write(sessions.switch_dataset, session.seq, name, time.time())
     try:
         await scheduler.sync_now(session.seq)

@@ -8,6 +8,7 @@ import anyio
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture.recorder import Recorder
@@ -87,8 +88,8 @@ async def import_lines(
     caller = await callers.identify(params)
     if params.kind in TRANSCRIPTS:
         await recorder.drain()  # the same turns may be waiting in the spool
-        params = replace(params, lines=await anyio.to_thread.run_sync(with_visits, params.lines))
-    screens = screens_for(caller, params, launches)
+        params = replace(params, lines=await on_disk(with_visits, params.lines))
+    screens = await on_disk(screens_for, caller, params, launches)
     clean, faults = await anyio.to_thread.run_sync(screen_all, screens, params)
     outcomes: dict[int, Outcome] = dict.fromkeys(faults, "refused")
 
