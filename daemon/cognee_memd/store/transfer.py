@@ -1,13 +1,13 @@
 """Whole turns in and out, for `import` and `export`."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from sqlite3 import Connection
 
 from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
-from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import (
     DOCUMENTS,
     Kind,
@@ -18,8 +18,8 @@ from cognee_memd.domain.export_lines import (
     moment,
 )
 from cognee_memd.domain.records import Origin
-from cognee_memd.domain.turns import Turn, make_id
-from cognee_memd.store import derivations, projects, sessions, turns
+from cognee_memd.domain.turns import Turn
+from cognee_memd.store import derivations, gaps, projects, sessions, turns
 from cognee_memd.store.derivations import Urgency
 
 WRITE_SECONDS = 0.003  # hooks queue behind a write
@@ -132,6 +132,7 @@ def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind
         bind_key(db, stored.session_seq, stored.seq, line)
     else:
         newer = behind and not (ahead and (closed or line.open))
+        newer = newer and not gaps.was_split(db, stored, line)
     # What hooks have stored is theirs to finish, and may be on its way to a server.
     session = sessions.get(db, stored.session_seq)
     if not newer or session.ended is None or session.entries or session.server:
@@ -168,40 +169,14 @@ def is_same_call(one: Step, other: Step) -> bool:
 
 
 def complete(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outcome:
-    """Give a stored turn the marks and words that it lacks. Nothing is queued for a server."""
-    changed = add_marks(db, stored.seq, line)
+    """Give a stored turn what it lacks. Nothing is queued for a server."""
+    changed = add_marks(db, stored.seq, line) | gaps.mark_refusals(db, stored, line)
     # While the turn goes on, hooks may yet bring the same words.
     if closed or sessions.get(db, stored.session_seq).ended is not None:
-        for saying in unheard(db, stored, line):
-            turns.add_saying(db, stored.seq, saying, stored.time)
-            changed = True
-    refused = [(stored.seq, step.call_id, step.input) for step in line.steps if step.refused]
-    query = (
-        "UPDATE steps SET refused = 1, output = ''"
-        " WHERE turn = ? AND call_id = ? AND input = ? AND NOT (ok OR refused)"
-    )
-    changed |= db.executemany(query, refused).rowcount > 0
+        changed |= gaps.fill(db, stored, line)
     if changed and closed:
         derivations.mark(db, stored.seq, Urgency.IMPORTED)
     return "updated" if changed else "known"
-
-
-def unheard(db: Connection, stored: Turn, line: TurnLine) -> Iterator[Saying]:
-    # Format 1 made a turn of each message typed mid-turn. It may have been forgotten since.
-    split_off = make_id(line.session, f"{line.key}#1")
-    if db.execute("SELECT 1 FROM forgotten WHERE id = ?", (split_off,)).fetchone():
-        return
-    heard = "".join(f"\n{saying.text}\n" for saying in stored.said)
-    places = {step.call_id: at for at, step in enumerate(stored.steps, 1) if step.call_id}
-    query = "SELECT 1 FROM turns WHERE session = ? AND prompt = ?"
-    for saying in line.sayings:
-        is_turn = saying.occasion == "prompt" and (
-            db.execute(query, (stored.session_seq, saying.text)).fetchone()
-        )
-        if not (is_turn or f"\n{saying.text}\n" in heard):
-            before = (places.get(step.call_id) for step in reversed(line.steps[: saying.place]))
-            place = next(filter(None, before), min(saying.place, len(stored.steps)))
-            yield replace(saying, place=place)
 
 
 def add_marks(db: Connection, turn: int, line: TurnLine) -> bool:

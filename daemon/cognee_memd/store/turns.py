@@ -124,14 +124,18 @@ def add(
 
 
 def add_step(db: Connection, session: int, turn: int, step: Step, time: float) -> None:
+    query = "INSERT INTO entries (session, turn, step) VALUES (?, ?, ?)"
+    db.execute(query, (session, turn, add_local_step(db, turn, step, time)))
+
+
+def add_local_step(db: Connection, turn: int, step: Step, time: float) -> int | None:
+    """With no entry, so no server is sent it."""
     files = msgspec.json.encode(step.files).decode()
-    added = db.execute(
+    return db.execute(
         f"INSERT INTO steps (turn, time, {STEP_COLUMNS}) VALUES"
         " (:turn, :time, :tool, :action, :input, :output, :ok, :files, :call_id, :refused)",
         msgspec.structs.asdict(step) | {"turn": turn, "time": time, "files": files},
-    )
-    query = "INSERT INTO entries (session, turn, step) VALUES (?, ?, ?)"
-    db.execute(query, (session, turn, added.lastrowid))
+    ).lastrowid
 
 
 def has_call(db: Connection, turn: int, call_id: str) -> bool:

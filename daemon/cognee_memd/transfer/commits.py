@@ -12,11 +12,13 @@ from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.git import GIT, git_environment
+from cognee_memd.base.lineage import lineage_of
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.scrub import MAX_FILES
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import Item, TurnLine, moment
 from cognee_memd.domain.turns import make_id
+from cognee_memd.text.commit_messages import SIGN_OFF
 
 HOST = "git"
 ID_DIGITS = 12
@@ -28,7 +30,6 @@ LOG = (
     *("--format=%x01%H %at %P%n%B", "HEAD", "--"),
 )
 COMMIT = re.compile(r"\n?\x01([0-9a-f]{40,64}) (\d{0,10})\d* ([0-9a-f ]*)\n")
-SIGN_OFF = re.compile(r"^(?:[\w-]{1,40}-by|Cc|Change-Id): .*\n?", re.IGNORECASE | re.MULTILINE)
 TRAILER = re.compile(r"([A-Za-z][\w-]{0,40})(?:: | (?=#\d))(.+(?:\n[ \t]+.+)*)(?:\n|\Z)")
 PICKED = re.compile(r"^\(cherry picked from commit \w+\)$\n?", re.MULTILINE)
 REFERENCE = re.compile(r"#\d|[A-Z]+-\d|[0-9a-f]{7,}\b|\w+://")
@@ -53,18 +54,24 @@ def count(folder: Path) -> int:
 
 
 def read(folder: Path, advance: Callable[[], None]) -> Iterator[Item]:
-    project = replace(find_project(os.path.abspath(folder)), branch="")
+    project = find_project(os.path.abspath(folder))
+    # The daemon may not know this clone yet, and must not take its rebased commits for new.
+    marks = (*project.marks, *lineage_of(project.root).marks)
+    project = replace(project, branch="", marks=marks)
     seen: Counter[str] = Counter()
+    shallow = git(folder, "rev-parse", "--is-shallow-repository").communicate()[0] == b"true\n"
     with git(folder, *LOG) as log:
         assert log.stdout
-        turn = None
+        turn, lists_changes = None, True
         for field in fields(log.stdout):
             if commit := COMMIT.match(field):
                 if turn:
                     yield keyed(turn, seen)
                 advance()
                 turn = turn_of(commit, project)
-            elif turn and (path := field.removeprefix("\n")):
+                # Where a shallow clone is cut off, git lists every file as added.
+                lists_changes = bool(commit[3]) or not shallow
+            elif turn and lists_changes and (path := field.removeprefix("\n")):
                 turn.steps = turn.steps or [Step(tool="Edit", action="edit")]
                 if len(turn.steps[0].files) < MAX_FILES:
                     turn.steps[0].files.append(path)

@@ -108,6 +108,8 @@ def parse_time(value: str | float) -> datetime | None:
         time = datetime.fromisoformat(value.strip().upper())
     except ValueError:
         return None
+    if len(value.strip()) <= len("2024-05-08"):  # local noon, so that it is shown as that day
+        return time.replace(hour=12).astimezone() if time.year >= 1970 else None
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
