@@ -163,6 +163,12 @@ def test_dialogs_plans_reports_and_commits_come_out_of_their_calls(turns_of):
     assert [step.call_id for step in turn.steps if step.failed] == ["5"]
 
 
+def test_a_dialog_put_aside_for_a_talk_holds_no_words_of_the_users(turns_of):
+    told = f"{REFUSED}The user wants to clarify these questions.\nThis means..."
+    (turn,) = turns_of(row("user", "Go."), *call("1", "AskUserQuestion", {}, told, ok=False))
+    assert (turn.sayings, turn.steps[0].refused) == ([], True)
+
+
 def test_words_cut_short_by_esc_are_no_answer(turns_of):
     esc = row("user", "[Request interrupted by user]")
     (turn,) = turns_of(row("user", "Go."), row("assistant", "I drop the cache"), esc)

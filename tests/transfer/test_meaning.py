@@ -20,8 +20,9 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize("lead", ["**Never:**\n", "**Never**\n\n", "Never:\n", "## Never\n"])
-def test_each_item_keeps_the_words_that_lead_into_its_list(read, lead):
-    notes = read(f"{lead}- Run migrations against the live replica\n- Force-push\n")
+@pytest.mark.parametrize("mark", ["- ", "• ", "-\N{NO-BREAK SPACE}"])
+def test_each_item_keeps_the_words_that_lead_into_its_list(read, lead, mark):
+    notes = read(f"{lead}{mark}Run migrations against the live replica\n{mark}Force-push\n")
     assert [note.prompt for note in notes] == [
         "Never: Run migrations against the live replica",
         "Never: Force-push",

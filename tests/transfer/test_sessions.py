@@ -108,6 +108,13 @@ def test_a_file_from_another_editor_or_clock_reads_the_same(home, time):
     assert [(row["id"], row["time"]) for row in exported(home)] == [("7", "2024-05-08T13:56:00Z")]
 
 
+def test_a_bare_date_is_the_users_day_and_a_projects_name_may_differ_in_case(home):
+    text = lines(session(turn(7), time="2024-05-08", project=" Shop"))
+    bring(home, text, env={"TZ": "AAA+8"}, cwd=home.project())
+    (row,) = exported(home)
+    assert (row["time"], row["project"]["root"]) == ("2024-05-08T20:00:00Z", str(home.project()))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -37,6 +37,8 @@ def parse(line: bytes) -> dict[str, Any] | Fault | None:
     except UnicodeDecodeError:
         return Fault("the text is not UTF-8; save the file as UTF-8")
     except json.JSONDecodeError as error:
+        if text == "[":
+            return Fault("a JSON array begins here; write one object on each line instead")
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         return Fault(f"malformed JSON ({cause}); write one whole object on each line")
     except (ValueError, RecursionError):

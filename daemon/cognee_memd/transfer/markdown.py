@@ -37,7 +37,8 @@ def blocks(text: str) -> list[Block]:
     """Those at the top level, with a list's items in place of the list."""
     lines = text.split("\n")
     found: list[Block] = []
-    for token in PARSER.parse(TYPED_BULLET.sub(r"\1-", text)):
+    # Text copied from a web page has no-break spaces, after which a "-" or "#" would mean nothing.
+    for token in PARSER.parse(TYPED_BULLET.sub(r"\1-", text.replace("\xa0", " "))):
         type = token.type.removesuffix("_open")
         if type == "inline":
             found[-1].inlines.append(token.content)

@@ -14,13 +14,12 @@ from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.export_lines import Fault, Item, Name, TurnLine, moment
 from cognee_memd.hosts import json_lines
 from cognee_memd.hosts.adapter import as_json, as_text, paths_in
+from cognee_memd.hosts.claude_code import words
 from cognee_memd.hosts.claude_code.hooks import ACTIONS
 from cognee_memd.hosts.json_lines import Row
 
 HOST = "import"
 BAD_TIME = "`time` is not an ISO 8601 time; write it as 2024-05-08T13:56:00Z"
-REFUSAL = "The user doesn't want to proceed with this tool use."
-USER_SAID = "the user said:\n"
 MAX_SECONDS = 2**35  # anything later is in milliseconds, or no time at all
 
 
@@ -60,8 +59,9 @@ def convert(row: dict[str, Any], here: Project) -> Iterator[TurnLine | Fault]:
     if (time := parse_time(session.time)) is None:
         yield Fault(BAD_TIME)
         return
-    name = session.project or here.name
-    project = replace(here, branch="") if name == here.name else Project(name, name)
+    name = (session.project or "").strip() or here.name
+    is_here = name.casefold() == here.name.casefold()
+    project = replace(here, branch="") if is_here else Project(name, name)
     for position, fields in enumerate(session.turns, 1):
         try:
             turn = msgspec.convert(fields, Turn, strict=False)
@@ -94,11 +94,9 @@ def convert(row: dict[str, Any], here: Project) -> Iterator[TurnLine | Fault]:
 def add_call(line: TurnLine, tool: Tool) -> None:
     step = step_of(tool)
     line.steps.append(step)
-    if not step.ok and step.output.startswith(REFUSAL):
-        words = step.output.partition(USER_SAID)[2]
-        step.refused, step.output = True, ""
-        if not words.startswith("The user wants to clarify"):
-            line.sayings.append(Saying("user", "refusal", words, len(line.steps)))
+    if not step.ok and words.is_refusal(step.output):
+        said = words.refusal(step, {}, step.output).sayings
+        line.sayings += [replace(saying, place=len(line.steps)) for saying in said]
 
 
 def parse_time(value: str | float) -> datetime | None:

@@ -25,6 +25,8 @@ REFUSALS = (
     "[Request interrupted by user for tool use]",
 )
 USER_SAID = re.compile(r"(?s)[Tt]he user said:\n(.*?)(?:\n\nNote: The user's next message .*)?\Z")
+# The host's own text in the place of the user's, when they would rather talk than answer a dialog.
+WANTS_TO_TALK = "The user wants to clarify"
 SUBAGENT_TOOLS = ("Agent", "Task")
 
 
@@ -67,7 +69,8 @@ def refusal(step: Step, arguments: dict[str, Any], response: object) -> Refusal:
     step.ok, step.refused, step.output = False, True, ""
     plans = said_in_call(step.tool, arguments, None) if step.tool == "ExitPlanMode" else []
     sayings = [Saying("agent", "plan", plan.text, refused=True) for plan in plans]
-    if said := USER_SAID.search(text_in(response)):
+    said = USER_SAID.search(text_in(response))
+    if said and not said[1].startswith(WANTS_TO_TALK):
         sayings.append(Saying("user", "refusal", said[1]))
     return Refusal(step, sayings)
 

@@ -30,9 +30,9 @@ REFUSED = re.compile(
 )
 # What Codex itself tells the model in the user's role: instructions, or one whole element.
 CONTEXT = re.compile(
-    r"(?s)\s*(?:# AGENTS\.md instructions|<(\w+_\w+|skill)\b.*</\1>\s*\Z|</?image\b)"
+    r"(?s)\s*(?:# AGENTS\.md instructions|<([a-z]+_[a-z_]+|skill)\b.*</\1>\s*\Z|</?image\b)"
 )
-PLAN = re.compile(r"(?ms)^<proposed_plan>\s*(.*?)\s*^</proposed_plan>")
+PLAN = re.compile(r"(?ms)^<proposed_plan>(.*?)^</proposed_plan>")
 NO_META = (
     "its first line, the `session_meta` that names the chat, is missing; import the whole file"
 )
