@@ -286,6 +286,15 @@ def test_a_refused_call_or_a_commit_that_touches_a_denied_path_is_not_kept(home,
     assert not home.files_holding("zanzibar")
 
 
+def test_a_refused_call_follows_the_rules_of_the_repository_that_holds_its_file(home, chat):
+    blog = home.project("blog")
+    (blog / ".cognee-memd.conf").write_text("COGNEE_CAPTURE_DENY_PATHS=*.csv\n")
+    refuse(chat, "Write", {"file_path": str(blog / "readers.csv"), "content": "zanzibar"}, "no")
+
+    assert (said(home), outcomes(home)) == ([("User (refusal)", "no")], [])
+    assert not home.files_holding("zanzibar")
+
+
 def test_only_calls_that_ran_and_answers_count_toward_a_sync(home):
     say_everything(home.chat(), "text")
 

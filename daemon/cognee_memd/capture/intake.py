@@ -93,7 +93,8 @@ class Intake:
         shared = bool(agent and agent.shared and host.stale_environment)
         root = self._first_roots.of(event, project.root)
         resolve = partial(self._launches.resolve, env, root, host.mode_variable, shared)
-        visited = scrub.trees_visited([event.step], event.cwd, project) if event.step else []
+        steps = list(filter(None, [event.step, *(refusal.step for refusal in event.refusals)]))
+        visited = scrub.trees_visited(steps, event.cwd, project) if steps else []
         settings = resolve([tree.root for tree in (project, *visited)])
         drop_unwanted(event, settings)
         branch = ""

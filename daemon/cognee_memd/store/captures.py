@@ -12,7 +12,7 @@ from sqlite3 import Connection, Row
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.domain.events import Saying
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.records import Origin, Record
 from cognee_memd.domain.turns import make_id
 from cognee_memd.store import derivations, projects, sayings, sessions, syncs, turns
@@ -162,10 +162,7 @@ def add_entry(db: Connection, session: Session, record: Record) -> int | None:
     if turn is None:
         return None
     if event.step:
-        here = record.origin.project
-        step = projects.place_step(db, turn, session.home, event.step, here, record.visited)
-        turns.add_step(db, session.seq, turn, step, record.time)
-        sayings.make_room_for_step(db, turn, record.time)
+        add_step(db, session, turn, event.step, record)
         if begun and begun["closed"]:
             derivations.mark(db, turn, Urgency.LATE)
     else:
@@ -183,6 +180,12 @@ def add_entry(db: Connection, session: Session, record: Record) -> int | None:
     return turn
 
 
+def add_step(db: Connection, session: Session, turn: int, step: Step, record: Record) -> None:
+    step = projects.place_step(db, turn, session.home, step, record.origin.project, record.visited)
+    turns.add_step(db, session.seq, turn, step, record.time)
+    sayings.make_room_for_step(db, turn, record.time)
+
+
 def add_words(db: Connection, session: Session, record: Record) -> int | None:
     """Sayings and refused calls. Neither counts toward an automatic sync."""
     event, begun = record.event, turn_of(db, session, record)
@@ -193,8 +196,7 @@ def add_words(db: Connection, session: Session, record: Record) -> int | None:
     for refusal in event.refusals:
         # A call that was cut short has an event of its own too.
         if refusal.step and not turns.has_call(db, turn, refusal.step.call_id):
-            turns.add_step(db, session.seq, turn, refusal.step, record.time)
-            sayings.make_room_for_step(db, turn, record.time)
+            add_step(db, session, turn, refusal.step, record)
             added.append(True)
         added += [sayings.add(db, turn, saying, record.time) for saying in refusal.sayings]
     if begun and begun["closed"] and any(added):
