@@ -252,9 +252,11 @@ def test_a_prompt_that_the_user_did_not_type_is_not_theirs_and_recalls_nothing(h
 
 def test_work_that_fails_before_our_own_command_is_a_failed_step(home, chat):
     chat.bash("pytest && cognee-memd sync", "1 failed", ok=False)
+    chat.bash("pytest && cognee-memd sync && git push", "1 failed", ok=False)
+    chat.bash("pytest && cognee-memd sync", "1 passed")
     chat.bash("cognee-memd sync", "no server", ok=False)
 
-    assert outcomes(home) == [(False, False)]
+    assert outcomes(home) == [(False, False)] * 2
 
 
 def test_every_saying_is_redacted(home):

@@ -145,7 +145,7 @@ def test_work_and_doubtful_commands_are_kept(command):
         "cognee-memd search retries",
         "~/.venv/bin/cognee-memd forget 'my address' --yes",
         '"/my tools/python3.12" -I -m cognee_memd why a.py',
-        "make test && COGNEE_PLUGIN_DATASET=a cognee-memd show 1 > out",
+        "make test && COGNEE_PLUGIN_DATASET=a cognee-memd show 1 && make lint",
         "uv run --project ~/a cognee-memd status",
         "timeout 5 uvx cognee-memd status",
         'echo "$(cognee-memd search a)"',

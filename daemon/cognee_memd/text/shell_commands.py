@@ -61,7 +61,9 @@ def worth_keeping(command: str, ok: bool, output: str) -> bool:
         return False
     if ours := [at for at, part in enumerate(commands) if _is_ours(part)]:
         # In `pytest && cognee-memd sync`, the failure may well be that of the work before ours.
-        return not ok and not all(map(_only_reads, commands[: ours[0]]))
+        # Had ours printed memories before a later part failed, they would be stored again.
+        silent = all(at == len(commands) - 1 or "sync" in commands[at].arguments for at in ours)
+        return not ok and silent and not all(map(_only_reads, commands[: ours[0]]))
     if not is_inspection(command):
         return True
     # Hosts report grep's "no match" as a failure, at most with the exit code for output.
