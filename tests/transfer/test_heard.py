@@ -22,7 +22,8 @@ COMMIT = "git commit -m 'Cap the pool' -m 'pgbouncer allows twelve.'"
 
 def read(path):
     found = sources.find(Path(path), None)
-    return [item.value for each in found for _, item in sources.read(each, Project(), int)]
+    readers = (sources.read(each, Project(), lambda size: None, lambda at: at) for each in found)
+    return [item.value for reader in readers for _, item in reader]
 
 
 @pytest.fixture
