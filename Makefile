@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --maxprocesses 12
 # Or every test worker would compile all the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-load test-installed test-all lint bench soak constraints
+.PHONY: install demo test test-load test-installed test-all lint bench fit soak constraints
 
 install: .venv  ## set up the service and the hooks, and check that recall works
 	$(BIN)/cognee-memd setup --yes
@@ -37,6 +37,9 @@ lint: .venv
 
 bench: .venv  ## every table in docs/benchmarks.md; ONLY=hooks picks one
 	$(BIN)/python -m tests.bench $(ONLY)
+
+fit: .venv  ## fit the weights of recall again; needs the sessions in ../shared
+	$(BIN)/python -m tests.fitting
 
 soak: .venv  ## the crash test and the WAL test, in full
 	$(BIN)/python -m tests.faults.soak

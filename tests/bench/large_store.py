@@ -15,10 +15,11 @@ from pathlib import Path
 
 from cognee_memd.base.project import find_project
 from cognee_memd.domain.events import Step
-from cognee_memd.episodes.derivation import passages_of
+from cognee_memd.episodes.derivation import embedded_text
+from cognee_memd.episodes.passages import passages_of
 from cognee_memd.search import model
 from cognee_memd.search.encoder import Encoder
-from cognee_memd.store import index, schema, sessions, turns, vectors
+from cognee_memd.store import schema, sessions, turns, vectors
 from cognee_memd.transfer.sessions import Tool, step_of
 from tests.bench.recall import DATA, SETS, read_lines
 from tests.harness import MODEL_CACHE
@@ -97,7 +98,9 @@ def embed(db, asked_about, distinct, rng):
     rows = db.execute("SELECT change, turn FROM indexed_turns ORDER BY turn").fetchall()
 
     def of(place):
-        return encoder.passages(passages_of(index.turn_text(db, rows[place]["turn"])))
+        source = turns.source(db, rows[place]["turn"])
+        *passages, rest = embedded_text(source, passages_of(source.turn)[0])
+        return encoder.passages(passages, rest)
 
     own = {place: of(place) for place in asked_about}
     reused = [of(place) for place in rng.choices(range(distinct), k=REUSED_VECTORS)]

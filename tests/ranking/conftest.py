@@ -6,10 +6,13 @@ import pytest
 
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.project import Project
+from cognee_memd.recall import prompts
+from cognee_memd.recall.selection import Reader
 from cognee_memd.search import model
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import index, sessions, turns
 from cognee_memd.store.database import Store
+from cognee_memd.text.requests import understand
 from tests.bench.recall import fetch_model
 from tests.store.deriving import derive_waiting
 
@@ -39,14 +42,19 @@ class Memory:
         while not await self.store.write(index.purge):
             pass
 
-    async def hits(self, query, dataset=DATASET, project="", limit=10, **options):
-        return await self.ranker.search(query, dataset, project, limit, **options)
+    async def hits(self, query, dataset=DATASET, project="", limit=10):
+        return (await self.ranker.search(query, dataset, project, limit)).best_first
 
     async def found(self, query, **options):
         return [hit.turn for hit in await self.hits(query, **options)]
 
-    async def injected(self, query):
-        return [hit.turn for hit in await self.hits(query) if hit.relevant]
+    async def injected(self, prompt):
+        request = understand(prompt)
+        shelves = await self.ranker.shelves(request, DATASET, "")
+        recalled, _ = await self.store.read(
+            prompts.for_prompt, Reader(0, DATASET, "", ""), request, shelves
+        )
+        return [hit.turn for item in recalled for hit in item.hits]
 
 
 def add_turn(db, id, prompt, answer, session="", dataset=DATASET, project="", at=None, steps=()):

@@ -14,7 +14,9 @@ def test_cosines_are_given_on_one_scale(monkeypatch):
     query, passage = np.zeros((2, model.DIMENSIONS), np.float32)
     query[0], passage[:2] = 1, (0.8, 0.6)
 
-    best, mean = vectors.passage_cosines(query, [vectors.pack(passage[None]).vectors])
+    best, mean = vectors.passage_cosines(
+        query, [vectors.pack(passage[None], passage[None]).vectors]
+    )
 
     assert [*best, *mean] == pytest.approx([0.5, 0.5], abs=0.01)
 

@@ -117,7 +117,7 @@ async def test_the_newest_turns_wait_least_and_a_changed_turn_gets_no_stale_vect
     new = await memory.add("newer", at=2e9)
     await memory.add("older", at=1e9)
     batch = await memory.store.read(vectors.waiting, model.NAME, 2)
-    assert [turn.text.said for turn in batch] == [["newer"], ["older"]]
+    assert [each.source.text.said for each in batch] == [["newer"], ["older"]]
 
     await memory.forget(new)
     made = {turn.change: vectors.Embedding(b"\1" * 384, b"\1" * 48) for turn in batch}

@@ -5,6 +5,7 @@ import pytest
 from cognee_memd.domain.events import Step
 from cognee_memd.search import keywords
 from cognee_memd.store import turns
+from cognee_memd.text.requests import understand
 from tests.store.deriving import derive_again
 
 pytestmark = pytest.mark.anyio
@@ -66,7 +67,7 @@ async def test_the_end_of_a_long_failure_is_found_and_quoted(memory):
 
     [hit] = await memory.hits("inotify limit")
 
-    assert "inotify watch limit reached" in hit.passage
+    assert "inotify watch limit reached" in hit.text
 
 
 async def test_words_together_in_a_long_turn_beat_words_scattered(memory):
@@ -120,7 +121,8 @@ async def test_other_datasets_and_the_excluded_session_never_appear(memory, sett
     await settle()
     [turn] = await memory.store.read(turns.load, [own])
 
-    assert await memory.found(POOL, exclude_session=turn.session_seq) == [kept]
+    shelves = await memory.ranker.shelves(understand(POOL), turn.dataset, "", turn.session_seq)
+    assert [hit.turn for found in shelves.values() for hit in found.best_first] == [kept]
     assert await memory.found(POOL, dataset="unknown") == []
 
 

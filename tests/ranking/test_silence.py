@@ -13,7 +13,6 @@ HISTORY = [
 ROUTINE = ["run the tests", "Run the tests again, please", "commit and push it", "ok", "retry"]
 UNRELATED = [
     "How do I centre a div in Safari?",
-    "Why did we set the font size to two?",
     "What is the capital of Mongolia?",
     "run the tests for the invoice exporter",
     "为什么数据库连接很慢",

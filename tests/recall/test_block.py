@@ -7,18 +7,29 @@ from hypothesis import strategies as st
 from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import without_element
 from cognee_memd.cognee.remote import RemoteHit
-from cognee_memd.recall import block, selection
-from cognee_memd.search.query import Hit
+from cognee_memd.episodes.passages import passages_of
+from cognee_memd.recall import block, prompts, selection
+from cognee_memd.search.query import Hit, Hits, Quote
 from cognee_memd.store import turns
+from cognee_memd.text.requests import Request
+from cognee_memd.text.terms import terms
 from tests.harness import DECISION, REASON
 from tests.recall.memory import SHOP, edit, run
 
 
 def packed(memory, seqs, query="", remote=(), server=""):
-    loaded = turns.load(memory.db, seqs)
-    hits = [Hit(turn.seq, 1.0, True, turn.prompt[:400]) for turn in loaded]
-    reader = selection.Reader(0, "d", SHOP.id, server)
-    return block.pack("prompt", selection.for_prompt(memory.db, reader, hits, remote), SHOP, query)
+    """As if search had found these turns, in this order, and were sure of them."""
+    hits, asked = [], set(terms(query))
+    for rank, turn in enumerate(turns.load(memory.db, seqs)):
+        passages, _ = passages_of(turn)
+        scores = (len(asked & set(terms(each.text))) * 9 - rank / 9 for each in passages)
+        quotes = sorted(map(Quote._make, enumerate(scores)), key=lambda quote: -quote.score)
+        hits.append(Hit(turn.seq, 1.0, passages=passages, quotes=quotes))
+    reader, request = selection.Reader(0, "d", SHOP.id, server), Request(query, 9, -9)
+    recalled, room = prompts.for_prompt(
+        memory.db, reader, request, {"chats": Hits(hits, 9)}, remote
+    )
+    return block.pack_passages(recalled, SHOP, query, room)
 
 
 def check_frame(text):
@@ -67,15 +78,6 @@ def test_stored_text_cannot_close_the_wrapper_or_begin_an_entry(memory, text):
     assert sum(line.startswith("[") for line in written.splitlines()) == 2
 
 
-def test_a_doubtful_hit_is_given_when_the_question_names_its_file(memory):
-    steps = [run("make", "error: bad comma"), edit("src/theme.json", ",}", "}"), run("make")]
-    hits = [Hit(memory.add("White screen", *steps), 1.0, False, "")]
-    here, elsewhere = (selection.Reader(0, "d", project, "") for project in (SHOP.id, "/other"))
-    assert selection.by_file_name(memory.db, here, hits, "What broke the themes?") == hits
-    assert selection.by_file_name(memory.db, here, hits, "What broke the JSON in src?") == []
-    assert selection.by_file_name(memory.db, elsewhere, hits, "What broke the theme?") == []
-
-
 def test_code_keeps_its_angle_brackets(memory):
     prompt = "Return Vec<String> and wrap it in <div></div> when a < b"
     assert prompt in packed(memory, [memory.add(prompt)]).text
@@ -103,7 +105,7 @@ def test_the_users_marks_order_and_label_the_entries(memory):
 def test_what_was_captured_for_one_server_is_hidden_from_another(memory):
     turn = memory.add(DECISION, server="https://a.invalid")
     assert REASON in packed(memory, [turn], server="https://a.invalid").text
-    assert packed(memory, [turn], server="https://b.invalid").memories == []
+    assert packed(memory, [turn], server="https://b.invalid") is None
 
 
 def test_server_hits_add_only_what_is_neither_here_nor_forgotten(memory):

@@ -214,3 +214,32 @@ def test_a_projects_decisions_come_newest_first(memory):
         memory.add(prompt)
     found = loading.episodes_of(memory.db, episodes.recent_decisions(memory.db, "d", "/shop", 10))
     assert [each.trigger for each in found.values()] == [DECISION, REDIS]
+
+
+@pytest.mark.parametrize(
+    "stumble",
+    [
+        run("ls docs/api 2>&1 && pwd", "ls: docs/api: No such file or directory"),
+        run("git log v4..HEAD --oneline", "fatal: bad revision"),
+        run("cd web && npm test", "bash: line 1: cd: web: No such file or directory"),
+        run("git gc --dry-run", "error: unknown option `dry-run'"),
+    ],
+)
+def test_a_stumble_is_no_attempt(memory, stumble):
+    episode = memory.episode(memory.add("Fix it", stumble, edit("a.py", "1", "2"), run("npm test")))
+    assert (episode.attempts, episode.fixes) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed"),
+    [
+        ("gh pr checks 12", "gh pr merge 12 --admin"),
+        ("gh pr checks 12", "gh pr view 12"),
+        ("gh pr merge 12", "gh pr merge 12 --admin"),
+        ("git push", "git push --no-verify"),
+        ("make lint", "make lint || true"),
+    ],
+)
+def test_going_around_a_failure_does_not_fix_it(memory, failed, passed):
+    steps = run(failed, "error: 2 checks failed"), run("gh run watch"), run(passed)
+    assert memory.episode(memory.add("Land it", *steps)).fixes == []

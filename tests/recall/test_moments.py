@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 
 import pytest
@@ -154,11 +155,12 @@ def test_repositories_with_like_names_are_three_projects(home):
     roots = [home.project(name) for name in ("work/app", "home/app", "work-app")]
     for number, root in enumerate(roots):
         home.chat(cwd=root).turn(f"{DECISION} Ticket {number}.")
-    own, *others = home.chat(cwd=roots[0]).prompt(QUESTION).split("\n[")[1:]
+    [own] = home.chat(cwd=roots[0]).prompt(QUESTION).split("\n[")[1:]
     assert "Ticket 0" in own
     assert "other project" not in own
-    labels = {entry.split("other project ")[1].split(",")[0] for entry in others}
-    assert labels == {str(roots[1])[-80:], "work-app"}
+    others = home.chat(cwd=home.project("new/app")).prompt(QUESTION)
+    labels = set(re.findall(r"other project ([^,\n]+)", others))
+    assert labels == {str(roots[0])[-80:], str(roots[1])[-80:], "work-app"}
 
 
 def test_a_reversed_choice_comes_second_and_is_marked(home):

@@ -48,8 +48,9 @@ def holders(db, word):
 
 
 def embed_all(db):
-    waiting = vectors.waiting(db, "model", 100)
-    vectors.save(db, "model", {turn.change: vectors.Embedding(b"v", b"s") for turn in waiting})
+    for change, source in vectors.waiting(db, "model", 100):
+        digest = derivation.derive(source, []).passages_digest
+        vectors.save(db, "model", {change: vectors.Embedding(b"v", b"s", b"p", digest)})
 
 
 def add_closed(db, id, prompt):
@@ -102,25 +103,25 @@ def test_only_text_that_has_changed_is_embedded_again(memory, monkeypatch):
     raise_version(memory.db, monkeypatch)
     derive_waiting(memory.db)
 
-    assert [turn.text.said[-1] for turn in vectors.waiting(memory.db, "model", 9)] == ["Redis"]
+    assert [each.source.text.said[-1] for each in vectors.waiting(memory.db, "model", 9)] == [
+        "Redis"
+    ]
     assert index.candidates(memory.db, [changed])[changed]["vectors"] == b"v"
     embed_all(memory.db)
     assert vectors.count_waiting(memory.db, "model") == 0
 
 
-@pytest.mark.parametrize("cut_alike", [True, False])
-def test_the_first_releases_vectors_stay_while_passages_are_cut_alike(
-    memory, monkeypatch, cut_alike
-):
-    memory.add("Which queue?")
+def test_the_first_releases_vectors_serve_until_passages_have_their_own(memory):
+    turn = memory.add("Which queue?")
     embed_all(memory.db)
-    memory.db.execute("UPDATE derivations SET passages = NULL, version = 1")
-    monkeypatch.setattr(derivation, "FIRST_PASSAGES_UNTIL", derivation.VERSION * cut_alike)
+    memory.db.execute("DELETE FROM passage_vectors")
+    memory.db.execute("UPDATE derivations SET version = 1")
 
     derivations.mark_outdated(memory.db)
     derive_waiting(memory.db)
 
-    assert vectors.count_waiting(memory.db, "model") == (0 if cut_alike else 1)
+    assert vectors.count_waiting(memory.db, "model") == 1
+    assert index.candidates(memory.db, [turn])[turn]["vectors"] == b"v"
 
 
 @pytest.mark.parametrize("meanwhile", ["changed", "forgotten"])

@@ -10,22 +10,19 @@ import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cognee_memd.domain.passages import Passage
 from cognee_memd.domain.turns import Turn, TurnText
 from cognee_memd.episodes.outlines import Outline, outline_of
+from cognee_memd.episodes.passages import passages_of
 from cognee_memd.episodes.tracing import MAX_TURNS, continues
-from cognee_memd.text.passages import split
 from cognee_memd.text.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 2
-# Version 1 kept no digest of its passages. Up to this version they are cut in the same way.
-FIRST_PASSAGES_UNTIL = 2
+VERSION = 5
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600
 REACH_TURNS = LOOK_BACK_TURNS * MAX_TURNS  # how many later turns' episodes can depend on a turn
-PASSAGE_CHARS = 800
-MAX_PASSAGES = 6
 STEPS_CHARS = 400  # commands and code say little to a model of prose
 
 
@@ -44,22 +41,23 @@ class Recent(NamedTuple):
 
 class Derived(NamedTuple):
     terms: list[int]  # their codes, in reading order
-    passages: list[str]  # each gets a vector
+    passages: list[Passage]
+    passage_terms: list[int]
+    passages_digest: bytes  # of the text that is embedded
     outline: Outline
     episode: int  # the turn that began it
     clues: set[int]
-
-    @property
-    def passages_digest(self) -> bytes:
-        return digest(*self.passages)
 
 
 def derive(source: Source, recent: Sequence[Recent]) -> Derived:
     """`recent` has the latest episode first."""
     outline = outline_turn(source)
+    passages, passage_terms = passages_of(source.turn)
     return Derived(
         terms=terms_of(source),
-        passages=passages_of(source.text),
+        passages=passages,
+        passage_terms=passage_terms,
+        passages_digest=digest(*embedded_text(source, passages)),
         outline=outline,
         episode=episode_of(source.turn, outline, recent),
         clues=clues_of(source.turn, outline),
@@ -70,9 +68,10 @@ def terms_of(source: Source) -> list[int]:
     return codes(terms("\n".join(source.text.said + source.text.done)), source.turn.dataset)
 
 
-def passages_of(text: TurnText) -> list[str]:
-    whole = "\n".join([*text.said, "\n".join(text.done)[:STEPS_CHARS]])
-    return split(whole, PASSAGE_CHARS, MAX_PASSAGES)
+def embedded_text(source: Source, passages: list[Passage]) -> list[str]:
+    """Each passage, and last a little of what was done, or of what was said if it was all code."""
+    rest = source.text.done if passages else source.text.said + source.text.done
+    return [*(passage.text for passage in passages), "\n".join(rest)[:STEPS_CHARS]]
 
 
 def outline_turn(source: Source) -> Outline:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.outlines import Move, Outline, Reason
 from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, replaces, trace
+from cognee_memd.text.prose import SCRAP_CHARS
 from cognee_memd.text.terminal import one_line
 from cognee_memd.text.times import iso_time
 
@@ -38,7 +39,9 @@ class Episode:
         self.trigger = opening(self.first.prompt)
         self.decision = next((each.decision for each in reversed(outlines) if each.decision), "")
         self.reasons = reasons_of(turns, outlines)
-        self.outcome = opening((worked or turns)[-1].answer)
+        # "Done." tells nothing: the answer that it followed says what was done.
+        answers = [turn.answer for turn in (*turns, *worked) if len(turn.answer) > SCRAP_CHARS]
+        self.outcome = opening(answers[-1] if answers else (worked or turns)[-1].answer)
 
         self.pinned = any(turn.pinned for turn in turns)
         self.replaced = any(turn.replaced for turn in turns)

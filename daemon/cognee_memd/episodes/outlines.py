@@ -10,6 +10,7 @@ from cognee_memd.domain.events import Step
 from cognee_memd.episodes import reasons
 from cognee_memd.episodes.reasons import Force
 from cognee_memd.text import error_lines
+from cognee_memd.text.shell_commands import is_inspection
 from cognee_memd.text.terminal import one_line
 
 Stance = Literal["", "complaint", "reply", "afterthought"]  # of a prompt, to the turn before
@@ -25,7 +26,6 @@ MAX_ERASED_WORDS = 40
 SHORT_REPLY_TERMS = 4
 
 WORD = re.compile(r"\w{1,40}")
-LOOKS_AROUND = re.compile(r"(?:ls|cat|grep|rg|find|head|tail|which|stat|wc|test|sed -n)\b[^&;]*$")
 BOOKKEEPING = re.compile(r"git (?:add|commit|status|diff|log)\b")
 SETS_UP = re.compile(r"\b(?:(?:un)?install|add|upgrade|update|chmod|migrate|restart|checkout)\b")
 COMPLAINT = re.compile(
@@ -130,7 +130,7 @@ def move_of(step: Step) -> Move | None:
         return None
     if step.action == "edit":
         return Move("edit", change_of(step), writes=True) if step.ok else None
-    if step.action not in ("shell", "other") or LOOKS_AROUND.match(step.input):
+    if step.action not in ("shell", "other") or is_stumble(step):
         return None
     name = "" if step.action == "shell" else f"{step.tool} "
     command = one_line(name + step.input, MAX_COMMAND_CHARS)
@@ -139,6 +139,13 @@ def move_of(step: Step) -> Move | None:
         return Move("fail", command, error, error_lines.signature(command, step.output))
     writes = step.action == "shell" and bool(step.files or SETS_UP.search(command))
     return None if BOOKKEEPING.match(command) else Move("run", command, writes=writes)
+
+
+def is_stumble(step: Step) -> bool:
+    """A look around tries nothing, and neither does a command that was called wrongly."""
+    if step.action == "shell" and is_inspection(step.input):
+        return True
+    return step.failed and error_lines.is_misuse(step.output)
 
 
 def has_failed(step: Step) -> bool:

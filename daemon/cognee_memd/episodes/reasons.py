@@ -3,12 +3,14 @@
 import re
 from typing import Literal
 
+from cognee_memd.text import wording
 from cognee_memd.text.terms import terms
 
 Force = Literal["", "choice", "reversal"]  # how outright a decision is
 
 MAX_SCANNED_CHARS = 6_000  # of each end of a long text
-MAX_REASON_CHARS = 400
+MAX_REASON_CHARS = 700
+REASON_BAR = -1.0  # log-odds: to miss a reason costs more than to quote a sentence too many
 MAX_REASONS = 2
 MAX_SUBJECT_TERMS = 14
 MAX_STATEMENT_CHARS = 240
@@ -20,18 +22,7 @@ SENTENCE_END = re.compile(
     r"|\n\s*\n|\n(?= {0,8}(?:[-*#]|\d+\.) )"
 )
 # These patterns read lower-case text, which is several times quicker than ignoring case.
-CAUSE = re.compile(
-    r"\b(?:because|the reason|reason(?::| is| was| being)|rationale|root cause|the cause|caused by"
-    r"|due to|owing to|(?:that|this|which)(?:'s| is| was) why|why:|weil|denn|porque|ya que"
-    r"|parce qu\w*|perché|omdat|ponieważ|потому что|так как)(?!\w)"
-    r"|因为|由于|原因|ので|ため|理由|때문"
-)
-PURPOSE = re.compile(
-    r"\b(?:so that|otherwise|or else|in order to|to (?:avoid|prevent)|given that|turn(?:s|ed) out"
-    r"|(?<!ever )since (?!then|(?:we )?last|yesterday|\d|the (?:last|start|upgrade))"
-    r"|the (?:real )?(?:problem|issue|bug|culprit|trouble) (?:is|was)"
-    r"|so (?:we|it|they|the|a|an|i|nobody|no|each|every|users|you)\b)|, (?:so|as) "
-)
+SECOND_CLAUSE = re.compile(r"\b(?:because|since|so that|due to|otherwise)\b|, (?:so|as) ")
 CHOICE = re.compile(
     r"\b(?:cho(?:se|sen|ose)|decided|decision|settled? on|opt(?:ed)? for|picked|agreed"
     r"|(?:go|going|went|stick|sticking) with|from now on|going forward|let's (?:use|keep|store)"
@@ -90,20 +81,11 @@ def folded(text: str) -> str:
 
 
 def stated_reasons(prose: list[str]) -> list[str]:
-    """An outright "because" goes before a mere "so"."""
-    statements = {each: folded(each) for each in prose if not each.endswith(("?", "？"))}
-    found: dict[str, None] = {}
-    for cue in (CAUSE, PURPOSE):
-        for sentence, lower in statements.items():
-            if len(found) < MAX_REASONS and (match := cue.search(lower)):
-                found[around(sentence, match.start())] = None
-    return list(found)
-
-
-def around(sentence: str, cue: int) -> str:
-    start = max(0, min(cue - MAX_REASON_CHARS // 4, len(sentence) - MAX_REASON_CHARS))
-    start = sentence.find(" ", start, cue) + 1 or start if start else 0
-    return sentence[start : start + MAX_REASON_CHARS]
+    """The likeliest first."""
+    statements = (each[:MAX_REASON_CHARS] for each in prose if not each.endswith(("?", "？")))
+    odds = {each: wording.odds("reason", each) for each in statements}
+    likely = (each for each in odds if odds[each] > REASON_BAR)
+    return sorted(likely, key=odds.__getitem__, reverse=True)[:MAX_REASONS]
 
 
 def is_question(prose: list[str]) -> bool:
@@ -124,7 +106,7 @@ def claim(sentence: str) -> str:
     """What a sentence decides, without its scope or the reason that follows."""
     sentence = SCOPE.sub("", sentence)
     lower = folded(sentence[:MAX_STATEMENT_CHARS])
-    cue = CAUSE.search(lower, 12) or PURPOSE.search(lower, 12)
+    cue = SECOND_CLAUSE.search(lower, 12)
     return sentence[: cue.start() if cue else MAX_STATEMENT_CHARS]
 
 

@@ -15,6 +15,9 @@ MAX_CHANGES = 6
 PLAIN_SUBJECT_TERMS = 7  # two longer subjects share a word or two by chance
 OUTPUT_PLUMBING = re.compile(r"^cd \S+ *&& *| *2>&1| *\| *(?:tail|head|grep|tee)\b.*")
 DOES_NO_WORK = re.compile(r" --(?:help|version|collect-only|dry-run|list)\b")
+# With such an option a command passes although the cause is still there.
+OVERRIDES = re.compile(r" (?:--(?:admin|force|no-verify|skip|ignore|insecure)\b|\|\| *true\b)")
+SUBCOMMAND = re.compile(r"(?:[a-z][\w:-]*(?: |$)){1,3}")
 LAUNCHERS = frozenset(("python", "python3", "uv", "npx", "poetry", "run", "sudo", "sh", "bash"))
 
 
@@ -84,6 +87,10 @@ def retries(command: str, failure: Attempt, since: list[Move]) -> bool:
         return False
     if not failure.command:
         return any(move.writes for move in since)
+    if set(OVERRIDES.findall(command)) - set(OVERRIDES.findall(failure.command)):
+        return False
+    if is_other_job(command, failure.command):
+        return False
     now, then = words_of(command), words_of(failure.command)
     added, dropped = set(now) - set(then), set(then) - set(now)
     if not now or not then:
@@ -94,6 +101,15 @@ def retries(command: str, failure: Attempt, since: list[Move]) -> bool:
     if since:
         return not added or (now[:2] == then[:2] and len(now) > 1)
     return len(set(now) & set(then)) > len(added | dropped)
+
+
+def is_other_job(one: str, other: str) -> bool:
+    """`gh pr merge` does not do the job of `gh pr checks`, though they begin alike."""
+    first, second = (SUBCOMMAND.match(OUTPUT_PLUMBING.sub("", each)) for each in (one, other))
+    if not (first and second):
+        return False
+    names = zip(words_of(first[0]), words_of(second[0]), strict=False)
+    return any(name != other_name for name, other_name in names)
 
 
 @lru_cache(maxsize=256)

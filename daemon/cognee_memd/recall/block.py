@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from cognee_memd.base.project import Project
 from cognee_memd.episodes.episode import Episode
+from cognee_memd.recall import quoting
 from cognee_memd.recall import recollections as write
 from cognee_memd.recall.recollections import Recollection
 from cognee_memd.store.injections import Form, Injected, Occasion
@@ -24,6 +25,9 @@ PREAMBLE = (
     " `cognee-memd show ID` gives one in full."
 )
 CREDIT = "If your answer uses one, end it with one line: `Cognee: <what you recalled> [ID]`."
+
+WRAPPER_CHARS = len(PREAMBLE + CREDIT) + 50
+GIST_WIDTH = 360
 
 
 class Context(Struct, frozen=True):
@@ -110,6 +114,44 @@ def pack(
     page.trim()
     page.widen()
     return Context("\n".join([*head, *page.texts.values(), *foot]), occasion, page.memories())
+
+
+def pack_passages(
+    recalled: Sequence[Recollection], here: Project, query: str, room: int
+) -> Context | None:
+    """For a prompt. What does not fit loses its weakest passages, and is never cut short."""
+    head, foot = ['<cognee-memory kind="prompt">', PREAMBLE], [CREDIT, "</cognee-memory>"]
+    room -= sum(map(size, head + foot))
+    texts, memories, keys = [], [], []
+    for item in recalled:
+        while True:
+            in_frame = item.form == "full"
+            if item.hits[0].quotes:
+                text = quoting.written(item, here, query, in_frame)
+            else:
+                text = write.full(item, here, query, GIST_WIDTH)
+            if size(text) <= room:
+                room -= size(text)
+                texts.append(text)
+                memories += given(item, whole=in_frame)
+                keys += quoting.keys_of(item, in_frame)
+            elif shortened(item):
+                continue
+            break
+    return Context("\n".join(head + texts + foot), "prompt", memories, keys) if texts else None
+
+
+def shortened(item: Recollection) -> bool:
+    """Drop its weakest passage or, when only one is left, its frame."""
+    if not item.hits[0].quotes:
+        return False
+    if len(item.hits) == 1 and len(item.hits[0].quotes) == 1:
+        had_frame, item.form = item.form == "full", "passage"
+        return had_frame
+    weakest = min(reversed(item.hits), key=lambda hit: hit.quotes[-1].score)
+    weakest.quotes.pop()
+    item.hits = [hit for hit in item.hits if hit.quotes]
+    return True
 
 
 def by_id_alone(ids: Sequence[str]) -> list[str]:

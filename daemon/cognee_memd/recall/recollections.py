@@ -18,12 +18,12 @@ MAX_ID_CHARS = 120
 MAX_NAME_CHARS = 40
 MAX_FILES = 6
 ROOMY = 200
+FEW_CHANGES = 2
 OPENERS = {"chat": "Asked", "note": "Note", "decision": "Decision record", "commit": "Commit"}
 # Our wrapper, and what hosts and models use to mark who is speaking.
 MARKUP = re.compile(
     r"(?i)[<＜](?=[\W_]{0,8}(?:cognee|system|user_|assistant\b|human\b|developer\b)|/\w+[-_]|\|)"
 )
-SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\n")
 INVISIBLE = re.compile("[\u200b\u2060\ufeff\U000e0000-\U000e007f]")
 
 
@@ -111,7 +111,7 @@ def short(item: Recollection, here: Project, query: str, width: int) -> str:
     lines = heading(item, here, full=False)
     for hit in item.hits:
         prefix = "" if hit is item.hits[0] else f"{tag(item.id_of(hit))} "
-        lines.append(f"{prefix}{quoted(excerpt(hit.passage, query, width), width)}")
+        lines.append(f"{prefix}{quoted(excerpt(hit.text, query, width), width)}")
     if item.episode and (stale := [file for file in item.episode.files if file.state]):
         states = (f"{plain(file.path, 60)} ({file.state} since)" for file in stale[:2])
         lines.append(f"Files: {', '.join(states)}")
@@ -147,20 +147,10 @@ def full(item: Recollection, here: Project, query: str, width: int) -> str:
     for turn, outline in list(zip(episode.turns, episode.outlines, strict=True))[1:][-3:]:
         if outline.subject:
             quote("Then", turn.prompt, width * 2 // 3)
-    # Of a long text with no work behind it, the passage that matched is what counts.
-    is_essay = episode.outcome.endswith("…") and not episode.has_work and item.hits[0].score
-    quote("Answer", "" if is_essay else episode.outcome)
-    for reason in episode.reasons[: 1 if is_essay else 3 if width > ROOMY else 2]:
+    quote("Answer", episode.outcome)
+    for reason in episode.reasons[: 3 if width > ROOMY else 2]:
         if not is_quoted(reason.text, lines):
-            lines.append(f"Reason ({reason.by}): {quoted(reason.text, max(width, 240))}")
-    for hit in item.hits:
-        # Where there is a story, a passage from the steps would only tell it again.
-        if hit.score and (not hit.from_steps or not episode.has_work):
-            unsaid = [
-                part for part in SENTENCE_END.split(hit.passage) if not is_quoted(part, lines)
-            ]
-            label = "Passage" if hit is item.hits[0] else tag(item.id_of(hit))
-            quote(label, excerpt(" ".join(unsaid).lstrip("— "), query, width + 60), width + 60)
+            lines.append(f"Reason ({reason.by}): {quoted(reason.text, MAX_REASON_CHARS)}")
     if episode.files:
         lines.append(f"Files: {file_list(episode)}")
     if len(episode.turns) > 1:
@@ -181,7 +171,7 @@ def story(episode: Episode, width: int) -> list[str]:
     lines += [remedy(fix, width) for fix in episode.fixes[-2:]]
     if attempts and not episode.fixes:
         lines.append("No fix was recorded.")
-    if episode.changes:
+    if 0 < len(episode.changes) <= FEW_CHANGES:  # more would be scraps of a diff
         lines.append(f"Changed: {quoted('; '.join(episode.changes), width * 2 // 3)}")
     return lines
 

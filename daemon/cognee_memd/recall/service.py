@@ -13,27 +13,21 @@ from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.domain.events import Event, Step
 from cognee_memd.episodes.derivation import clue
 from cognee_memd.episodes.outlines import MAX_FILES, has_failed, move_of
-from cognee_memd.episodes.reasons import is_question
-from cognee_memd.recall import block, changes, selection
+from cognee_memd.recall import block, changes, prompts, selection
 from cognee_memd.recall.block import Context as Context
 from cognee_memd.recall.ledger import Ledger
 from cognee_memd.recall.recollections import Recollection, plain
 from cognee_memd.recall.selection import Reader
-from cognee_memd.search.query import MAX_CHARS, Hit
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.search.routine import is_routine
 from cognee_memd.settings import Settings
 from cognee_memd.store import episodes, injections, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Occasion
 from cognee_memd.store.sessions import Session
+from cognee_memd.text.requests import Request, understand
 from cognee_memd.text.shell_commands import files_read
-from cognee_memd.text.terms import terms
 
-SEARCHED = 12  # a few more than fit, since some may be hidden from this session
 SERVER_SECONDS = 1.5  # of the prompt's 2
-DOUBTFUL = 3
-MAX_QUESTION_CHARS = 400
 RELATED_IN_ANCHOR = 3
 MAX_FILES_READ = 3
 GRAPH_CHARS = 2_000
@@ -116,33 +110,31 @@ class Recall:
         )
 
     async def _at_prompt(self, moment: Moment) -> Context | None:
-        recalled = await self._related(moment, await self._reader(moment), moment.event.text)
-        return await pack("prompt", recalled, moment)
+        reader = await self._reader(moment)
+        earlier = await self._store.read(episodes.prompt_before, reader.session, moment.turn)
+        request = understand(moment.event.text, earlier)
+        recalled, room = await self._related(moment, reader, request)
+        framed = (item.episode for item in recalled if item.form == "full")
+        await changes.mark_files(framed, moment.project)
+        return block.pack_passages(recalled, moment.project, request.text, room)
 
-    async def _related(self, moment: Moment, reader: Reader, query: str) -> list[Recollection]:
+    async def _related(
+        self, moment: Moment, reader: Reader, request: Request
+    ) -> tuple[list[Recollection], int]:
         remote: list[RemoteHit] = []
 
         async def ask_server() -> None:
-            found = await self._remote.recall(query, moment.settings, SERVER_SECONDS)
+            found = await self._remote.recall(request.text, moment.settings, SERVER_SECONDS)
             remote.extend(hit for hit in found if hit.session != moment.session.name)
 
-        if reader.server and not is_routine(query, terms(query[:MAX_CHARS])):
-            async with anyio.create_task_group() as tasks:
+        async with anyio.create_task_group() as tasks:
+            if reader.server and not request.is_routine:
                 tasks.start_soon(ask_server)
-                hits = await self._search(reader, query)
-        else:
-            hits = await self._search(reader, query)
-        if not hits and not remote:
-            return []
-        return await self._store.read(selection.for_prompt, reader, hits, remote)
-
-    async def _search(self, reader: Reader, query: str) -> list[Hit]:
-        own = None if reader.horizon else reader.session
-        hits = await self._ranker.search(query, reader.dataset, reader.project, SEARCHED, own)
-        relevant = [hit for hit in hits if hit.relevant]
-        if hits and not relevant and len(query) <= MAX_QUESTION_CHARS and is_question([query]):
-            return await self._store.read(selection.by_file_name, reader, hits[:DOUBTFUL], query)
-        return relevant
+            own = None if reader.horizon else reader.session
+            shelves = await self._ranker.shelves(request, reader.dataset, reader.project, own)
+        if not remote and not prompts.rooms(request, shelves):
+            return [], 0
+        return await self._store.read(prompts.for_prompt, reader, request, shelves, remote)
 
     async def _at_start(self, moment: Moment) -> Context | None:
         if moment.event.source in REPLAYED:
@@ -158,9 +150,13 @@ class Recall:
     async def _anchor(self, moment: Moment, reader: Reader) -> list[Recollection]:
         own = await self._store.read(selection.for_anchor, reader)
         query = "\n".join(item.episode.trigger for item in own[:2] if item.episode)
-        related = await self._related(moment, replace(reader, horizon=0.0), query) if query else []
-        for item in related:
-            item.label, item.why = item.label or "related", "related to the latest turns"
+        found, _ = await self._related(moment, replace(reader, horizon=0.0), understand(query))
+        related = [
+            selection.gist_of(item.episode, "related to the latest turns", item.label or "related")
+            if item.episode
+            else item
+            for item in found
+        ]
         return own + related[:RELATED_IN_ANCHOR]
 
     async def _after_failure(self, moment: Moment) -> Context | None:

@@ -29,6 +29,7 @@ class Catalog:
         self.following = np.zeros(1, np.int32)
         self.time = np.zeros(1, np.float64)
         self.length = np.zeros(1, np.float32)
+        self.is_chat = np.zeros(1, np.bool_)
         self.embedded = np.zeros(1, np.bool_)
         self.signs = np.zeros((SIGN_WORDS, 1), np.uint64)
         self.session_turns = np.zeros(1, np.float32)
@@ -38,6 +39,9 @@ class Catalog:
     def number(self, name: str) -> int:
         """What stands for a dataset or a project in the arrays; -1 if no turn has it."""
         return self._numbers.get(name, -1)
+
+    def holds(self, dataset: str) -> bool:
+        return bool(np.any(self.dataset == self.number(dataset)))
 
     def refresh(self, db: sqlite3.Connection) -> None:
         while rows := index.changes(db, self._change, model.NAME, PAGE_ROWS):
@@ -59,6 +63,7 @@ class Catalog:
             self._numbers.setdefault(name, len(self._numbers) + 1)
         self.dataset[turns] = [self._numbers[name] for name in columns["dataset"]]
         self.project[turns] = [self._numbers[name] for name in columns["project"]]
+        self.is_chat[turns] = columns["is_chat"]
         self.session[turns] = sessions
         self.previous[turns] = columns["previous"]
         self.following[self.previous[turns]] = turns

@@ -11,7 +11,8 @@ from anyio import to_thread
 
 from cognee_memd.base.backoff import Backoff
 from cognee_memd.base.problems import Problems
-from cognee_memd.episodes.derivation import passages_of
+from cognee_memd.episodes.derivation import Source, digest, embedded_text
+from cognee_memd.episodes.passages import passages_of
 from cognee_memd.search import model
 from cognee_memd.store import vectors
 from cognee_memd.store.database import Store
@@ -136,11 +137,16 @@ def load() -> Encoder:
     return Encoder(model.folder())
 
 
+def embedding_of(encoder: Encoder, source: Source) -> vectors.Embedding:
+    texts = embedded_text(source, passages_of(source.turn)[0])
+    return encoder.passages(texts[:-1], texts[-1])._replace(digest=digest(*texts))
+
+
 def embed(encoder: Encoder, batch: list[vectors.Waiting]) -> dict[int, vectors.Embedding]:
     embedded = {}
     for turn in batch:
         try:
-            embedded[turn.change] = encoder.passages(passages_of(turn.text))
+            embedded[turn.change] = embedding_of(encoder, turn.source)
         except Exception:  # one turn must not hold up the others
             log.exception("cannot embed a turn")
     return embedded

@@ -6,14 +6,15 @@ A rough pass over the whole dataset picks candidates, and an exact pass scores t
 import sqlite3
 import time
 from concurrent.futures import Future
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cognee_memd.search import silence, vectors
+from cognee_memd.search import vectors
 from cognee_memd.search.catalog import Catalog
 from cognee_memd.search.keywords import Ints, Keywords, Matches, Scores
-from cognee_memd.search.query import Hit, Query
+from cognee_memd.search.query import Hit, Query, Shelf
 from cognee_memd.search.vectors import Floats
 from cognee_memd.store import index
 from cognee_memd.text import dates
@@ -35,34 +36,44 @@ RECENT_SECONDS = 30 * 86_400
 MIN_COSINE = 0.3  # below this, a turn that shares no term is no match at all
 
 
-def rank(
-    db: sqlite3.Connection, catalog: Catalog, query: Query, embedding: Future[Floats] | None
-) -> list[Hit]:
-    if not np.any(catalog.dataset == catalog.number(query.dataset)):
-        return []
-    return Search(db, catalog, query).rank(embedding)
-
-
 class Search:
-    def __init__(self, db: sqlite3.Connection, catalog: Catalog, query: Query) -> None:
-        self._db, self._catalog, self._query = db, catalog, query
+    """One query in a dataset that has turns."""
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        catalog: Catalog,
+        query: Query,
+        embedding: Future[Floats] | None,
+    ) -> None:
+        self._db, self._catalog, self._query, self._embedding = db, catalog, query, embedding
         self._now = time.time()
         self._period = dates.period(query.text, self._now)
-        self._keywords = Keywords(db, catalog, query.terms, query.dataset)
-        self._sessions = scaled(self._keywords.sessions())
+        self.keywords = Keywords(db, catalog, query.terms, query.dataset)
+        self._sessions = scaled(self.keywords.sessions())
 
-    def rank(self, embedding: Future[Floats] | None) -> list[Hit]:
+    @property
+    def vector(self) -> Floats | None:
+        return self._embedding.result() if self._embedding else None
+
+    @cached_property
+    def _meaning(self) -> Floats:
+        if (vector := self.vector) is None:
+            return np.zeros(len(self._catalog.dataset), np.float32)
+        return vectors.rough_cosines(vector, self._catalog.signs) * self._catalog.embedded
+
+    def rank(self, shelf: Shelf | None = None) -> list[Hit]:
         catalog, query = self._catalog, self._query
-        rough, factors = self._rough_keywords(), self._factors()
+        factors = self._factors(shelf)
+        if not factors.any():
+            return []
+        rough = self._rough_keywords.copy()
         count = max(CANDIDATES, 2 * query.limit)
         # The query is still being embedded, so read what will probably be needed meanwhile.
         read = index.candidates(self._db, highest(rough * factors, count))
         pins = index.pinned(self._db, query.dataset)
-        vector = embedding.result() if embedding else None
-        meaning = np.zeros_like(rough)
+        vector, meaning = self.vector, self._meaning
         if vector is not None:
-            meaning = vectors.rough_cosines(vector, catalog.signs)
-            meaning *= catalog.embedded
             # Until it has a vector, a turn's keywords stand in for its meaning.
             waiting = np.flatnonzero(~catalog.embedded & (factors > 0))
             rough[waiting] += MEANING / 2 * np.minimum(rough[waiting], 1)
@@ -74,7 +85,7 @@ class Search:
             return []
 
         turns = np.array([row["turn"] for row in rows])
-        matches = self._keywords.match(turns, [row["codes"] for row in rows])
+        matches = self.keywords.match(turns, [row["codes"] for row in rows])
         cosines = self._cosines(vector, turns, [row["vectors"] for row in rows])
         scores = self._score(turns, matches, cosines, meaning)
         age = np.maximum(self._now - catalog.time[turns], 0) / RECENT_SECONDS
@@ -84,36 +95,29 @@ class Search:
         dated = self._in_period(turns)
         found = (matches.held > 0) | (cosines >= MIN_COSINE) | dated
         order = [row for row in np.lexsort((-turns, -scores)) if found[row]]
-        evidence = [
-            silence.Evidence(
-                turn=int(turns[row]),
-                score=float(scores[row]),
-                cosine=None if np.isnan(cosines[row]) else float(cosines[row]),
-                coverage=float(matches.coverage[row]),
-                subjects=int(matches.subjects[row]),
-                dated=bool(dated[row]),
-                codes=np.frombuffer(rows[row]["codes"], "<u4").tolist(),
-            )
-            for row in order[: max(query.limit, silence.JUDGED)]
-        ]
-        judged = silence.judge(query, evidence, self._keywords.size, self._keywords.familiarity())
-        return judged[: query.limit]
+        return [Hit(int(turns[row]), float(scores[row])) for row in order[: query.limit]]
 
+    @cached_property
     def _rough_keywords(self) -> Floats:
         rough = (SESSION * self._sessions).astype(np.float32).take(self._catalog.session)
-        turns, scores = self._keywords.rough()
+        turns, scores = self.keywords.rough()
         rough[turns] += scaled(scores)
         rough[self._catalog.following[turns]] += scaled(scores) / 8
         if self._period:
             rough += PERIOD * self._in_period(slice(None))
         return rough
 
-    def _factors(self) -> Floats:
+    def _factors(self, shelf: Shelf | None) -> Floats:
         """For every turn: more for the current project's, and 0 for those out of the search."""
         catalog, query = self._catalog, self._query
         factors = np.ones(len(catalog.dataset), np.float32)
-        if query.project:
-            factors += np.float32(OWN_PROJECT) * (catalog.project == catalog.number(query.project))
+        own = catalog.project == catalog.number(query.project)
+        if shelf == "other projects":
+            factors *= ~own
+        elif shelf:
+            factors *= own & (catalog.is_chat == (shelf == "chats"))
+        elif query.project:
+            factors += np.float32(OWN_PROJECT) * own
         factors *= catalog.dataset == catalog.number(query.dataset)
         if query.exclude_session is not None:
             factors *= catalog.session != query.exclude_session
@@ -150,6 +154,9 @@ class Search:
             + PERIOD * self._in_period(turns)
         )
         return scores
+
+    def is_from_named_time(self, turn: int) -> bool:
+        return bool(self._in_period(np.array([turn]))[0])
 
     def _in_period(self, turns: Ints | slice) -> NDArray[np.bool_]:
         start, end = self._period or (0, 0)

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cognee_memd.search.catalog import Catalog
-from cognee_memd.search.routine import routine_codes
 from cognee_memd.store import index
 from cognee_memd.text.terms import IS_UNSPACED, codes
 
@@ -40,7 +39,6 @@ class Matches:
     phrases: Scores
     coverage: Scores  # the share of the query's weight that the turn holds
     held: Ints  # how many of its terms
-    subjects: Ints  # how many of those are not routine words
 
 
 class Keywords:
@@ -59,9 +57,8 @@ class Keywords:
         sequence = codes(query, dataset)
         uses = Counter(sequence)
         chosen = sorted(code for code, _ in uses.most_common(MAX_TERMS))
-        self._codes = np.array(chosen, np.uint32)
-        self._subject = np.array([code not in routine_codes(dataset) for code in chosen])
-        self._pairs = {
+        self.codes = np.array(chosen, np.uint32)
+        pairs_asked = {
             (chosen.index(first), chosen.index(second))
             for first, second in pairwise(sequence)
             if first != second and first in chosen and second in chosen
@@ -84,17 +81,25 @@ class Keywords:
         repeats = np.array([uses[code] for code in chosen])
         self._emphasis = repeats * (QUERY_SATURATION + 1) / (repeats + QUERY_SATURATION)
         self.weights = self._emphasis * rarity(self.frequency, self.size + UNSEEN_TURNS)
-        self._telling = np.where(self._subject, self.weights, self.weights / 2)
+        self.pair_weights = np.zeros((len(chosen), len(chosen)))
+        for first, second in pairs_asked:
+            self.pair_weights[first, second] = min(self.weights[first], self.weights[second])
         if pairs := codes(filter(IS_UNSPACED.match, query), dataset):
             # A pair of characters that no turn holds most likely straddles two words.
-            self._telling[np.isin(self._codes, pairs) & (self.frequency == 0)] /= 3
+            self.weights[np.isin(self.codes, pairs) & (self.frequency == 0)] /= 3
         self._session_keys, self._session_counts = np.unique(
             self._terms * len(self._sessions) + catalog.session[self._turns], return_counts=True
         )
 
-    def familiarity(self) -> float:
-        """The share of the dataset's turns that name the query's commonest subject."""
-        return float(self.frequency[self._subject].max(initial=0)) / (self.size + UNSEEN_TURNS)
+    def known_share(self) -> float:
+        """The share of the query's weight in terms that some turn holds."""
+        return float(self.weights[self.frequency > 0].sum() / self.weights.sum())
+
+    def find(self, text: NDArray[np.uint32]) -> tuple[Ints, Ints]:
+        """Where the query's terms stand among these codes, and which term each is."""
+        slots = np.searchsorted(self.codes, text).clip(max=len(self.codes) - 1)
+        places = np.flatnonzero(self.codes[slots] == text)
+        return places, slots[places]
 
     def rough(self) -> tuple[Ints, Scores]:
         """The turns known to hold a term, with repeats, scored as if each held it once."""
@@ -118,13 +123,11 @@ class Keywords:
 
     def match(self, turns: Ints, packed: list[bytes]) -> Matches:
         """Exact scores, from the candidates' own terms."""
-        width = len(self._codes)
+        width = len(self.codes)
         lengths = np.array([len(turn) // 4 for turn in packed])
         starts = np.cumsum(lengths) - lengths
         text = np.frombuffer(b"".join(packed), "<u4")
-        slots = np.searchsorted(self._codes, text).clip(max=width - 1)
-        places = np.flatnonzero(self._codes[slots] == text)
-        terms = slots[places]
+        places, terms = self.find(text)
         rows = np.searchsorted(starts, places, side="right") - 1
         counts = table(rows, terms, len(turns), width)
         length = (lengths / self._mean_length)[:, None]
@@ -139,9 +142,6 @@ class Keywords:
         halves = table(firsts[rows] + (places - starts[rows]) // half, terms, sizes.sum(), width)
         passages = saturate(halves[:-1] + halves[1:], np.ones(1)) * self.weights
 
-        pair_weights = np.zeros((width, width))
-        for first, second in self._pairs:
-            pair_weights[first, second] = min(self.weights[first], self.weights[second])
         next_to = (np.diff(places) == 1) & (np.diff(rows) == 0)
         # Asked for no counts, `unique` would import numpy.ma, which stays in memory.
         pairs, _ = np.unique(
@@ -154,21 +154,22 @@ class Keywords:
             window=window.sum(axis=1),
             distinct=(window / np.sqrt(np.maximum(uses, 1))).sum(axis=1),
             passage=np.maximum.reduceat(passages.sum(axis=1), firsts),
-            phrases=np.bincount(pair_rows, pair_weights.ravel()[pairs], len(turns)).astype(float),
-            coverage=((counts > 0) * self._telling).sum(axis=1) / self._telling.sum(),
-            subjects=np.count_nonzero(counts[:, self._subject], axis=1),
+            phrases=np.bincount(pair_rows, self.pair_weights.ravel()[pairs], len(turns)).astype(
+                float
+            ),
+            coverage=((counts > 0) * self.weights).sum(axis=1) / self.weights.sum(),
             held=np.count_nonzero(counts, axis=1),
         )
 
     def _held_by(self, turns: NDArray[np.int32]) -> Ints:
         size = len(self._catalog.dataset)
-        wanted = turns[:, None] + np.arange(len(self._codes)) * size
+        wanted = turns[:, None] + np.arange(len(self.codes)) * size
         return look_up(self._terms * size + self._turns, np.ones_like(self._turns), wanted)
 
     def _session_uses(self, turns: Ints) -> Scores:
         """For each turn and term, how many turns of its session hold the term."""
         sessions = self._catalog.session[turns][:, None]
-        wanted = sessions + np.arange(len(self._codes)) * len(self._sessions)
+        wanted = sessions + np.arange(len(self.codes)) * len(self._sessions)
         counted = look_up(self._session_keys, self._session_counts, wanted)
         expected = self._catalog.session_turns[sessions] * self.frequency / self.size
         return np.where(self._whole, counted, expected)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import sqlite3
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from anyio import to_thread
 from msgspec import Struct
@@ -14,16 +16,20 @@ from msgspec.structs import replace
 from cognee_memd.base.problems import Problems
 from cognee_memd.search import model
 from cognee_memd.search.embedder import Embedder, State
-from cognee_memd.search.query import Hit, Query
+from cognee_memd.search.query import Hit, Hits, Query, Shelf
 from cognee_memd.store import index, vectors
 from cognee_memd.store.database import Store
 from cognee_memd.text.passages import best_of
+from cognee_memd.text.requests import Request, understand
 
 if TYPE_CHECKING:
     from cognee_memd.search.catalog import Catalog
     from cognee_memd.search.vectors import Floats
 
-PASSAGE_CHARS = 400
+STEP_CHARS = 400
+POOLED_TURNS = 24  # whose passages recall chooses from
+NAMED_TIME_WORTH = 1.0
+SHELVES: tuple[Shelf, ...] = get_args(Shelf)
 MODEL_PATIENCE_SECONDS = 1.2  # for a daemon's first search: well inside the prompt hook's deadline
 EMBED_PATIENCE_SECONDS = 30
 
@@ -53,26 +59,39 @@ class Ranker:
         """Turns were forgotten."""
         self._forgotten += turns
 
-    def anticipate(self, query: str) -> None:
-        """Start embedding a query that is about to be searched for: it is the longest step."""
-        wanted = Query(query, "", "", 0, None)
+    def anticipate(self, prompt: str) -> None:
+        """Start embedding a prompt that is about to be searched for: it is the longest step."""
+        wanted = Query(understand(prompt).text, "", "", 0, None)
         if (encoder := self._embedder.loaded) and wanted.suits_model:
             self._anticipated = {wanted.text: self._query_thread.submit(encoder.query, wanted.text)}
 
-    async def search(
-        self, query: str, dataset: str, project: str, limit: int, exclude_session: int | None = None
-    ) -> list[Hit]:
-        """Best first. `project` ranks first among comparable hits; "" favours none."""
-        wanted = Query(query, dataset, project, limit, exclude_session)
-        if not wanted.terms or limit < 1:
+    async def search(self, query: str, dataset: str, project: str, limit: int) -> Hits:
+        """The whole dataset in one order. `project` ranks first among comparable hits."""
+        wanted = Query(query, dataset, project, limit, None)
+        found = await self._find(wanted, understand(query), [None])
+        if not found:
+            return Hits([], -math.inf)
+        return Hits(await self._store.read(with_steps, found[0].best_first, wanted), found[0].worth)
+
+    async def shelves(
+        self, request: Request, dataset: str, project: str, exclude_session: int | None = None
+    ) -> dict[Shelf, Hits]:
+        """The best of each shelf, for recall to choose from."""
+        wanted = Query(request.text, dataset, project, POOLED_TURNS, exclude_session)
+        return dict(zip(SHELVES, await self._find(wanted, request, SHELVES), strict=False))
+
+    async def _find(
+        self, query: Query, request: Request, shelves: Sequence[Shelf | None]
+    ) -> list[Hits]:
+        if not query.terms or query.limit < 1:
             return []
         if self._catalog is None and not await self._store.read(index.holds_any):
             return []
-        embedding = self._anticipated.pop(wanted.text, None)
-        if embedding is None and wanted.suits_model:
+        embedding = self._anticipated.pop(query.text, None)
+        if embedding is None and query.suits_model:
             encoder = await self._embedder.encoder(MODEL_PATIENCE_SECONDS)
-            embedding = self._query_thread.submit(encoder.query, wanted.text) if encoder else None
-        return await self._store.read(self._search, wanted, embedding)
+            embedding = self._query_thread.submit(encoder.query, query.text) if encoder else None
+        return await self._store.read(self._search, query, request, shelves, embedding)
 
     async def embed(self, texts: list[str]) -> list[list[float]] | None:
         """Unit vectors for other users of the model, or None if it cannot be had now."""
@@ -86,18 +105,41 @@ class Ranker:
         return Progress(self._embedder.state, model.REPOSITORY, waiting)
 
     def _search(
-        self, db: sqlite3.Connection, query: Query, embedding: Future[Floats] | None
-    ) -> list[Hit]:
-        from cognee_memd.search import catalog, fusion
+        self,
+        db: sqlite3.Connection,
+        query: Query,
+        request: Request,
+        shelves: Sequence[Shelf | None],
+        embedding: Future[Floats] | None,
+    ) -> list[Hits]:
+        from cognee_memd.search import catalog, fusion, passages
 
         with self._catalog_lock:
             self._catalog = self._catalog or catalog.Catalog()
             self._catalog.refresh(db)
             self._catalog.drop([self._forgotten.pop() for _ in range(len(self._forgotten))])
-            ranked = fusion.rank(db, self._catalog, query, embedding)
-        return [replace(hit, passage=passage(db, hit.turn, query)) for hit in ranked]
+            if not self._catalog.holds(query.dataset):
+                return []
+            search = fusion.Search(db, self._catalog, query, embedding)
+            ranked = [search.rank(shelf) for shelf in shelves]
+        found = []
+        for hits in ranked:
+            pool = passages.Pool(db, hits, search.keywords, search.vector)
+            scores = pool.scores()
+            worth = pool.worth(scores, request)
+            # "What did we do yesterday?" shares no word with its answer.
+            if hits and request.past > -1 and search.is_from_named_time(hits[0].turn):
+                worth = max(worth, NAMED_TIME_WORTH)
+            found.append(Hits(pool.quoted(scores), worth))
+        return found
 
 
-def passage(db: sqlite3.Connection, turn: int, query: Query) -> str:
-    text = index.turn_text(db, turn)
-    return best_of(text.said + text.done, query.text, PASSAGE_CHARS)
+def with_steps(db: sqlite3.Connection, hits: list[Hit], query: Query) -> list[Hit]:
+    """Where a tool call or a piece of code matches better than any passage, show that too."""
+    found = []
+    for hit in hits:
+        text, said = index.turn_text(db, hit.turn), [each.text for each in hit.passages]
+        best = best_of(["\n\n".join(said), *text.said, *text.done], query.text, STEP_CHARS)
+        is_said = any(each in best or best in each for each in said)
+        found.append(hit if is_said else replace(hit, text=best))
+    return found

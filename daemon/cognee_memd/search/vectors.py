@@ -12,9 +12,13 @@ SIGN_WORDS = DIMENSIONS // 64
 COSINE_A_SIGN = np.float32(3 / DIMENSIONS)
 
 
-def pack(passages: Floats) -> Embedding:
-    scaled = passages * (127 / np.abs(passages).max(axis=1, keepdims=True))
-    return Embedding(scaled.round().astype(np.int8).tobytes(), signs(passages.mean(axis=0)))
+def pack(runs: Floats, passages: Floats) -> Embedding:
+    return Embedding(as_int8(runs), signs(runs.mean(axis=0)), as_int8(passages))
+
+
+def as_int8(rows: Floats) -> bytes:
+    scaled = rows * (127 / np.abs(rows).max(axis=1, keepdims=True))
+    return bytes(scaled.round().astype(np.int8).tobytes())
 
 
 def signs(vector: Floats) -> bytes:
@@ -40,7 +44,7 @@ def rough_cosines(query: Floats, turn_signs: NDArray[np.uint64]) -> Floats:
 
 
 def passage_cosines(query: Floats, turns: list[bytes]) -> tuple[Floats, Floats]:
-    """For each turn, the cosine of its best passage and that of their mean."""
+    """For each turn, the cosine of its best run of passages and that of their mean."""
     passages = unpack(b"".join(turns))
     starts = np.cumsum([0, *(len(packed) // DIMENSIONS for packed in turns[:-1])])
     # einsum, because a BLAS call would wake a pool of threads.

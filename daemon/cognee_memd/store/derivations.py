@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from cognee_memd.episodes import derivation
 from cognee_memd.episodes.derivation import Derived
-from cognee_memd.store import index, outlines
+from cognee_memd.store import index, outlines, passages
 
 MARK_BATCH = 1_000
 
@@ -99,7 +99,7 @@ def save(db: Connection, job: Job, derived: Derived) -> None:
     if not finish(db, job, derivation.VERSION):
         return
     index.save_terms(db, job.turn, derived.terms)
-    save_passages(db, job, derived.passages_digest)
+    save_passages(db, job.turn, derived)
     outlines.save_clues(db, job.turn, job.time, derived.clues)
     if outlines.save(db, job.turn, derived.episode, derived.outline):
         mark_following(db, job)
@@ -118,16 +118,13 @@ def finish(db: Connection, job: Job, version: int) -> bool:
     return db.execute(query, (version, job.turn, job.revision)).rowcount > 0
 
 
-def save_passages(db: Connection, job: Job, digest: bytes) -> None:
+def save_passages(db: Connection, turn: int, derived: Derived) -> None:
     """Embedding is the costly part, so vectors stay for as long as their text does."""
-    query = "SELECT passages FROM derivations WHERE turn = ?"
-    (before,) = db.execute(query, (job.turn,)).fetchone()
-    if before == digest:
-        return
-    db.execute("UPDATE derivations SET passages = ? WHERE turn = ?", (digest, job.turn))
-    cut_alike = derivation.VERSION <= derivation.FIRST_PASSAGES_UNTIL
-    if not (before is None and job.revision == 0 and cut_alike):
-        index.outdate_vectors(db, job.turn)
+    digest = derived.passages_digest
+    passages.save(db, turn, digest, derived.passages, derived.passage_terms)
+    query = "SELECT 1 FROM passage_vectors WHERE turn = ? AND digest = ?"
+    if not db.execute(query, (turn, digest)).fetchone():
+        index.outdate_vectors(db, turn)
 
 
 def mark_following(db: Connection, job: Job) -> None:

@@ -112,6 +112,14 @@ def latest_turns(db: Connection, session: int, limit: int) -> list[int]:
     return [seq for (seq,) in db.execute(query, (session, limit))]
 
 
+def prompt_before(db: Connection, session: int, turn: int | None) -> str | None:
+    query = (
+        "SELECT prompt FROM turns WHERE session = ? AND seq IS NOT ?"
+        " ORDER BY time DESC, seq DESC LIMIT 1"
+    )
+    return next((prompt for (prompt,) in db.execute(query, (session, turn))), None)
+
+
 def last_stop(db: Connection, dataset: str, project: str, server: str) -> list[int]:
     """The last closed turn of the project's latest chat that has one."""
     rows = db.execute(

@@ -138,7 +138,8 @@ def holds_any(db: sqlite3.Connection) -> bool:
 def changes(db: sqlite3.Connection, after: int, model: str, limit: int) -> list[sqlite3.Row]:
     return db.execute(
         """SELECT change, turn, session, previous, time, length, dataset, project,
-            CASE model WHEN ? THEN signs END AS signs
+            CASE model WHEN ? THEN signs END AS signs,
+            (SELECT kind = 'chat' FROM turns WHERE seq = turn) AS is_chat
         FROM indexed_turns CROSS JOIN sessions ON sessions.seq = session
         WHERE change > ? ORDER BY change LIMIT ?""",
         (model, after, limit),

@@ -66,14 +66,16 @@ def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> No
     )
 
 
-def best_for(db: Connection, turn: int) -> list[int]:
-    """The memory that came first in answer to this turn's prompt, if any did."""
+def retellings(db: Connection, turns: Sequence[int]) -> dict[int, int]:
+    """Those of the turns that changed no file, each with the memory that it was handed first."""
     rows = db.execute(
-        "SELECT m.turn FROM injections AS i CROSS JOIN injected AS m ON injection = seq"
-        " WHERE i.turn = ? AND occasion = 'prompt' AND position = 0 AND m.turn NOT NULL LIMIT 1",
-        (turn,),
+        "SELECT i.turn, m.turn FROM json_each(?) CROSS JOIN injections AS i ON i.turn = value"
+        " CROSS JOIN injected AS m ON injection = i.seq"
+        " WHERE occasion = 'prompt' AND position = 0 AND m.turn NOT NULL"
+        " AND NOT EXISTS (SELECT 1 FROM steps WHERE turn = i.turn AND action = 'edit')",
+        (as_json(turns),),
     )
-    return [seq for (seq,) in rows]
+    return dict(rows)
 
 
 def seen(

@@ -10,7 +10,7 @@ from pathlib import Path
 from cognee_memd.store import derivations, schema
 
 DAMAGED_MARK = ".damaged-"
-REBUILT_FROM_TURNS = ("*-index.sql", "*-episodes.sql", "*-derivations.sql")
+REBUILT_FROM_TURNS = ("*-index.sql", "*-episodes.sql", "*-derivations.sql", "*-passages.sql")
 MAX_PROBED_ROWS = 1_000_000
 UNREADABLE = (sqlite3.DatabaseError, UnicodeError)
 

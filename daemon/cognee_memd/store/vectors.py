@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cognee_memd.domain.turns import TurnText
-from cognee_memd.store.index import turn_text
+from cognee_memd.episodes.derivation import Source
+from cognee_memd.store import turns
 
 # Written as two ranges because `!=` cannot use the index.
 NOT_BY_MODEL = "(model < :model OR model > :model)"
@@ -14,12 +14,14 @@ NOT_BY_MODEL = "(model < :model OR model > :model)"
 
 class Waiting(NamedTuple):
     change: int
-    text: TurnText
+    source: Source
 
 
 class Embedding(NamedTuple):
     vectors: bytes
     signs: bytes
+    passages: bytes = b""
+    digest: bytes = b""  # of the text that was embedded
 
 
 def count_waiting(db: sqlite3.Connection, model: str) -> int:
@@ -47,7 +49,7 @@ def waiting(
         or db.execute(query.format("outdated ORDER BY time DESC"), values).fetchall()
         or db.execute(query.format(NOT_BY_MODEL), values).fetchall()
     )
-    return [Waiting(row["change"], turn_text(db, row["turn"])) for row in rows]
+    return [Waiting(change, source) for change, turn in rows if (source := turns.source(db, turn))]
 
 
 def save(db: sqlite3.Connection, model: str, embeddings: dict[int, Embedding]) -> None:
@@ -56,6 +58,10 @@ def save(db: sqlite3.Connection, model: str, embeddings: dict[int, Embedding]) -
         db.execute(
             "REPLACE INTO turn_vectors SELECT turn, ? FROM indexed_turns WHERE change = ?",
             (embedding.vectors, change),
+        )
+        db.execute(
+            "REPLACE INTO passage_vectors SELECT turn, ?, ?, ? FROM indexed_turns WHERE change = ?",
+            (embedding.digest, model, embedding.passages, change),
         )
         db.execute(
             """REPLACE INTO indexed_turns (turn, session, previous, time, length, model, signs)

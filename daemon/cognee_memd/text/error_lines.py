@@ -54,6 +54,11 @@ VERDICT = re.compile(
     r"|[#ℹ] fail [1-9]|(?:=+ |Tests: +)?[1-9]\d* failed\b)"
 )
 VERDICT_HINTS = ("Traceback", "FAIL", "npm ", "*** ", "fail", "could not compile")
+# The command did no work: it was run from the wrong folder, or with arguments it does not take.
+MISUSE = re.compile(
+    r"(?i)\bcd:.*no such file|^usage:|^fatal: (?:pathspec|ambiguous argument)"
+    r"|\b(?:unknown|unrecognized|invalid|illegal) (?:shorthand )?(?:option|flag|switch|argument)"
+)
 PASSING_DETAIL = re.compile(
     r"0x[0-9a-f]+|\b[0-9a-f-]{8,}\b|(?:[\w.~@-]*/)+|\bline \d+|(?::\d+)+|\(\d+,\d+\)"
     r"|\d+\.\d+|\d{4,}|\d+ ?m?s\b"
@@ -81,6 +86,10 @@ def most_telling(lines: list[str]) -> str:
 def reports_failure(output: str) -> bool:
     plain = ESCAPE.sub("", output)
     return any(hint in plain for hint in VERDICT_HINTS) and any(map(VERDICT.match, lines_of(plain)))
+
+
+def is_misuse(output: str) -> bool:
+    return bool(MISUSE.search(telling_line(output)))
 
 
 def signature(command: str, output: str) -> str:

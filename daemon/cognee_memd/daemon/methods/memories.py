@@ -101,7 +101,7 @@ async def search(
     caller = await callers.identify(params)
     settings = caller.settings
     query = scrub_text(params.query, settings.redactor, MAX_QUERY_CHARS)
-    ranked = await ranker.search(query, settings.dataset, caller.project.id, params.limit)
+    ranked, worth = await ranker.search(query, settings.dataset, caller.project.id, params.limit)
     hits = {hit.turn: hit for hit in ranked}
     local = [
         found_locally(turn, hits[turn.seq])
@@ -113,17 +113,14 @@ async def search(
     known = {found.id for found in local}
     served = await remote.recall(query, settings, SERVER_SEARCH_SECONDS)
     # The server's hits have passed a cut-off, so they go before our own doubtful ones.
-    sure = sum(hit.relevant for hit in ranked)
+    sure = sum(2 * hit.score >= ranked[0].score for hit in ranked) if worth > 0 else 0
     extra = [found_remotely(hit) for hit in served if hit.id not in known]
     return (local[:sure] + extra + local[sure:])[: params.limit]
 
 
 def found_locally(turn: Turn, hit: Hit) -> Found:
-    text = turn.text
-    if len(text) > WHOLE_TEXT_CHARS:
-        text = hit.passage
-    elif not all(line.strip(" …") in text for line in hit.passage.splitlines()):
-        text = f"{text}\n{hit.passage}".strip()  # a step matched
+    text = turn.text if len(turn.text) <= WHOLE_TEXT_CHARS and not turn.sayings else ""
+    text = "\n".join(filter(None, (text or hit.excerpt(WHOLE_TEXT_CHARS), hit.text)))
     score = round(hit.score, 4)
     return Found(
         turn.id,

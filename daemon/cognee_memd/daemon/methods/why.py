@@ -1,5 +1,6 @@
 """`why` and `episode`."""
 
+import math
 from typing import Annotated, Literal
 
 import anyio
@@ -11,13 +12,15 @@ from cognee_memd.capture.scrub import scrub_name, scrub_text
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.memories import MAX_QUERY_CHARS, ShowParams, unknown
 from cognee_memd.episodes.episode import Episode, EpisodeJson
-from cognee_memd.recall import loading, selection
+from cognee_memd.recall import block, loading, prompts, selection
 from cognee_memd.recall.changes import mark_files
 from cognee_memd.recall.why import COMMIT_ID_CHARS, behind, locate
 from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.search.query import Hits
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import turns
 from cognee_memd.store.database import Store
+from cognee_memd.text.requests import understand
 from cognee_memd.text.times import iso_time
 
 MAX_EPISODES = 100
@@ -83,19 +86,22 @@ async def answer(
 ) -> list[Explanation]:
     """Someone asked, so the nearest turns are better than silence, if they are labelled."""
     settings, project = caller.settings, caller.project
-    hits = await ranker.search(question, settings.dataset, project.id, 2 * limit)
-    relevant = [hit for hit in hits if hit.relevant]
+    request = understand(question)._replace(past=math.inf)
+    shelves = await ranker.shelves(request, settings.dataset, project.id)
+    match = "matches the question"
+    if not prompts.rooms(request, shelves):
+        match = "weak match"
+        shelves = {
+            name: Hits(hits[:WEAK_MATCHES], 0.0) for name, (hits, _) in shelves.items() if hits
+        }
     reader = selection.Reader(0, settings.dataset, project.id, settings.server)
-    recalled = await store.read(
-        selection.matching, reader, relevant or hits[:WEAK_MATCHES], 2 * limit
-    )
+    recalled, _ = await store.read(prompts.for_prompt, reader, request, shelves)
     await mark_files((item.episode for item in recalled[:limit]), project)
-    match = "matches the question" if relevant else "weak match"
     return [
         Explanation(
             **asdict(item.episode.as_json()),
             match=item.label or match,
-            passage=item.hits[0].passage if item.hits[0].score else "",
+            passage=" … ".join(hit.excerpt(block.MAX_CHARS) for hit in item.hits),
         )
         for item in recalled[:limit]
         if item.episode

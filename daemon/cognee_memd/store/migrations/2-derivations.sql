@@ -5,8 +5,7 @@ CREATE TABLE derivations (
     time REAL NOT NULL,
     urgency INTEGER NOT NULL,             -- 0 when there is nothing to do; see store/derivations.py
     revision INTEGER NOT NULL DEFAULT 0,  -- counts the turn's changes
-    version INTEGER NOT NULL DEFAULT 0,   -- of the rules; 0 if they have not run, or have failed
-    passages BLOB                         -- a digest of the text that is embedded
+    version INTEGER NOT NULL DEFAULT 0    -- of the rules; 0 if they have not run, or have failed
 );
 INSERT INTO derivations (turn, session, time, urgency, version)
 SELECT seq, session, time, 1, 1 FROM turns WHERE closed;

@@ -1,0 +1,240 @@
+"""Chooses the passages that a prompt is handed. Room follows confidence."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cognee_memd.cognee.remote import RemoteHit
+from cognee_memd.domain.passages import Passage
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.reasons import REASON_BAR
+from cognee_memd.recall import loading
+from cognee_memd.recall.block import MAX_CHARS, WRAPPER_CHARS
+from cognee_memd.recall.quoting import passage_key
+from cognee_memd.recall.recollections import Recollection
+from cognee_memd.recall.selection import Reader, gist_of
+from cognee_memd.search.query import Hit, Hits, Quote, Shelf
+from cognee_memd.store import episodes, injections, turns
+from cognee_memd.text import wording
+from cognee_memd.text.prose import SCRAP_CHARS
+from cognee_memd.text.requests import Request
+
+# Bars on the log-odds that something is worth giving. docs/recall-quality.md has what they cost.
+PAST_BAR = -1.8  # below it, nothing in memory is even on the subject
+OPENING_BAR = -0.3
+LATER_BAR = 0.8  # the chat so far already holds much of what a later prompt needs
+ROUTINE_BAR = 1.5
+ELSEWHERE = 1.0  # how much less a task gains from another project's memory
+
+
+class Room(NamedTuple):
+    """In characters."""
+
+    at_bar: int
+    per_odds: int  # more for each unit of log-odds over the bar
+    most: int
+
+
+PAST_ROOM = Room(1_200, 2_000, MAX_CHARS)
+TASK_ROOM = Room(1_300, 600, 2_500)
+
+CHATS_SHARE = 0.7  # of the room, when imported records have something to say too
+WEAKEST = 6.0  # how far below the best passage's score one may lie
+BREVITY = 0.7  # how much a passage's length counts against it
+RETELLING = 2.0  # and that its turn only retold what it had been handed
+QUOTE_CHARS, HEADING_CHARS = 10, 28  # what each passage and each turn adds to a block
+SAME_SHARE = 0.75  # of two passages' words
+PLAINLY = 2.0  # log-odds
+BRIEF = 5  # passages: a longer turn did real work, whatever its prompt
+MAX_SERVER_HITS = 3
+LEADING = 3  # memories that bring along the decision that replaced them
+
+WORD = re.compile(r"[\w']+")
+CHANGES_THE_POINT = re.compile(r"\d|^(?:no|not|never|\w+n't)$")
+
+
+class Pick(NamedTuple):
+    hit: Hit
+    quote: Quote
+
+    @property
+    def passage(self) -> Passage:
+        return self.hit.passages[self.quote.place]
+
+
+def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
+    """The characters that each shelf may fill. Empty means silence."""
+    if not shelves:
+        return {}
+    bar = OPENING_BAR if request.opens_chat else LATER_BAR
+    bar = ROUTINE_BAR if request.is_routine else bar
+    worth = {shelf: found.worth for shelf, found in shelves.items()}
+    if "other projects" in worth and not request.asks_about_past:
+        worth["other projects"] -= ELSEWHERE
+    chosen = [shelf for shelf in worth if worth[shelf] >= bar]
+    best = max(worth, key=worth.__getitem__)
+    if request.asks_about_past and worth[best] >= PAST_BAR:
+        chosen = [
+            s for s in worth if s in (*chosen, best) or (s == "chats" and worth[s] >= PAST_BAR)
+        ]
+    # Another project's ways are not this one's. They serve only where it has no word of its own.
+    if len(chosen) > 1 and not (request.asks_about_past and best == "other projects"):
+        chosen = [shelf for shelf in chosen if shelf != "other projects"]
+    if not chosen:
+        return {}
+    bar, scale = (PAST_BAR, PAST_ROOM) if request.asks_about_past else (bar, TASK_ROOM)
+    over = max(worth[shelf] for shelf in chosen) - bar
+    room = min(scale.at_bar + scale.per_odds * over, scale.most)
+    shares = [CHATS_SHARE] + [(1 - CHATS_SHARE) / max(1, len(chosen) - 1)] * 2
+    return {
+        shelf: int(room * (share if len(chosen) > 1 else 1))
+        for shelf, share in zip(chosen, shares, strict=False)
+    }
+
+
+def picks(hits: Sequence[Hit], room: int) -> list[Pick]:
+    """The passages that say most for their length and fit, each said once, the best first."""
+    found = [Pick(hit, quote) for hit in hits for quote in hit.quotes]
+    floor = max((pick.quote.score for pick in found), default=0) - WEAKEST
+    found.sort(key=lambda p: BREVITY * math.log(len(p.passage.text) + 25) - p.quote.score)
+    chosen: list[tuple[Pick, set[str]]] = []
+    headed: set[int] = set()
+    for pick in (pick for pick in found if pick.quote.score >= floor):
+        cost = len(pick.passage.lead + pick.passage.text) + QUOTE_CHARS
+        cost += HEADING_CHARS * (pick.hit.turn not in headed)
+        if cost > room and chosen:
+            continue
+        words = set(WORD.findall(f"{pick.passage.lead} {pick.passage.text}".lower()))
+        twin = next((at for at, (_, said) in enumerate(chosen) if says_the_same(words, said)), None)
+        if twin is None:
+            chosen.append((pick, words))
+            headed.add(pick.hit.turn)
+            room -= cost
+        elif pick.hit.turn < (later := chosen[twin][0]).hit.turn:  # the later one retells it
+            chosen[twin] = Pick(pick.hit, pick.quote._replace(score=later.quote.score)), words
+    return sorted((pick for pick, _ in chosen), key=lambda pick: -pick.quote.score)
+
+
+def says_the_same(one: set[str], other: set[str]) -> bool:
+    alike = len(one & other) >= SAME_SHARE * len(one | other)
+    return alike and not any(map(CHANGES_THE_POINT.search, one ^ other))
+
+
+def for_prompt(
+    db: Connection,
+    reader: Reader,
+    request: Request,
+    shelves: Mapping[Shelf, Hits],
+    remote: Sequence[RemoteHit] = (),
+) -> tuple[list[Recollection], int]:
+    """What to tell, best first, and the room for it."""
+    allowed = rooms(request, shelves)
+    chosen: list[Pick] = []
+    for shelf, room in allowed.items():
+        hits = usable(db, reader, shelves[shelf].best_first)
+        if not request.asks_about_past:
+            hits = [for_a_task(hit, shelf) for hit in hits]
+            if hits and not hits[0].quotes:  # what made memory seem worth giving has gone
+                continue
+        chosen += picks(hits, room - WRAPPER_CHARS // len(allowed))
+    told = {pick.hit.turn for pick in chosen}
+    recalled = recollect(db, reader, chosen)
+    served = from_server(db, reader, remote, told)
+    recalled[LEADING:LEADING] = served
+    return recalled, min(MAX_CHARS, sum(allowed.values()) + bool(served) * TASK_ROOM.at_bar)
+
+
+def usable(db: Connection, reader: Reader, hits: Sequence[Hit]) -> list[Hit]:
+    """Less what this chat holds already or may not see, and with retellings after their sources."""
+    loaded = {turn.seq: turn for turn in turns.load(db, [hit.turn for hit in hits], False)}
+    retold = injections.retellings(db, list(loaded))
+    found = []
+    for hit in hits:
+        turn = loaded.get(hit.turn)
+        if turn and turn.is_visible_from(reader.server) and not reader.remembers(turn):
+            less = RETELLING * (retold.get(hit.turn) in loaded)
+            # A question that got no answer tells nothing.
+            is_open = len(hit.passages) == 1 and hit.passages[0].text.endswith(("?", "？"))
+            quotes = [Quote(place, score - less) for place, score in hit.quotes]
+            found.append(replace(hit, quotes=[] if is_open else quotes))
+    return found
+
+
+def for_a_task(hit: Hit, shelf: Shelf) -> Hit:
+    """Without its reason, a routine step tells a task nothing, nor does another project's wish."""
+    prompt = " ".join(each.text for each in hit.passages if each.occasion == "prompt")
+    is_routine = bool(prompt) and wording.odds("routine", prompt) > PLAINLY
+
+    def tells(passage: Passage) -> bool:
+        if passage.reason > REASON_BAR:
+            return True
+        if passage.speaker == "user":
+            return shelf != "other projects" and not (is_routine and passage.occasion == "prompt")
+        return len(passage.text) > SCRAP_CHARS and not (is_routine and len(hit.passages) <= BRIEF)
+
+    return replace(hit, quotes=[quote for quote in hit.quotes if tells(hit.passages[quote.place])])
+
+
+def recollect(db: Connection, reader: Reader, chosen: list[Pick]) -> list[Recollection]:
+    """By episode. What the chat has been handed has used its room, and is not given again."""
+    found = loading.with_successors(db, [pick.hit.turn for pick in chosen], reader.server)
+    ids = {turn.seq: turn.id for episode in found.values() for turn in episode.turns}
+    keys = [passage_key(ids.get(pick.hit.turn, ""), pick.passage) for pick in chosen]
+    seen = {} if reader.forgets else injections.seen(db, reader.session, keys, reader.unwritten)
+    hits: dict[int, Hit] = {}
+    by_episode: dict[int, Recollection] = {}
+    for (hit, quote), key in zip(chosen, keys, strict=True):
+        if key in seen or not (episode := found.get(hit.turn)):
+            continue
+        if hit.turn not in hits:
+            hits[hit.turn] = replace(hit, quotes=[])
+            new = Recollection(episode, [], "matches the prompt", form="passage")
+            by_episode.setdefault(episode.key, new).hits.append(hits[hit.turn])
+        hits[hit.turn].quotes.append(quote)
+    for item in by_episode.values():
+        if chosen[0].hit.turn == item.hits[0].turn and keys[0] not in seen:
+            item.form = "full"
+    return in_order(list(by_episode.values()), reader)
+
+
+def in_order(chosen: list[Recollection], reader: Reader) -> list[Recollection]:
+    """Pinned first and replaced last. A later decision goes before the one it may replace."""
+    chosen.sort(key=lambda item: standing(item.episode))
+    by_key = {item.episode.key: item for item in chosen if item.episode}
+    ordered: dict[int, Recollection] = {}
+    for rank, (key, item) in enumerate(by_key.items()):
+        if later := item.episode and item.episode.successor:
+            if later.key in by_key:
+                first = ordered.setdefault(later.key, by_key[later.key])
+                first.label, first.form = "later decision", item.form
+            elif rank < LEADING and not reader.remembers(later.first):
+                ordered.setdefault(later.key, gist_of(later, "later decision", "later decision"))
+        ordered.setdefault(key, item)
+    return list(ordered.values())
+
+
+def standing(episode: Episode | None) -> tuple[bool, bool]:
+    return (episode.replaced, not episode.pinned) if episode else (False, True)
+
+
+def from_server(
+    db: Connection, reader: Reader, remote: Sequence[RemoteHit], told: set[int]
+) -> list[Recollection]:
+    """Of a turn that the server found, the local copy is used: it has the episode and its marks."""
+    found = []
+    for hit in {hit.id: hit for hit in remote}.values():
+        if local := episodes.with_ids(db, reader.dataset, [hit.id]):
+            new = [seq for seq in local if seq not in told]
+            for episode in loading.with_successors(db, new, reader.server).values():
+                if not reader.remembers(episode.turns[-1]):
+                    found.append(gist_of(episode, "found by the server"))
+        elif not turns.was_forgotten(db, hit.id):
+            # No turn of ours has the number 0.
+            found.append(Recollection(hit, [Hit(0, hit.score, hit.text)], "found by the server"))
+    ids = [item.id for item in found]
+    seen = {} if reader.forgets else injections.seen(db, reader.session, ids, reader.unwritten)
+    return [item for item in found if seen.get(item.id, "mention") == "mention"][:MAX_SERVER_HITS]

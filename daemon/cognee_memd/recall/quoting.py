@@ -1,0 +1,106 @@
+"""Writes a memory as its passages, inside the episode's frame where that bears on the prompt."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from cognee_memd.base.project import Project
+from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.derivation import digest
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.recall import recollections as write
+from cognee_memd.recall.recollections import Recollection
+from cognee_memd.search.query import Hit, joined
+from cognee_memd.text.terms import terms
+
+MAX_QUOTE_CHARS = 4_000
+SHORT_TURN_CHARS = 400  # so short a turn reads best whole
+SHORT_PROMPT_CHARS = 200
+SMALL_MOVES, SMALL_FILES = 14, 3  # an episode no larger is about one thing
+SHARED_TERMS = 3
+FRAME_WIDTH = 240
+
+# Such a sentence means little without the one before it.
+REFERS_BACK = re.compile(
+    r"[*_]*(?:This|That|It|They|These|Otherwise|So|Because|Which)\b(?! \w+ is)"
+)
+KINDS = {"note": "Note", "decision": "Decision record", "commit": "Commit"}
+OCCASIONS = {
+    "refusal": "User, refusing",
+    "plan": "Plan",
+    "refused plan": "Plan, which the user refused",
+    "commit": "Commit message",
+}
+
+
+def passage_key(turn_id: str, passage: Passage) -> str:
+    """Marks a passage as seen, without keeping its words."""
+    return digest(turn_id, passage.text).hex()
+
+
+def places_of(hit: Hit, in_frame: bool) -> list[int]:
+    """The chosen passages, with those that they cannot be understood without."""
+    passages = hit.passages
+    if in_frame and sum(len(each.text) for each in passages) <= SHORT_TURN_CHARS:
+        return list(range(len(passages)))
+    places = {place for place, _ in hit.quotes}
+    best = hit.quotes[0].place
+    follows = best and passages[best - 1].saying == passages[best].saying
+    if in_frame and follows and REFERS_BACK.match(passages[best].text):
+        places.add(best - 1)
+    return sorted(places)
+
+
+def written(item: Recollection, here: Project, query: str, in_frame: bool) -> str:
+    episode = item.episode
+    assert episode
+    framed = in_frame and bears_on(episode, f"{query} {item.hits[0].excerpt(0)}")
+    turns = {turn.seq: turn for turn in episode.turns}
+    hits = sorted(item.hits, key=lambda hit: turns[hit.turn].time)
+    said = [line for hit in hits for line in quotations(item, turns[hit.turn], hit, in_frame)]
+    lines = write.heading(item, here, full=in_frame)
+    if framed:
+        trigger = write.quoted(episode.trigger, MAX_QUOTE_CHARS)
+        if said and said[0].endswith(trigger):
+            lines.append(said.pop(0))
+        elif 0 < len(episode.trigger) <= SHORT_PROMPT_CHARS:
+            lines.append(f"User: {trigger}")
+        lines += write.story(episode, FRAME_WIDTH)
+    lines += said
+    if framed and episode.files:
+        lines.append(f"Files: {write.file_list(episode)}")
+    return "\n  ".join(lines)
+
+
+def quotations(item: Recollection, turn: Turn, hit: Hit, in_frame: bool) -> Iterator[str]:
+    """A line for each speaker in a row. The heading has the user's correction already."""
+    places = [at for at in places_of(hit, in_frame) if hit.passages[at].occasion != "correction"]
+    prefix = "" if turn.id == item.id else f"{write.tag(turn.id)} "
+    for label, run in groupby(places, lambda at: speaker_of(turn, hit.passages[at])):
+        yield f"{prefix}{label}: {write.quoted(joined(hit.passages, list(run)), MAX_QUOTE_CHARS)}"
+        prefix = ""
+
+
+def speaker_of(turn: Turn, passage: Passage) -> str:
+    return KINDS.get(turn.kind) or OCCASIONS.get(passage.occasion) or passage.speaker.capitalize()
+
+
+def bears_on(episode: Episode, text: str) -> bool:
+    """A long piece of work meets many failures, and most have nothing to do with this prompt."""
+    if not episode.has_work:
+        return False
+    moves = sum(len(outline.moves) for outline in episode.outlines)
+    if moves <= SMALL_MOVES and len(episode.files) <= SMALL_FILES:
+        return True
+    errors = " ".join(error for fix in episode.fixes if fix.passed for error in fix.errors)
+    return len(set(terms(errors)) & set(terms(text))) >= SHARED_TERMS
+
+
+def keys_of(item: Recollection, in_frame: bool) -> list[str]:
+    return [
+        passage_key(item.id_of(hit), hit.passages[place])
+        for hit in item.hits
+        if hit.quotes
+        for place in places_of(hit, in_frame)
+    ]

@@ -1,0 +1,192 @@
+"""Scores the passages of the turns that were found, and judges whether any is worth giving.
+
+Both are linear in the features below. `make fit` finds the weights: see docs/recall-quality.md.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+from sqlite3 import Connection
+
+import numpy as np
+
+from cognee_memd.base import fitted
+from cognee_memd.episodes.passages import passages_of
+from cognee_memd.episodes.reasons import REASON_BAR
+from cognee_memd.search import model, vectors
+from cognee_memd.search.keywords import Keywords, Scores, rarity
+from cognee_memd.search.query import Hit, Quote
+from cognee_memd.search.vectors import Floats
+from cognee_memd.store import passages, turns
+from cognee_memd.store.passages import TurnPassages
+from cognee_memd.text.requests import Request
+
+MAX_QUOTES = 60
+MAX_CUT_NOW = 6  # turns whose passages are not stored yet
+CONSENSUS_PASSAGES = 8
+REASON_RANGE = (-6, 3)
+
+
+class Pool:
+    """The passages of some turns, best turn first, each with its features for one query."""
+
+    def __init__(
+        self, db: Connection, hits: Sequence[Hit], keywords: Keywords, vector: Floats | None
+    ) -> None:
+        stored = load(db, [hit.turn for hit in hits])
+        self._hits, self._keywords = hits, keywords
+        self._stored = [stored.get(hit.turn, TurnPassages([], b"")) for hit in hits]
+        self._counts = np.array([len(each.passages) for each in self._stored], np.int64)
+        self._firsts = np.cumsum(self._counts) - self._counts
+        self.rank = np.repeat(np.arange(len(hits)), self._counts)
+        self.passages = [passage for each in self._stored for passage in each.passages]
+        self.features: dict[str, Scores] = {}
+        self.by = "keywords"
+        if self.passages:
+            self._add_traits()
+            self._add_keywords()
+        if vector is not None and any(each.vectors for each in self._stored):
+            self.by = "meaning"
+            self._add_meaning(vector)
+
+    def scores(self) -> Scores:
+        weights = fitted.weights(f"passage-by-{self.by}")
+        return sum((weights[k] * v for k, v in self.features.items()), np.zeros(len(self.passages)))
+
+    def evidence(self, scores: Scores, request: Request) -> dict[str, float]:
+        """Scores only order passages, however poor the best is. This says how good they are."""
+        shares = np.exp(2 * (scores - scores.max()))
+        shares /= shares.sum()
+        names = ("coverage", "window", "phrase", "reason", "by user", "length")
+        more = ("cosine", "consensus", "reason by meaning") if self.by == "meaning" else ()
+        found = {name: float(shares @ self.features[name]) for name in names + more}
+        terms = len(self._keywords.codes)
+        best, second = [*(hit.score for hit in self._hits[:2]), 0.0][:2]
+        reasoned = float(shares @ (self.features["reason"] > REASON_BAR))
+        return found | {
+            fitted.BIAS: 1.0,
+            "best turn": best,
+            # One turn alone is about it, and gives a reason: even one shared word may matter.
+            "lone reason": reasoned * (1 - second / best),
+            "whole reason": reasoned * found["coverage"] ** 2 * (terms > 1),
+            "overlap": found["coverage"] * math.sqrt(terms),
+            "known": self._keywords.known_share(),
+            "terms": math.log(terms),
+            "turns": math.log(min(self._keywords.size, 1_000)),  # the largest fitted on
+            "opens chat": request.opens_chat,
+            "routine": min(max(request.routine, -3), 3),
+        }
+
+    def worth(self, scores: Scores, request: Request) -> float:
+        """Log-odds that a colleague would mention one of the best passages."""
+        if not self.passages:
+            return -math.inf
+        weights = fitted.weights(f"worth-by-{self.by}")
+        return sum(weights[name] * value for name, value in self.evidence(scores, request).items())
+
+    def quoted(self, scores: Scores) -> list[Hit]:
+        """The hits, each with its best passage and any others that are among the best of all."""
+        bar = np.sort(scores)[-MAX_QUOTES:][:1]
+        found = []
+        for hit, first, each in zip(self._hits, self._firsts, self._stored, strict=True):
+            own = scores[first : first + len(each.passages)]
+            places = np.argsort(-own, kind="stable")[: max(1, np.count_nonzero(own >= bar))]
+            quotes = [Quote(place, float(own[place])) for place in places.tolist()]
+            found.append(Hit(hit.turn, hit.score, passages=each.passages, quotes=quotes))
+        return found
+
+    def embedded(self) -> Floats:
+        return vectors.unpack(b"".join(each.vectors or b"" for each in self._stored))
+
+    def _add_traits(self) -> None:
+        traits = [
+            (
+                *(len(each.text), each.reason, each.terms, each.saying),
+                *(each.speaker == "user", each.shape == "item", each.shape == "row"),
+                each.text.endswith(("?", "？")),
+            )
+            for each in self.passages
+        ]
+        length, reason, terms, saying, user, item, row, asks = np.array(traits).T
+        self._terms = terms.astype(np.int64)
+        self._saying = self.rank * (saying.max() + 1) + saying
+        count = self._counts[self.rank]
+        turn_scores = np.array([hit.score for hit in self._hits])
+        self.features |= {
+            "length": np.log(length.clip(max=300)),
+            "reason": reason.clip(*REASON_RANGE),
+            "by user": user,
+            "item": item,
+            "row": row,
+            "asks": asks,
+            "place": (np.arange(len(count)) - self._firsts[self.rank]) / count,
+            "turn's length": np.log(count),
+            "turn's rank": np.log1p(self.rank),
+            "turn's score": turn_scores[self.rank] / turn_scores[0],
+        }
+
+    def _add_keywords(self) -> None:
+        count, weights = len(self.passages), self._keywords.weights
+        text = np.frombuffer(b"".join(each.codes for each in self._stored), "<u4")
+        places, terms = self._keywords.find(text)
+        rows = np.repeat(np.arange(count), self._terms)[places]
+        held = np.zeros((count, len(weights)))
+        held[rows, terms] = 1
+        next_to = (np.diff(places) == 1) & (np.diff(rows) == 0)
+        phrase = np.zeros(count)
+        phrase[rows[1:][next_to & (self._keywords.pair_weights[terms[:-1], terms[1:]] > 0)]] = 1
+        # A term that all these turns use says little about which passage to take.
+        uses = held.sum(axis=0)
+        telling = weights * rarity(uses, count) * (uses > 0)
+        own = np.einsum("ij,j->i", held, telling / (telling.sum() + 1e-9))
+        around = np.maximum.reduce([held, *(self._beside(held, by) for by in (-1, 1, 2))])
+        self.features |= {
+            "coverage": np.einsum("ij,j->i", held, weights / weights.sum()),
+            "window": np.einsum("ij,j->i", around, weights / weights.sum()),
+            "keywords": own / (own.max() + 1e-9),
+            "keywords before": self._beside(own, 1),
+            "keywords after": self._beside(own, -1),
+            "phrase": phrase,
+        }
+
+    def _add_meaning(self, query: Floats) -> None:
+        features = self.features
+        known = np.array([bool(each.vectors) for each in self._stored])[self.rank]
+        embedded = self.embedded()
+
+        def towards(direction: Floats, otherwise: Scores) -> Scores:
+            found = otherwise.copy()
+            found[known] = np.einsum("ij,j->i", embedded, direction)
+            return found
+
+        # Until it has a vector, a passage's keywords stand in for its meaning.
+        guess = 0.1 + 0.5 * features["window"]
+        cosine = np.where(known, model.likeness(towards(query, guess)), guess)
+        first_guess = cosine + (features["keywords"] + 2 * features["turn's score"]) / 4
+        best = embedded[np.argsort(-first_guess[known])[:CONSENSUS_PASSAGES]]
+        features |= {
+            "cosine": cosine,
+            "cosine's rank": np.log1p(np.argsort(np.argsort(-cosine))),
+            "consensus": towards(vectors.unit(best.sum(axis=0)[None])[0], guess + 0.3),
+            "reason by meaning": towards(reason_direction(), np.zeros(len(known))),
+        }
+
+    def _beside(self, values: Scores, by: int) -> Scores:
+        """Each passage's neighbour's values, so many places before it in the same saying."""
+        found: Scores = (np.roll(values, by, 0).T * (np.roll(self._saying, by) == self._saying)).T
+        return found
+
+
+def load(db: Connection, wanted: list[int]) -> dict[int, TurnPassages]:
+    stored = passages.load(db, wanted, model.NAME)
+    if missing := [turn for turn in wanted if turn not in stored][:MAX_CUT_NOW]:
+        for turn in turns.load(db, missing, with_steps=False):
+            cut, codes = passages_of(turn)
+            stored[turn.seq] = TurnPassages(cut, passages.pack(codes))
+    return stored
+
+
+@cache
+def reason_direction() -> Floats:
+    weights: Mapping[str, float] = fitted.weights("reason-by-meaning")
+    return np.array([weights[str(at)] for at in range(model.DIMENSIONS)], np.float32)

@@ -1,0 +1,81 @@
+"""Finds what a prompt asks for, among pasted text and in the light of the turn before."""
+
+import re
+from typing import NamedTuple
+
+from cognee_memd.text import wording
+from cognee_memd.text.prose import runs
+from cognee_memd.text.terms import IS_UNSPACED, terms
+
+MAX_CHARS = 6_000  # around pasted text, the request is at the start or at the end
+MAX_EARLIER_CHARS = 300
+LONG_SENTENCES = 5  # with so many, a question at either end is about the rest or apart from it
+FEW_TERMS = 2
+FEW_TERMS_POINTING = 4
+
+FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
+PLAIN_WORD = re.compile(r"[(\"'“*]*[^\W\d_]+(?:[-'’][^\W\d_]+)*[,.;:!?)\"'”*]*")
+# A time, a tag in brackets, a level in capitals, a shell's prompt, or a stack frame.
+LOG_LINE = re.compile(
+    r"\s*(?:\w{0,3} ?\d+[-/: ]\d\d|\[|(?:\w+ )?[A-Z]{4,}\b|[$>#] |\s(?:at|File) )"
+)
+POINTS_BACK = re.compile(r"(?i)\b(?:it|that|this|them|those|these|there|same)\b|^(?:and|but|so)\b")
+
+
+class Request(NamedTuple):
+    text: str  # to search for
+    past: float  # log-odds that it asks about the past
+    routine: float  # and that it only steers the agent
+    opens_chat: bool = True
+
+    @property
+    def asks_about_past(self) -> bool:
+        return self.past > max(0.0, self.routine)
+
+    @property
+    def is_routine(self) -> bool:
+        return self.routine > max(0.0, self.past)
+
+
+def understand(prompt: str, earlier: str | None = None) -> Request:
+    """`earlier` is the chat's prompt before this one; None if this is its first prompt."""
+    asked, pasted = split(prompt)
+    request = Request(
+        asked, wording.odds("past", asked), wording.odds("routine", asked), earlier is None
+    )
+    if not leans_on_context(asked):
+        return request
+    if pasted:
+        return request._replace(text=f"{asked}\n{pasted}")
+    if earlier and request.routine < 0:
+        return request._replace(text=f"{asked}\n{split(earlier)[0][:MAX_EARLIER_CHARS]}")
+    return request
+
+
+def split(prompt: str) -> tuple[str, str]:
+    """What was typed, and what was pasted."""
+    if len(prompt) > MAX_CHARS:
+        prompt = f"{prompt[: MAX_CHARS // 2]}\n{prompt[-MAX_CHARS // 2 :]}"
+    lines = [line for line in FENCED.sub("", prompt).split("\n") if line.strip()]
+    typed = lines if len(lines) == 1 else [line for line in lines if is_typed(line)]
+    said = [run.strip() for line in typed for run in runs(line) if run.strip()]
+    if len(said) >= LONG_SENTENCES:
+        ends = (end for end in (said[-1], said[0]) if end.endswith(("?", "？")))
+        said = [end for end in ends if wording.odds("past", end) > 0][:1] or said
+    if not said:
+        return prompt, ""
+    pasted = (line for line in prompt.split("\n") if line.strip() and line not in typed)
+    return " ".join(said), "\n".join(pasted)
+
+
+def is_typed(line: str) -> bool:
+    words = line.split()
+    if line.rstrip().endswith(("?", "？")):
+        return True
+    plain = sum(bool(PLAIN_WORD.fullmatch(word) or IS_UNSPACED.match(word)) for word in words)
+    return 2 * plain > len(words) and not LOG_LINE.match(line)
+
+
+def leans_on_context(asked: str) -> bool:
+    most = FEW_TERMS_POINTING if POINTS_BACK.search(asked) else FEW_TERMS - 1
+    return len(set(terms(asked[:MAX_EARLIER_CHARS]))) <= most

@@ -1,0 +1,42 @@
+"""Judges a sentence or a prompt by its wording, with weights fitted on labelled examples."""
+
+import re
+from itertools import pairwise
+from typing import Literal
+
+from cognee_memd.base import fitted
+
+# Of a sentence: it gives a reason, or states a decision. Of a prompt: it asks about the past, or
+# only steers the agent.
+Judgement = Literal["reason", "decision", "past", "routine"]
+
+MAX_WORDS = 80
+WORD = re.compile(r"`[^`]*`|[^\W\d]+(?:'[a-z]+)?|\d+|[?:;,(/—→]")
+# The examples are English. These two words carry most of a reason, and of a question for one.
+BECAUSE = re.compile(
+    r"\b(?:weil|denn|porque|ya que|parce qu\w*|perché|omdat|ponieważ|потому что|так как)\b"
+    r"|因为|由于|原因|ので|ため|理由|때문"
+)
+WHY = re.compile(
+    r"\b(?:warum|wieso|pourquoi|por qu[éê]|waarom|dlaczego|почему)\b|为什么|为何|なぜ|왜"
+)
+
+
+def odds(judgement: Judgement, text: str) -> float:
+    """Log-odds: above zero, it more likely holds than not."""
+    weights = fitted.weights(judgement)
+    return sum(weights.get(cue, 0.0) for cue in cues(text))
+
+
+def cues(text: str) -> list[str]:
+    """Its words and pairs of words, and its rough length."""
+    lower = text[: 12 * MAX_WORDS].lower().replace("’", "'")
+    lower = WHY.sub(" why ", BECAUSE.sub(" because ", lower)).replace("？", "?")
+    words = [generic(word) for word in WORD.findall(lower)[:MAX_WORDS]]
+    pairs = map(" ".join, pairwise(["^", *words]))
+    lengths = (f"(over {2**n})" for n in range((len(words) - 1).bit_length()))
+    return list(dict.fromkeys([fitted.BIAS, *words, *pairs, *lengths]))
+
+
+def generic(word: str) -> str:
+    return "(code)" if word[0] == "`" or "_" in word else "(number)" if word.isdigit() else word

@@ -1,0 +1,91 @@
+"""What agents are handed on real sessions. Each project gets weights fitted on the other two.
+
+python -m tests.bench.real [--weights FOLDER] [--details FILE] [questions | replay]
+
+The sessions and their scorer are in ../shared/recall/real. `--weights` keeps the fitted weights
+for the next run.
+"""
+
+import argparse
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import mean
+
+from cognee_memd.base.state import StateFolder
+from tests.fitting import examples, weights
+from tests.harness import CHECKOUT, MODEL_CACHE, fetch_model, wait_for
+
+REPLAYED_PROMPTS = 150
+SERVE_WITH_WEIGHTS = """
+import pathlib, runpy, sys
+from cognee_memd.base import fitted
+fitted.FOLDER = pathlib.Path(sys.argv.pop())
+runpy.run_module("cognee_memd", run_name="__main__")
+"""
+
+
+def load_scorer(folder, daemons):
+    """The set's own scorer, whose homes start a daemon with weights that never saw the project."""
+    spec = importlib.util.spec_from_file_location("score", examples.SESSIONS / "score.py")
+    scorer = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(scorer)
+
+    class Home(scorer.Home):
+        def __init__(self, path, project):
+            super().__init__(path, project)
+            command = [sys.executable, "-c", SERVE_WITH_WEIGHTS, "serve", folder / project]
+            daemons.append(subprocess.Popen(command, env=self.env))
+            wait_for(StateFolder.locate(self.env).daemon_lives)
+
+    scorer.Home = Home
+    return scorer
+
+
+def measure(scorer, parts):
+    folders, results = [examples.SESSIONS / project for project in examples.PROJECTS], []
+    if "questions" in parts:
+        results = [row for folder in folders for row in scorer.score(folder)]
+        scorer.report(results)
+    if "replay" in parts:
+        replayed = [row for folder in folders for row in scorer.replay(folder, REPLAYED_PROMPTS)]
+        size = mean(len(row["block"]) for row in replayed)
+        print(f"Replay: {size:.0f} characters a prompt, over {len(replayed)} (target: 800)")
+        results += replayed
+    return results
+
+
+def main(arguments=()):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--weights", type=Path)
+    parser.add_argument("--details", type=Path)
+    options = parser.parse_args(arguments)
+    if not examples.SESSIONS.is_dir():
+        print("Not measured, because the sessions are not in ../shared/recall/real")
+        return
+    fetch_model()
+    os.environ["HF_HOME"] = str(MODEL_CACHE)
+    os.chdir(CHECKOUT)
+    daemons = []
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.weights or Path(scratch)).resolve()
+        for project in examples.PROJECTS:
+            if not (folder / project).exists():
+                weights.fit([p for p in examples.PROJECTS if p != project], folder / project)
+        scorer = load_scorer(folder, daemons)
+        try:
+            results = measure(scorer, options.parts or ("questions", "replay"))
+        finally:
+            for daemon in daemons:
+                daemon.kill()
+                daemon.wait()
+    if options.details:
+        scorer.write_lines(options.details, results)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
