@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.outlines import Move, Outline, Reason
+from cognee_memd.episodes.standing import Standing, marked
 from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, replaces, trace
 from cognee_memd.text.prose import SCRAP_CHARS
 from cognee_memd.text.terminal import one_line
@@ -46,6 +47,8 @@ class Episode:
         self.pinned = any(turn.pinned for turn in turns)
         self.replaced = any(turn.replaced for turn in turns)
         self.correction = "\n".join(turn.correction for turn in turns if turn.correction)
+
+        self.standing = marked(self.replaced, all(turn.taken_back for turn in turns))
 
         # These two need the store, so whoever loads the episode fills them in.
         self.successor: Episode | None = None  # a later decision that may have replaced it
@@ -93,6 +96,7 @@ class Episode:
             replaced=self.replaced,
             correction=self.correction,
             possibly_replaced_by=self.successor.id if self.successor else "",
+            standing=self.standing,
         )
 
 
@@ -120,6 +124,7 @@ class EpisodeJson(Struct, kw_only=True):
     replaced: bool
     correction: str
     possibly_replaced_by: str = ""
+    standing: Standing = Standing()
 
 
 def other_changes(moves: list[Move], attempts: list[Attempt], fixes: list[Fix]) -> list[str]:

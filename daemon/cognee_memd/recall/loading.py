@@ -5,6 +5,7 @@ from sqlite3 import Connection
 
 from cognee_memd.episodes.derivation import outline_turn
 from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.standing import Standing
 from cognee_memd.store import episodes, turns
 
 MAX_REVERSALS = 4  # followed from one decision to the one that stands
@@ -36,6 +37,8 @@ def with_successors(db: Connection, seqs: Sequence[int], server: str = "") -> di
             if (later := successor(db, latest, server)) is None:
                 break
             episode.successor = latest = later
+        if episode.successor and episode.standing.holds:
+            episode.standing = Standing("replaced", "words", by=episode.successor.id)
     return found
 
 

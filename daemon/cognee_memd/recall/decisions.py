@@ -1,0 +1,25 @@
+"""Lists a project's decisions."""
+
+from sqlite3 import Connection
+
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.recall import loading
+from cognee_memd.store import episodes
+
+RECENT = 40
+
+
+def recent(
+    db: Connection, dataset: str, project: str, server: str = "", limit: int = RECENT
+) -> list[Episode]:
+    """Newest first, whatever their standing. `changes.mark_files` then adds what the code says."""
+    seqs = episodes.recent_decisions(db, dataset, project, limit)
+    return loading.distinct(loading.with_successors(db, seqs, server))
+
+
+def standing(found: list[Episode]) -> list[Episode]:
+    return [episode for episode in found if episode.decision and episode.standing.holds]
+
+
+def dropped(found: list[Episode]) -> list[Episode]:
+    return [episode for episode in found if episode.standing.state == "dropped"]
