@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.marks import Marks
 
 # A turn of a chat, a note, a decision record or a commit. The last three stand alone.
 MemoryKind = Literal["chat", "note", "decision", "commit"]
@@ -32,6 +33,12 @@ class Turn(Struct):
     root: str
     kind: MemoryKind = "chat"
     taken_back: bool = False  # the user rewound the chat to before it
+    corrected: float = 0.0  # when the correction was made
+    replaced_by: str = ""
+    dispute: str = ""  # the user's words against it, in the turn with the id `disputed_by`
+    disputed_by: str = ""
+    retold: dict[str, list[str]] = {}  # by a memory's id, the answer's sentences that restate it
+    followed: Marks | None = None  # the marks of such a memory, if they put it in doubt
     steps: list[Step] = []
     visited: list[Project] = []  # other projects in which it changed files
     sayings: list[Saying] = []  # in order; the first prompt and the answer are not among them
@@ -43,6 +50,19 @@ class Turn(Struct):
         prompt = Saying("user", "prompt", self.prompt)
         answer = Saying("agent", "answer", self.answer, last)
         return [saying for saying in (prompt, *self.sayings, answer) if saying.text]
+
+    @property
+    def marks(self) -> Marks:
+        """Its own. What counts is its episode's: see `episodes.marks.marks_of`."""
+        return Marks(
+            pinned=self.pinned,
+            retired=self.replaced,
+            replaced_by=self.replaced_by,
+            correction=self.correction,
+            corrected=self.corrected,
+            dispute=self.dispute,
+            disputed_by=self.disputed_by,
+        )
 
     @property
     def text(self) -> str:

@@ -10,8 +10,8 @@ def pin(db: Connection, turn: int, pinned: bool) -> None:
 
 
 def correct(db: Connection, turn: int, text: str, time: float) -> None:
-    query = "UPDATE turns SET correction = ?1 WHERE seq = ?2 AND correction != ?1"
-    if db.execute(query, (text, turn)).rowcount:
+    query = "UPDATE turns SET correction = ?1, corrected = ?3 WHERE seq = ?2 AND correction != ?1"
+    if db.execute(query, (text, turn, time)).rowcount:
         publish(db, turn, time)
 
 

@@ -8,7 +8,7 @@ import msgspec
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.derivation import Source
-from cognee_memd.store import derivations, index, outbox, projects
+from cognee_memd.store import derivations, index, marks, outbox, projects
 from cognee_memd.store.derivations import Urgency
 
 STEP_COLUMNS = "tool, action, input, output, ok, files, call_id, refused"
@@ -24,7 +24,7 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
     rows = db.execute(
         "SELECT t.seq, t.id, t.dataset, t.time, t.branch, t.pinned, t.replaced, t.correction,"
         " t.prompt, t.answer, s.seq, s.name, s.server, s.host, s.project, s.project_name, s.root,"
-        " t.kind, t.taken_back"
+        " t.kind, t.taken_back, t.corrected, t.replaced_by"
         " FROM json_each(?) AS wanted CROSS JOIN turns AS t ON t.seq = wanted.value"
         " JOIN sessions AS s ON s.seq = t.session ORDER BY wanted.key",
         (msgspec.json.encode(seqs).decode(),),
@@ -34,6 +34,7 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
         turn.pinned, turn.replaced = bool(turn.pinned), bool(turn.replaced)
         turn.taken_back, turn.sayings = bool(turn.taken_back), sayings_of(db, turn.seq)
         turn.visited = projects.visited(db, turn.seq)
+        marks.fill(db, turn)
         if with_steps:
             turn.steps = steps_of(db, turn.seq)
     return found
