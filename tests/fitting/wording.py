@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from cognee_memd.text.wording import cues
-from tests.fitting import examples
+from tests.fitting import examples, rules
 
 STEPS = 300
 SHRINKAGE = 1.5
@@ -36,6 +36,7 @@ def prompts(judgement, project):
 
 # Each gives (text, truth) for a project, or for None the made-up examples.
 SOURCES = {"reason": sentences, "decision": sentences, "past": prompts, "routine": prompts}
+SOURCES["rule"] = rules.sentences
 
 
 def fit(judgement, projects):

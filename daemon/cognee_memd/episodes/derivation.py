@@ -11,9 +11,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.rules import Statement
 from cognee_memd.domain.turns import Turn, TurnText
 from cognee_memd.episodes.outlines import Outline, outline_of
 from cognee_memd.episodes.passages import passages_of
+from cognee_memd.episodes.rules import stated_in
 from cognee_memd.episodes.tracing import MAX_TURNS, continues
 from cognee_memd.text.terms import codes, terms
 
@@ -47,6 +49,7 @@ class Derived(NamedTuple):
     outline: Outline
     episode: int  # the turn that began it
     clues: set[int]
+    statements: list[Statement]
 
 
 def derive(source: Source, recent: Sequence[Recent]) -> Derived:
@@ -61,6 +64,7 @@ def derive(source: Source, recent: Sequence[Recent]) -> Derived:
         outline=outline,
         episode=episode_of(source.turn, outline, recent),
         clues=clues_of(source.turn, outline),
+        statements=stated_in(source.turn),
     )
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from cognee_memd.episodes import derivation
 from cognee_memd.episodes.derivation import Derived
-from cognee_memd.store import index, outlines, passages
+from cognee_memd.store import index, outlines, passages, statements
 
 MARK_BATCH = 1_000
 
@@ -100,6 +100,7 @@ def save(db: Connection, job: Job, derived: Derived) -> None:
         return
     index.save_terms(db, job.turn, derived.terms)
     save_passages(db, job.turn, derived)
+    statements.save(db, job.turn, derived.statements)
     outlines.save_clues(db, job.turn, job.time, derived.clues)
     if outlines.save(db, job.turn, derived.episode, derived.outline):
         mark_following(db, job)

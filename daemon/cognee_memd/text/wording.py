@@ -7,8 +7,8 @@ from typing import Literal
 from cognee_memd.base import fitted
 
 # Of a sentence: it gives a reason, or states a decision. Of a prompt: it asks about the past, or
-# only steers the agent.
-Judgement = Literal["reason", "decision", "past", "routine"]
+# only steers the agent. Of a user's sentence: it is a standing instruction.
+Judgement = Literal["reason", "decision", "past", "routine", "rule"]
 
 MAX_WORDS = 80
 WORD = re.compile(r"`[^`]*`|[^\W\d]+(?:'[a-z]+)?|\d+|[?:;,(/—→]")

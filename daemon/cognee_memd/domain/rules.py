@@ -1,0 +1,52 @@
+"""A rule: a standing instruction in the user's own words."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Scope = Literal["task", "project", "everywhere"]  # a task is the chat in which it was said
+Source = Literal["user", "pasted", "note", "agent"]  # any but the user can only suggest a rule
+State = Literal["in force", "suggested", "replaced", "retired"]
+
+
+class Statement(Struct, frozen=True):
+    """Words of one turn that read as a rule."""
+
+    id: str
+    text: str
+    scope: Scope
+    source: Source
+    odds: float
+
+
+class RuleMark(Struct, frozen=True, omit_defaults=True):
+    """The user's word on a statement. It holds the text, so it outlasts a change of judgement."""
+
+    id: str
+    text: str
+    scope: Scope = "project"
+    state: State = "in force"
+
+
+class Rule(Struct, kw_only=True):
+    id: str
+    text: str
+    scope: Scope
+    source: Source
+    state: State
+    odds: float
+    time: float
+    turn: int
+    memory: str  # that turn's id
+    session: str
+    confirmed: bool = False
+    replaced_by: str = ""
+    repeats: list["Rule"] = []  # the other times that it was said
+
+    @property
+    def times(self) -> int:
+        return len({self.turn, *(each.turn for each in self.repeats)})
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.id, *(each.id for each in self.repeats)]

@@ -1,0 +1,51 @@
+"""Works out which rules stand, from all the times that one was stated."""
+
+from collections.abc import Iterable
+
+from cognee_memd.domain.rules import Rule
+from cognee_memd.episodes.rules import SURE_ODDS
+from cognee_memd.episodes.stances import agrees, clashes, stance_of
+
+REACH = {"task": 0, "project": 1, "everywhere": 2}
+
+
+def settle(statements: Iterable[Rule]) -> list[Rule]:
+    """Take them oldest first. Return each rule once: the confirmed and the repeated ones first."""
+    book: list[Rule] = []
+    for new in statements:
+        stance = stance_of(new.text)
+        standing = [rule for rule in book if rule.state in ("in force", "suggested")]
+        if new.state == "in force":
+            for old in standing:
+                if old.turn != new.turn and clashes(stance, stance_of(old.text)):
+                    old.state, old.replaced_by = "replaced", new.id
+        # Only the user's own clear words bring back a rule that was retired or replaced.
+        peers = [rule for rule in book if new.state != "in force" or rule.state != "replaced"]
+        same = next((rule for rule in peers if repeats(new, rule)), None)
+        if same:
+            book.remove(same)
+        book.append(joined(same, new) if same else new)
+    return sorted(book, key=lambda r: (r.scope == "task", r.confirmed, r.times, r.odds))[::-1]
+
+
+def repeats(new: Rule, old: Rule) -> bool:
+    one, other = stance_of(new.text), stance_of(old.text)
+    if (new.state == "retired") != (old.state == "retired") and new.state != "suggested":
+        return False
+    if new.source != "user" and old.source == "user":  # it adds nothing, and must add no words
+        return agrees(one, other) and one.terms <= other.terms
+    return agrees(one, other) and not clashes(one, other)
+
+
+def joined(old: Rule, new: Rule) -> Rule:
+    """The statement that speaks for both is the user's own, and the clearest."""
+    kept, other = sorted((old, new), key=authority, reverse=True)
+    others = [*kept.repeats, other, *other.repeats]
+    other.repeats = []
+    kept.repeats = [each for each in others if each.source == kept.source or each.confirmed]
+    return kept
+
+
+def authority(rule: Rule) -> tuple[bool, bool, int, int, float]:
+    fullness = len(stance_of(rule.text).terms) if rule.odds >= SURE_ODDS else 0
+    return rule.state != "suggested", rule.confirmed, REACH[rule.scope], fullness, rule.odds

@@ -1,0 +1,111 @@
+"""The rules that reach a project or a chat."""
+
+from sqlite3 import Connection, Row
+from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from cognee_memd.domain.rules import Rule, RuleMark, Statement
+from cognee_memd.episodes import rulebook
+from cognee_memd.episodes.rules import SURE_ODDS, stated_in
+from cognee_memd.store import statements, turns
+
+MAX_DOUBTFUL = 150  # only the latest suggestions are weighed
+MAX_SURE = 400
+
+TURN_COLUMNS = "t.seq, t.id, t.time, t.replaced, s.name, s.project"
+IN_REACH = (
+    "JOIN sessions AS s ON s.seq = t.session WHERE t.dataset = :dataset AND NOT t.taken_back"
+    " AND (:server = '' OR s.server IN ('', :server))"
+)
+
+
+class Place(NamedTuple):
+    dataset: str
+    project: str
+    session: str = ""  # a chat's name, for the rules of its task
+    server: str = ""
+
+
+def in_force(db: Connection, place: Place) -> list[Rule]:
+    """Those of the chat's task come first, then the confirmed and the repeated ones."""
+    return [rule for rule in listed(db, place) if rule.state == "in force"]
+
+
+def suggested(db: Connection, place: Place) -> list[Rule]:
+    return [rule for rule in listed(db, place) if rule.state == "suggested"]
+
+
+def listed(db: Connection, place: Place) -> list[Rule]:
+    found = [
+        rule
+        for row in stating_turns(db, place) + open_turns(db, place)
+        for rule in of_turn(db, row)
+        if reaches(rule, row["project"], place)
+    ]
+    found.sort(key=lambda rule: (rule.time, rule.turn))
+    doubtful = [rule for rule in found if rule.state == "suggested"][-MAX_DOUBTFUL:]
+    sure = [rule for rule in found if rule.state != "suggested"][-MAX_SURE:]
+    kept = {rule.id for rule in doubtful + sure}
+    return rulebook.settle(rule for rule in found if rule.id in kept or rule.confirmed)
+
+
+def reaches(rule: Rule, project: str, place: Place) -> bool:
+    if rule.scope == "task":
+        return rule.session == place.session
+    return project == place.project or (rule.scope == "everywhere" and rule.state != "suggested")
+
+
+def stating_turns(db: Connection, place: Place) -> list[Row]:
+    return db.execute(
+        f"SELECT DISTINCT {TURN_COLUMNS}, t.closed FROM (SELECT turn, scope FROM statements"
+        " UNION ALL SELECT turn, scope FROM rule_marks) CROSS JOIN turns AS t ON t.seq = turn"
+        f" {IN_REACH} AND t.closed"
+        " AND (s.project = :project OR s.name = :session OR scope = 'everywhere')",
+        place._asdict(),
+    ).fetchall()
+
+
+def open_turns(db: Connection, place: Place) -> list[Row]:
+    """They are not derived yet, but a rule holds from the moment it is said."""
+    return db.execute(
+        f"SELECT {TURN_COLUMNS}, t.closed FROM turns AS t INDEXED BY turns_open {IN_REACH}"
+        " AND NOT closed",
+        place._asdict(),
+    ).fetchall()
+
+
+def of_turn(db: Connection, row: Row) -> list[Rule]:
+    if row["closed"]:
+        stated = statements.of_turn(db, row["seq"])
+    else:
+        loaded = turns.load(db, [row["seq"]], with_steps=False)
+        stated = [each for turn in loaded for each in stated_in(turn)]
+    rules = {each.id: as_rule(each, row) for each in stated}
+    marks = statements.marks_of(db, row["seq"])
+    if any(mark.id == row["id"] for mark in marks):  # the whole note is one rule
+        rules.clear()
+    for mark in marks:
+        rules[mark.id] = marked(rules.get(mark.id), mark, row)
+    return [replace(r, state="retired") if row["replaced"] else r for r in rules.values()]
+
+
+def as_rule(statement: Statement, row: Row) -> Rule:
+    is_sure = statement.source == "user" and statement.odds >= SURE_ODDS
+    return Rule(
+        **asdict(statement),
+        state="in force" if is_sure else "suggested",
+        time=row["time"],
+        turn=row["seq"],
+        memory=row["id"],
+        session=row["name"],
+    )
+
+
+def marked(rule: Rule | None, mark: RuleMark, row: Row) -> Rule:
+    rule = rule or as_rule(Statement(mark.id, mark.text, mark.scope, "user", SURE_ODDS), row)
+    rule.text, rule.scope, rule.state = mark.text, mark.scope, mark.state
+    rule.confirmed = mark.state == "in force"
+    if mark.state != "retired":
+        rule.source = "user" if rule.confirmed else "agent"
+    return rule

@@ -1,0 +1,49 @@
+"""The words of each turn that read as rules, and the user's marks on them."""
+
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+from msgspec.structs import astuple
+
+from cognee_memd.domain.rules import RuleMark, Statement
+
+
+def save(db: Connection, turn: int, statements: Iterable[Statement]) -> None:
+    db.execute("DELETE FROM statements WHERE turn = ?", (turn,))
+    rows = [(turn, *astuple(each)) for each in statements]
+    db.executemany("INSERT INTO statements VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+
+def of_turn(db: Connection, turn: int) -> list[Statement]:
+    query = "SELECT id, text, scope, source, odds FROM statements WHERE turn = ?"
+    return [Statement(*row) for row in db.execute(query, (turn,))]
+
+
+def marks_of(db: Connection, turn: int) -> list[RuleMark]:
+    query = "SELECT id, text, scope, state FROM rule_marks WHERE turn = ?"
+    return [RuleMark(*row) for row in db.execute(query, (turn,))]
+
+
+def mark(db: Connection, marks: Iterable[tuple[int, RuleMark]]) -> None:
+    """Each comes with its turn, which may have been forgotten meanwhile."""
+    db.executemany(
+        "INSERT OR REPLACE INTO rule_marks SELECT seq, ?2, ?3, ?4, ?5 FROM turns WHERE seq = ?1",
+        [(turn, *astuple(each)) for turn, each in marks],
+    )
+
+
+def add_marks(db: Connection, turn: int, marks: Iterable[RuleMark]) -> bool:
+    """For an import, which changes no mark that is there. Return whether any was new."""
+    rows = [(turn, *astuple(each)) for each in marks]
+    query = "INSERT OR IGNORE INTO rule_marks VALUES (?, ?, ?, ?, ?)"
+    return bool(rows) and db.executemany(query, rows).rowcount > 0
+
+
+def turn_stating(db: Connection, id: str, dataset: str) -> int | None:
+    row = db.execute(
+        "SELECT seq FROM (SELECT turn FROM statements WHERE id = ?1"
+        " UNION SELECT turn FROM rule_marks WHERE id = ?1) CROSS JOIN turns ON seq = turn"
+        " WHERE dataset = ?2",
+        (id, dataset),
+    ).fetchone()
+    return row[0] if row else None
