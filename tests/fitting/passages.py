@@ -102,14 +102,19 @@ def collect_written():
     """Terse requests, as people type them, in a young store of made-up decisions."""
     found, chance, rows = {by: [] for by in WAYS}, random.Random(0), examples.written("decisions")
     others = [text for label, text in examples.written("sentences") if "r" not in label]
+    looks = examples.written("looks")
     for start in range(0, len(rows), WRITTEN_IN_A_STORE):
         store, held = Store(), rows[start : start + WRITTEN_IN_A_STORE]
         texts = [row[0] for row in held] + chance.sample(others, chance.choice(SMALL_STORES))
         for id, text in enumerate(texts):
             turn = {"id": str(id), "session": str(id), "time": "2026-01-01", "prompt": text}
             store.add(turn | {"answer": "Done.", "remarks": [], "tools": []})
-        for id, (_, bearing, apart) in enumerate(held):
-            for prompt, by in product(f"{bearing}|{apart}".split("|"), WAYS):
+        prompt, answer, file, naming = looks[start // WRITTEN_IN_A_STORE % len(looks)]
+        read = {"name": "Read", "input": file, "output": "", "ok": True}
+        turn |= {"id": "look", "session": "look", "prompt": prompt, "answer": answer}
+        store.add(turn | {"remarks": [], "tools": [read]})
+        for id, (_, bearing, apart) in enumerate([*held, ("", "", naming)]):
+            for prompt, by in product(f"{bearing}|{apart}".strip("|").split("|"), WAYS):
                 if pool := store.pool(understand(prompt), by):
                     good = np.array(pool.turn_ids) == (str(id) if prompt in bearing else "")
                     found[by].append(Example("small", prompt, None, pool, good))

@@ -29,7 +29,7 @@ def test_the_encoder_uses_the_prefixes_and_the_pooling(model_env, monkeypatch):
     monkeypatch.setattr(model, "QUERY_PREFIX", "ask: ")
     monkeypatch.setattr(model, "PASSAGE_PREFIX", "tell: ")
     assert np.array_equal(encoder.query("retries"), query)
-    assert encoder.passages(["retries"]) == passage
+    assert encoder.passages(["retries"]).vectors == passage.vectors
 
     monkeypatch.setattr(model, "POOLING", "first")
     assert not np.allclose(encoder.query("retries"), query)

@@ -74,7 +74,8 @@ def terms_of(source: Source) -> list[int]:
 
 def embedded_text(source: Source, passages: list[Passage]) -> list[str]:
     """Each passage, and last a little of what was done, or of what was said if it was all code."""
-    rest = source.text.done if passages else source.text.said + source.text.done
+    done = source.text.done if source.turn.steps else []  # a look says nothing of the subject
+    rest = done if passages else source.text.said + done
     return [*(passage.text for passage in passages), "\n".join(rest)[:STEPS_CHARS]]
 
 

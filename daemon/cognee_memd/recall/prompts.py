@@ -25,8 +25,8 @@ from cognee_memd.text.requests import Request
 
 # Bars on the log-odds that something is worth giving. docs/recall-quality.md has what they cost.
 PAST_BAR = -1.8  # below it, nothing in memory is even on the subject
-OPENING_BAR = -0.3
-LATER_BAR = 0.8  # the chat so far already holds much of what a later prompt needs
+OPENING_BAR = -0.4
+LATER_BAR = 1.0  # the chat so far already holds much of what a later prompt needs
 ROUTINE_BAR = 1.5
 ELSEWHERE = 1.0  # how much less a task gains from another project's memory
 
@@ -40,7 +40,7 @@ class Room(NamedTuple):
 
 
 PAST_ROOM = Room(1_200, 2_000, MAX_CHARS)
-TASK_ROOM = Room(1_300, 600, 2_500)
+TASK_ROOM = Room(1_500, 500, 2_500)
 
 CHATS_SHARE = 0.7  # of the room, when imported records have something to say too
 WEAKEST = 6.0  # how far below the best passage's score one may lie
@@ -48,8 +48,10 @@ BREVITY = 0.7  # how much a passage's length counts against it
 RETELLING = 2.0  # and that its turn only retold what it had been handed
 QUOTE_CHARS, HEADING_CHARS = 10, 28  # what each passage and each turn adds to a block
 SAME_SHARE = 0.75  # of two passages' words
+NARRATION = -2.0  # log-odds of a reason
 PLAINLY = 2.0  # log-odds
 BRIEF = 5  # passages: a longer turn did real work, whatever its prompt
+FRAMED, CLOSE = 2, 1.5  # episodes that may have their frame, if so near the best score
 MAX_SERVER_HITS = 3
 LEADING = 3  # memories that bring along the decision that replaced them
 
@@ -106,7 +108,7 @@ def picks(hits: Sequence[Hit], room: int) -> list[Pick]:
     for pick in (pick for pick in found if pick.quote.score >= floor):
         cost = len(pick.passage.lead + pick.passage.text) + QUOTE_CHARS
         cost += HEADING_CHARS * (pick.hit.turn not in headed)
-        if cost > room and chosen:
+        if (cost > room and chosen) or (len(chosen) >= LEADING and is_narration(pick.passage)):
             continue
         words = set(WORD.findall(f"{pick.passage.lead} {pick.passage.text}".lower()))
         twin = next((at for at, (_, said) in enumerate(chosen) if says_the_same(words, said)), None)
@@ -117,6 +119,11 @@ def picks(hits: Sequence[Hit], room: int) -> list[Pick]:
         elif pick.hit.turn < (later := chosen[twin][0]).hit.turn:  # the later one retells it
             chosen[twin] = Pick(pick.hit, pick.quote._replace(score=later.quote.score)), words
     return sorted((pick for pick, _ in chosen), key=lambda pick: -pick.quote.score)
+
+
+def is_narration(passage: Passage) -> bool:
+    """Most of what an agent says between tool calls only announces the next one."""
+    return passage.occasion == "remark" and passage.reason < NARRATION
 
 
 def says_the_same(one: set[str], other: set[str]) -> bool:
@@ -195,8 +202,9 @@ def recollect(db: Connection, reader: Reader, chosen: list[Pick]) -> list[Recoll
             new = Recollection(episode, [], "matches the prompt", form="passage")
             by_episode.setdefault(episode.key, new).hits.append(hits[hit.turn])
         hits[hit.turn].quotes.append(quote)
-    for item in by_episode.values():
-        if chosen[0].hit.turn == item.hits[0].turn and keys[0] not in seen:
+    for item in list(by_episode.values())[:FRAMED]:
+        best = item.hits[0].quotes[0].score
+        if best >= chosen[0].quote.score - CLOSE and keys[0] not in seen:
             item.form = "full"
     return in_order(list(by_episode.values()), reader)
 
@@ -210,7 +218,10 @@ def in_order(chosen: list[Recollection], reader: Reader) -> list[Recollection]:
         if later := item.episode and item.episode.successor:
             if later.key in by_key:
                 first = ordered.setdefault(later.key, by_key[later.key])
-                first.label, first.form = "later decision", item.form
+                first.label, first.form = (
+                    "later decision",
+                    min(first.form, item.form),
+                )  # "full" wins
             elif rank < LEADING and not reader.remembers(later.first):
                 ordered.setdefault(later.key, gist_of(later, "later decision", "later decision"))
         ordered.setdefault(key, item)

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from copy import copy
 from itertools import groupby
+
+from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.passages import Passage
@@ -55,7 +58,8 @@ def places_of(hit: Hit, in_frame: bool) -> list[int]:
 def written(item: Recollection, here: Project, query: str, in_frame: bool) -> str:
     episode = item.episode
     assert episode
-    framed = in_frame and bears_on(episode, f"{query} {item.hits[0].excerpt(0)}")
+    gist = f"{query} {item.hits[0].excerpt(0)}"
+    framed = in_frame and bears_on(episode, gist)
     turns = {turn.seq: turn for turn in episode.turns}
     hits = sorted(item.hits, key=lambda hit: turns[hit.turn].time)
     said = [line for hit in hits for line in quotations(item, turns[hit.turn], hit, in_frame)]
@@ -66,8 +70,13 @@ def written(item: Recollection, here: Project, query: str, in_frame: bool) -> st
             lines.append(said.pop(0))
         elif 0 < len(episode.trigger) <= SHORT_PROMPT_CHARS:
             lines.append(f"User: {trigger}")
-        lines += write.story(episode, FRAME_WIDTH)
+        lines += write.story(without_scraps(episode, gist), FRAME_WIDTH)
     lines += said
+    # The reason may have come a turn later, in words that the prompt does not share.
+    for reason in episode.reasons[: framed and len(episode.turns) > 1]:
+        if not write.is_quoted(reason.text, lines):
+            words = write.quoted(reason.text, MAX_QUOTE_CHARS)
+            lines.append(f"{write.tag(reason.turn)} {reason.by.capitalize()}: {words}")
     if framed and episode.files:
         lines.append(f"Files: {write.file_list(episode)}")
     return "\n  ".join(lines)
@@ -95,6 +104,26 @@ def bears_on(episode: Episode, text: str) -> bool:
         return True
     errors = " ".join(error for fix in episode.fixes if fix.passed for error in fix.errors)
     return len(set(terms(errors)) & set(terms(text))) >= SHARED_TERMS
+
+
+def without_scraps(episode: Episode, subject: str) -> Episode:
+    """A change too long to quote is named by its file, and trouble with set-up is left out."""
+
+    def named(changes: list[str]) -> list[str]:
+        cut = (each.partition(": ")[0] if "…" in each else each for each in changes)
+        return list(dict.fromkeys(cut))
+
+    told = copy(episode)
+    told.changes = [change for change in episode.changes if "…" not in change]
+    told.attempts = [replace(each, tried=named(each.tried)) for each in episode.attempts]
+    told.fixes = [replace(each, changes=named(each.changes)) for each in episode.fixes]
+    remedies = [change for fix in episode.fixes for change in fix.changes]
+    mended = any(file.path in change for change in remedies for file in episode.files)
+    if episode.files and remedies and not mended:
+        trouble = " ".join([*remedies, *(each.error for each in episode.attempts)])
+        if len(set(terms(trouble)) & set(terms(subject))) < SHARED_TERMS:
+            told.attempts, told.fixes = [], []
+    return told
 
 
 def keys_of(item: Recollection, in_frame: bool) -> list[str]:

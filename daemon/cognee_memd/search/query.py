@@ -81,6 +81,6 @@ def joined(passages: list[Passage], places: list[int]) -> str:
             parts.append("…")
         if passage.lead not in (lead, "") and passage.lead not in parts[-2:]:
             parts.append(passage.lead)
-        parts.append(passage.text)
+        parts.append(f"• {passage.text}" if passage.shape == "item" else passage.text)
         lead = passage.lead
     return " ".join(parts)
