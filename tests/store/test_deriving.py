@@ -95,6 +95,29 @@ def test_a_change_to_a_turn_reaches_the_episodes_after_it(memory):
     assert len(memory.episode(first).turns) == 2
 
 
+@pytest.mark.parametrize("size", [2, 64])
+@pytest.mark.parametrize("stale", ["DELETE FROM outlines", "UPDATE outlines SET episode = turn"])
+def test_a_batch_of_imported_turns_gives_what_one_at_a_time_does(memory, monkeypatch, size, stale):
+    for session in ("s", "t"):
+        memory.add("Build the report", run("make", ERROR), session=session)
+        memory.add("try again", edit("a.py", "sum", "all"), run("make", ERROR), session=session)
+        memory.add("try again", edit("a.py", "all", "total"), run("make"), session=session)
+        memory.add("Sort the invoices", edit("b.py", "1", "2"), session=session)
+    query = "SELECT turn, episode, outline FROM outlines ORDER BY turn"
+    alone = [tuple(row) for row in memory.db.execute(query)]
+    memory.db.execute(stale)
+    memory.db.execute("UPDATE derivations SET urgency = ?", (Urgency.IMPORTED,))
+    monkeypatch.setattr(deriver, "BATCH_TURNS", size)
+    monkeypatch.setattr(deriver, "BATCH_SECONDS", 60)
+
+    while batch := deriver.derive_imported(memory.db):
+        assert len(batch) == min(size, 8)
+        derivations.save_batch(memory.db, batch)
+
+    assert [episode for _, episode, _ in alone] == [1, 1, 1, 4, 5, 5, 5, 8]
+    assert [tuple(row) for row in memory.db.execute(query)] == alone
+
+
 def test_only_text_that_has_changed_is_embedded_again(memory, monkeypatch):
     _, changed = memory.add("Which queue?"), memory.add("Which cache?")
     embed_all(memory.db)
@@ -143,7 +166,15 @@ def test_a_result_is_dropped_if_its_turn_has_moved_on(memory, meanwhile):
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("rule", ["outline_of", "terms"])
-async def test_a_failing_rule_costs_no_turn_and_blocks_none(memory, running, monkeypatch, rule):
+@pytest.mark.parametrize("urgency", [Urgency.FRESH, Urgency.IMPORTED])
+async def test_a_failing_rule_costs_no_turn_and_blocks_none(
+    memory, running, monkeypatch, rule, urgency
+):
+    def add_both(db):
+        added = add_closed(db, "bad", "The poison pill"), add_closed(db, "good", "Use RabbitMQ")
+        db.execute("UPDATE derivations SET urgency = ? WHERE urgency > 0", (urgency,))
+        return added
+
     def fragile(text, *more):
         return 1 / 0 if "poison" in text else real(text, *more)
 
@@ -151,8 +182,7 @@ async def test_a_failing_rule_costs_no_turn_and_blocks_none(memory, running, mon
     real = getattr(derivation, rule)
     memory.add("Begin")
     monkeypatch.setattr(derivation, rule, fragile)
-    bad = await store.write(add_closed, "bad", "The poison pill")
-    good = await store.write(add_closed, "good", "Use RabbitMQ")
+    bad, good = await store.write(add_both)
 
     assert await worker.caught_up(30, Urgency.BACKLOG)
     assert holders(memory.db, "rabbitmq") == str(good)

@@ -1,4 +1,4 @@
-"""Derives the turns that the store has marked, one at a time and off the writer's thread."""
+"""Derives the turns that the store has marked, off the writer's thread."""
 
 import logging
 import time
@@ -20,6 +20,8 @@ LATE_SECONDS = 2.0  # a closed turn's late steps gather for so long, unless a re
 PATIENCE_SECONDS = 5.0
 RETRY_SECONDS = 2.0
 MAX_REST_SECONDS = 0.05
+BATCH_TURNS = 64
+BATCH_SECONDS = 0.02  # of deriving, which bounds the write that hooks queue behind
 
 
 class Deriver:
@@ -61,10 +63,11 @@ class Deriver:
             pass
         while True:
             self._work.take()
-            if job := await self._next_job():
-                await self._do(job)
-            else:
+            job = await self._next_job()
+            if job is None:
                 await self._work.wait()
+            elif not (job.urgency == Urgency.IMPORTED and await self._do_imported()):
+                await self._do(job)
 
     async def _gather_late_steps(self) -> None:
         while True:
@@ -85,6 +88,18 @@ class Deriver:
             if urgency < wanted:
                 done.set()
         return job
+
+    async def _do_imported(self) -> bool:
+        """Many turns share one read and one commit. False if the next must be taken alone."""
+        try:
+            if batch := await self._store.read(derive_imported):
+                await self._store.write(derivations.save_batch, batch)
+        except StoreUnavailable:
+            raise
+        except Exception:
+            log.exception("cannot save a batch of derived turns")
+            return False
+        return bool(batch)
 
     async def _do(self, job: Job) -> None:
         began = time.monotonic()
@@ -107,7 +122,19 @@ class Deriver:
 
 def derive(db: Connection, turn: int) -> Derived | None:
     source = turns.source(db, turn)
-    return source and derivation.derive(source, outlines.recent(db, source.turn))
+    return source and derivation.derive(source, outlines.recent(db, source.turn, {}))
+
+
+def derive_imported(db: Connection) -> list[tuple[Job, Derived]]:
+    deadline = time.monotonic() + BATCH_SECONDS
+    jobs = derivations.imported_jobs(db, BATCH_TURNS)
+    unsaved: dict[int, Derived] = {}
+    with suppress(Exception):  # the batch ends before that turn, which then fails alone
+        for job in jobs:
+            if time.monotonic() > deadline or not (source := turns.source(db, job.turn)):
+                break
+            unsaved[job.turn] = derivation.derive(source, outlines.recent(db, source.turn, unsaved))
+    return list(zip(jobs, unsaved.values(), strict=False))
 
 
 def terms_alone(db: Connection, turn: int) -> list[int] | None:

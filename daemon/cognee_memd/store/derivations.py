@@ -95,6 +95,34 @@ def next_job(db: Connection, with_late: bool) -> Job | None:
     return None
 
 
+def imported_jobs(db: Connection, limit: int) -> list[Job]:
+    """The next imported turns, in the order of `next_job`."""
+    sessions = db.execute(
+        "SELECT session FROM derivations WHERE urgency > 0 AND urgency = ?"
+        " ORDER BY time DESC LIMIT ?",
+        (Urgency.IMPORTED, limit),
+    ).fetchall()
+    jobs: list[Job] = []
+    for session in dict.fromkeys(session for (session,) in sessions):
+        rows = db.execute(
+            "SELECT turn, session, time, revision, urgency"
+            " FROM derivations INDEXED BY derivations_by_session WHERE urgency = ? AND session = ?"
+            " ORDER BY time, turn LIMIT ?",
+            (Urgency.IMPORTED, session, limit - len(jobs)),
+        )
+        jobs += [Job(*row) for row in rows]
+    return jobs
+
+
+def save_batch(db: Connection, batch: list[tuple[Job, Derived]]) -> None:
+    """Stop at a turn that has changed meanwhile: those after it were judged by what it was."""
+    query = "SELECT 1 FROM derivations WHERE turn = ? AND revision = ?"
+    for job, derived in batch:
+        if not db.execute(query, (job.turn, job.revision)).fetchone():
+            return
+        save(db, job, derived)
+
+
 def save(db: Connection, job: Job, derived: Derived) -> None:
     if not finish(db, job, derivation.VERSION):
         return

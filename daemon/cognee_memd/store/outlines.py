@@ -1,12 +1,12 @@
 """The turns' outlines, the episodes that they are in, and the clues that find them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 
 import msgspec
 
 from cognee_memd.domain.turns import Turn
-from cognee_memd.episodes.derivation import LOOK_BACK_TURNS, MAX_PAUSE_SECONDS, Recent
+from cognee_memd.episodes.derivation import LOOK_BACK_TURNS, MAX_PAUSE_SECONDS, Derived, Recent
 from cognee_memd.episodes.outlines import Outline
 
 decode = msgspec.json.Decoder(Outline).decode
@@ -33,19 +33,35 @@ def save_clues(db: Connection, turn: int, time: float, keys: Iterable[int]) -> N
     db.executemany("INSERT INTO clues VALUES (?, ?, ?)", [(key, time, turn) for key in keys])
 
 
-def recent(db: Connection, turn: Turn) -> list[Recent]:
-    """Later turns are left out, so that a turn is judged again as it was judged when new."""
-    keys = db.execute(
-        "SELECT episode FROM turns AS t CROSS JOIN outlines ON turn = t.seq WHERE session = ?1"
+def recent(db: Connection, turn: Turn, unsaved: Mapping[int, Derived]) -> list[Recent]:
+    """Later turns are left out, so that a turn is judged again as it was judged when new.
+
+    `unsaved` holds what the same batch has derived so far, by turn. It counts as stored.
+    """
+    batch = msgspec.json.encode(list(unsaved)).decode()
+    earlier = db.execute(
+        "SELECT seq, episode FROM turns AS t LEFT JOIN outlines ON turn = t.seq WHERE session = ?1"
         " AND time BETWEEN ?2 - ?4 AND ?2 AND (time, seq) < (?2, ?3)"
+        " AND (episode NOT NULL OR seq IN (SELECT value FROM json_each(?6)))"
         " ORDER BY time DESC, seq DESC LIMIT ?5",
-        (turn.session_seq, turn.time, turn.seq, MAX_PAUSE_SECONDS, LOOK_BACK_TURNS),
+        (turn.session_seq, turn.time, turn.seq, MAX_PAUSE_SECONDS, LOOK_BACK_TURNS, batch),
     ).fetchall()
-    members = (
-        "SELECT outline FROM outlines CROSS JOIN turns AS t ON t.seq = turn"
-        " WHERE episode = ? AND (time, seq) < (?, ?) ORDER BY time, seq"
+    keys = dict.fromkeys(unsaved[seq].episode if seq in unsaved else key for seq, key in earlier)
+    return [Recent(key, members(db, key, turn, unsaved)) for key in keys]
+
+
+def members(
+    db: Connection, episode: int, before: Turn, unsaved: Mapping[int, Derived]
+) -> list[Outline]:
+    joined = [seq for seq, derived in unsaved.items() if derived.episode == episode]
+    rows = db.execute(
+        "SELECT seq, outline FROM (SELECT turn, outline FROM outlines WHERE episode = ?"
+        "  UNION ALL SELECT value, NULL FROM json_each(?))"
+        " CROSS JOIN turns ON seq = turn WHERE (time, seq) < (?, ?) ORDER BY time, seq",
+        (episode, msgspec.json.encode(joined).decode(), before.time, before.seq),
     )
     return [
-        Recent(key, [decode(text) for (text,) in db.execute(members, (key, turn.time, turn.seq))])
-        for key in dict.fromkeys(key for (key,) in keys)
+        decode(text) if text else unsaved[seq].outline
+        for seq, text in rows
+        if not (text and seq in unsaved)
     ]
