@@ -173,3 +173,10 @@ def test_search_and_why_show_the_passage_that_the_hook_does(shop):
     assert DECISION in shop.ask(QUESTION)
     assert DECISION in shop.home.cli("search", QUESTION, cwd=root).stdout.replace("\n  ", " ")
     assert DECISION in shop.home.json("why", QUESTION, cwd=root)["episodes"][0]["passage"]
+
+
+@pytest.mark.parametrize(("zone", "day"), [("AAA+11", "2025-12-31"), ("BBB-14", "2026-01-01")])
+def test_a_memory_bears_the_day_on_the_users_calendar(tmp_path, zone, day):
+    with Home(tmp_path, TZ=zone) as home:
+        Shop(home, has_model=False).imports([{"prompt": DECISION, "answer": "Done."}])
+        assert f"[t0] {day}" in home.chat().prompt(QUESTION)

@@ -186,3 +186,18 @@ def test_remarks_refusals_and_each_turns_time_are_kept(home):
         ("agent", "remark", "The pool is shared with [redacted]."),
         ("user", "refusal", "pgbouncer caps us at twelve", 1),
     ]
+
+
+def test_a_call_that_was_called_off_is_no_failure(home):
+    outputs = [
+        "<tool_use_error>Sibling tool call errored</tool_use_error>",
+        "<tool_use_error>Cancelled: parallel tool call Bash(make lint) errored</tool_use_error>",
+        "Hook PreToolUse:Bash denied this tool",
+        "PreToolUse:Bash hook error: [check.py]: the user said:\nnot on a Friday",
+        "Exit code 2\nmake: *** Cancelled",
+    ]
+    tools = [{"name": "Bash", "input": "make", "output": text, "ok": False} for text in outputs]
+    bring(home, lines(session(turn("a", tools=tools))))
+    (stored,) = exported(home)
+    assert [step.get("refused", False) for step in stored["steps"]] == [True] * 4 + [False]
+    assert not stored.get("sayings")

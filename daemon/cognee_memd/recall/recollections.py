@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import date
 
 from cognee_memd.base.project import Project
 from cognee_memd.cognee.remote import RemoteHit
@@ -65,7 +65,8 @@ def quoted(text: str, limit: int) -> str:
 
 
 def day(time: float) -> str:
-    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d")
+    """As on the user's own calendar."""
+    return date.fromtimestamp(time).isoformat()
 
 
 def tag(id: str) -> str:

@@ -24,6 +24,11 @@ REFUSALS = (
     "Permission for this tool use was denied. The tool use was rejected",
     "[Request interrupted by user for tool use]",
 )
+# A call that the host dropped because another in its batch failed, or that a hook denied.
+CALLED_OFF = re.compile(
+    r"<tool_use_error>(?:Sibling tool call errored|Cancelled)"
+    r"|(?:Hook )?PreToolUse:\S+ (?:denied|hook error)"
+)
 USER_SAID = re.compile(r"(?s)[Tt]he user said:\n(.*?)(?:\n\nNote: The user's next message .*)?\Z")
 # The host's own text in the place of the user's, when they would rather talk than answer a dialog.
 WANTS_TO_TALK = "The user wants to clarify"
@@ -61,12 +66,15 @@ def notes_on(question: str, fields: dict[str, Any]) -> str:
 
 
 def is_refusal(response: object) -> bool:
-    """Whether this is what the model is told of a call that the user refused or cut short."""
-    return text_in(response).startswith(REFUSALS)
+    """Whether this is what the model is told of a call that was refused or called off."""
+    text = text_in(response)
+    return text.startswith(REFUSALS) or bool(CALLED_OFF.match(text))
 
 
 def refusal(step: Step, arguments: dict[str, Any], response: object) -> Refusal:
     step.ok, step.refused, step.output = False, True, ""
+    if CALLED_OFF.match(text_in(response)):
+        return Refusal(step)
     plans = said_in_call(step.tool, arguments, None) if step.tool == "ExitPlanMode" else []
     sayings = [Saying("agent", "plan", plan.text, refused=True) for plan in plans]
     said = USER_SAID.search(text_in(response))
