@@ -44,6 +44,11 @@ def fit(judgement, projects):
         [(cues(text), truth) for text, truth in SOURCES[judgement](judgement, project)]
         for project in [None, *projects]
     ]
+    return fit_cues(sources)
+
+
+def fit_cues(sources, shrinkage=SHRINKAGE):
+    """Each source has (cues, truth), and the first is the made-up examples."""
     rows = [row for source in sources for row in source]
     uses = Counter(cue for found, _ in rows for cue in found)
     # A word that only one project uses is about that project, and must not be learned.
@@ -54,19 +59,19 @@ def fit(judgement, projects):
     cells = [
         (n, number[cue]) for n, (found, _) in enumerate(rows) for cue in found if cue in number
     ]
-    weights = descend(*np.array(cells).T, np.array([truth for _, truth in rows]))
+    weights = descend(*np.array(cells).T, np.array([truth for _, truth in rows]), shrinkage)
     return {name: w for name, w in zip(names, weights, strict=True) if abs(w) >= MIN_WEIGHT}
 
 
-def descend(rows, columns, truth):
+def descend(rows, columns, truth, shrinkage=SHRINKAGE):
     """Gradient descent with momentum, on a sparse matrix of ones."""
     width = columns.max() + 1
-    steepest = np.bincount(columns, np.bincount(rows)[rows], width) / 4 + SHRINKAGE
+    steepest = np.bincount(columns, np.bincount(rows)[rows], width) / 4 + shrinkage
     weights, speed = np.zeros(width), np.zeros(width)
     for _ in range(STEPS):
         odds = np.bincount(rows, weights[columns], len(truth))
         error = 1 / (1 + np.exp(-odds)) - truth
-        slope = np.bincount(columns, error[rows], width) + SHRINKAGE * weights
+        slope = np.bincount(columns, error[rows], width) + shrinkage * weights
         speed = 0.93 * speed - 2 * slope / steepest
         weights += speed
     return weights

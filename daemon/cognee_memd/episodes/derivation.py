@@ -20,7 +20,7 @@ from cognee_memd.episodes.tracing import MAX_TURNS, continues
 from cognee_memd.text.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 5
+VERSION = 6
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600
@@ -81,7 +81,8 @@ def embedded_text(source: Source, passages: list[Passage]) -> list[str]:
 
 def outline_turn(source: Source) -> Outline:
     turn = source.turn
-    outline = outline_of(turn.prompt, turn.answer, turn.steps, turn.kind in ("note", "decision"))
+    is_note = turn.kind in ("note", "decision")
+    outline = outline_of(turn.prompt, turn.answer, turn.steps, is_note, turn.sayings)
     outline.ended = source.ended
     return outline
 
@@ -103,9 +104,13 @@ def clues_of(turn: Turn, outline: Outline) -> set[int]:
         project, name = owner_of(path, turn)
         changed.add(project)
         keys.add(clue("file", turn.dataset, project, name))
-    for project in (changed or {turn.project}) if outline.decision else ():
-        keys.add(clue("decision", turn.dataset, project))
-        keys |= {clue("subject", turn.dataset, project, term) for term in outline.subject}
+    for project in changed or {turn.project}:
+        if outline.decision or outline.explains_earlier:
+            keys.add(clue("decision", turn.dataset, project))
+        if outline.statement:
+            keys |= {clue("subject", turn.dataset, project, term) for term in outline.subject}
+        if outline.git and outline.git.discards:
+            keys.add(clue("discard", turn.dataset, project))
     return keys
 
 

@@ -1,12 +1,15 @@
 """An episode: the turns of one piece of work, what failed in them, what fixed it, and why."""
 
+from itertools import pairwise
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from cognee_memd.domain.turns import MemoryKind, Turn
+from cognee_memd.episodes.marks import marks_of
 from cognee_memd.episodes.outlines import Move, Outline, Reason
 from cognee_memd.episodes.standing import Standing, marked
-from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, replaces, trace
+from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, trace, undoes
 from cognee_memd.text.prose import SCRAP_CHARS
 from cognee_memd.text.terminal import one_line
 from cognee_memd.text.times import iso_time
@@ -38,17 +41,17 @@ class Episode:
 
         worked = [turn for turn, outline in zip(turns, outlines, strict=True) if outline.files]
         self.trigger = opening(self.first.prompt)
-        self.decision = next((each.decision for each in reversed(outlines) if each.decision), "")
-        self.reasons = reasons_of(turns, outlines)
+        self.told = without_dropped(turns, outlines)
+        self.decision, self.decided_by = decision_of([outline for _, outline in self.told])
+        self.reasons = reasons_of(self.told)
         # "Done." tells nothing: the answer that it followed says what was done.
         answers = [turn.answer for turn in (*turns, *worked) if len(turn.answer) > SCRAP_CHARS]
         self.outcome = opening(answers[-1] if answers else (worked or turns)[-1].answer)
 
-        self.pinned = any(turn.pinned for turn in turns)
-        self.replaced = any(turn.replaced for turn in turns)
-        self.correction = "\n".join(turn.correction for turn in turns if turn.correction)
-
-        self.standing = marked(self.replaced, all(turn.taken_back for turn in turns))
+        self.marks = marks = marks_of(turns, stands_alone=bool(self.files or self.decision))
+        self.pinned, self.replaced, self.correction = marks.pinned, marks.retired, marks.correction
+        # Later turns and the working tree may yet say otherwise: see recall/loading and changes.
+        self.standing = marked(marks, all(turn.taken_back for turn in turns))
 
         # These two need the store, so whoever loads the episode fills them in.
         self.successor: Episode | None = None  # a later decision that may have replaced it
@@ -68,10 +71,20 @@ class Episode:
 
     @property
     def replaceable(self) -> list[Outline]:
-        return [outline for outline in self.outlines if outline.can_be_replaced]
+        return [outline for _, outline in self.told if outline.can_be_replaced]
 
-    def is_replaced_by(self, later: Outline) -> bool:
-        return any(replaces(later, earlier) for earlier in self.replaceable)
+    @property
+    def decision_reason(self) -> str:
+        """Of all its reasons, the one that was given for the decision."""
+        own = (each.reasons for _, each in reversed(self.told) if each.decision and each.reasons)
+        reasons = next(own, self.reasons)
+        return reasons[0].text if self.decision and reasons else ""
+
+    @property
+    def branch(self) -> str:
+        """The one that its work was left on."""
+        made = [each.git.branch for each in self.outlines if each.git and each.git.branch]
+        return made[-1] if made else self.turns[-1].branch
 
     def as_json(self) -> "EpisodeJson":
         return EpisodeJson(
@@ -86,6 +99,7 @@ class Episode:
             dataset=self.first.dataset,
             trigger=self.trigger,
             decision=self.decision,
+            decision_reason=self.decision_reason,
             attempts=self.attempts,
             fixes=self.fixes,
             changes=self.changes,
@@ -125,6 +139,7 @@ class EpisodeJson(Struct, kw_only=True):
     correction: str
     possibly_replaced_by: str = ""
     standing: Standing = Standing()
+    decision_reason: str = ""
 
 
 def other_changes(moves: list[Move], attempts: list[Attempt], fixes: list[Fix]) -> list[str]:
@@ -134,11 +149,34 @@ def other_changes(moves: list[Move], attempts: list[Attempt], fixes: list[Fix]) 
     return changes_in([move for move in moves if move.writes and describe(move) not in told])
 
 
-def reasons_of(turns: list[Turn], outlines: list[Outline]) -> list[Reason]:
+def without_dropped(turns: list[Turn], outlines: list[Outline]) -> list[tuple[Turn, Outline]]:
+    """A turn's reason goes with its option, when that is rewound or the next turn undoes it."""
+    pairs = list(zip(turns, outlines, strict=True))
+    kept = [(turn, outline) for turn, outline in pairs if not turn.taken_back] or pairs
+    told = []
+    for (turn, outline), (_, following) in pairwise(kept):
+        if undoes(following, outline, at_once=True):
+            own = [reason for reason in outline.reasons if reason.by == "user"]
+            outline = replace(outline, decision="", reasons=own)
+        told.append((turn, outline))
+    return [*told, kept[-1]]
+
+
+def decision_of(outlines: list[Outline]) -> tuple[str, str]:
+    """The last one, and who made it. The user may give the reason in a later turn."""
+    for outline in reversed(outlines):
+        if outline.decision:
+            return outline.decision, outline.decided_by
+    if any(outline.explains_earlier for outline in outlines[1:]) and outlines[0].force:
+        return outlines[0].statement, "user"
+    return "", ""
+
+
+def reasons_of(told: list[tuple[Turn, Outline]]) -> list[Reason]:
     """The user's before the agent's, and the last word first: an early guess may be wrong."""
     found = [
         replace(reason, turn=turn.id)
-        for turn, outline in zip(reversed(turns), reversed(outlines), strict=True)
+        for turn, outline in reversed(told)
         for reason in outline.reasons
     ]
     return sorted(found, key=lambda reason: reason.by != "user")

@@ -2,12 +2,15 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Saying, Step
 from cognee_memd.episodes import reasons
+from cognee_memd.episodes.choices import Choice, choice_in
+from cognee_memd.episodes.discards import GitActs, git_acts
 from cognee_memd.episodes.reasons import Force
 from cognee_memd.text import error_lines
 from cognee_memd.text.shell_commands import is_inspection
@@ -21,8 +24,9 @@ MAX_FILES = 30
 MAX_COMMAND_CHARS = 200
 MAX_CHANGE_CHARS = 160
 MAX_OPENING_CHARS = 300
-MAX_WRITTEN_WORDS = 16
-MAX_ERASED_WORDS = 40
+MAX_WRITTEN_WORDS = 60
+MAX_ERASED_WORDS = 120
+PLAIN_PROMPT_CHARS = 400  # a longer prompt says too many things for one to be its point
 SHORT_REPLY_TERMS = 4
 
 WORD = re.compile(r"\w{1,40}")
@@ -68,7 +72,9 @@ class Outline(Struct, omit_defaults=True):
     files: list[str] = []
     reasons: list[Reason] = []
     subject: list[str] = []
-    decision: str = ""  # the sentence that makes it
+    decision: str = ""  # the sentence that makes a choice, if a reason is given for it
+    decided_by: Literal["", "user", "agent"] = ""
+    statement: str = ""  # what the turn lays down, with a reason or without
     force: Force = ""
     given_up: list[str] = []
     wrote: list[str] = []  # the words that its edits put in, if they are few
@@ -76,43 +82,82 @@ class Outline(Struct, omit_defaults=True):
     asks: bool = False
     stance: Stance = ""
     ended: float = 0.0
+    git: GitActs | None = None
+
+    @property
+    def explains_earlier(self) -> bool:
+        return self.stance == "afterthought" and any(each.by == "user" for each in self.reasons)
 
     @property
     def can_be_replaced(self) -> bool:
         """An answer that retold a decision goes out of date with it."""
-        return bool(self.decision or (self.asks and self.reasons))
+        return bool(self.statement or (self.asks and self.reasons))
 
 
-def outline_of(prompt: str, answer: str, steps: list[Step], is_note: bool = False) -> Outline:
+def outline_of(
+    prompt: str,
+    answer: str,
+    steps: list[Step],
+    is_note: bool = False,
+    sayings: Sequence[Saying] = (),
+) -> Outline:
     moves = [move for step in steps if (move := move_of(step))]
     if len(moves) > MAX_MOVES:
         moves = moves[:FIRST_MOVES] + moves[FIRST_MOVES - MAX_MOVES :]
     changing = (step for step in steps if step.ok and step.action in ("edit", "shell"))
     files = list(dict.fromkeys(path for step in changing for path in step.files))[:MAX_FILES]
-    asked, answered = reasons.sentences(prompt), reasons.sentences(answer)
-    stated = [Reason(text, "user") for text in reasons.stated_reasons(asked)]
-    stated += [Reason(text, "agent") for text in reasons.stated_reasons(answered)]
+    said = [Saying("user", "prompt", prompt), *sayings, Saying("agent", "answer", answer)]
+    asked = reasons.sentences(prompt)
+    spoke_again = any(saying.speaker == "user" for saying in sayings)
     # An answer that retells an old decision does not make a new one.
-    asks = not files and not is_note and reasons.is_question(asked)
-    decided = [] if asks else reasons.decisions(asked) or reasons.own_decisions(answered)
-    explained = any(files or reason.by == "user" for reason in stated)
-    if not decided and not asks and (is_note or explained):
-        decided = [reason.text for reason in stated[:1]] or asked[:1]
-    force = reasons.force(decided)
+    asks = not (files or is_note or spoke_again) and reasons.is_question(asked)
+    choice = None if asks else choice_in(said, bool(files))
+    stated = reasons_in(said, choice)
+    decision = reasons.without_preamble(choice.text) if choice else ""
+    laid_down = [] if asks else statements(asked, stated, decision, is_note)
+    force = reasons.force(laid_down)
+    if is_note and laid_down:  # the user saved it as one
+        decision = laid_down[0][: reasons.MAX_REASON_CHARS]
     wrote, erased = net_words(steps)
     return Outline(
         moves=moves,
         files=files,
         reasons=stated,
-        subject=reasons.subject([*decided, *asked[:1]]),
-        decision=decided[0][: reasons.MAX_REASON_CHARS] if decided else "",
+        subject=reasons.subject([*laid_down, *asked[:1]]),
+        decision=decision,
+        decided_by=choice.by if choice else "user" if decision else "",
+        statement=laid_down[0][: reasons.MAX_REASON_CHARS] if laid_down else "",
         force=force,
-        given_up=reasons.given_up(decided) if force == "reversal" else [],
+        given_up=reasons.given_up(laid_down) if force == "reversal" else [],
         wrote=wrote if len(wrote) <= MAX_WRITTEN_WORDS else [],
         erased=erased[:MAX_ERASED_WORDS],
         asks=asks,
         stance=stance_of(prompt) if prompt or moves else "",
+        git=git_acts(steps),
     )
+
+
+def reasons_in(said: list[Saying], choice: Choice | None) -> list[Reason]:
+    """The choice's own first. The agent's remarks on the way are guesses, so they give no other."""
+    found = [Reason(reasons.without_preamble(choice.reason), choice.by)] if choice else []
+    speakers: tuple[Literal["user", "agent"], ...] = ("user", "agent")
+    for by in speakers:
+        own = [each for each in said if each.speaker == by and not each.refused]
+        telling = [each.text for each in own if each.occasion != "remark"]
+        for text in reasons.stated_reasons(reasons.sentences("\n\n".join(telling))):
+            line = " ".join(text.split())
+            if not any(line in each.text or each.text in line for each in found):
+                found.append(Reason(text, by))
+    return found
+
+
+def statements(asked: list[str], stated: list[Reason], decision: str, is_note: bool) -> list[str]:
+    """What a plain prompt or a note lays down, or else the turn's decision."""
+    if is_note or sum(map(len, asked)) <= PLAIN_PROMPT_CHARS:
+        own = [reason.text for reason in stated if reason.by == "user"]
+        if found := reasons.decisions(asked) or own[:1] or asked[:is_note]:
+            return found
+    return [decision] if decision else []
 
 
 def stance_of(prompt: str) -> Stance:

@@ -43,18 +43,12 @@ GIVEN_UP = re.compile(
     r"|stop\w* using|no longer \w+|swap\w*|revert\w*|unpin) "
     r"((?:(?!with |to |for |and |in )[\w./-]+ ?){1,4})"
 )
-# An agent's prose is full of "use" and "instead". It has decided only where it says what it did.
-OWN_ACT = re.compile(
-    r"(?:^|\b(?:i|we)(?:'ve| have|'ll| will|'m|'re)? (?:\w+ )?)"
-    r"(?:switch(?:ed|ing)|replaced|migrated|reverted|swapped|dropped|raised|lowered|bumped"
-    r"|(?:in|de)creased|reduced|moved|changed|chose|chosen|decided|picked|opted|settled"
-    r"|went with|going with|pinned|now use)\b"
-)
 SCOPE = re.compile(r"^[\w./()-]+: ")  # as in "parser: Drop the cache"
 QUESTION = re.compile(
     r"^(?:(?:so|and|but|ok|hey),? )?(?:why|what|which|how|when|where|who|remind me|explain|tell me"
     r"|did|do (?:we|you)|does|is|are|was|were|should)\b"
 )
+REQUEST = re.compile(r"\b(?:can|could|would|will) you\b|\bplease\b")
 # Words that any decision may have, whatever it is about.
 COMMONPLACE = frozenset(
     terms(
@@ -90,16 +84,24 @@ def stated_reasons(prose: list[str]) -> list[str]:
 
 def is_question(prose: list[str]) -> bool:
     """A prompt that only asks. "Can you switch to X?" is a request."""
-    return bool(prose and QUESTION.match(folded(prose[0]))) and not decisions(prose[1:])
+    if not prose:
+        return False
+    first = folded(prose[0])
+    asks = QUESTION.match(first) or (first.endswith(("?", "？")) and not REQUEST.search(first))
+    return bool(asks) and not decisions(prose[1:])
 
 
 def decisions(prose: list[str]) -> list[str]:
     ends = dict.fromkeys(prose[:DECIDING_SENTENCES] + prose[-DECIDING_SENTENCES:])
-    return [each for each in ends if force([each])][:2]
+    return [
+        each for each in ends if force([each]) and (each[-1] != "?" or REQUEST.search(folded(each)))
+    ][:2]
 
 
-def own_decisions(answer: list[str]) -> list[str]:
-    return [each for each in answer[:DECIDING_SENTENCES] if OWN_ACT.search(folded(each))][:1]
+def without_preamble(text: str) -> str:
+    """Less an opening such as "Done." or "Switched.", which says nothing by itself."""
+    first, *rest = SENTENCE_END.split(text, 1)
+    return rest[0] if rest and rest[0] and not telling_terms(first) else text
 
 
 def claim(sentence: str) -> str:

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cognee_memd.domain.marks import Marks
+
 State = Literal["stands", "replaced", "dropped", "disputed", "retired"]
 Evidence = Literal["", "user", "code", "words"]  # the weightiest first
 
@@ -32,11 +34,21 @@ class Standing(Struct, frozen=True):
         is_guess = self.state == "replaced" and self.evidence == "words"
         return "possibly " * is_guess + LABELS[self.state]
 
+    def __str__(self) -> str:
+        """One line, for a person."""
+        by = f" by {self.by}" if self.by and self.state == "replaced" else ""
+        note = f" ({self.note})" if self.note else ""
+        return f"{self.label}{by}{note}" + (f": “{self.why}”" if self.why else "")
 
-def marked(replaced: bool, taken_back: bool) -> Standing:
+
+def marked(marks: Marks, taken_back: bool) -> Standing:
     """What the user's own acts say."""
-    if replaced:
-        return Standing("replaced", "user", "the user says that it no longer holds")
+    if marks.retired and marks.replaced_by:
+        return Standing("replaced", "user", "the user says so", by=marks.replaced_by)
+    if marks.retired:
+        return Standing("retired", "user", "the user says that it no longer holds")
+    if marks.dispute:
+        return Standing("disputed", "user", "the user objected", marks.dispute, marks.disputed_by)
     if taken_back:
         return Standing("dropped", "user", "taken back: the user rewound the chat")
-    return Standing()
+    return Standing("stands", "user" if marks.pinned else "")

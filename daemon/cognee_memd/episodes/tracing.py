@@ -13,6 +13,9 @@ from cognee_memd.episodes.reasons import is_quantity
 MAX_TURNS = 8
 MAX_CHANGES = 6
 PLAIN_SUBJECT_TERMS = 7  # two longer subjects share a word or two by chance
+SMALL_CHANGE_WORDS = 16
+TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|specs?)[/._-]")
+ASKS_FOR_TEST = re.compile(r"(?:please )?(?:add|write)\b.{0,20}\btests?\b")
 OUTPUT_PLUMBING = re.compile(r"^cd \S+ *&& *| *2>&1| *\| *(?:tail|head|grep|tee)\b.*")
 DOES_NO_WORK = re.compile(r" --(?:help|version|collect-only|dry-run|list)\b")
 # With such an option a command passes although the cause is still there.
@@ -126,6 +129,8 @@ def continues(earlier: list[Outline], turn: Outline, adjacent: bool) -> bool:
     """Whether a turn goes on with an episode of its session. Other work may lie between them."""
     if len(earlier) >= MAX_TURNS:
         return False
+    if turn.git and turn.git.discards and not turn.wrote:
+        return False  # it ends the work, and is not part of it
     attempts, _ = trace([("", move) for outline in earlier for move in outline.moves])
     failing = [words_of(attempt.command) for attempt in attempts if not attempt.resolved]
     signatures = {move.signature for outline in earlier for move in outline.moves} - {""}
@@ -135,7 +140,7 @@ def continues(earlier: list[Outline], turn: Outline, adjacent: bool) -> bool:
     same_error = any(move.signature in signatures for move in turn.moves)
     if reruns and (adjacent or shared or same_files or same_error or turn.stance):
         return True
-    if not failing and any(outline.decision and replaces(turn, outline) for outline in earlier):
+    if not failing and any(ends(turn, outline) for outline in earlier):
         return adjacent and turn.stance == "complaint"  # otherwise a decision of its own
     explains = bool(turn.reasons) and not turn.files
     if not adjacent:
@@ -146,18 +151,35 @@ def continues(earlier: list[Outline], turn: Outline, adjacent: bool) -> bool:
     if turn.stance == "reply":
         moves_on = turn.files and len(turn.subject) > 1 and not (shared or same_files or proposed)
         return bool(failing) or not moves_on
-    follows_up = explains or same_files or (proposed and bool(turn.files or turn.decision))
+    follows_up = explains or same_files or (proposed and bool(turn.files or turn.statement))
     return turn.stance == "complaint" or (shared >= 2 and follows_up)
 
 
-def replaces(later: Outline, earlier: Outline) -> bool:
-    """Whether two decisions look like different answers to one question."""
-    same_files = bool(set(later.files) & set(earlier.files))
-    undone = len(set(later.erased) & set(earlier.wrote))
-    if earlier.decision and same_files and 2 * undone > len(earlier.wrote):
-        return True  # whatever was said, the code that it put in has been taken out
-    if not later.decision or not earlier.can_be_replaced:
+def ends(later: Outline, earlier: Outline) -> bool:
+    return bool(earlier.statement) and (undoes(later, earlier) or replaces(later, earlier))
+
+
+def undoes(later: Outline, earlier: Outline, at_once: bool = False) -> bool:
+    """Whether its edits take out what the earlier put in. Later on, only a small change tells."""
+    if len(earlier.wrote) > SMALL_CHANGE_WORDS and not at_once:
         return False
+    undone = len(set(later.erased) & set(earlier.wrote))
+    return bool(set(later.files) & set(earlier.files)) and 2 * undone > len(earlier.wrote)
+
+
+def only_tests(outline: Outline) -> bool:
+    if outline.files:
+        return all(map(TEST_FILE.search, outline.files))
+    return bool(ASKS_FOR_TEST.match(outline.statement.lower()))
+
+
+def replaces(later: Outline, earlier: Outline) -> bool:
+    """Whether two statements look like different answers to one question."""
+    if not later.statement or not earlier.can_be_replaced:
+        return False
+    if only_tests(later) and not only_tests(earlier):
+        return False
+    same_files = bool(set(later.files) & set(earlier.files))
     new, old = set(later.subject), set(earlier.subject)
     shared = sum(not is_quantity(term) for term in new & old)
     fewer, more = sorted((len(new), len(old)))
@@ -167,7 +189,7 @@ def replaces(later: Outline, earlier: Outline) -> bool:
     if old & set(later.given_up) - set(earlier.given_up):
         named = shared > 0 and (same_files or len(new) <= 3 or 2 * shared >= fewer)
         return named and fewer <= PLAIN_SUBJECT_TERMS
-    if later.decision == earlier.decision or (earlier.force == "reversal" and new <= old):
+    if later.statement == earlier.statement or (earlier.force == "reversal" and new <= old):
         return False  # the same reversal, told twice
     new_value = any(map(is_quantity, new - old)) and any(map(is_quantity, old - new))
     return alike or (

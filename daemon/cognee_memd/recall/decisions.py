@@ -7,6 +7,7 @@ from cognee_memd.recall import loading
 from cognee_memd.store import episodes
 
 RECENT = 40
+DISCARDS = 5
 
 
 def recent(
@@ -14,7 +15,13 @@ def recent(
 ) -> list[Episode]:
     """Newest first, whatever their standing. `changes.mark_files` then adds what the code says."""
     seqs = episodes.recent_decisions(db, dataset, project, limit)
-    return loading.distinct(loading.with_successors(db, seqs, server))
+    seqs += episodes.before_discards(db, dataset, project, DISCARDS)
+    found = loading.distinct(loading.with_successors(db, seqs, server))
+    return sorted(filter(is_listed, found), key=lambda episode: -episode.turns[-1].time)
+
+
+def is_listed(episode: Episode) -> bool:
+    return bool(episode.decision) or episode.standing.state == "dropped"
 
 
 def standing(found: list[Episode]) -> list[Episode]:

@@ -56,6 +56,26 @@ def later_turns(db: Connection, last: Turn, decided: list[Outline]) -> dict[int,
     return {turn: outlines.decode(text) for turn, text in rows}
 
 
+def next_in_chat(db: Connection, last: Turn, limit: int) -> dict[int, Outline]:
+    """The turns that came after this one, in order, less those that were taken back."""
+    rows = db.execute(
+        "SELECT turn, outline FROM turns AS t CROSS JOIN outlines ON turn = t.seq WHERE session = ?"
+        " AND (time, seq) > (?, ?) AND NOT taken_back ORDER BY time, seq LIMIT ?",
+        (last.session_seq, last.time, last.seq, limit),
+    )
+    return {turn: outlines.decode(text) for turn, text in rows}
+
+
+def before_discards(db: Connection, dataset: str, project: str, limit: int) -> list[int]:
+    """The turns whose work the project's latest discards may have thrown away."""
+    query = (
+        "SELECT t.seq FROM turns AS d CROSS JOIN turns AS t ON t.session = d.session"
+        " WHERE d.seq = ? AND (t.time, t.seq) < (d.time, d.seq) ORDER BY t.time DESC LIMIT 3"
+    )
+    discards = with_clue(db, clue("discard", dataset, project), limit)
+    return [seq for discard in discards for (seq,) in db.execute(query, (discard,))]
+
+
 def with_clue(db: Connection, key: int, limit: int, before: float = float("inf")) -> list[int]:
     query = (
         "SELECT turn FROM clues WHERE key = ? AND time < ? ORDER BY time DESC, turn DESC LIMIT ?"

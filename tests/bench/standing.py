@@ -1,0 +1,116 @@
+"""Decisions and their standing on real sessions, each project by weights fitted on the others.
+
+python -m tests.bench.standing [--samples FOLDER] [--seed N]
+
+It counts what is found and missed. Whether a label is true takes a reader: `--samples` writes 50
+of each kind as JSON lines, for a judge who has not seen the code.
+"""
+
+import argparse
+import json
+import random
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from cognee_memd.base import fitted
+from cognee_memd.base.project import Project
+from cognee_memd.daemon.deriver import derive
+from cognee_memd.domain.records import Origin
+from cognee_memd.recall import decisions, loading
+from cognee_memd.store import derivations, schema, sessions, turns
+from cognee_memd.transfer.sessions import convert
+from tests.fitting import choices, examples, weights, wording
+
+SAMPLE = 50
+CONTEXT_CHARS = 500
+
+
+def fit_without(project, folder):
+    others = [each for each in examples.PROJECTS if each != project]
+    heads = {"choice": choices.fit(others), "reason": wording.fit("reason", others)}
+    for name, head in heads.items():
+        rounded = {cue: round(float(weight), 3) for cue, weight in head.items()}
+        (folder / f"{name}.json").write_text(json.dumps(rounded))
+    weights.use(folder)
+
+
+def episodes_in(project):
+    """Stored and derived as an import would, with no working tree to look at."""
+    db = schema.connect(":memory:")
+    for version in range(1, schema.FORMAT_VERSION + 1):
+        schema.migrate(db, version)
+    here, seqs = Project(project, project), []
+    origin = Origin(host="import", dataset="d", project=here)
+    for row in examples.lines(examples.SESSIONS / project / "sessions.jsonl"):
+        for line in convert(row, here):
+            time = line.time.timestamp()
+            chat = sessions.find_or_add(db, line.session, origin, time, live=False).seq
+            seqs.append(seq := turns.add(db, line.id, chat, time, "", line.prompt, line.answer))
+            for saying in line.sayings:
+                turns.add_saying(db, seq, saying, time)
+            for step in line.steps:
+                turns.add_step(db, chat, seq, step, time)
+            turns.close(db, chat, seq)
+            derivations.save(db, derivations.next_job(db, with_late=True), derive(db, seq))
+    return loading.distinct(loading.with_successors(db, seqs))
+
+
+def describe(episode):
+    return {
+        "asked": episode.trigger[:CONTEXT_CHARS],
+        "decision": episode.decision,
+        "answer": episode.outcome[:CONTEXT_CHARS],
+        "changes": [move.text for each in episode.outlines for move in each.moves if move.writes][
+            :4
+        ],
+    }
+
+
+def measure(project, counts, decided, ended):
+    found = episodes_in(project)
+    by_id = {episode.id: episode for episode in found}
+    for episode in decisions.standing(found):
+        said = {"decision": episode.decision, "reason": episode.decision_reason}
+        decided.append({"id": f"{project}/{episode.id}", "asked": episode.trigger[:200], **said})
+    for episode in found:
+        counts[episode.standing.label] += 1
+        if not episode.standing.holds:
+            pair = {"earlier": describe(episode), "later": describe(by_id[episode.standing.by])}
+            ended.append({"id": f"{project}/{episode.id}", "label": episode.standing.label, **pair})
+    listed = {turn.id for episode in found if episode.decision for turn in episode.turns}
+    rows = examples.labels(project, "sentences")
+    true = {row["at"][0] for row in rows if set(row["is"]) in choices.CHOICE}
+    counts.update(episodes=len(found), true=len(true), missed=len(true - listed))
+
+
+def main(arguments=()):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--samples", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args(arguments)
+    if not examples.SESSIONS.is_dir():
+        print("Not measured, because the sessions are not in ../shared/recall/real")
+        return
+    shipped, counts, decided, ended = fitted.FOLDER, Counter(), [], []
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(shipped, folder, dirs_exist_ok=True)
+        try:
+            for project in examples.PROJECTS:
+                fit_without(project, Path(folder))
+                measure(project, counts, decided, ended)
+        finally:
+            weights.use(shipped)
+    print(f"{counts['episodes']} episodes, {len(decided)} with a decision that stands")
+    for label in ("replaced", "possibly replaced", "tried and dropped"):
+        print(f"{label}: {counts[label]}")
+    print(f"Of {counts['true']} turns with a labelled decision, {counts['missed']} list none")
+    for name, rows in {"decisions": decided, "replaced": ended}.items() if options.samples else ():
+        drawn = random.Random(options.seed).sample(rows, min(SAMPLE, len(rows)))
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in drawn)
+        (options.samples / f"{name}.jsonl").write_text("".join(lines), "utf-8")
+
+
+if __name__ == "__main__":
+    main(None)

@@ -1,0 +1,36 @@
+"""Fits the judgement of episodes/choices.py.
+
+Few sentences are a choice with a reason, so the likeliest were labelled, besides the random ones.
+"""
+
+from cognee_memd.domain.events import Saying
+from cognee_memd.episodes.choices import cues, voice_of
+from tests.fitting import examples, wording
+
+SHRINKAGE = 6
+CHOICE = ({"choice"}, {"reason", "decision"})
+
+
+def labelled(project):
+    """Whether the words at each position are a choice with a reason."""
+    rows = examples.labels(project, "sentences") + examples.labels(project, "choices")
+    return {tuple(row["at"]): set(row["is"]) in CHOICE for row in rows}
+
+
+def cues_at(project, at):
+    turn, place = examples.turns(project)[at[0]], at[1]
+    occasion = "remark" if place <= len(turn["remarks"]) else "answer"
+    saying = Saying("agent", occasion, "") if place else Saying("user", "prompt", turn["prompt"])
+    changed = any(tool["name"] in ("Edit", "Write") for tool in turn["tools"])
+    return cues(examples.text_at(project, at), voice_of(saying), changed)
+
+
+def fit(projects):
+    rows = examples.written("choices") + examples.written("sentences")
+    made_up = [
+        (cues(text, *setting), label in ("c", "rd"))
+        for label, text in rows
+        for setting in (("user", False), ("user", True), ("answer", True))
+    ]
+    real = [[(cues_at(p, at), truth) for at, truth in labelled(p).items()] for p in projects]
+    return wording.fit_cues([made_up, *real], SHRINKAGE)
