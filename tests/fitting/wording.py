@@ -1,5 +1,6 @@
 """Fits the judgements of text/wording.py: a logistic regression for each, over words and pairs."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -11,6 +12,7 @@ STEPS = 300
 SHRINKAGE = 1.5
 MIN_USES = 3
 MIN_WEIGHT = 0.02
+MAY_RESUME = re.compile(r"(?i)\b(?:le(?:ft|ave) off|what(?:'s| is)? (?:next|left|remaining))\b")
 
 
 def sentences(judgement, project):
@@ -34,9 +36,17 @@ def prompts(judgement, project):
     return [(text, intent == judgement) for text, intent in real + asked]
 
 
+def resumptions(judgement, project):
+    """Real prompts serve as the other kind, but for the few short ones that may be of this."""
+    others = [text for text, _ in prompts(judgement, project) if not MAY_RESUME.search(text[:80])]
+    made_up = [] if project else examples.written("resumptions")
+    return [(text, False) for text in others] + [(t, kind == judgement) for kind, t in made_up] * 3
+
+
 # Each gives (text, truth) for a project, or for None the made-up examples.
 SOURCES = {"reason": sentences, "decision": sentences, "past": prompts, "routine": prompts}
 SOURCES["rule"] = rules.sentences
+SOURCES["resume"] = resumptions
 
 
 def fit(judgement, projects):

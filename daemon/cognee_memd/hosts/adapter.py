@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from cognee_memd.domain.events import Event, Kind, Saying, Step
+from cognee_memd.domain.todos import TodoTool
 from cognee_memd.settings import Settings
 from cognee_memd.text.commit_messages import messages_in
 
@@ -41,6 +42,8 @@ class Host:
     signature_field: str = ""
     # Runs in a thread when a chat starts, given the launch. Returns a notice for the user.
     at_start: Callable[[Mapping[str, str], Settings], str] | None = None
+
+    todo_tools: Mapping[str, TodoTool] = field(default_factory=dict)  # by name
 
     @property
     def recall_events(self) -> list[str]:

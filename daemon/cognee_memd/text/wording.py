@@ -6,9 +6,9 @@ from typing import Literal
 
 from cognee_memd.base import fitted
 
-# Of a sentence: it gives a reason, or states a decision. Of a prompt: it asks about the past, or
-# only steers the agent. Of a user's sentence: it is a standing instruction.
-Judgement = Literal["reason", "decision", "past", "routine", "rule"]
+# Of a sentence: it gives a reason, or states a decision. Of a prompt: it asks about the past, only
+# steers the agent, or asks to resume. Of a user's sentence: it is a standing instruction.
+Judgement = Literal["reason", "decision", "past", "routine", "rule", "resume"]
 
 MAX_WORDS = 80
 WORD = re.compile(r"`[^`]*`|[^\W\d]+(?:'[a-z]+)?|\d+|[?:;,(/—→]")

@@ -17,7 +17,7 @@ from cognee_memd.hosts.adapter import (
     paths_in,
     with_sayings,
 )
-from cognee_memd.hosts.claude_code import words
+from cognee_memd.hosts.claude_code import todos, words
 from cognee_memd.settings import Settings
 
 KINDS: dict[str, Kind] = {
@@ -158,4 +158,5 @@ HOST = Host(
     mode_variable="COGNEE_CLAUDE_BACKEND",
     pid_variable="CLAUDE_PID",
     at_start=at_start,
+    todo_tools=todos.TOOLS,
 )

@@ -7,6 +7,7 @@ import msgspec
 
 from cognee_memd.domain.events import Event, Kind, Saying, Step
 from cognee_memd.hosts import hook_format
+from cognee_memd.hosts.todos import whole_list
 from cognee_memd.hosts.adapter import (
     Host,
     Payload,
@@ -143,4 +144,5 @@ HOST = Host(
     mode_variable="COGNEE_CODEX_BACKEND",
     hosts_many_chats=lambda command: "app-server" in command,
     stale_environment=True,
+    todo_tools={"update_plan": lambda todos, step: whole_list(todos, step, "step")},
 )

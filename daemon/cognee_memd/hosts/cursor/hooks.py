@@ -7,6 +7,8 @@ from typing import Any
 import msgspec
 
 from cognee_memd.domain.events import Action, Event, Kind, Step
+from cognee_memd.domain.todos import Todos
+from cognee_memd.hosts.todos import objects_in, todo
 from cognee_memd.hosts.adapter import (
     Host,
     Payload,
@@ -109,6 +111,17 @@ def decoded(value: object) -> object:
     return value
 
 
+def todos_after(todos: Todos, step: Step) -> Todos:
+    """With `merge`, a call names only the items that change, and may leave out their text."""
+    found = list(objects_in(step.input))
+    after = dict(todos) if found and found[0].get("merge") else {}
+    for item in (item for item in found if "id" in item):
+        old = todos.get(key := str(item["id"]))
+        if text := item.get("content") or (old and old.text):
+            after[key] = todo(text, item.get("status"))
+    return after
+
+
 def carries_context(event: Event) -> bool:
     # The documentation gives the hooks of a prompt and of a compaction no way to add context.
     is_read = event.step is not None and event.step.action == "read"
@@ -131,4 +144,5 @@ HOST = Host(
     reply=reply,
     hosts_many_chats=lambda command: True,
     signature_field="cursor_version",
+    todo_tools={"TodoWrite": todos_after, "todo_write": todos_after},
 )

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from cognee_memd.domain.events import Action, Event, Kind, Refusal, Saying, Step
+from cognee_memd.hosts.todos import whole_list
 from cognee_memd.hosts.adapter import (
     Host,
     Payload,
@@ -137,4 +138,5 @@ HOST = Host(
     carries_context=carries_context,
     reply=lambda payload, context, notice: {"context": context, "notice": notice},
     hosts_many_chats=lambda command: command[1:2] != ["run"],
+    todo_tools={"todowrite": whole_list},
 )

@@ -1,0 +1,269 @@
+"""What a run of chats has left open: its goal, todos, failing commands and next step."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from cognee_memd.domain.todos import Todo
+from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.outlines import Outline
+from cognee_memd.episodes.tracing import trace
+from cognee_memd.text import prose, wording
+from cognee_memd.text.requests import split
+from cognee_memd.text.terms import terms
+from cognee_memd.text.times import iso_time
+
+GOAL_CHARS, NEXT_CHARS, OUTCOME_CHARS = 300, 320, 200
+GOAL_TERMS = 3
+# Agents seldom tidy up. What this many later turns of editing have passed over is not open.
+FAILURE_TURNS, TODO_TURNS = 2, 4
+DONE_SHARE = 0.6  # of a todo's terms, in one sentence of a later answer
+MAX_FAILURES = 3
+
+HEADING = re.compile(r"(?:[^\n]{0,80}:\s*)?#+ +(.+)")
+CHECK = re.compile(
+    r"(?<![\w/.-])(?:\w*test|tests|test:\S+|build|lint|(?:type)?check|verify|make|tsc|mypy|ruff"
+    r"|jest|rspec|tox|clippy|vet)(?![\w/.-])"
+)
+LOOKS_ELSEWHERE = re.compile(
+    r"(?:cd \S+ *&& *)?(?:git|gh|curl|sleep|kill|rm|mcp__\S+|[A-Z][a-z]\w+) "
+)
+LEFT_TO_DO = re.compile(
+    r"(?i)^\W*(?:next(?: steps?| up)?|(?:what(?:'s| is) )?(?:still )?(?:left|remaining|remains)"
+    r"(?: work| steps| tasks| items| to do| for [^:]{1,40})?|still to do|to-?dos?)[*_ ]*[:,—]"
+    r"|\b(?:the next step (?:is|will be|would be)|next,? (?:I|we)(?:'ll| will| need| should)"
+    r"|still (?:needs? to|have to|has to|to be)|(?:is|are) (?:still )?left to"
+    r"|(?:have|has|is|are)(?:n't| not) (?:\w+ ){1,5}yet|not yet (?:done|implemented|written|\w+ed))"
+    r"|^next (?:is|comes)\b"
+)
+VERDICT = re.compile(
+    r"(?i)\b(?:(?P<fails>still (?:\w+ )?(?:fail|red|brok)|fails\b|(?:is|are) failing|WIP\b"
+    r"|(?:not|n't) (?:yet )?(?:pass|re-?run))|pass(?:es|ed|ing)?\b|green\b|pre-?existing|unrelated)"
+)
+ALL_DONE = re.compile(
+    r"(?i)\b(?:all|everything)(?: \w+){0,4} (?:done|completed?|finished|implemented|wrapped up)\b"
+    r"(?![^.]*\b(?:except|but)\b)"
+)
+
+
+class Stage(NamedTuple):
+    """A turn, and what it did to the work."""
+
+    turn: Turn
+    outline: Outline
+    todos: list[Todo] | None = None  # the list as it left it, if it touched the list
+    committed: bool = False
+    delivered: bool = False  # it opened or merged a pull request
+
+
+class Failure(Struct):
+    command: str
+    error: str
+    changed_since: bool  # files were changed afterwards, and it was not run again
+
+
+class Work(Struct, kw_only=True):
+    """Every text in it is quoted. docs/picking-up.md promises these fields."""
+
+    id: str  # of the turn that set the goal
+    last: str  # and of the latest turn
+    session: str
+    time: str
+    branch: str
+    unfinished: bool
+    goal: str
+    opening: str  # the chat's first request, if the goal came later
+    request: str  # the latest prompt, if it got no answer
+    todos: list[Todo]  # the open ones
+    done: int  # how many others were ticked off
+    failing: list[Failure]
+    next: str
+    outcome: str
+    files: list[str]
+
+
+def threads(chats: Sequence[list[Stage]]) -> list[list[Stage]]:
+    """Oldest first, as `chats` is. A chat that takes up unfinished work joins it."""
+    found: list[list[Stage]] = []
+    for chat in chats:
+        for at in reversed(range(len(found))):
+            if takes_up(chat, found[at], at == len(found) - 1) and work_of(found[at]).unfinished:
+                found.append(found.pop(at) + chat)
+                break
+        else:
+            found.append(chat)
+    return found
+
+
+def takes_up(chat: list[Stage], earlier: list[Stage], adjacent: bool) -> bool:
+    mine, theirs = files_of(chat), files_of(earlier)
+    if not mine:
+        return False
+    opening = chat[0].turn.prompt
+    goes_on = wording.odds("resume", opening) > 0 or chat[0].outline.stance == "reply"
+    return 2 * len(set(mine) & set(theirs)) >= len(mine) or (adjacent and goes_on)
+
+
+def files_of(stages: Sequence[Stage]) -> list[str]:
+    return list(dict.fromkeys(path for stage in reversed(stages) for path in stage.outline.files))
+
+
+def work_of(stages: Sequence[Stage], later: Sequence[Stage] = ()) -> Work:
+    """`later` is what other chats have done since: a command may have passed there."""
+    last = stages[-1].turn
+    listed, todos, done = open_todos(stages)
+    failed, failing = still_failing(stages, later)
+    worked = [at for at, stage in enumerate(stages) if stage.outline.files or stage.todos]
+    latest = worked[-1] if worked else len(stages) - 1
+    began = goal_of(stages, min(listed if todos else latest, failed if failing else latest))
+    first = next((at for at in range(began) if stands_alone(stages[at], True)), began)
+    closing = stages[latest:]
+    delivered = any(stage.delivered for stage in closing)
+    steps = (next_step(stage.turn.answer) for stage in reversed(closing[-2:]))
+    step = "" if delivered else next(filter(None, steps), "")
+    # A chat that is closed in mid-turn has no answer, though it may have said its last word.
+    cut_off = not last.answer and latest == len(stages) - 1 and bool(worked)
+    cut_off &= not (stages[-1].committed or delivered or (done and not todos))
+    return Work(
+        id=stages[began].turn.id,
+        last=last.id,
+        session=last.session,
+        time=iso_time(last.time),
+        branch=last.branch,
+        unfinished=bool(todos or failing or cut_off or (step and worked)),
+        goal=asked(stages[began].turn.prompt),
+        opening=asked(stages[first].turn.prompt) if first < began else "",
+        request="" if last.answer or began == len(stages) - 1 else asked(last.prompt),
+        todos=todos,
+        done=done if todos else 0,
+        failing=failing,
+        next=step,
+        outcome=opening(last.answer if delivered else stages[latest].turn.answer, OUTCOME_CHARS),
+        files=files_of(stages[began:]),
+    )
+
+
+def goal_of(stages: Sequence[Stage], at: int) -> int:
+    """The nearest prompt, at or before this turn, that can be understood alone."""
+    nearest = (n for n in range(at, -1, -1) if stands_alone(stages[n], n == 0))
+    return next(nearest, next((n for n, stage in enumerate(stages) if stage.turn.prompt), 0))
+
+
+def stands_alone(stage: Stage, may_ask: bool) -> bool:
+    text, outline = asked(stage.turn.prompt), stage.outline
+    if not may_ask and (outline.stance or outline.asks or ("?" in text and not outline.files)):
+        return False
+    steers = max(wording.odds("routine", text), wording.odds("resume", text)) > 0
+    return not steers and len(set(terms(text))) >= GOAL_TERMS
+
+
+def asked(prompt: str) -> str:
+    """A pasted plan is known by its title."""
+    if titled := HEADING.match(prompt.strip()):
+        return titled[1][:GOAL_CHARS]
+    return opening(prompt, GOAL_CHARS) or opening(split(prompt)[0], GOAL_CHARS)
+
+
+def opening(text: str, room: int) -> str:
+    return fitting([sentence.text for sentence in prose.sentences(text[: 10 * room])], room)
+
+
+def fitting(sentences: Sequence[str], room: int) -> str:
+    """The first, and as many more as fit. One that only introduces the rest is not left last."""
+    kept = list(sentences[:1])
+    for sentence in sentences[1:]:
+        if len(" ".join([*kept, sentence])) > room:
+            break
+        kept.append(sentence)
+    return " ".join(kept[:-1] if len(kept) > 1 and kept[-1].rstrip("*").endswith(":") else kept)
+
+
+def next_step(answer: str) -> str:
+    found = prose.sentences(answer)
+    listed = [each for each in found if announces_rest(each.lead)]
+    if listed:
+        return fitting([f"{each.text.rstrip('.')};" for each in listed], NEXT_CHARS).rstrip(";")
+    said = (each.text for each in found if each.shape == "prose" and each.text[-1] != ":")
+    return fitting([text for text in said if LEFT_TO_DO.search(text)], NEXT_CHARS)
+
+
+def announces_rest(lead: str) -> bool:
+    return any(LEFT_TO_DO.search(f"{run.strip()}:") for run in prose.runs(lead))
+
+
+def edits_in(stages: Sequence[Stage]) -> int:
+    return sum(bool(stage.outline.files) for stage in stages)
+
+
+def open_todos(stages: Sequence[Stage]) -> tuple[int, list[Todo], int]:
+    """The turn that began the latest list, its open items, and how many are done."""
+    touched = [(at, stage.todos) for at, stage in enumerate(stages) if stage.todos is not None]
+    if not touched:
+        return 0, [], 0
+    at, todos = touched[-1]
+    since = stages[at + 1 :]
+    answers = [stage.turn.answer for stage in since if stage.outline.files]
+    if (
+        edits_in(since) > TODO_TURNS
+        or any(stage.delivered for stage in stages[at:])
+        or any(map(ALL_DONE.search, answers))
+    ):
+        return at, [], 0
+    claims = [
+        set(terms(sentence.text))
+        for answer in answers
+        for sentence in prose.sentences(answer)
+        if not LEFT_TO_DO.search(sentence.text) and not announces_rest(sentence.lead)
+    ]
+    left = [todo for todo in todos if todo.state != "done" and not is_claimed(todo, claims)]
+    texts = {todo.text for todo in left}
+    began = next((first for first, items in touched if texts & {each.text for each in items}), at)
+    return began, left, len(todos) - len(left)
+
+
+def is_claimed(todo: Todo, claims: list[set[str]]) -> bool:
+    wanted = set(terms(todo.text))
+    return any(len(wanted & claim) > DONE_SHARE * len(wanted) for claim in claims)
+
+
+def still_failing(stages: Sequence[Stage], later: Sequence[Stage]) -> tuple[int, list[Failure]]:
+    """The first turn with a failure that stands, and those failures."""
+    every = [*stages, *later]
+    moves = [(str(at), move) for at, stage in enumerate(every) for move in stage.outline.moves]
+    found: dict[str, tuple[int, Failure]] = {}
+    for attempt in trace(moves)[0]:
+        at, command = int(attempt.turn), attempt.command
+        if attempt.resolved or at >= len(stages) or LOOKS_ELSEWHERE.match(command):
+            continue
+        if edits_in(stages[at + 1 :]) > FAILURE_TURNS or any(s.delivered for s in stages[at:]):
+            continue
+        ran = max(n for n, (_, m) in enumerate(moves) if (m.kind, m.text) == ("fail", command))
+        after = [(int(turn), move) for turn, move in moves[ran + 1 :] if int(turn) < len(stages)]
+        # The agent got round it if another check passed or, for any other command, if it went on.
+        if any(m.kind == "run" and is_alike(m.text, command) for _, m in after):
+            continue
+        if not CHECK.search(command) and any(turn == at for turn, _ in after):
+            continue
+        changed = any(move.writes for _, move in after)
+        moved_on = changed or any(stage.committed for stage in stages[at:])
+        if not moved_on or is_admitted(stages[at:]):
+            found[attempt.error] = at, Failure(command, attempt.error, changed)
+    kept = list({failure.command: (at, failure) for at, failure in found.values()}.values())
+    kept = kept[-MAX_FAILURES:]
+    return min((at for at, _ in kept), default=0), [failure for _, failure in kept]
+
+
+def is_admitted(stages: Sequence[Stage]) -> bool:
+    """Whether the agent's last word on the checks is that they fail, or it had none."""
+    for stage in reversed(stages):
+        if verdicts := list(VERDICT.finditer(stage.turn.answer)):
+            return bool(verdicts[-1]["fails"])
+    return not any(stage.turn.answer or stage.committed for stage in stages)
+
+
+def is_alike(passed: str, failed: str) -> bool:
+    """The same kind of check, and no narrower."""
+    same = set(CHECK.findall(failed)[-1:]) & set(CHECK.findall(passed))
+    return bool(same) and len(passed.split()) < len(failed.split())
