@@ -40,6 +40,7 @@ def test_a_session_is_told_once_until_it_is_compacted(home):
 
 def test_a_session_hears_its_own_turns_only_after_compaction(home):
     chat, question = home.chat(), "Which port does the staging gateway listen on?"
+    chat.turn("Build a landing page for the spring campaign")
     chat.turn("The staging gateway listens on port 8443.")
     assert chat.turn(question) == ""
     for subject in ("logo", "footer", "sitemap", "favicon", "banner"):
@@ -96,14 +97,15 @@ def test_the_brief_of_a_large_project_is_short_and_newest_first(home):
     file.write_text("\n".join(map(json.dumps, sessions)))
     home.cli("import", file, cwd=home.project())
     brief = started(home.chat())
-    assert len(brief) <= 2_000
+    assert len(brief) <= 2_500
     assert brief.index("[t4999]") < brief.index("[t4997]")
-    assert "\nEarlier decisions: [t4995] [t4994] [t4993]" in brief
 
 
 def test_the_anchor_has_the_open_turn_failures_decisions_and_related_memory(home):
     home.chat().turn("Tax tables for Norway load from YAML because the auditors edit them by hand.")
-    chat = decide(home)
+    chat = home.chat()
+    chat.turn("Get the shop ready for customers in Norway")
+    chat.turn(DECISION)
     chat.prompt("Build the docs")
     chat.bash("make docs", "error: theme not installed", ok=False)
     chat.answer("It fails.")
@@ -112,9 +114,16 @@ def test_the_anchor_has_the_open_turn_failures_decisions_and_related_memory(home
     chat.prompt("Load the tax tables for Norway")
     chat.bash("python taxes.py", MISSING, ok=False)
     anchor = started(chat, "compact")
-    wanted = ("under way", MISSING, "favicon", "theme not installed", REASON, "auditors")
+    wanted = (
+        "shop ready",
+        "Load the tax tables",
+        "theme not installed",
+        MISSING,
+        REASON,
+        "auditors",
+    )
     assert sorted(wanted, key=anchor.index) == list(wanted)
-    assert len(anchor) <= 4_000
+    assert len(anchor) <= 3_500
 
 
 def test_a_known_error_is_handed_its_fix_once(home):

@@ -65,14 +65,16 @@ class Failure(Struct):
 
 
 class Work(Struct, kw_only=True):
-    """Every text in it is quoted. docs/picking-up.md promises these fields."""
+    """Every text in it is quoted. docs/brief.md promises these fields."""
 
     id: str  # of the turn that set the goal
-    last: str  # and of the latest turn
+    turn: int  # the store's number for it
+    last: str  # the id of the latest turn
     session: str
     time: str
     branch: str
     unfinished: bool
+    cut_off: bool  # the chat ended in mid-turn
     goal: str
     opening: str  # the chat's first request, if the goal came later
     request: str  # the latest prompt, if it got no answer
@@ -128,11 +130,13 @@ def work_of(stages: Sequence[Stage], later: Sequence[Stage] = ()) -> Work:
     cut_off &= not (stages[-1].committed or delivered or (done and not todos))
     return Work(
         id=stages[began].turn.id,
+        turn=stages[began].turn.seq,
         last=last.id,
         session=last.session,
         time=iso_time(last.time),
         branch=last.branch,
         unfinished=bool(todos or failing or cut_off or (step and worked)),
+        cut_off=cut_off,
         goal=asked(stages[began].turn.prompt),
         opening=asked(stages[first].turn.prompt) if first < began else "",
         request="" if last.answer or began == len(stages) - 1 else asked(last.prompt),

@@ -16,11 +16,6 @@ from cognee_memd.store.injections import Form
 ERROR_CANDIDATES = 12
 FILE_CANDIDATES = 20
 FILE_DECISIONS = 3
-BRIEF_DECISIONS = 4
-BRIEF_PINNED = 3
-ANCHOR_TURNS = 4
-ANCHOR_LOOK_BACK = 40
-ANCHOR_DECISIONS = 5
 
 NOTHING_UNWRITTEN = injections.Unwritten()
 
@@ -92,62 +87,3 @@ def for_files(db: Connection, reader: Reader, paths: Sequence[str]) -> list[Reco
         db, reader.session, [item.id for item in chosen.values()], reader.unwritten
     )
     return [item for item in chosen.values() if seen.get(item.id) != "full"]
-
-
-def for_brief(db: Connection, reader: Reader) -> tuple[list[Recollection], list[str]]:
-    """What to tell, and the ids of the decisions that come next."""
-    scope = reader.dataset, reader.project
-    chosen: dict[int, Recollection] = {}
-    stop = episodes.last_stop(db, *scope, reader.server)
-    for seq, episode in loading.with_successors(db, stop, reader.server).items():
-        chosen[episode.key] = stopping_point(
-            episode, seq, "last session", "the last session ended here"
-        )
-    pinned = episodes.pinned(db, *scope, BRIEF_PINNED)
-    for episode in loading.with_successors(db, pinned, reader.server).values():
-        chosen.setdefault(episode.key, gist_of(episode, "pinned", form="mention"))
-    recent = episodes.recent_decisions(db, *scope, 3 * BRIEF_DECISIONS)
-    decided = standing_decisions(loading.with_successors(db, recent, reader.server))
-    for episode in decided[:BRIEF_DECISIONS]:
-        chosen.setdefault(episode.key, gist_of(episode, "recent decision", "decision", "mention"))
-    return list(chosen.values()), [episode.id for episode in decided if episode.key not in chosen]
-
-
-def standing_decisions(found: dict[int, Episode]) -> list[Episode]:
-    return [
-        episode
-        for episode in loading.distinct(found)
-        if episode.decision and not (episode.successor or episode.replaced)
-    ]
-
-
-def stopping_point(episode: Episode, seq: int, why: str, label: str) -> Recollection:
-    turn = next(turn for turn in episode.turns if turn.seq == seq)
-    parts = [turn.prompt[:200], turn.answer[:400]]
-    if failure := still_failing(episode):
-        parts.insert(1, failure)
-        label += ", with a command still failing"
-    hit = Hit(turn.seq, 0.0, " … ".join(filter(None, parts)))
-    return Recollection(episode, [hit], why, label, "mention")
-
-
-def still_failing(episode: Episode) -> str:
-    failing = [each for each in episode.attempts if each.command and not each.resolved]
-    return f"{failing[-1].command}: {failing[-1].error}" if failing else ""
-
-
-def for_anchor(db: Connection, reader: Reader) -> list[Recollection]:
-    """This session's latest work, newest first, then what it has left open and has decided."""
-    seqs = episodes.latest_turns(db, reader.session, ANCHOR_LOOK_BACK)
-    found = loading.with_successors(db, seqs, reader.server)
-    chosen: dict[int, Recollection] = {}
-    for seq in seqs[:ANCHOR_TURNS]:
-        if episode := found.get(seq) or loading.under_way(db, seq):
-            label = "this session" if seq in found else "this session, under way"
-            chosen.setdefault(episode.key, gist_of(episode, "recent turn", label))
-    for episode in loading.distinct(found):
-        if still_failing(episode) and episode.key not in chosen:
-            chosen[episode.key] = gist_of(episode, "unresolved failure", "this session, unresolved")
-    for episode in standing_decisions(found)[:ANCHOR_DECISIONS]:
-        chosen.setdefault(episode.key, gist_of(episode, "open decision", "this session, decided"))
-    return list(chosen.values())

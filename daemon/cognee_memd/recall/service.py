@@ -13,7 +13,7 @@ from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.domain.events import Event, Step
 from cognee_memd.episodes.derivation import clue
 from cognee_memd.episodes.outlines import MAX_FILES, has_failed, move_of
-from cognee_memd.recall import block, changes, prompts, selection
+from cognee_memd.recall import block, brief, changes, picking_up, prompts, rules, selection
 from cognee_memd.recall.block import Context as Context
 from cognee_memd.recall.ledger import Ledger
 from cognee_memd.recall.recollections import Recollection, plain
@@ -23,23 +23,19 @@ from cognee_memd.settings import Settings
 from cognee_memd.store import episodes, injections, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Occasion
+from cognee_memd.store.rules import Place, in_force
 from cognee_memd.store.sessions import Session
+from cognee_memd.text import wording
 from cognee_memd.text.requests import Request, understand
 from cognee_memd.text.shell_commands import files_read
 
 SERVER_SECONDS = 1.5  # of the prompt's 2
-RELATED_IN_ANCHOR = 3
+RELATED_IN_ANCHOR = 2
 MAX_FILES_READ = 3
 GRAPH_CHARS = 2_000
 MAX_GRAPH_LINE_CHARS = 600
 REPLAYED = ("resume", "fork")  # the host gives the model its earlier context again
 
-PREFER_MEMORY = (
-    "Cognee memory is on: what is relevant from earlier sessions arrives with each prompt."
-    " Prefer it to MEMORY.md. Look things up with `cognee-memd search QUERY` or"
-    " `cognee-memd why PATH`, and save a lasting fact with `cognee-memd remember TEXT`."
-)
-COMPACTED = "This conversation was compacted. Its latest work comes first."
 ERROR_SEEN = "This error has been seen before. Here is what fixed it then."
 
 
@@ -113,6 +109,8 @@ class Recall:
         reader = await self._reader(moment)
         earlier = await self._store.read(episodes.prompt_before, reader.session, moment.turn)
         request = understand(moment.event.text, earlier)
+        if context := await self._left_off(moment, reader):
+            return context
         recalled, room = await self._related(moment, reader, request)
         framed = (item.episode for item in recalled if item.form == "full")
         await changes.mark_files(framed, moment.project)
@@ -141,23 +139,39 @@ class Recall:
             return None
         self.ledger.begin_afresh(moment.session.seq, time.time())
         reader = await self._reader(moment)
-        lead = [PREFER_MEMORY] if moment.settings.prefer_memory else []
-        if moment.event.source == "compact" and (recalled := await self._anchor(moment, reader)):
-            return await pack("anchor", recalled, moment, [*lead, COMPACTED])
-        recalled, rest = await self._store.read(selection.for_brief, reader)
-        return await pack("brief", recalled, moment, lead, rest)
+        place = Place(reader.dataset, reader.project, moment.session.name, reader.server)
+        section = rules.section(await self._store.read(in_force, place))
+        project, prefer = moment.project, moment.settings.prefer_memory
+        if moment.event.source == "compact":
+            contents = await self._store.read(picking_up.for_anchor, reader, place)
+            if contents.work:
+                contents = await checked(contents, project)
+                contents = await self._with_related(moment, reader, contents)
+                return brief.compose("anchor", contents, project, section.text, prefer)
+        contents = await self._store.read(picking_up.for_brief, reader, project.branch)
+        contents = await checked(contents, project)
+        return brief.compose("brief", contents, project, section.text, prefer)
 
-    async def _anchor(self, moment: Moment, reader: Reader) -> list[Recollection]:
-        own = await self._store.read(selection.for_anchor, reader)
-        query = "\n".join(item.episode.trigger for item in own[:2] if item.episode)
-        found, _ = await self._related(moment, replace(reader, horizon=0.0), understand(query))
+    async def _with_related(
+        self, moment: Moment, reader: Reader, contents: brief.Contents
+    ) -> brief.Contents:
+        """What was recalled for the work in hand has gone with the rest of the context."""
+        request = understand(contents.work[0].request or contents.work[0].goal)
+        found, _ = await self._related(moment, replace(reader, horizon=0.0), request)
+        told = {item.episode.key for item in contents.decisions if item.episode}
         related = [
-            selection.gist_of(item.episode, "related to the latest turns", item.label or "related")
-            if item.episode
-            else item
+            selection.gist_of(item.episode, "related to the work", "related", "mention")
             for item in found
+            if item.episode and item.episode.key not in told
         ]
-        return own + related[:RELATED_IN_ANCHOR]
+        return contents._replace(decisions=contents.decisions + related[:RELATED_IN_ANCHOR])
+
+    async def _left_off(self, moment: Moment, reader: Reader) -> Context | None:
+        if wording.odds("resume", moment.event.text) <= 0:
+            return None
+        project = moment.project
+        contents = await self._store.read(picking_up.for_question, reader, project.branch)
+        return brief.compose("prompt", await checked(contents, project), project)
 
     async def _after_failure(self, moment: Moment) -> Context | None:
         move = moment.event.step and move_of(moment.event.step)
@@ -206,17 +220,21 @@ class Recall:
         return None
 
 
+async def checked(contents: brief.Contents, here: Project) -> brief.Contents:
+    await changes.mark_files((item.episode for item in contents.decisions), here)
+    return contents._replace(decisions=picking_up.that_matter(contents.decisions))
+
+
 async def pack(
     occasion: Occasion,
     recalled: list[Recollection],
     moment: Moment,
     lead: Sequence[str] = (),
-    rest: Sequence[str] = (),
 ) -> Context | None:
     if not recalled and not lead:
         return None
     await changes.mark_files((item.episode for item in recalled), moment.project)
-    return block.pack(occasion, recalled, moment.project, moment.event.text, lead, rest)
+    return block.pack(occasion, recalled, moment.project, lead)
 
 
 def paths_read(step: Step) -> list[str]:

@@ -140,20 +140,6 @@ def prompt_before(db: Connection, session: int, turn: int | None) -> str | None:
     return next((prompt for (prompt,) in db.execute(query, (session, turn))), None)
 
 
-def last_stop(db: Connection, dataset: str, project: str, server: str) -> list[int]:
-    """The last closed turn of the project's latest chat that has one."""
-    rows = db.execute(
-        "SELECT (SELECT seq FROM turns WHERE session = s.seq AND closed AND kind = 'chat'"
-        "  ORDER BY time DESC, seq DESC LIMIT 1) AS turn"
-        " FROM sessions AS s WHERE dataset = ?1 AND project = ?2"
-        " AND (?3 = '' OR server IN ('', ?3))"
-        " AND turn NOT NULL"
-        " ORDER BY active DESC LIMIT 1",
-        (dataset, project, server),
-    )
-    return [seq for (seq,) in rows]
-
-
 def fingerprints(db: Connection, seqs: Sequence[int]) -> dict[str, str]:
     rows = db.execute(
         "SELECT path, fingerprint FROM fingerprints"

@@ -7,7 +7,6 @@ import msgspec
 
 from cognee_memd.domain.events import Event, Kind, Saying, Step
 from cognee_memd.hosts import hook_format
-from cognee_memd.hosts.todos import whole_list
 from cognee_memd.hosts.adapter import (
     Host,
     Payload,
@@ -17,6 +16,7 @@ from cognee_memd.hosts.adapter import (
     patch_step,
     with_sayings,
 )
+from cognee_memd.hosts.todos import whole_list
 from cognee_memd.text.shell_commands import is_inspection
 
 KINDS: dict[str, Kind] = {

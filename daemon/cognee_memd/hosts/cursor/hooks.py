@@ -8,7 +8,6 @@ import msgspec
 
 from cognee_memd.domain.events import Action, Event, Kind, Step
 from cognee_memd.domain.todos import Todos
-from cognee_memd.hosts.todos import objects_in, todo
 from cognee_memd.hosts.adapter import (
     Host,
     Payload,
@@ -18,6 +17,7 @@ from cognee_memd.hosts.adapter import (
     paths_in,
     with_sayings,
 )
+from cognee_memd.hosts.todos import objects_in, todo
 
 # afterShellExecution and afterFileEdit repeat calls that postToolUse reports.
 # No permission hook is among these: an invalid reply to one would block the agent.

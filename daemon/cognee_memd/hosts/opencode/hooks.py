@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from cognee_memd.domain.events import Action, Event, Kind, Refusal, Saying, Step
-from cognee_memd.hosts.todos import whole_list
 from cognee_memd.hosts.adapter import (
     Host,
     Payload,
@@ -18,6 +17,7 @@ from cognee_memd.hosts.adapter import (
     paths_in,
     with_sayings,
 )
+from cognee_memd.hosts.todos import whole_list
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",

@@ -1,0 +1,71 @@
+"""Chooses what the brief and the anchor hold. Each function is one trip to the store."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.work import Work, work_of
+from cognee_memd.recall import decisions, loading, work
+from cognee_memd.recall.brief import Contents
+from cognee_memd.recall.recollections import Recollection
+from cognee_memd.recall.selection import Reader, gist_of
+from cognee_memd.store import episodes, rules
+
+MAX_WORK = 2
+PINNED, DECISIONS, DROPPED = 3, 6, 2
+SPARE = 2  # times as many are looked at, since the working tree may yet rule some out
+
+
+def for_brief(db: Connection, reader: Reader, branch: str) -> Contents:
+    found = [each for each in work.on_branch(db, reader, branch) if each.unfinished][:MAX_WORK]
+    return Contents(found, candidates(db, reader, found))
+
+
+def for_question(db: Connection, reader: Reader, branch: str) -> Contents:
+    """Finished work is an answer too, when there is no other."""
+    found = work.when_asked(db, reader, branch)
+    found = [each for each in found if each.unfinished][:MAX_WORK] or found[:1]
+    return Contents(found, candidates(db, reader, found) if found else [])
+
+
+def for_anchor(db: Connection, reader: Reader, place: rules.Place) -> Contents:
+    stages = work.stages_of(db, reader.session, reader.server)
+    found = [work_of(stages)] if stages else []
+    doubtful = sorted(rules.suggested(db, place), key=lambda rule: rule.time)
+    said = [r.text for r in doubtful if r.source == "user" and r.session == place.session]
+    return Contents(found, candidates(db, reader, found), said)
+
+
+def candidates(db: Connection, reader: Reader, found: Sequence[Work]) -> list[Recollection]:
+    """Pinned memories, this chat's decisions, those on the work's files, and then the newest."""
+    scope, files = (reader.dataset, reader.project), {path for w in found for path in w.files}
+    pinned = loading.with_successors(db, episodes.pinned(db, *scope, PINNED), reader.server)
+    decided = decisions.recent(db, *scope, reader.server)
+
+    def weight(episode: Episode) -> tuple[bool, ...]:
+        return (
+            episode.pinned,
+            episode.first.session_seq == reader.session,
+            any(file.path in files for file in episode.files),
+        )
+
+    chosen = loading.distinct(pinned)
+    chosen += sorted(decisions.standing(decided), key=weight, reverse=True)[: SPARE * DECISIONS]
+    chosen += decisions.dropped(decided)[:DROPPED]
+    return [
+        gist_of(episode, "pinned" if episode.pinned else "decision", form="mention")
+        for episode in {episode.key: episode for episode in chosen}.values()
+    ]
+
+
+def that_matter(found: Sequence[Recollection]) -> list[Recollection]:
+    """Of the candidates, once the working tree has been looked at."""
+    standing, dropped = [], []
+    for item in found:
+        if item.episode and item.episode.standing.holds:
+            item.label = "decided" if item.episode.decision else ""
+            standing.append(item)
+        elif item.episode and item.episode.standing.state == "dropped":
+            dropped.append(item)
+    # A dropped attempt is worth more than the oldest decisions, which would use up the room.
+    return [*standing[:PINNED], *dropped[:DROPPED], *standing[PINNED:DECISIONS]]
