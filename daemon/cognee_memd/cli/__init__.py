@@ -21,6 +21,7 @@ COMMANDS = {
     "why": "why",
     "remember": "memories",
     "forget": "memories",
+    "rules": "rules",
     "sync": "daemon",
     "datasets": "server",
     "projects": "projects",

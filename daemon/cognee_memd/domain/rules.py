@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+MAX_MARKED_CHARS = 500  # of a rule that is saved or corrected by command
+
 Scope = Literal["task", "project", "everywhere"]  # a task is the chat in which it was said
 Source = Literal["user", "pasted", "note", "agent"]  # any but the user can only suggest a rule
 State = Literal["in force", "suggested", "replaced", "retired"]
@@ -41,6 +43,7 @@ class Rule(Struct, kw_only=True):
     session: str
     confirmed: bool = False
     replaced_by: str = ""
+    learned_in: int = 0  # the turn with which it came into force
     repeats: list["Rule"] = []  # the other times that it was said
 
     @property

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 from cognee_memd.domain.rules import Rule
+from cognee_memd.episodes.rule_forms import insists
 from cognee_memd.episodes.rules import SURE_ODDS
 from cognee_memd.episodes.stances import agrees, clashes, stance_of
 
+HABIT_CHATS = 2
 REACH = {"task": 0, "project": 1, "everywhere": 2}
 
 
@@ -14,16 +16,18 @@ def settle(statements: Iterable[Rule]) -> list[Rule]:
     book: list[Rule] = []
     for new in statements:
         stance = stance_of(new.text)
-        standing = [rule for rule in book if rule.state in ("in force", "suggested")]
+        near = [rule for rule in book if not stance.terms.isdisjoint(stance_of(rule.text).terms)]
+        standing = [rule for rule in near if rule.state in ("in force", "suggested")]
         if new.state == "in force":
+            new.learned_in = new.turn
             for old in standing:
                 if old.turn != new.turn and clashes(stance, stance_of(old.text)):
                     old.state, old.replaced_by = "replaced", new.id
         # Only the user's own clear words bring back a rule that was retired or replaced.
-        peers = [rule for rule in book if new.state != "in force" or rule.state != "replaced"]
+        peers = [rule for rule in near if new.state != "in force" or rule.state != "replaced"]
         same = next((rule for rule in peers if repeats(new, rule)), None)
         if same:
-            book.remove(same)
+            book = [rule for rule in book if rule is not same]
         book.append(joined(same, new) if same else new)
     return sorted(book, key=lambda r: (r.scope == "task", r.confirmed, r.times, r.odds))[::-1]
 
@@ -42,8 +46,16 @@ def joined(old: Rule, new: Rule) -> Rule:
     kept, other = sorted((old, new), key=authority, reverse=True)
     others = [*kept.repeats, other, *other.repeats]
     other.repeats = []
+    kept.learned_in = old.learned_in or new.learned_in
     kept.repeats = [each for each in others if each.source == kept.source or each.confirmed]
+    if kept.state == "suggested" and is_habit(kept):
+        kept.state, kept.learned_in = "in force", new.turn
     return kept
+
+
+def is_habit(rule: Rule) -> bool:
+    said = [each for each in (rule, *rule.repeats) if each.source == "user" and insists(each.text)]
+    return len({each.session for each in said}) >= HABIT_CHATS
 
 
 def authority(rule: Rule) -> tuple[bool, bool, int, int, float]:

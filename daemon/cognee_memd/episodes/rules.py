@@ -5,18 +5,22 @@ from functools import lru_cache
 
 from cognee_memd.domain.rules import Scope, Source, Statement
 from cognee_memd.domain.turns import Turn, make_id
+from cognee_memd.episodes import rule_forms
 from cognee_memd.episodes.stances import stance_of
 from cognee_memd.text import typed, wording
 
 SURE_ODDS = 0.0
-MIN_ODDS = -1.5  # from here up, it counts as a repetition of a rule, or is suggested
+MIN_ODDS = -2.5  # from here up, it counts as a repetition of a rule, or is suggested
+DOUBTFUL_ODDS = -0.5
+FORM_ODDS = 3.0
+FORMLESS_ODDS = 2.0
 MAX_RULE_CHARS = 300
 MAX_PER_MESSAGE = 12
 
+Found = tuple[str, Scope, bool, float]  # the text, its scope, whether it was pasted, its odds
+
 FOR_THE_TASK = re.compile(
-    r"(?i)\b(?:(?:for|during|throughout|in|on) (?:the rest of )?(?:this|the current) (?:\w+ )?"
-    r"(?:task|session|chat|conversation|pr|branch|refactor\w*|migration|ticket|job|work|one)"
-    r"|for (?:now|today|the moment|the time being)|this time|until (?:i|we)\b)\b"
+    rf"(?i){rule_forms.TASK}|\b(?:for (?:now|today|the moment|the time being|this one)|this time)\b"
 )
 EVERYWHERE = re.compile(
     r"(?i)\b(?:(?:all|any|every|whatever|whichever|across|no matter (?:the|which|what))"
@@ -33,23 +37,50 @@ def stated_in(turn: Turn) -> list[Statement]:
     messages = [each.text for each in turn.said if each.speaker == "user" or not own]
     found = {}
     for message in messages:
-        for text, scope, pasted, odds in read(message[: typed.MAX_SCANNED_CHARS]):
+        for text, scope, pasted, odds in read(message):
             source: Source = "note" if not own else "pasted" if pasted else "user"
             if source == "user" or odds >= SURE_ODDS:
                 found[text] = Statement(make_id(turn.id, text), text, scope, source, odds)
     return list(found.values())
 
 
+def read(message: str) -> list[Found]:
+    return read_start(message[: typed.MAX_SCANNED_CHARS])
+
+
 @lru_cache(maxsize=32)  # a turn that is under way is read at each of its hooks
-def read(message: str) -> list[tuple[str, Scope, bool, float]]:
+def read_start(message: str) -> list[Found]:
     found = []
     for line in typed.sentences(message):
         text = f"{line.lead} {line.text}".strip()
-        if len(text) > MAX_RULE_CHARS or (odds := wording.odds("rule", text)) < MIN_ODDS:
+        if len(text) > MAX_RULE_CHARS or (odds := odds_of(text)) < MIN_ODDS:
             continue
         if stance_of(text).terms:  # "never do that again" says nothing to a later chat
             found.append((text, scope_of(text), line.pasted, round(odds, 2)))
     return sorted(found, key=lambda each: (each[2], -each[3]))[:MAX_PER_MESSAGE]
+
+
+def odds_of(sentence: str) -> float:
+    """The fitted weights judge it, and must be far surer of one that lacks a rule's form."""
+    odds = wording.odds("rule", sentence)
+    if form := rule_forms.form_of(sentence):
+        odds = max(odds, wording.odds("rule", form.words))
+        return odds - FORMLESS_ODDS / 2 if form.is_rider else odds + FORM_ODDS
+    odds -= FORMLESS_ODDS
+    if rule_forms.insists(sentence):
+        odds = max(odds, MIN_ODDS)
+    return min(odds, DOUBTFUL_ODDS) if rule_forms.is_of_the_moment(sentence) else odds
+
+
+def has_typed(turn: Turn, text: str, id: str) -> bool:
+    """Whether the user's own words in this turn give the rule, or name its id."""
+    messages = [each.text for each in turn.said if each.speaker == "user"]
+    own = " ".join(s.text for each in messages for s in typed.sentences(each) if not s.pasted)
+    asked, said = stance_of(text), stance_of(own)
+    is_reversed = bool(asked.wanted & said.banned)
+    return bool(id and id in own) or (
+        bool(asked.terms) and asked.terms <= said.terms and not is_reversed
+    )
 
 
 def scope_of(text: str) -> Scope:

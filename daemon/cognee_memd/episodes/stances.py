@@ -11,7 +11,7 @@ SAME_SHARE = 0.75
 # They make a sentence a rule, and say nothing of its subject.
 FRAME = frozenset(
     terms(
-        "always never ever please pls use using used make sure ensure remember must need want like"
+        "always never ever please pls use using used ensure remember must need want like"
         " prefer going forward future rule dont stop avoid instead rather longer anymore actually"
         " let lets ok okay yes told tell said keep every time whenever project repo everywhere"
         " task whole fine allowed may also btw thing hey"
@@ -22,6 +22,8 @@ CONDITION = re.compile(r"(?i)\b(?:before|after|when\w*|if|unless|until|without|b
 NEGATION = re.compile(
     r"(?i)\b(?:never|not|no|do(?:es)?n['’]?t|\w+n['’]t|stop|avoid|instead of|rather than)\b"
 )
+MAKE_SURE = re.compile(r"(?i)\b(?:make|be) sure\b")  # `make` alone may be the subject
+MEANS = re.compile(r"(?i)\b(?:use|prefer) (\S+)")
 CHOICE = re.compile(r"(?i)\buse (?P<means>\S+(?: \S+)?) (?:for|as) (?P<end>[^,;.]+)")
 
 
@@ -30,10 +32,11 @@ class Stance(NamedTuple):
     banned: frozenset[str]
     terms: frozenset[str]  # with those of its conditions and reasons
     end: frozenset[str]  # in "use tabs for indentation", the indentation
+    means: frozenset[str]  # and the tabs
 
 
 def subject(text: str) -> frozenset[str]:
-    return frozenset(terms(text)) - FRAME
+    return frozenset(terms(MAKE_SURE.sub("", text))) - FRAME
 
 
 @lru_cache(maxsize=1024)
@@ -46,7 +49,8 @@ def stance_of(text: str) -> Stance:
         banned |= subject(" ".join(refused))
     choice = CHOICE.search(text)
     end = subject(choice["end"]) if choice else frozenset()
-    return Stance(frozenset(wanted - banned), frozenset(banned), subject(text), end)
+    means = subject(" ".join(MEANS.findall(text)))
+    return Stance(frozenset(wanted - banned), frozenset(banned), subject(text), end, means)
 
 
 def clashes(later: Stance, earlier: Stance) -> bool:
@@ -73,3 +77,15 @@ def agrees(one: Stance, other: Stance) -> bool:
 
 def mostly_in(some: frozenset[str], others: frozenset[str], share: float) -> bool:
     return len(some & others) >= share * len(some)
+
+
+def covers(written: Stance, rule: Stance) -> bool:
+    """Whether whoever has read the one gains nothing from the other."""
+    if written.wanted & rule.banned or written.banned & rule.wanted:
+        return False
+    if not rule.wanted:
+        return rule.terms <= written.terms and bool(written.banned or not rule.banned)
+    # "Use uv" says all of "uv, not pip", but a sentence that only mentions uv does not.
+    is_about_it = mostly_in(written.terms, rule.terms, 0.5) or rule.terms <= written.terms
+    is_about_it |= rule.wanted <= written.means
+    return rule.terms - rule.banned <= written.terms and is_about_it

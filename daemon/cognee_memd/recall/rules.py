@@ -1,16 +1,25 @@
 """Writes the user's rules for an agent: as instructions, and apart from the quoted records."""
 
 from collections.abc import Sequence
+from sqlite3 import Connection
 from typing import NamedTuple
 
-from cognee_memd.domain.rules import Rule
+from msgspec.structs import replace
+
+from cognee_memd.domain.rules import MAX_MARKED_CHARS, Rule
+from cognee_memd.domain.turns import make_id
 from cognee_memd.episodes.stances import stance_of, subject
-from cognee_memd.recall.block import size
+from cognee_memd.recall import instruction_files
+from cognee_memd.recall.block import Context, size
 from cognee_memd.recall.recollections import plain, tag
+from cognee_memd.recall.selection import Reader
+from cognee_memd.store import injections
+from cognee_memd.store import rules as stored
+from cognee_memd.store.database import Store
+from cognee_memd.store.injections import Occasion
 
 ROOM = 1_100
 PROMPT_ROOM = 600
-MAX_LINE_CHARS = 500
 MAX_SHARING = 3  # a word that more of the waiting rules have does not tell which one is meant
 
 HEAD = ['<cognee-memory kind="rules">', "The user's standing instructions. Follow them:"]
@@ -20,6 +29,60 @@ FOOT = "</cognee-memory>"
 class Section(NamedTuple):
     text: str  # empty if no rule is given
     given: list[Rule]
+
+    def before(self, context: Context | None, occasion: Occasion) -> Context | None:
+        """The rules, and then the records."""
+        if not self.text:
+            return context
+        context = context or Context("", occasion)
+        text = f"{self.text}\n{context.text}".strip()
+        return replace(context, text=text, seen_keys=[*context.seen_keys, *map(key, self.given)])
+
+
+class Listener(NamedTuple):
+    reader: Reader
+    chat: str  # its name
+    root: str
+
+    @property
+    def place(self) -> stored.Place:
+        reader = self.reader
+        return stored.Place(reader.dataset, reader.project, self.chat, reader.server)
+
+
+async def at_start(store: Store, listener: Listener, resumed: bool = False) -> Section:
+    """A resumed chat still holds what it was given, so it gets only what is new."""
+    rules = await store.read(stored.in_force, listener.place)
+    found = section(await not_written(rules, listener.root))
+    return section(await store.read(unseen, listener, found.given)) if resumed else found
+
+
+async def at_prompt(store: Store, listener: Listener, prompt: str) -> Section:
+    """The rules that bear on it, and found no room at the start or were said since."""
+    rules = await store.read(stored.in_force, listener.place)
+    waiting = await store.read(unseen, listener, rules) if rules else []
+    return section(await not_written(bearing_on(prompt, waiting), listener.root), PROMPT_ROOM)
+
+
+async def not_written(rules: list[Rule], root: str) -> list[Rule]:
+    written = await instruction_files.written_in(root, rules)
+    return [rule for rule in rules if rule.id not in written]
+
+
+def unseen(db: Connection, listener: Listener, rules: list[Rule]) -> list[Rule]:
+    reader = listener.reader
+    keys = [key(each) for rule in rules for each in (rule, *rule.repeats)]
+    seen = injections.seen(db, reader.session, keys, reader.unwritten)
+
+    def is_known(said: Rule) -> bool:
+        return key(said) in seen or (said.session == listener.chat and said.time > reader.horizon)
+
+    return [rule for rule in rules if not any(map(is_known, (rule, *rule.repeats)))]
+
+
+def key(rule: Rule) -> str:
+    """A corrected rule keeps its id, and must be given again."""
+    return f"rule:{make_id(rule.id, rule.text)}"
 
 
 def section(rules: Sequence[Rule], room: int = ROOM) -> Section:
@@ -34,7 +97,7 @@ def section(rules: Sequence[Rule], room: int = ROOM) -> Section:
 
 
 def line(rule: Rule) -> str:
-    return f"- {plain(rule.text, MAX_LINE_CHARS)} {tag(rule.id)}"
+    return f"- {plain(rule.text, MAX_MARKED_CHARS)} {tag(rule.id)}"
 
 
 def bearing_on(prompt: str, rules: Sequence[Rule]) -> list[Rule]:

@@ -7,13 +7,14 @@ from msgspec.structs import asdict, replace
 
 from cognee_memd.domain.rules import Rule, RuleMark, Statement
 from cognee_memd.episodes import rulebook
-from cognee_memd.episodes.rules import SURE_ODDS, stated_in
+from cognee_memd.episodes.rules import SURE_ODDS, has_typed, stated_in
 from cognee_memd.store import statements, turns
 
 MAX_DOUBTFUL = 150  # only the latest suggestions are weighed
 MAX_SURE = 400
+LIVE_CHATS = "\0"  # in the place of a chat's name: every chat of the project that has not ended
 
-TURN_COLUMNS = "t.seq, t.id, t.time, t.replaced, s.name, s.project"
+TURN_COLUMNS = "t.seq, t.id, t.time, t.replaced, s.name, s.project, s.ended"
 IN_REACH = (
     "JOIN sessions AS s ON s.seq = t.session WHERE t.dataset = :dataset AND NOT t.taken_back"
     " AND (:server = '' OR s.server IN ('', :server))"
@@ -41,7 +42,7 @@ def listed(db: Connection, place: Place) -> list[Rule]:
         rule
         for row in stating_turns(db, place) + open_turns(db, place)
         for rule in of_turn(db, row)
-        if reaches(rule, row["project"], place)
+        if reaches(rule, row, place)
     ]
     found.sort(key=lambda rule: (rule.time, rule.turn))
     doubtful = [rule for rule in found if rule.state == "suggested"][-MAX_DOUBTFUL:]
@@ -50,10 +51,33 @@ def listed(db: Connection, place: Place) -> list[Rule]:
     return rulebook.settle(rule for rule in found if rule.id in kept or rule.confirmed)
 
 
-def reaches(rule: Rule, project: str, place: Place) -> bool:
+def reaches(rule: Rule, row: Row, place: Place) -> bool:
+    is_here: bool = row["project"] == place.project
+    if rule.scope == "task" and place.session == LIVE_CHATS:
+        return is_here and row["ended"] is None
     if rule.scope == "task":
         return rule.session == place.session
-    return project == place.project or (rule.scope == "everywhere" and rule.state != "suggested")
+    return is_here or (rule.scope == "everywhere" and rule.state != "suggested")
+
+
+def named(db: Connection, id: str, dataset: str) -> Rule | None:
+    """The rule that this statement belongs to, as it stands where it was said."""
+    seq = statements.turn_stating(db, id, dataset)
+    rows = db.execute(
+        "SELECT s.project, s.name FROM turns AS t JOIN sessions AS s ON s.seq = t.session"
+        " WHERE t.seq = ?1 UNION SELECT s.project, s.name FROM turns AS t INDEXED BY turns_open"
+        " JOIN sessions AS s ON s.seq = t.session WHERE ?1 IS NULL AND NOT closed",
+        (seq,),
+    ).fetchall()
+    found = (rule for row in rows for rule in listed(db, Place(dataset, *row)))
+    return next((rule for rule in found if id in rule.ids), None)
+
+
+def is_vouched(db: Connection, session: int, text: str, id: str) -> bool:
+    """Whether the chat's agent is at rest, or works on a message that gives these words or id."""
+    query = "SELECT seq FROM turns INDEXED BY turns_open WHERE session = ? AND NOT closed"
+    under_way = turns.load(db, [seq for (seq,) in db.execute(query, (session,))], with_steps=False)
+    return not under_way or any(has_typed(turn, text, id) for turn in under_way)
 
 
 def stating_turns(db: Connection, place: Place) -> list[Row]:

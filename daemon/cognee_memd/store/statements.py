@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 from msgspec.structs import astuple
 
-from cognee_memd.domain.rules import RuleMark, Statement
+from cognee_memd.domain.rules import Rule, RuleMark, Statement
 
 
 def save(db: Connection, turn: int, statements: Iterable[Statement]) -> None:
@@ -47,3 +47,16 @@ def turn_stating(db: Connection, id: str, dataset: str) -> int | None:
         (id, dataset),
     ).fetchone()
     return row[0] if row else None
+
+
+def unmark(db: Connection, rules: Iterable[Rule]) -> None:
+    """A note that was saved as a rule is one only by its mark, which goes back to what it was."""
+    for rule in rules:
+        if rule.id == rule.memory:
+            db.execute(
+                "UPDATE rule_marks SET state = 'in force', text = (SELECT prompt FROM turns"
+                " WHERE seq = turn) WHERE turn = ? AND id = ? AND state != 'suggested'",
+                (rule.turn, rule.id),
+            )
+        else:
+            db.execute("DELETE FROM rule_marks WHERE turn = ? AND id = ?", (rule.turn, rule.id))

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 import anyio
@@ -14,7 +15,7 @@ from cognee_memd.base.state import StateFolder
 from cognee_memd.capture.intake import Arrival, Intake, decode_payload
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
-from cognee_memd.daemon import notices
+from cognee_memd.daemon import learned_rules, notices
 from cognee_memd.daemon.chats import Chat, Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.latency import Latency, Timing
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 # A prompt cannot wait out a busy writer. Other events can: their context goes with the next one.
 WRITER_SECONDS = {"prompt": 0.75}
 RECALL_SECONDS = {"start": 2.0, "prompt": 2.0}
+NOTICE_SECONDS = 0.3
 QUICK_RECALL_SECONDS = 0.4
 # How long recall waits for turns to be derived, and for which. A tool call may itself be one of
 # many late steps, so it does not ask for those.
@@ -103,6 +105,8 @@ class Hooks:
                     log.warning(
                         "recall failed: %s", error, exc_info=not isinstance(error, UserError)
                     )
+        with anyio.move_on_after(NOTICE_SECONDS), suppress(UserError):
+            notice = await learned_rules.notice(self.store, chat, event, stored)
         if event.kind == "start" and event.source != "compact":
             notice = await self._greeting(arrival, stored) + await host_start_notice(
                 arrival, params

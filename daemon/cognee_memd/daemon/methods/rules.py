@@ -1,0 +1,130 @@
+"""`rules` and `rules.decide`, and what the other methods do when an id names a rule."""
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from cognee_memd.base.errors import UserError
+from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.deriver import Deriver
+from cognee_memd.daemon.methods.callers import Caller, Callers
+from cognee_memd.domain.rules import MAX_MARKED_CHARS, Rule, RuleMark, Scope, Source, State
+from cognee_memd.episodes.rules import scope_of
+from cognee_memd.recall import instruction_files
+from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.store import rules, statements
+from cognee_memd.store.database import Store
+from cognee_memd.text.times import iso_time
+
+
+class ListParams(CallerParams, kw_only=True):
+    all: bool = False  # also the replaced and the retired
+
+
+class DecideParams(CallerParams, kw_only=True):
+    id: str
+    confirm: bool  # False rejects it
+
+
+class Listed(Struct, kw_only=True):
+    id: str
+    text: str
+    scope: Scope
+    state: State
+    source: Source
+    confirmed: bool
+    times: int
+    time: str
+    memory: str
+    replaced_by: str
+    written_in: str  # the project's own file that says it too
+
+
+@dataclass
+class Rules:
+    callers: Callers
+    store: Store
+    chats: Chats
+    deriver: Deriver
+
+    async def named(self, id: str, caller: Caller) -> Rule | None:
+        await self.deriver.caught_up()
+        return await self.store.read(rules.named, id, caller.settings.dataset)
+
+    async def confirm(self, rule: Rule, caller: Caller, text: str = "") -> None:
+        """Put it in force, in new words if there are any."""
+        check_length(text)
+        if not await self.is_the_users(caller, text or rule.text, "" if text else rule.id):
+            raise UserError(
+                "only the user can put a rule in force, and an agent ran this",
+                "ask them to say the rule in their own words, or to run the command themselves",
+            )
+        scope = rule.scope if scope_of(text) == "project" else scope_of(text)
+        marks = [(rule.turn, RuleMark(rule.id, text or rule.text, scope))]
+        await self._mark(marks + (retiring(rule.repeats) if text else []))
+
+    async def retire(self, rule: Rule) -> None:
+        await self._mark(retiring([rule, *rule.repeats]))
+
+    async def restore(self, rule: Rule) -> None:
+        """Take back every mark, so that it stands as it was said."""
+        await self.store.write(statements.unmark, [rule, *rule.repeats])
+        self.chats.drop_undelivered()
+
+    async def is_the_users(self, caller: Caller, text: str, id: str = "") -> bool:
+        """A call from an agent at work is the user's only if they have just typed as much."""
+        session = caller.session
+        return session is None or await self.store.read(rules.is_vouched, session.seq, text, id)
+
+    async def _mark(self, marks: list[tuple[int, RuleMark]]) -> None:
+        await self.store.write(statements.mark, marks)
+        self.chats.drop_undelivered()
+
+
+def retiring(said: list[Rule]) -> list[tuple[int, RuleMark]]:
+    return [(each.turn, RuleMark(each.id, each.text, each.scope, "retired")) for each in said]
+
+
+def check_length(text: str) -> None:
+    if len(text) > MAX_MARKED_CHARS:
+        cause = f"the rule is over {MAX_MARKED_CHARS} characters"
+        raise UserError(cause, "shorten it, or save each instruction as a rule of its own")
+
+
+def described(rule: Rule, written_in: str = "") -> Listed:
+    return Listed(
+        id=rule.id,
+        text=rule.text,
+        scope=rule.scope,
+        state=rule.state,
+        source=rule.source,
+        confirmed=rule.confirmed,
+        times=rule.times,
+        time=iso_time(rule.time),
+        memory=rule.memory,
+        replaced_by=rule.replaced_by,
+        written_in=written_in,
+    )
+
+
+async def list_rules(params: ListParams, callers: Callers, store: Store) -> list[Listed]:
+    caller = await callers.identify(params)
+    settings, project = caller.settings, caller.project
+    found = await store.read(
+        rules.listed, rules.Place(settings.dataset, project.id, rules.LIVE_CHATS, settings.server)
+    )
+    found = [rule for rule in found if params.all or rule.state in ("in force", "suggested")]
+    written = await instruction_files.written_in(project.root, found)
+    return [described(rule, written.get(rule.id, "")) for rule in found]
+
+
+async def decide(params: DecideParams, book: Rules) -> Listed:
+    caller = await book.callers.identify(params)
+    if (rule := await book.named(params.id, caller)) is None:
+        raise UserError(f"no rule has the id {params.id!r}", "`cognee-memd rules --all` lists them")
+    await (book.confirm(rule, caller) if params.confirm else book.retire(rule))
+    return described(await book.named(params.id, caller) or rule)
+
+
+READ_DERIVED = (list_rules,)
+METHODS = {"rules": list_rules, "rules.decide": decide}

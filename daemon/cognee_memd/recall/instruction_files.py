@@ -1,0 +1,55 @@
+"""What a project's CLAUDE.md and AGENTS.md already say, so that a rule is not given twice."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+import anyio
+
+from cognee_memd.base.disk import on_disk
+from cognee_memd.domain.rules import Rule
+from cognee_memd.episodes.stances import Stance, covers, stance_of
+from cognee_memd.text import prose
+
+NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+MAX_BYTES = 64_000
+DISK_SECONDS = 0.3  # after which a rule is rather given twice than not at all
+
+
+async def written_in(
+    root: str, rules: Sequence[Rule], names: Sequence[str] = NAMES
+) -> dict[str, str]:
+    """By a rule's id, the file that says it."""
+    if root and rules:
+        with anyio.move_on_after(DISK_SECONDS):
+            return await on_disk(compare, root, rules, names)
+    return {}
+
+
+def compare(root: str, rules: Sequence[Rule], names: Sequence[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name in names:
+        written = stances_in(text_of(os.path.join(root, name)))
+        for rule in rules:
+            stance = stance_of(rule.text)
+            if any(covers(each, stance) for each in written):
+                found.setdefault(rule.id, name)
+    return found
+
+
+def text_of(path: str) -> str:
+    if os.path.isfile(path):  # opening a pipe would never return
+        with suppress(OSError), open(path, "rb") as file:
+            return file.read(MAX_BYTES).decode("utf-8-sig", errors="replace")
+    return ""
+
+
+@lru_cache(maxsize=16)
+def stances_in(markdown: str) -> list[Stance]:
+    """Of each sentence, and of each item whole. A list under "Never:" forbids its items."""
+    texts = []
+    for sentence in prose.sentences(markdown):
+        lead = sentence.lead.rstrip(":*") if len(sentence.lead.split()) <= 3 else ""
+        texts += [f"{lead} {text}" for text in {sentence.text, *prose.runs(sentence.text)}]
+    return [stance_of.__wrapped__(text) for text in texts]
