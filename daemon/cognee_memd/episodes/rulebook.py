@@ -11,8 +11,11 @@ HABIT_CHATS = 2
 REACH = {"task": 0, "project": 1, "everywhere": 2}
 
 
-def settle(statements: Iterable[Rule]) -> list[Rule]:
-    """Take them oldest first. Return each rule once: the confirmed and the repeated ones first."""
+def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
+    """Take them oldest first. Return each rule once: the confirmed and the repeated ones first.
+
+    A rule for one task sets a wider one aside only in that task's chat.
+    """
     book: list[Rule] = []
     for new in statements:
         stance = stance_of(new.text)
@@ -21,7 +24,8 @@ def settle(statements: Iterable[Rule]) -> list[Rule]:
         if new.state == "in force":
             new.learned_in = new.turn
             for old in standing:
-                if old.turn != new.turn and clashes(stance, stance_of(old.text)):
+                reaches = in_chat or new.scope != "task"
+                if reaches and old.turn != new.turn and clashes(stance, stance_of(old.text)):
                     old.state, old.replaced_by = "replaced", new.id
         # Only the user's own clear words bring back a rule that was retired or replaced.
         peers = [rule for rule in near if new.state != "in force" or rule.state != "replaced"]

@@ -30,13 +30,17 @@ class Section(NamedTuple):
     text: str  # empty if no rule is given
     given: list[Rule]
 
+    @property
+    def keys(self) -> list[str]:
+        return [key(rule) for rule in self.given]
+
     def before(self, context: Context | None, occasion: Occasion) -> Context | None:
         """The rules, and then the records."""
         if not self.text:
             return context
         context = context or Context("", occasion)
         text = f"{self.text}\n{context.text}".strip()
-        return replace(context, text=text, seen_keys=[*context.seen_keys, *map(key, self.given)])
+        return replace(context, text=text, seen_keys=[*context.seen_keys, *self.keys])
 
 
 class Listener(NamedTuple):

@@ -23,7 +23,6 @@ from cognee_memd.settings import Settings
 from cognee_memd.store import episodes, injections, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Occasion
-from cognee_memd.store.rules import Place, in_force
 from cognee_memd.store.sessions import Session
 from cognee_memd.text import wording
 from cognee_memd.text.requests import Request, understand
@@ -109,12 +108,16 @@ class Recall:
         reader = await self._reader(moment)
         earlier = await self._store.read(episodes.prompt_before, reader.session, moment.turn)
         request = understand(moment.event.text, earlier)
+        section = await rules.at_prompt(self._store, listener(moment, reader), request.text)
         if context := await self._left_off(moment, reader):
-            return context
+            return section.before(context, "prompt")
         recalled, room = await self._related(moment, reader, request)
         framed = (item.episode for item in recalled if item.form == "full")
         await changes.mark_files(framed, moment.project)
-        return block.pack_passages(recalled, moment.project, request.text, room)
+        room = min(room, block.MAX_CHARS - block.size(section.text))
+        context = block.pack_passages(recalled, moment.project, request.text, room)
+        # A host that forgets each prompt's context has not seen them the next time.
+        return (section._replace(given=[]) if reader.forgets else section).before(context, "prompt")
 
     async def _related(
         self, moment: Moment, reader: Reader, request: Request
@@ -136,21 +139,26 @@ class Recall:
 
     async def _at_start(self, moment: Moment) -> Context | None:
         if moment.event.source in REPLAYED:
-            return None
+            resumed = listener(moment, await self._reader(moment))
+            return (await rules.at_start(self._store, resumed, resumed=True)).before(None, "brief")
         self.ledger.begin_afresh(moment.session.seq, time.time())
         reader = await self._reader(moment)
-        place = Place(reader.dataset, reader.project, moment.session.name, reader.server)
-        section = rules.section(await self._store.read(in_force, place))
+        section = await rules.at_start(self._store, listener(moment, reader))
+        context = await self._brief(moment, reader, section.text)
+        return context and replace(context, seen_keys=[*context.seen_keys, *section.keys])
+
+    async def _brief(self, moment: Moment, reader: Reader, rules: str) -> Context | None:
+        place = listener(moment, reader).place
         project, prefer = moment.project, moment.settings.prefer_memory
         if moment.event.source == "compact":
             contents = await self._store.read(picking_up.for_anchor, reader, place)
             if contents.work:
                 contents = await checked(contents, project)
                 contents = await self._with_related(moment, reader, contents)
-                return brief.compose("anchor", contents, project, section.text, prefer)
+                return brief.compose("anchor", contents, project, rules, prefer)
         contents = await self._store.read(picking_up.for_brief, reader, project.branch)
         contents = await checked(contents, project)
-        return brief.compose("brief", contents, project, section.text, prefer)
+        return brief.compose("brief", contents, project, rules, prefer)
 
     async def _with_related(
         self, moment: Moment, reader: Reader, contents: brief.Contents
@@ -218,6 +226,10 @@ class Recall:
             )
             await self._store.write(episodes.keep_fingerprints, turn, found)
         return None
+
+
+def listener(moment: Moment, reader: Reader) -> rules.Listener:
+    return rules.Listener(reader, moment.session.name, moment.project.root)
 
 
 async def checked(contents: brief.Contents, here: Project) -> brief.Contents:

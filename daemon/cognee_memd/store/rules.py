@@ -48,7 +48,8 @@ def listed(db: Connection, place: Place) -> list[Rule]:
     doubtful = [rule for rule in found if rule.state == "suggested"][-MAX_DOUBTFUL:]
     sure = [rule for rule in found if rule.state != "suggested"][-MAX_SURE:]
     kept = {rule.id for rule in doubtful + sure}
-    return rulebook.settle(rule for rule in found if rule.id in kept or rule.confirmed)
+    weighed = (rule for rule in found if rule.id in kept or rule.confirmed)
+    return rulebook.settle(weighed, in_chat=place.session != LIVE_CHATS)
 
 
 def reaches(rule: Rule, row: Row, place: Place) -> bool:
