@@ -7,24 +7,24 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-load test-installed test-all lint bench fit soak constraints
 
-install: .venv  ## set up the service and the hooks, and check that recall works
+install: .venv build/hook  ## set up the service and the hooks, and check that recall works
 	$(BIN)/cognee-memd setup --yes
 
 demo: .venv  ## play two sessions in a temporary home
 	@$(BIN)/python -m cognee_memd.demo
 
 # A test spends much of its time waiting, so there are more workers than cores.
-test: .venv  ## needs no key, no network and no agent
+test: .venv build/hook  ## needs no key, no network and no agent
 	$(PYTEST) -n $$((2 * $(CORES))) --dist worksteal
 
 test-load: .venv  ## apart from the rest, whose hooks they would make late
 	$(PYTEST) -n $(CORES) --maxschedchunk 1 -m load
 
 # test-hosts, test-server, test-model, test-browser, test-release: each installs what it runs
-test-%: .venv
+test-%: .venv build/hook
 	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup -m $*
 
-test-installed: .venv  ## those five in one run, so that one works while another waits
+test-installed: .venv build/hook  ## those five in one run, so that one works while another waits
 	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup -m 'hosts or server or model or browser or release'
 
 test-all: test test-load test-installed
@@ -35,7 +35,7 @@ lint: .venv
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: .venv  ## every table in docs/benchmarks.md; ONLY=hooks picks one
+bench: .venv build/hook  ## every table in docs/benchmarks.md; ONLY=hooks picks one
 	$(BIN)/python -m tests.bench $(ONLY)
 
 fit: .venv  ## fit the weights of recall again; needs the sessions in ../shared
@@ -48,6 +48,10 @@ soak: .venv  ## the crash test and the WAL test, in full
 constraints: .venv
 	{ head -1 constraints.txt; $(BIN)/pip freeze --exclude-editable; } > constraints.new
 	mv constraints.new constraints.txt
+
+# The native shim. Without a compiler this says so, and hooks use the Python shim.
+build/hook: shims/hook.c shims/compile.py daemon/cognee_memd/__init__.py | .venv
+	@$(BIN)/python shims/compile.py $@
 
 .venv: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: try make PYTHON=python3.12")'

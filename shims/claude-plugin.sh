@@ -7,7 +7,10 @@ for program in "$(command -v cognee-memd)" "$HOME/.local/bin/cognee-memd" "${0%/
     [ -L "$program" ] && program=$(readlink -f "$program")
     environment=${program%/bin/*}
     for shim in "$environment/share/cognee-memd/shims/hook.py" "$environment/../shims/hook.py"; do
-        [ -f "$shim" ] && exec "$environment/bin/python" -IS "$shim" claude-code
+        [ -f "$shim" ] || continue
+        native=${shim%/shims/hook.py}/build/hook
+        [ -x "$native" ] && "$native" "$environment/bin/python" -IS "$shim" claude-code && exit
+        exec "$environment/bin/python" -IS "$shim" claude-code
     done
 done
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from cognee_memd.hosts.config import installation as installation_module
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.install import connections
 from tests.harness import DECISION, QUESTION, REASON, SHIM, context_of, wait_for
@@ -50,7 +51,9 @@ def test_its_shim_starts_todays_daemon(cold_home):
     wait_for(lambda: cold_home.status()["stored"]["turns"] == 1)
 
 
-def test_setup_keeps_its_entries_as_they_are_so_codex_still_trusts_them(cold_home):
+def test_setup_keeps_its_entries_as_they_are_so_codex_still_trusts_them(cold_home, monkeypatch):
+    """With no native shim. tests/install/test_native_lines.py has the same with one."""
+    monkeypatch.setattr(installation_module, "has_native_shim", lambda: False)
     configs = released_configs(cold_home, SHIM)
     for name, config in configs.items():
         (cold_home.path / name).parent.mkdir()

@@ -1,4 +1,7 @@
-"""Whatever goes wrong, a hook exits 0 in time, and its event is stored once."""
+"""Whatever goes wrong, a hook exits 0 in time, and its event is stored once.
+
+Each test runs with the Python shim alone, behind the native one, and behind that with sanitizers.
+"""
 
 import ast
 import json
@@ -18,9 +21,24 @@ import pytest
 
 from cognee_memd.daemon.methods import hooks
 from cognee_memd.hosts.config import edits
+from tests import native
 from tests.harness import DECISION, QUESTION, REASON, SHIM, Home, context_of, wait_for
 
-HOOK = [sys.executable, "-IS", str(SHIM), "claude-code"]
+
+@pytest.fixture(params=native.KINDS)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def cold_home(cold_home, kind):
+    cold_home.front = native.front(kind)
+    return cold_home
+
+
+@pytest.fixture
+def home_with(request, daemon, kind):
+    return request.getfixturevalue(daemon)
 
 
 def settled(home):
@@ -168,9 +186,11 @@ def test_with_no_daemon_to_be_had_stop_stays_silent_and_a_start_says_why(cold_ho
 
 @pytest.mark.parametrize("daemon", ["home", "cold_home"])
 @pytest.mark.parametrize("arguments", [[], ["--help"], ["nope"], ['a"b', "c"]])
-def test_bad_arguments_exit_0(request, daemon, arguments):
-    home = request.getfixturevalue(daemon)
-    done = subprocess.run([*HOOK[:-1], *arguments], input=b"{}", env=home.env, capture_output=True)
+def test_bad_arguments_exit_0(home_with, arguments):
+    home = home_with
+    done = subprocess.run(
+        [*home.hook_command()[:-1], *arguments], input=b"{}", env=home.env, capture_output=True
+    )
 
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
@@ -188,16 +208,21 @@ def test_bad_arguments_exit_0(request, daemon, arguments):
     ],
     ids=["empty", "cut", "deep", "list", "no-session", "oversized"],
 )
-def test_bad_input_is_refused_with_its_cause_in_the_log(request, daemon, payload, cause):
-    home = request.getfixturevalue(daemon)
+def test_bad_input_is_refused_with_its_cause_in_the_log(home_with, payload, cause):
+    home = home_with
 
     assert home.hook(b" " * (65 << 20) if payload is None else payload) == ""
     wait_for(lambda: cause in home.log())
 
 
 def test_a_stdin_that_is_closed_or_never_closes_does_not_hang_it(home):
-    assert subprocess.run(["sh", "-c", '"$@" <&-', "sh", *HOOK], env=home.env).returncode == 0
-    hook = home.spawn(*HOOK, stdin=subprocess.PIPE)
+    assert (
+        subprocess.run(
+            ["sh", "-c", '"$@" <&-', "sh", *home.hook_command()], env=home.env
+        ).returncode
+        == 0
+    )
+    hook = home.spawn(*home.hook_command(), stdin=subprocess.PIPE)
     hook.stdin.write(json.dumps(home.chat().payload("Stop", last_assistant_message="Hi")).encode())
     hook.stdin.flush()
 
@@ -207,7 +232,7 @@ def test_a_stdin_that_is_closed_or_never_closes_does_not_hang_it(home):
 
 def test_a_payload_that_the_deadline_cuts_in_two_is_still_stored(home):
     payload = json.dumps(home.chat().payload("Stop", last_assistant_message="Hi")).encode()
-    hook = home.spawn(*HOOK, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    hook = home.spawn(*home.hook_command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     hook.stdin.write(payload[:20])
     hook.stdin.flush()
     assert (hook.stdout.read(), hook.wait(30)) == (b"", 0)
@@ -230,7 +255,7 @@ def test_payloads_still_arriving_at_the_deadline_are_each_stored_once(home, hook
     def write_in_pieces(number):
         payload = large_call(chat, number, size)
         reading, writing = os.pipe()
-        hook = home.spawn(*HOOK, stdin=reading)
+        hook = home.spawn(*home.hook_command(), stdin=reading)
         os.close(reading)
         with open(writing, "wb") as stdin:
             stdin.write(payload[:65_536])
@@ -250,7 +275,7 @@ def test_payloads_still_arriving_at_the_deadline_are_each_stored_once(home, hook
 
 
 def test_a_closed_stdout_is_no_error(home):
-    hook = home.spawn(*HOOK, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    hook = home.spawn(*home.hook_command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     hook.stdout.close()
     hook.stdout = None
     hook.communicate(json.dumps(home.chat().payload("SessionStart")).encode())
@@ -262,7 +287,7 @@ def test_a_deleted_working_directory_costs_nothing(cold_home):
     gone = cold_home.path / "worktree"
     gone.mkdir()
     payload = cold_home.chat(cwd=gone).payload("Stop", last_assistant_message="Merged.")
-    command = ["sh", "-c", 'rmdir "$PWD" && exec "$@"', "sh", *HOOK]
+    command = ["sh", "-c", 'rmdir "$PWD" && exec "$@"', "sh", *cold_home.hook_command()]
     subprocess.run(
         command, input=json.dumps(payload).encode(), cwd=gone, env=cold_home.env, check=True
     )
@@ -295,25 +320,33 @@ def test_hooks_with_any_runtime_folder_reach_one_daemon_and_leave_nothing_behind
     before = sorted([*chat.cwd.rglob("*"), *runtime.rglob("*")])
     for env in ({"XDG_RUNTIME_DIR": str(runtime)}, {}, {"XDG_RUNTIME_DIR": ""}):
         payload = json.dumps(chat.payload("PostToolUse", tool_name="Edit")).encode()
-        subprocess.run(HOOK, input=payload, env=cold_home.env | env, cwd=chat.cwd, check=True)
+        subprocess.run(
+            cold_home.hook_command(),
+            input=payload,
+            env=cold_home.env | env,
+            cwd=chat.cwd,
+            check=True,
+        )
 
     wait_for(lambda: settled(cold_home)["steps"] == 3)
     assert len(daemons_of(cold_home)) == cold_home.log().count("started as pid") == 1
     assert sorted([*chat.cwd.rglob("*"), *runtime.rglob("*")]) == before
 
 
-def test_a_state_folder_with_spaces_that_is_too_long_for_a_socket(tmp_path):
+def test_a_state_folder_with_spaces_that_is_too_long_for_a_socket(tmp_path, kind):
     with Home(tmp_path / "my home", COGNEE_MEMD_HOME=str(tmp_path / ("long name " * 15))) as home:
+        home.front = native.front(kind)
         home.chat().turn(DECISION)
         wait_for(lambda: settled(home) and home.json("search", "checkout"))
 
         assert REASON in home.chat().prompt(QUESTION)
 
 
-def test_two_homes_share_nothing_and_keep_their_files_private(tmp_path):
+def test_two_homes_share_nothing_and_keep_their_files_private(tmp_path, kind):
     umask = os.umask(0)
     try:
         with Home(tmp_path / "a") as first, Home(tmp_path / "b") as second:
+            first.front = native.front(kind)
             first.chat().turn(DECISION)
             wait_for(lambda: settled(first)["turns"] == 1)
             second.cli("remember", "The walrus is on port 9000.")
@@ -335,31 +368,34 @@ def test_it_runs_on_python_3_9(home):
     payload = json.dumps(home.chat().payload("UserPromptSubmit", prompt=QUESTION))
 
     stdout = subprocess.check_output(
-        [found.stdout.strip(), *HOOK[1:]], input=payload, env=home.env, text=True
+        [*home.front, found.stdout.strip(), "-IS", SHIM, "claude-code"],
+        input=payload,
+        env=home.env,
+        text=True,
     )
 
     assert REASON in context_of(stdout)
 
 
-def shim_of(folder, version):
+def shim_of(folder, version, kind):
     shim = folder / f"hook-{version}.py"
     shim.write_text(SHIM.read_text().replace('VERSION = b"', f'VERSION = b"{version}.'))
-    return shim
+    return {"shim": shim, "front": native.front(kind, version)}
 
 
-def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path):
+def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path, kind):
     def fire(shim):
         call = {"tool_name": "Bash", "tool_input": {"command": "make"}}
-        home.hook(home.chat("s").payload("PostToolUse", **call), shim=shim)
+        home.hook(home.chat("s").payload("PostToolUse", **call), **shim)
 
     first = home.status()["pid"]
-    fire(shim_of(tmp_path, "0.0.1"))
+    fire(shim_of(tmp_path, "0.0.1", kind))
     assert home.status()["pid"] == first
 
-    fire(shim_of(tmp_path, "99"))
+    fire(shim_of(tmp_path, "99", kind))
     wait_for(lambda: home.log().count("started as pid") == 2)
     second = home.wait_until_up()
-    fire(shim_of(tmp_path, "99"))
+    fire(shim_of(tmp_path, "99", kind))
 
     assert settled(home)["steps"] == 3
     assert home.status()["pid"] == second != first
@@ -367,15 +403,15 @@ def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path):
 
 
 @pytest.mark.load
-def test_a_handover_loses_none_of_the_events_under_way(home, tmp_path):
-    newer = shim_of(tmp_path, "99")
+def test_a_handover_loses_none_of_the_events_under_way(home, tmp_path, kind):
+    newer = shim_of(tmp_path, "99", kind)
     chat = home.chat()
     with closing(sqlite3.connect(home.state.database)) as other, ThreadPoolExecutor(4) as pool:
         other.execute("BEGIN EXCLUSIVE")
         list(pool.map(chat.bash, [f"make queued-{number}" for number in range(10)]))
         other.rollback()
         under_way = pool.map(chat.bash, [f"make {number}" for number in range(40)])
-        home.hook(chat.payload("PostToolUse", tool_name="Edit"), shim=newer)
+        home.hook(chat.payload("PostToolUse", tool_name="Edit"), **newer)
         list(under_way)
 
     wait_for(lambda: home.log().count("started as pid") == 2 and not home.relays(), 90)

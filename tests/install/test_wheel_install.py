@@ -1,6 +1,7 @@
 """A wheel keeps the shims outside the package, where their path survives an upgrade."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,11 +14,12 @@ from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 pytestmark = [pytest.mark.release, pytest.mark.timeout(600)]
 
 
-def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path):
+@pytest.mark.parametrize(("compiler", "kind"), [("cc", "native"), ("no-such-cc", "python")])
+def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path, compiler, kind):
     home, tool = cold_home, tmp_path / "tool"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tool], check=True)
     install = [sys.executable, "-m", "pip", "--python", tool / "bin/python", "install", "--quiet"]
-    subprocess.run([*install, "--no-deps", CHECKOUT], check=True)
+    subprocess.run([*install, "--no-deps", CHECKOUT], check=True, env=os.environ | {"CC": compiler})
     [packages] = tool.glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     setup = [tool / "bin/cognee-memd", "setup", "--yes", "--host", "claude-code"]
@@ -31,7 +33,12 @@ def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path):
     settings = json.loads((home.path / ".claude/settings.json").read_text())
     line = settings["hooks"]["Stop"][0]["hooks"][0]["command"]
     shim = tool / "share/cognee-memd/shims/hook.py"
-    assert line == f"{tool}/bin/python -IS {shim} claude-code 2>/dev/null || true"
+    python = f"{tool}/bin/python -IS {shim} claude-code 2>/dev/null ||"
+    front = f"{tool}/share/cognee-memd/build/hook {python} " if kind == "native" else ""
+    assert line == f"{front}{python} true"
+    [wheel] = packages.glob("cognee_memd-*/WHEEL")
+    assert ("Tag: py3-none-any" in wheel.read_text()) == (kind == "python")
+    assert ("Root-Is-Purelib: true" in wheel.read_text()) == (kind == "python")
 
     first, second = home.chat(), home.chat()
     run(line, first.payload("UserPromptSubmit", prompt=DECISION))
@@ -39,3 +46,4 @@ def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path):
     run(line, first.payload("Stop", last_assistant_message="Done."))
     wait_for(lambda: home.call("search", query=QUESTION))
     assert REASON in run(f"sh {plugin} hook", second.payload("UserPromptSubmit", prompt=QUESTION))
+    assert (home.status()["shim"], home.status()["shims_used"]) == (kind, {"claude-code": kind})

@@ -59,6 +59,7 @@ class Intake:
         self._launches = launches
         self._known: dict[tuple[str, str], tuple[Agent | None, Project]] = {}
         self._first_roots = FirstRoots(state)
+        self.shims_used: dict[str, str] = {}
         self.pieces: Pieces[Arrival] = Pieces()
 
     def receive(self, params: HookParams) -> Arrival | None:
@@ -68,6 +69,8 @@ class Intake:
             return None
         payload = decode_payload(params)
         host = sender(params.host, payload)
+        if params.shim in ("native", "python"):
+            self.shims_used[params.host] = params.shim
         event = parse(host, payload)
         if event is None:
             return None

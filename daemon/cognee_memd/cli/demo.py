@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.hosts.config.installation import assets
+from cognee_memd.hosts.config.installation import Installation
 
 REASON = "a third attempt overloaded the test gateway"
 DECISION = f"For this demo, we chose two checkout retries because {REASON}."
@@ -33,7 +33,7 @@ def play() -> str:
 
         def fire(session: str, event: str, **fields: object) -> bytes:
             payload = {"session_id": session, "cwd": str(shop), "hook_event_name": event, **fields}
-            hook = [sys.executable, "-IS", str(assets() / "shims/hook.py"), "claude-code"]
+            hook = ["/bin/sh", "-c", Installation(env).hook_line("claude-code")]
             return subprocess.check_output(hook, input=json.dumps(payload).encode(), env=env)
 
         def command(*arguments: str) -> None:

@@ -70,7 +70,8 @@ def setup(
     shown = connections.plan_setup(installation, names, trusted)
     show(shown, installation)
     if dry_run:
-        for agent in agents:
+        for name in names:
+            agent = connections.agent_to_wire(installation, name, name in trusted)
             if agent.runs_hook_line:
                 say(f"{agent.host.name} hook: {agent.hook_line}")
         offer_long_term_memory(yes, dry_run, base_url)

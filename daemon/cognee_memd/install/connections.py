@@ -21,6 +21,12 @@ def wired_agents(installation: Installation) -> list[str]:
     return [name for name, agent in AGENTS.items() if agent(installation).is_wired()]
 
 
+def agent_to_wire(installation: Installation, name: str, trusted: bool) -> AgentConfig:
+    """A faster hook line is not worth an agent's trust, unless the user gives that anew."""
+    agent = AGENTS[name](installation)
+    return agent.keeping_its_line() if agent.trusts_one_line and not trusted else agent
+
+
 def plan_setup(
     installation: Installation, names: Collection[str], trusted: Collection[str] = ()
 ) -> Plan:
@@ -29,7 +35,7 @@ def plan_setup(
     installed = set(installed_agents(installation))
     plan.receipt.left_out = installed.difference(names, wired_agents(installation))
     for name in names:
-        agent = AGENTS[name](installation)
+        agent = agent_to_wire(installation, name, name in trusted)
         agent.wire(plan)
         if name in trusted:
             agent.trust(plan)
@@ -55,7 +61,8 @@ def plan_uninstall(installation: Installation, names: Collection[str]) -> Plan:
 
 
 def wiring_problems(installation: Installation, names: Collection[str]) -> list[Problem]:
-    return [problem for name in names for problem in problems_of(AGENTS[name](installation))]
+    agents = (AGENTS[name](installation).keeping_its_line() for name in names)
+    return [problem for agent in agents for problem in problems_of(agent)]
 
 
 def expected_agents(installation: Installation) -> list[str]:

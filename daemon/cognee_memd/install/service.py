@@ -11,9 +11,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
+from cognee_memd.base.assets import assets
 from cognee_memd.base.errors import UserError
 from cognee_memd.hosts.config.edits import OwnFile
-from cognee_memd.hosts.config.installation import NAME, Installation, assets
+from cognee_memd.hosts.config.installation import NAME, Installation
 from cognee_memd.hosts.config.plan import MARK
 
 MANAGER_SECONDS = 30

@@ -56,6 +56,7 @@ class HookParams(Params, kw_only=True):
     payload: bytes
     event_id: str
     time: float
+    shim: str = ""  # "native" or "python": the one that the hook line runs first
     parent_pid: int = 0
     env: bytes = b""  # NAME=value, joined by NUL
     size: int = 0  # of the payload, which is left out when it is over the limit

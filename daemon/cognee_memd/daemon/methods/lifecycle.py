@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
+from cognee_memd.capture.intake import Intake
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Chats
@@ -38,6 +39,7 @@ class Inspector:
     state: StateFolder
     problems: Problems
     chats: Chats
+    intake: Intake
     recorder: Recorder
     ranker: Ranker
     remote: Remote
@@ -48,6 +50,7 @@ class Inspector:
         report = await anyio.to_thread.run_sync(folder_status, self.state, settings)
         report.running, report.pid = True, os.getpid()
         report.pending += self.recorder.held
+        report.shims_used = dict(self.intake.shims_used)
         with suppress(StoreUnavailable):  # it is among the problems
             await self.store.read(add_database, report, frozenset(self.scheduler.running))
             await self.store.read(add_deriving, report)

@@ -18,7 +18,8 @@ PLUGIN = "cognee-memory"  # cognee's own plugin has this name too, in another ma
 OUR_PLUGIN = f"{PLUGIN}@{NAME}"
 MATCHERS = {"PreToolUse": "Read"}
 WORD = r"""(?:[^\s'";|&()]|'[^']*'|"'")+"""
-ONLY_OURS = re.compile(rf"(?:{WORD} )?{WORD} -IS {WORD} claude-code-status 2>/dev/null \|\| true")
+STATUS_COMMAND = rf"(?:{WORD} ){{1,3}}-IS {WORD} claude-code-status 2>/dev/null \|\| "
+ONLY_OURS = re.compile(rf"(?:{STATUS_COMMAND}){{1,2}}true")
 
 
 class ClaudeCode(AgentConfig):
@@ -106,7 +107,7 @@ class ClaudeCode(AgentConfig):
         if settings.statusline and not is_hook_line(self._read(plan).source(("statusLine",))):
             plan.notes.append(
                 "Claude Code keeps your own status line. To add ours, pipe its input to: "
-                + self._status_command
+                + f"({self._status_command})"
             )
 
     def unwire(self, plan: Plan) -> None:

@@ -86,6 +86,7 @@ class MovedTrust:
 
 
 class Codex(AgentConfig):
+    trusts_one_line = True
     host, programs = HOST, ("codex",)
 
     @property

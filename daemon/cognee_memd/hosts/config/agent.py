@@ -3,13 +3,14 @@
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import Project
 from cognee_memd.hosts.adapter import Host
+from cognee_memd.hosts.config.edits import Hooks, hook_commands
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.hosts.config.plan import Addition, Plan
 
@@ -17,10 +18,12 @@ from cognee_memd.hosts.config.plan import Addition, Plan
 @dataclass(frozen=True)
 class AgentConfig(ABC):
     installation: Installation
+    kept_line: str = ""
 
     host: ClassVar[Host]
     programs: ClassVar[tuple[str, ...]]
     runs_hook_line: ClassVar[bool] = True  # False if a plugin of ours sends its events
+    trusts_one_line: ClassVar[bool] = False  # True if it skips a hook whose line has changed
 
     @property
     @abstractmethod
@@ -33,7 +36,17 @@ class AgentConfig(ABC):
 
     @property
     def hook_line(self) -> str:
-        return self.installation.hook_line(self.host.name, self.host.recall_events)
+        best = self.installation.hook_line(self.host.name, self.host.recall_events)
+        return self.kept_line or best
+
+    def keeping_its_line(self) -> Self:
+        """The same agent, content with the line that it has if that leads to this copy."""
+        events = self.additions()[0]
+        if not isinstance(events, Hooks):
+            return self
+        ours = self.installation.hook_lines(self.host.name, self.host.recall_events)
+        commands = hook_commands(Plan(self.installation.state).json(events.path))
+        return replace(self, kept_line=next((line for _, line in commands if line in ours), ""))
 
     def transcript_folders(self) -> list[Path]:
         return []

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cognee_memd.base.assets import assets
 from cognee_memd.hosts.adapter import Host
-from cognee_memd.hosts.config.installation import NAME, Installation, assets, is_hook_line
+from cognee_memd.hosts.config.installation import NAME, Installation, is_hook_line
 from cognee_memd.hosts.config.json_text import JsonText, Keys
 from cognee_memd.hosts.config.plan import MARK, Addition, Receipt, is_wholly_ours
 

@@ -1,6 +1,5 @@
 """Where this copy of cognee-memd lives, and the command lines that reach it."""
 
-import os
 import re
 import shlex
 import sys
@@ -8,28 +7,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from cognee_memd.base.assets import assets, has_native_shim, native_shim
 from cognee_memd.base.state import StateFolder
 from cognee_memd.hosts import HOSTS
 from cognee_memd.settings.launches import Launches, launch_environment
 from cognee_memd.settings.values import Settings
 
-CHECKOUT = Path(__file__).resolve().parents[4]
 NAME = "cognee-memd"
 # The shim gives these events its longer deadline untold. A hook line names any others.
 SHIM_RECALL_EVENTS = ("UserPromptSubmit", "SessionStart", "beforeSubmitPrompt", "sessionStart")
-
-
-def assets() -> Path:
-    """The folder that holds shims/, systemd/ and launchd/.
-
-    A wheel keeps them in share/, whose path survives an upgrade of the package or of Python.
-    """
-    if (CHECKOUT / "shims/hook.py").exists():
-        return CHECKOUT
-    from importlib.metadata import files  # over a megabyte, which the daemon need not hold
-
-    shim = next(file for file in files(NAME) or [] if file.match("shims/hook.py"))
-    return Path(os.path.abspath(str(shim.locate()))).parents[1]
 
 
 def is_hook_line(command: object) -> bool:
@@ -87,8 +73,16 @@ class Installation:
         return [str(self.python), "-I", "-m", "cognee_memd", verb]
 
     def hook_line(self, host: str, recall_events: Iterable[str] = ()) -> str:
+        plain, native = self.hook_lines(host, recall_events)
+        return native if has_native_shim() else plain
+
+    def hook_lines(self, host: str, recall_events: Iterable[str] = ()) -> tuple[str, str]:
+        """With the Python shim alone, and with the native one in front. Either always works."""
         untold = [event for event in recall_events if event not in SHIM_RECALL_EVENTS]
         # Python exits 2 when its script is gone, and agents take exit 2 as "block this prompt".
         prefix = "".join(f"{name}={shlex.quote(value)} " for name, value in self.variables.items())
         words = shlex.join([str(self.python), "-IS", str(self.shim), host, *untold])
-        return f"{prefix}{words} 2>/dev/null || true"
+        plain = f"{prefix}{words} 2>/dev/null || true"
+        # The native shim exits 0, so the plain line runs only if that shim is gone or cannot run.
+        native = shlex.quote(str(native_shim()))
+        return plain, f"{prefix}{native} {words} 2>/dev/null || {plain}"
