@@ -100,7 +100,7 @@ def judge(story, block):
             at for at, entry in enumerate(entries) if story["earlier"] in entry and at != later
         ]
         held["order"] = later is not None and all(
-            at > later and "possibly replaced" in entries[at] for at in earlier
+            at > later and "replaced on " in entries[at] for at in earlier
         )
     return held
 

@@ -98,7 +98,7 @@ def test_the_users_marks_order_and_label_the_entries(memory):
     memory.db.execute("UPDATE turns SET pinned = 1 WHERE seq = ?", (pinned,))
     memory.db.execute("UPDATE turns SET correction = 'It was delta' WHERE seq = ?", (plain,))
     text = packed(memory, [replaced, plain, pinned]).text
-    order = ("pinned", "gamma", "It was delta", "beta", "REPLACED", "alpha")
+    order = ("pinned", "gamma", "It was delta", "beta", "RETIRED", "alpha")
     assert sorted(order, key=text.index) == list(order)
 
 

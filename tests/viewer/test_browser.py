@@ -133,8 +133,8 @@ def test_marks_are_made_and_undone(page, home, decided):
     badges = page.locator(".heading .badge")
     press(page, "Pin")
     expect(badges).to_have_text(["Pinned"])
-    press(page, "Mark as replaced")
-    expect(badges).to_have_text(["Pinned", "Replaced"])
+    press(page, "Retire")
+    expect(badges).to_have_text(["Pinned", "Retired"])
     press(page, "Correct")
     page.get_by_label("What is true").fill("x" * 2_001)
     press(page, "Save")
@@ -142,7 +142,7 @@ def test_marks_are_made_and_undone(page, home, decided):
     expect(page.get_by_label("What is true")).to_have_value("x" * 2_001)
     page.get_by_label("What is true").fill("It was the pool.")
     press(page, "Save")
-    expect(badges).to_have_text(["Pinned", "Corrected", "Replaced"])
+    expect(badges).to_have_text(["Pinned", "Corrected", "Retired"])
     assert home.call("show", id=decided)["correction"] == "It was the pool."
 
     for left, undo in [(2, "Unpin"), (1, "Still holds"), (0, "Remove correction")]:

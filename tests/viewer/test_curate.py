@@ -52,10 +52,10 @@ def test_a_correction_that_cannot_be_kept_leaves_the_old_one(home, decided, text
 
 def test_a_replaced_memory_is_labelled_until_it_holds_again(home, decided):
     assert home.call("mark_replaced", id=decided)["replaced"]
-    assert "REPLACED" in home.chat().prompt(QUESTION)
+    assert "RETIRED" in home.chat().prompt(QUESTION)
     home.call("mark_replaced", id=decided, replaced=False)
     handed = home.chat().prompt(QUESTION)
-    assert REASON in handed and "REPLACED" not in handed
+    assert REASON in handed and "RETIRED" not in handed
 
 
 def test_a_pinned_memory_opens_each_session(home):

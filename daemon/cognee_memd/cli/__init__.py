@@ -19,6 +19,8 @@ COMMANDS = {
     "search": "memories",
     "show": "memories",
     "why": "why",
+    "decisions": "decisions",
+    "timeline": "decisions",
     "remember": "memories",
     "forget": "memories",
     "rules": "rules",

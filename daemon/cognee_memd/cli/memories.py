@@ -3,9 +3,11 @@
 from typing import Any
 
 import click
+import msgspec
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import count, dataset_option, json_option, local_time, print_json, say
+from cognee_memd.episodes.standing import Standing
 from cognee_memd.rpc.client import Client
 from cognee_memd.text.terminal import one_line
 
@@ -31,6 +33,8 @@ def search(query: tuple[str, ...], limit: int, dataset: str, as_json: bool) -> N
         return
     for found in results:
         print_heading(found)
+        if found["correction"] not in found["text"]:
+            say(one_line(f"Correction: {found['correction']}", PREVIEW_CHARS), indent=2)
         say(one_line(found["text"], 2 * PREVIEW_CHARS), indent=2)
     if not results:
         say("Nothing found.")
@@ -52,11 +56,8 @@ def show(id: str, dataset: str, as_json: bool) -> None:
         print_json(memory)
         return
     print_heading(memory)
-    marks = [mark for mark in ("pinned", "replaced") if memory[mark]]
     branch = [f"branch {memory['branch']}"] if memory["branch"] else []
-    say(
-        ", ".join([f"session {memory['session']}", f"dataset {memory['dataset']}", *branch, *marks])
-    )
+    say(", ".join([f"session {memory['session']}", f"dataset {memory['dataset']}", *branch]))
     print_section("Correction", memory["correction"])
     print_section("Prompt", memory["prompt"])
     sections = [(said["place"], said["label"], said["text"]) for said in memory["sayings"]]
@@ -158,7 +159,10 @@ def print_heading(memory: dict[str, Any]) -> None:
     origin = memory["host"] or memory["source"]
     taken_back = "taken back" if memory.get("taken_back") else ""
     parts = (memory["id"], local_time(memory["time"]), memory["project"], origin, taken_back)
-    say(one_line("  ".join(filter(None, parts)), PREVIEW_CHARS), bold=True)
+    pinned = "pinned" if memory.get("pinned") else ""
+    say(one_line("  ".join(filter(None, (*parts, pinned))), PREVIEW_CHARS), bold=True)
+    if not (standing := msgspec.convert(memory["standing"], Standing)).holds:
+        say(one_line(f"Standing: {standing}", 2 * PREVIEW_CHARS), indent=2)
 
 
 def print_section(title: str, text: str) -> None:

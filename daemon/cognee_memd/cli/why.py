@@ -3,8 +3,10 @@
 from typing import Any
 
 import click
+import msgspec
 
 from cognee_memd.cli.output import dataset_option, json_option, local_time, print_json, say
+from cognee_memd.episodes.standing import Standing
 from cognee_memd.rpc.client import Client
 from cognee_memd.text.terminal import one_line
 
@@ -52,10 +54,9 @@ def print_episode(episode: dict[str, Any]) -> None:
 
 
 def episode_rows(episode: dict[str, Any]) -> list[tuple[str, str]]:
-    later = episode["possibly_replaced_by"]
+    standing = msgspec.convert(episode["standing"], Standing)
     rows = [
-        ("replaced", "marked as no longer holding" if episode["replaced"] else ""),
-        ("replaced?", later and f"possibly, by {later}"),
+        ("standing", "pinned" * episode["pinned"] if standing.holds else str(standing)),
         ("correction", episode["correction"]),
         ("asked", episode["trigger"]),
     ]

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cognee_memd.domain.turns import MemoryKind, Turn
+from cognee_memd.episodes import reasons
 from cognee_memd.episodes.marks import marks_of
 from cognee_memd.episodes.outlines import Move, Outline, Reason
 from cognee_memd.episodes.standing import Standing, marked
@@ -77,8 +78,17 @@ class Episode:
     def decision_reason(self) -> str:
         """Of all its reasons, the one that was given for the decision."""
         own = (each.reasons for _, each in reversed(self.told) if each.decision and each.reasons)
-        reasons = next(own, self.reasons)
-        return reasons[0].text if self.decision and reasons else ""
+        given = next(own, self.reasons)
+        return given[0].text if self.decision and given else ""
+
+    @property
+    def title(self) -> str:
+        """What was decided, without the reason. "I went with the first" needs the request too."""
+        asked = next(iter(reasons.sentences(self.trigger)), "")
+        decided = reasons.headline(self.decision)
+        if self.decided_by == "agent" and len(reasons.telling_terms(decided)) < 2:
+            decided = " — ".join(filter(None, (asked.rstrip("."), decided)))
+        return decided or asked or self.outcome
 
     @property
     def branch(self) -> str:
@@ -98,6 +108,7 @@ class Episode:
             branch=self.first.branch,
             dataset=self.first.dataset,
             trigger=self.trigger,
+            title=self.title,
             decision=self.decision,
             decision_reason=self.decision_reason,
             attempts=self.attempts,
@@ -140,6 +151,7 @@ class EpisodeJson(Struct, kw_only=True):
     possibly_replaced_by: str = ""
     standing: Standing = Standing()
     decision_reason: str = ""
+    title: str = ""
 
 
 def other_changes(moves: list[Move], attempts: list[Attempt], fixes: list[Fix]) -> list[str]:

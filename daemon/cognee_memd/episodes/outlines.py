@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from cognee_memd.domain.events import Saying, Step
 from cognee_memd.episodes import reasons
 from cognee_memd.episodes.choices import Choice, choice_in
 from cognee_memd.episodes.discards import GitActs, git_acts
+from cognee_memd.episodes.footprints import Footprint, footprints_of
 from cognee_memd.episodes.reasons import Force
 from cognee_memd.text import error_lines
 from cognee_memd.text.shell_commands import is_inspection
@@ -83,6 +84,7 @@ class Outline(Struct, omit_defaults=True):
     stance: Stance = ""
     ended: float = 0.0
     git: GitActs | None = None
+    footprints: list[Footprint] = []
 
     @property
     def explains_earlier(self) -> bool:
@@ -134,6 +136,7 @@ def outline_of(
         asks=asks,
         stance=stance_of(prompt) if prompt or moves else "",
         git=git_acts(steps),
+        footprints=footprints_of(edits_in(steps)),
     )
 
 
@@ -216,6 +219,12 @@ def differing(edit: str) -> tuple[list[str], list[str]]:
     old, new = ([line[1:].strip() for line in lines if line[:1] == sign] for sign in "-+")
     kept = set(old) & set(new)
     return [line for line in old if line not in kept], [line for line in new if line not in kept]
+
+
+def edits_in(steps: list[Step]) -> Iterator[tuple[str, list[str], list[str]]]:
+    for step in steps[-MAX_MOVES:]:
+        if step.action == "edit" and step.ok and len(step.files) == 1:
+            yield step.files[0], *differing(step.input)
 
 
 def net_words(steps: list[Step]) -> tuple[list[str], list[str]]:

@@ -43,6 +43,7 @@ GIVEN_UP = re.compile(
     r"|stop\w* using|no longer \w+|swap\w*|revert\w*|unpin) "
     r"((?:(?!with |to |for |and |in )[\w./-]+ ?){1,4})"
 )
+EMPHASIS = re.compile(r"(?<![\w`*/])\*\*(?=[\w`])([^*\n]{1,200})\*\*")
 SCOPE = re.compile(r"^[\w./()-]+: ")  # as in "parser: Drop the cache"
 QUESTION = re.compile(
     r"^(?:(?:so|and|but|ok|hey),? )?(?:why|what|which|how|when|where|who|remind me|explain|tell me"
@@ -110,6 +111,17 @@ def claim(sentence: str) -> str:
     lower = folded(sentence[:MAX_STATEMENT_CHARS])
     cue = SECOND_CLAUSE.search(lower, 12)
     return sentence[: cue.start() if cue else MAX_STATEMENT_CHARS]
+
+
+def headline(sentence: str) -> str:
+    """Its opening, up to the reason."""
+    sentence = without_emphasis(sentence)
+    cue = SECOND_CLAUSE.search(folded(sentence), 12)
+    return sentence[: cue.start() if cue else None].rstrip(" .,;:(—–-")
+
+
+def without_emphasis(sentence: str) -> str:
+    return EMPHASIS.sub(r"\1", sentence)
 
 
 def subject(statements: list[str]) -> list[str]:

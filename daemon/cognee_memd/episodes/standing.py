@@ -3,16 +3,18 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from cognee_memd.domain.marks import Marks
 
-State = Literal["stands", "replaced", "dropped", "disputed", "retired"]
+State = Literal["stands", "replaced", "dropped", "elsewhere", "disputed", "retired"]
 Evidence = Literal["", "user", "code", "words"]  # the weightiest first
 
 LABELS: dict[State, str] = {
     "stands": "stands",
     "replaced": "replaced",
     "dropped": "tried and dropped",
+    "elsewhere": "not in this branch",
     "disputed": "disputed",
     "retired": "retired",
 }
@@ -24,15 +26,15 @@ class Standing(Struct, frozen=True):
     note: str = ""  # what happened, in our own words
     why: str = ""  # quoted from whoever ended it
     by: str = ""  # the id of the memory that ended it
+    label: str = ""  # the state in words, the same on every surface
+
+    def __post_init__(self) -> None:
+        is_guess = self.state == "replaced" and self.evidence == "words"
+        force_setattr(self, "label", "possibly " * is_guess + LABELS[self.state])
 
     @property
     def holds(self) -> bool:
         return self.state == "stands"
-
-    @property
-    def label(self) -> str:
-        is_guess = self.state == "replaced" and self.evidence == "words"
-        return "possibly " * is_guess + LABELS[self.state]
 
     def __str__(self) -> str:
         """One line, for a person."""

@@ -1,19 +1,25 @@
-"""Tells whether an episode's files have changed or gone since."""
+"""Tells whether an episode's files have changed or gone since, and what that means for it."""
 
 import hashlib
 import os
 import stat
 from collections.abc import Iterable
+from concurrent import futures
 
 import anyio
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.episodes.derivation import owner_of
 from cognee_memd.episodes.episode import Episode
+from cognee_memd.recall import survival
+from cognee_memd.recall.fates import FATES
+from cognee_memd.recall.survival import Sighting
 
 MAX_HASHED_BYTES = 1 << 20
 MAX_CHECKED_FILES = 8
 DISK_SECONDS = 0.2
+PATIENT_SECONDS = 4.0
 ABSENT = "absent"
 
 
@@ -35,15 +41,30 @@ def fingerprint(path: str) -> str:
         return ABSENT
 
 
-async def mark_files(episodes: Iterable[Episode | None], here: Project) -> None:
-    """Set the state of their files. A stalled disk costs these marks, not the answer."""
-    if with_files := [episode for episode in episodes if episode and episode.files]:
-        with anyio.move_on_after(DISK_SECONDS):
-            await anyio.to_thread.run_sync(read_states, with_files, here, abandon_on_cancel=True)
+async def mark_files(
+    episodes: Iterable[Episode | None], here: Project, patient: bool = False
+) -> None:
+    """Set the state of their files, and the standing that the code gives them.
+
+    A stalled disk costs these marks, not the answer. Only a `patient` caller waits for git.
+    """
+    seen: dict[Episode, Sighting] = {}
+    if with_files := list(dict.fromkeys(each for each in episodes if each and each.files)):
+        with anyio.move_on_after(PATIENT_SECONDS if patient else DISK_SECONDS):
+            await on_disk(read_states, with_files, here, seen)
+    seen = seen.copy()  # an abandoned thread may still be adding to it
+    missing = [each.question for each in seen.values() if not each.kept]
+    jobs = [job for question in missing if (job := FATES.refresh(question, at_once=patient))]
+    if jobs and patient:
+        await on_disk(futures.wait, jobs, PATIENT_SECONDS)
+    for episode, sighting in seen.items():
+        survival.weigh(episode, sighting, FATES.known(sighting.question))
 
 
-def read_states(episodes: list[Episode], here: Project) -> None:
+def read_states(episodes: list[Episode], here: Project, seen: dict[Episode, Sighting]) -> None:
     for episode in episodes:
+        if sighting := survival.look(episode, here):
+            seen[episode] = sighting
         for file in episode.files[:MAX_CHECKED_FILES]:
             root, name = place_now(file.path, episode, here)
             if os.path.isdir(root):

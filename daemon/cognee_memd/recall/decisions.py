@@ -14,10 +14,20 @@ def recent(
     db: Connection, dataset: str, project: str, server: str = "", limit: int = RECENT
 ) -> list[Episode]:
     """Newest first, whatever their standing. `changes.mark_files` then adds what the code says."""
-    seqs = episodes.recent_decisions(db, dataset, project, limit)
-    seqs += episodes.before_discards(db, dataset, project, DISCARDS)
+    seqs = candidates(db, dataset, project, limit, DISCARDS)
     found = loading.distinct(loading.with_successors(db, seqs, server))
     return sorted(filter(is_listed, found), key=lambda episode: -episode.turns[-1].time)
+
+
+def candidates(db: Connection, dataset: str, project: str, limit: int, discards: int) -> list[int]:
+    """The turns that decided something, or whose work may have been thrown away. Newest first."""
+    seqs = episodes.recent_decisions(db, dataset, project, limit)
+    seqs += episodes.before_discards(db, dataset, project, discards)
+    return list(episodes.times_of(db, seqs))
+
+
+def stands(episode: Episode) -> bool:
+    return bool(episode.decision) and episode.standing.holds
 
 
 def is_listed(episode: Episode) -> bool:
@@ -25,7 +35,7 @@ def is_listed(episode: Episode) -> bool:
 
 
 def standing(found: list[Episode]) -> list[Episode]:
-    return [episode for episode in found if episode.decision and episode.standing.holds]
+    return list(filter(stands, found))
 
 
 def dropped(found: list[Episode]) -> list[Episode]:

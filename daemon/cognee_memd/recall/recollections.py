@@ -93,14 +93,24 @@ def heading(item: Recollection, here: Project, full: bool) -> list[str]:
         "pinned" if episode.pinned else "",
         item.label,
     ]
-    if episode.replaced:
-        source.append("REPLACED: the user says that it no longer holds")
-    elif later := episode.successor:
-        source.append(f"possibly replaced on {day(later.first.time)} by {tag(later.id)}")
-    lines = [f"{title} {', '.join(filter(None, source))}"]
+    lines = [f"{title} {', '.join(filter(None, [*source, verdict(episode)]))}"]
+    if why := episode.standing.why:
+        lines.append(f"Why {tag(episode.standing.by)}: {quoted(why, 400 if full else 200)}")
     if episode.correction:
         lines.append(f"User's correction: {quoted(episode.correction, 400 if full else 200)}")
     return lines
+
+
+def verdict(episode: Episode) -> str:
+    """Its standing, unless it simply holds."""
+    standing, later = episode.standing, episode.successor
+    if standing.holds:
+        return ""
+    text = standing.label.upper() if episode.replaced else standing.label
+    if standing.state == "replaced" and standing.by:
+        text += f" on {day(later.first.time)}" if later else ""
+        text += f" by {tag(standing.by)}"
+    return f"{text}: {standing.note}" if standing.note else text
 
 
 def server_source(hit: RemoteHit) -> str:

@@ -112,8 +112,7 @@ class Recall:
         if context := await self._left_off(moment, reader):
             return section.before(context, "prompt")
         recalled, room = await self._related(moment, reader, request)
-        framed = (item.episode for item in recalled if item.form == "full")
-        await changes.mark_files(framed, moment.project)
+        await changes.mark_files((item.episode for item in recalled), moment.project)
         room = min(room, block.MAX_CHARS - block.size(section.text))
         context = block.pack_passages(recalled, moment.project, request.text, room)
         # A host that forgets each prompt's context has not seen them the next time.

@@ -132,6 +132,15 @@ def latest_turns(db: Connection, session: int, limit: int) -> list[int]:
     return [seq for (seq,) in db.execute(query, (session, limit))]
 
 
+def latest_in_project(db: Connection, dataset: str, project: str, limit: int) -> list[int]:
+    rows = db.execute(
+        "SELECT t.seq FROM sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
+        " WHERE s.dataset = ? AND s.project = ? ORDER BY t.time DESC, t.seq DESC LIMIT ?",
+        (dataset, project, limit),
+    )
+    return [seq for (seq,) in rows]
+
+
 def prompt_before(db: Connection, session: int, turn: int | None) -> str | None:
     query = (
         "SELECT prompt FROM turns WHERE session = ? AND seq IS NOT ?"

@@ -29,7 +29,7 @@ DAY = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\w+\.? \w+\.?,? \d{4}")
 DAY_FORMS = ("%Y %m %d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 STRUCK_OUT = re.compile(r"~~.*?~~")
 SUPERSEDED = re.compile(r"(?im)^[-*>_ \t]*super[sc]eded[- ]by\b")  # added under an older status
-RETIRED = re.compile(r"\W*(super[sc]eded|deprecated|obsolete|replaced)\b")
+RETIRED = re.compile(r"\W*(super[sc]eded|deprecated|obsolete|replaced|retired|tried and dropped)\b")
 DECLINED = re.compile(r"\W*(rejected|declined|withdrawn|abandoned|not accepted)\b")
 UNDECIDED = re.compile(r"\W*(propos\w+|draft|pending|deferred|postponed|(?:in|under) \w+)\b")
 SPEAKER = re.compile(r" \((?:user|agent|subagent)\)$")
@@ -155,9 +155,11 @@ def shared_record(blocks: list[Block], turn: TurnLine) -> TurnLine:
         else:
             lines += [markdown.plain(inline) for inline in block.inlines] or [block.source]
     files = [path.strip("` ") for path in sections.pop("Files", [])]
-    # A long decision is cut short in the title, and given whole below.
+    # The title stops short of the reason, and the whole decision is given below.
     prompt = markdown.plain(title.inlines[0])
-    said = (SPEAKER.sub("", line) for lines in sections.values() for line in lines)
+    said = (
+        SPEAKER.sub("", line) for name in ("Decision", "Why") for line in sections.get(name, [])
+    )
     prompt = next((line for line in said if line.startswith(prompt.removesuffix("…"))), prompt)
     body = [
         f"{name}: {SPEAKER.sub('', line)}"

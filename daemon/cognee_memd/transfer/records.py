@@ -17,6 +17,7 @@ from cognee_memd.base.files import replace
 from cognee_memd.domain.export_lines import RECORD_MARK
 from cognee_memd.domain.turns import make_id
 from cognee_memd.episodes.episode import EpisodeJson
+from cognee_memd.episodes.reasons import without_emphasis
 from cognee_memd.text.terminal import one_line
 
 SHARED = "shared"  # the host of a record that came from a teammate's export
@@ -47,6 +48,10 @@ def text(captured: str, limit: int = TEXT_CHARS) -> str:
     return BLOCK_START.sub(r"\1\\\2", WORD.sub(escape, one_line(captured, limit)))
 
 
+def prose(captured: str) -> str:
+    return text(without_emphasis(captured))
+
+
 def code(captured: str) -> str:
     line = one_line(captured, TEXT_CHARS)
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
@@ -54,7 +59,7 @@ def code(captured: str) -> str:
 
 
 def title_of(episode: EpisodeJson) -> str:
-    return episode.decision or episode.trigger or episode.outcome or episode.id
+    return episode.title or episode.id
 
 
 def day_of(episode: EpisodeJson) -> str:
@@ -66,7 +71,7 @@ def id_comment(id: str) -> str:
 
 
 def record(episode: EpisodeJson, level: int = 1) -> str:
-    """Nothing in it depends on the clock or the working tree."""
+    """Nothing in it depends on the clock, or on changes to its files that leave it standing."""
     parts = [f"{'#' * level} {text(title_of(episode), TITLE_CHARS)}", id_comment(episode.id)]
     parts.append("\n".join(f"- {name}: {value}" for name, value in facts(episode)))
     for heading, lines in sections(episode).items():
@@ -82,29 +87,36 @@ def document(project: str, episodes: list[EpisodeJson]) -> str:
 
 def facts(episode: EpisodeJson) -> Iterator[tuple[str, str]]:
     yield "Date", day_of(episode)
-    if episode.replaced:
-        yield "Status", "replaced"
-    elif episode.possibly_replaced_by:
-        yield "Status", f"possibly replaced by {code(episode.possibly_replaced_by)}"
-    elif episode.pinned:
-        yield "Status", "pinned"
+    yield "Status", status_of(episode)
     branch = f", on branch {code(episode.branch)}" if episode.branch else ""
     yield "Source", f"{text(episode.host)}{branch}; {', '.join(map(code, episode.turns))}"
 
 
+def status_of(episode: EpisodeJson) -> str:
+    standing = episode.standing
+    if standing.holds:
+        return "stands, pinned" if episode.pinned else "stands"
+    by = f" by {code(standing.by)}" if standing.state == "replaced" and standing.by else ""
+    return standing.label + by + (f" ({text(standing.note)})" if standing.note else "")
+
+
 def sections(episode: EpisodeJson) -> dict[str, list[str]]:
     def quoted(captured: str) -> list[str]:
-        return [f"> {text(captured)}"] if captured.strip() else []
+        return [f"> {prose(captured)}"] if captured.strip() else []
 
     def joined(*parts: str) -> str:
         return "- " + "; ".join(filter(None, parts))
 
-    reasons = [reason.text for reason in episode.reasons]
+    # An agent explains much else on the way, which is not why this was decided.
+    own = [each for each in episode.reasons if each.text == episode.decision_reason]
+    given = own[:1] + [each for each in episode.reasons if each.by == "user" and each not in own]
+    reasons = [reason.text for reason in given]
     said = [episode.decision, *reasons]
     return {
         "Correction": quoted(episode.correction),
+        "Why it ended": quoted(episode.standing.why),
         "Decision": [] if episode.decision in reasons else quoted(episode.decision),
-        "Why": [f"- {text(reason.text)} ({text(reason.by)})" for reason in episode.reasons],
+        "Why": [f"- {prose(reason.text)} ({text(reason.by)})" for reason in given],
         "Context": [] if episode.trigger in said else quoted(episode.trigger),
         "What failed": [
             joined(

@@ -15,7 +15,7 @@ from cognee_memd.daemon.methods.memories import Found, SearchParams, ShowParams
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
 from cognee_memd.episodes.episode import EpisodeJson
-from cognee_memd.recall import loading
+from cognee_memd.recall import loading, standings
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import browse, browse_injections, turns
@@ -144,7 +144,7 @@ async def session_ids(params: SessionParams, callers: Callers, store: Store) -> 
 async def turn(params: ShowParams, callers: Callers, store: Store) -> TurnPage:
     chosen = await turn_named(params, callers, store)
     episode = await why.episode(params, callers, store)
-    ids = [*episode.turns, episode.possibly_replaced_by]
+    ids = [*episode.turns, episode.standing.by]
     return TurnPage(
         episode,
         await store.read(browse.previews_by_id, chosen.dataset, ids),
@@ -183,10 +183,11 @@ async def files(params: PathParams, callers: Callers, store: Store) -> list[Chan
 
 
 async def file(params: PathParams, callers: Callers, store: Store) -> Page[EpisodeJson]:
-    """From the store alone. `why` would look on the disk, at a path of the page's choosing."""
+    """Only stored paths are looked at on the disk, never one of the page's choosing."""
     scope, end = await scope_of(params, callers, params.project), params.offset + PAGE
     seqs = await store.read(browse.touching, scope, params.path, end + 1)
-    found = await store.read(loading.with_successors, seqs[params.offset : end], scope.server)
+    here = (await callers.identify(params)).project
+    found = await standings.judged(store, seqs[params.offset : end], scope.server, here)
     history = [episode.as_json() for episode in loading.distinct(found)]
     return Page(history, end if len(seqs) > end else None)
 

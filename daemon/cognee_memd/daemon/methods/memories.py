@@ -17,6 +17,9 @@ from cognee_memd.daemon.methods.callers import Callers, session_named
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import MemoryKind, Turn, make_id
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.standing import Standing
+from cognee_memd.recall import standings
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hit
 from cognee_memd.search.ranking import Ranker
@@ -47,6 +50,9 @@ class Found(Struct):
     kind: MemoryKind = "chat"
     source: str = "local"
     taken_back: bool = False
+    standing: Standing = Standing()  # these three are its episode's
+    pinned: bool = False
+    correction: str = ""
 
 
 class ShowParams(CallerParams, kw_only=True):
@@ -71,6 +77,7 @@ class Memory(Struct, kw_only=True):
     replaced: bool = False
     correction: str = ""
     source: str = "local"
+    standing: Standing = Standing()
 
 
 class RememberParams(CallerParams, kw_only=True):
@@ -103,8 +110,9 @@ async def search(
     query = scrub_text(params.query, settings.redactor, MAX_QUERY_CHARS)
     ranked, worth = await ranker.search(query, settings.dataset, caller.project.id, params.limit)
     hits = {hit.turn: hit for hit in ranked}
+    judged = await standings.judged(store, list(hits), settings.server, caller.project)
     local = [
-        found_locally(turn, hits[turn.seq])
+        found_locally(turn, hits[turn.seq], judged.get(turn.seq))
         for turn in await store.read(turns.load, list(hits), with_steps=False)
         if turn.is_visible_from(settings.server)
     ]
@@ -118,7 +126,7 @@ async def search(
     return (local[:sure] + extra + local[sure:])[: params.limit]
 
 
-def found_locally(turn: Turn, hit: Hit) -> Found:
+def found_locally(turn: Turn, hit: Hit, episode: Episode | None) -> Found:
     text = turn.text if len(turn.text) <= WHOLE_TEXT_CHARS and not turn.sayings else ""
     text = "\n".join(filter(None, (text or hit.excerpt(WHOLE_TEXT_CHARS), hit.text)))
     score = round(hit.score, 4)
@@ -132,6 +140,9 @@ def found_locally(turn: Turn, hit: Hit) -> Found:
         turn.host,
         turn.kind,
         taken_back=turn.taken_back,
+        standing=episode.standing if episode else Standing(),
+        pinned=(episode or turn).pinned,
+        correction=(episode or turn).correction,
     )
 
 
@@ -141,10 +152,14 @@ def found_remotely(hit: RemoteHit) -> Found:
 
 
 async def show(params: ShowParams, callers: Callers, store: Store, remote: Remote) -> Memory:
-    settings = (await callers.identify(params)).settings
+    caller = await callers.identify(params)
+    settings = caller.settings
     seq = await store.read(turns.find, params.id, settings.dataset)
     for turn in await store.read(turns.load, [seq] if seq else []):
-        return memory_of(turn)
+        memory = memory_of(turn)
+        for episode in (await standings.judged(store, [turn.seq], "", caller.project)).values():
+            memory.standing = episode.standing
+        return memory
     if await store.read(turns.was_forgotten, params.id):
         raise UserError(f"memory {params.id!r} has been forgotten")
     for hit in await remote.find([params.id], settings) if settings.server else []:

@@ -70,7 +70,7 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
             question, "question", None, await answer(caller, question, params.limit, store, ranker)
         )
 
-    await mark_files([each for each, _ in found], place.project)
+    await mark_files([each for each, _ in found], place.project, patient=True)
     explained = [Explanation(**asdict(each.as_json()), match=match) for each, match in found]
     if place.line is None:
         return Why(place.path, "file", None, explained)
@@ -96,7 +96,7 @@ async def answer(
         }
     reader = selection.Reader(0, settings.dataset, project.id, settings.server)
     recalled, _ = await store.read(prompts.for_prompt, reader, request, shelves)
-    await mark_files((item.episode for item in recalled[:limit]), project)
+    await mark_files((item.episode for item in recalled[:limit]), project, patient=True)
     return [
         Explanation(
             **asdict(item.episode.as_json()),
@@ -114,7 +114,7 @@ async def episode(params: ShowParams, callers: Callers, store: Store) -> Episode
     found = await store.read(loading.episode_holding, seq) if seq else None
     if found is None:
         raise unknown([params.id])
-    await mark_files([found], caller.project)
+    await mark_files([found], caller.project, patient=True)
     return found.as_json()
 
 

@@ -1,4 +1,4 @@
-// Pin, correct, mark as replaced and forget.
+// Pin, correct, retire and forget.
 
 import { call } from "./api.js";
 import { ask, askToForget, toast } from "./dialogs.js";
@@ -15,7 +15,7 @@ export function toolbar(turn, others = 0) {
     mark(
       "mark_replaced",
       { id, replaced: !replaced },
-      replaced ? "It holds again." : "Marked as replaced.",
+      replaced ? "It holds again." : "Retired.",
     );
   const leave = () => location.replace(href("timeline"));
   const stays = others > 0 && `The rest of the episode (${count(others, "turn")}) stays.`;
@@ -24,7 +24,7 @@ export function toolbar(turn, others = 0) {
     turn.source === "local" && [
       action("pin", pinned ? "Unpin" : "Pin", pin),
       action("correct", correction ? "Edit correction" : "Correct", () => askForCorrection(turn)),
-      action("replaced", replaced ? "Still holds" : "Mark as replaced", replace),
+      action("replaced", replaced ? "Still holds" : "Retire", replace),
     ],
     action("forget", "Forget", () => askToForget([id], turnTitle(turn), leave, stays)),
   );

@@ -44,11 +44,16 @@ export function origin({ project, branch, host }) {
   return [project && h("b", project), branch && h("code", branch), hostName(host)];
 }
 
-export function marks({ pinned, correction, replaced }) {
+export function capitalised(text) {
+  return text[0].toUpperCase() + text.slice(1);
+}
+
+export function marks({ pinned, correction, replaced, standing }) {
+  const ended = standing ? standing.state !== "stands" && standing.label : replaced && "retired";
   return [
     pinned && badge("accent", "Pinned"),
     correction && badge("good", "Corrected"),
-    replaced && badge("warn", "Replaced"),
+    ended && badge("warn", capitalised(ended)),
   ];
 }
 

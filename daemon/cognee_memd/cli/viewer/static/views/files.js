@@ -60,7 +60,6 @@ function episodeCard(episode) {
     reason ? h("blockquote.clamp", reason.text) : h("p.clamp.muted", outcome),
     facts(
       marks(episode),
-      !episode.replaced && episode.possibly_replaced_by && badge("warn", "Possibly replaced"),
       moment(episode.time),
       origin(episode),
       attempts.length > 0 && badge("bad", count(attempts.length, "failed attempt")),

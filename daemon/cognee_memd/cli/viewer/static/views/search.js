@@ -32,7 +32,7 @@ function resultCard({ found, turn }, wanted) {
     highlight(turn?.prompt || found.text, wanted),
     turn?.prompt && rest(found.text, turn.prompt, wanted),
     facts(
-      turn ? marks(turn) : badge("accent", "From the server"),
+      turn ? marks(found) : badge("accent", "From the server"),
       moment(found.time),
       origin(turn ?? found),
     ),

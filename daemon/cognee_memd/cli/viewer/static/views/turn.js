@@ -29,7 +29,7 @@ export async function turn({ id = "" }) {
       toolbar(memory, sources.length - 1),
     ),
     memory.correction && correctionNote(memory),
-    standing(memory, episode, turns[episode.possibly_replaced_by]),
+    standing(episode.standing, turns[episode.standing.by]),
     (episode.turns.length > 1 || memory.answer || memory.steps.length > 0) &&
       story(episode, turns[id].project_id),
     section(
@@ -59,14 +59,14 @@ function fromServer(memory) {
   ];
 }
 
-function standing(memory, { replaced }, later) {
-  if (!replaced && !later) return null;
-  const what = memory.replaced ? "this" : "another turn of this episode";
+function standing({ state, label, note, why }, later) {
+  if (state === "stands") return null;
   return h(
     "section.note.warn",
-    h("h2.label", replaced ? "Replaced" : "Possibly replaced"),
-    replaced && h("p", `You marked ${what} as no longer holding. Agents are told so.`),
-    later && h("p", "A later decision: ", laterLink(later)),
+    h("h2.label", parts.capitalised(label)),
+    note && h("p", `${parts.capitalised(note)}. Agents are told so.`),
+    why && h("blockquote", why),
+    later && h("p", state === "replaced" ? "A later decision: " : "See: ", laterLink(later)),
   );
 }
 
