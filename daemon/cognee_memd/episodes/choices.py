@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 
 from cognee_memd.base import fitted
 from cognee_memd.domain.events import Saying
+from cognee_memd.episodes import reasons
 from cognee_memd.text import prose, wording
 
 Voice = Literal["user", "paste", "remark", "answer"]
 
-BAR = -0.6  # log-odds; docs/decisions.md has what it costs
-NEXT_REASON_BAR = -0.5  # for the sentence after a choice to count as its reason
+BAR = -0.9  # log-odds; docs/decisions.md has what it costs
+REASON_BAR = 0.0  # for words with no "because" to count as a choice's reason
 MAX_TYPED_CHARS = 1_500  # a longer prompt is mostly pasted
 MAX_CHOICE_CHARS = 450
 MAX_SENTENCES = 200  # the first and the last of a longer turn
@@ -34,9 +35,16 @@ KINDS = {
     ),
     "(meant)": re.compile(r"\b(?:deliberate|intentional|by design|design (?:choice|decision))"),
     "(hedge)": re.compile(
-        r"\b(?:could|might|maybe|i'd|recommend\w*|suggest\w*|options|either|probably|want me)\b"
+        r"\b(?:could|might|maybe|i'd|recommend\w*|suggest\w*|options|either|probably|want me"
+        r"|think(?:ing)?|wonder\w*|feel like)\b"
     ),
 }
+ALTERNATIVE = re.compile(r"\b(?:instead|rather than)\b", re.IGNORECASE)
+# A question, a lead-in, the tail of another sentence, or mere tidying up.
+NO_CHOICE = re.compile(
+    r"[?？](?:\s|$)|:$|^(?:—|(?:so|otherwise|because)\b)|\b(?:unused|no longer (?:needed|used))\b",
+    re.IGNORECASE,
+)
 
 
 class Choice(NamedTuple):
@@ -60,19 +68,37 @@ def choices_in(said: Sequence[Saying], changed_files: bool) -> Iterator[Choice]:
             pairs += [(saying, *pair) for pair in zip_longest(cut, cut[1:])]
     del pairs[MAX_SENTENCES // 2 : max(MAX_SENTENCES // 2, len(pairs) - MAX_SENTENCES // 2)]
     for saying, sentence, following in pairs:
-        text, kinds = sentence.text, kinds_in(sentence.text)
-        if "(hedge)" in kinds or text.endswith(("?", "？", ":")) or len(text) > MAX_CHOICE_CHARS:
+        text, voice = sentence.text, voice_of(saying)
+        if NO_CHOICE.search(text) or "(hedge)" in kinds_in(text) or len(text) > MAX_CHOICE_CHARS:
             continue
-        if "(cause)" in kinds or wording.odds("reason", text) > NEXT_REASON_BAR:
-            reason = text
-        elif "(act)" in kinds and sentence.shape == "prose" and explains(following):
-            reason = following.text
-        else:
+        if not (reason := reason_for(sentence, following, voice)):
             continue
         whole = text if reason == text else f"{text} {reason}"
-        weights, found = fitted.weights("choice"), cues(whole, voice_of(saying), changed_files)
-        by: Literal["user", "agent"] = "user" if voice_of(saying) == "user" else "agent"
-        yield Choice(text, reason, by, sum(weights.get(cue, 0.0) for cue in found))
+        weights = fitted.weights("choice")
+        odds = sum(weights.get(cue, 0.0) for cue in cues(whole, voice, changed_files))
+        if is_outright(text, voice, odds):
+            yield Choice(text, reason, "user" if voice == "user" else "agent", odds)
+
+
+def reason_for(sentence: prose.Sentence, following: prose.Sentence | None, voice: Voice) -> str:
+    """The sentence itself, or the next."""
+    text, kinds = sentence.text, kinds_in(sentence.text)
+    if "(cause)" in kinds or (voice == "user" and wording.odds("reason", text) > REASON_BAR):
+        return text
+    if following and "(act)" in kinds and sentence.shape == following.shape == "prose":
+        explains = wording.odds("reason", following.text) > REASON_BAR
+        return following.text if explains and not NO_CHOICE.search(following.text) else ""
+    return ""
+
+
+def is_outright(text: str, voice: Voice, odds: float) -> bool:
+    """Most sentences with a reason only explain. These say what was done, or what was not."""
+    if voice == "remark":  # nearly always the next small step
+        return bool(ALTERNATIVE.search(text))
+    claim = reasons.claim(text)
+    if "(act)" in kinds_in(claim) or reasons.force([claim]) or wording.BECAUSE.search(text):
+        return True
+    return bool(ALTERNATIVE.search(text)) or (voice == "answer" and odds > 0)
 
 
 def can_decide(saying: Saying, changed_files: bool) -> bool:
@@ -82,12 +108,6 @@ def can_decide(saying: Saying, changed_files: bool) -> bool:
     if saying.speaker == "subagent" or saying.refused or saying.occasion == "dialog":
         return False
     return changed_files or saying.occasion in ("plan", "commit")
-
-
-def explains(sentence: prose.Sentence | None) -> bool:
-    if sentence is None or sentence.shape != "prose" or sentence.text.endswith(("?", "？")):
-        return False
-    return wording.odds("reason", sentence.text) > NEXT_REASON_BAR
 
 
 def voice_of(saying: Saying) -> Voice:

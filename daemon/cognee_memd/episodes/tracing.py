@@ -186,7 +186,8 @@ def replaces(later: Outline, earlier: Outline) -> bool:
     alike = shared >= 2 and 2 * shared >= fewer and 3 * shared >= more
     if later.force != "reversal":
         return alike and bool(old - new and new - old) and (bool(later.force) or 2 * shared >= more)
-    if old & set(later.given_up) - set(earlier.given_up):
+    # "Replace the cart icon" gives up an icon, and not the cart.
+    if 2 * len(old & set(later.given_up) - set(earlier.given_up)) > len(later.given_up):
         named = shared > 0 and (same_files or len(new) <= 3 or 2 * shared >= fewer)
         return named and fewer <= PLAIN_SUBJECT_TERMS
     if later.statement == earlier.statement or (earlier.force == "reversal" and new <= old):
