@@ -12,17 +12,19 @@ from cognee_memd.text import prose, wording
 
 Voice = Literal["user", "paste", "remark", "answer"]
 
-BAR = -0.9  # log-odds; docs/decisions.md has what it costs
+BAR = -0.55  # log-odds; docs/decisions.md has what it costs
 REASON_BAR = 0.0  # for words with no "because" to count as a choice's reason
 MAX_TYPED_CHARS = 1_500  # a longer prompt is mostly pasted
+ASIDE_CHARS = 60
+POINT_ODDS = 0.5
 MAX_CHOICE_CHARS = 450
 MAX_SENTENCES = 200  # the first and the last of a longer turn
 
 # Each kind of wording is one cue, so that a rare verb gains from the examples of a common one.
 KINDS = {
     "(cause)": re.compile(
-        r"\b(?:because|since|so that|due to|otherwise|to (?:avoid|prevent|keep|ensure|match)"
-        r"|avoids?|prevents?|ensur\w+|so (?:the|it|we|they|each))\b|, (?:so|as) "
+        r"\b(?:because|since(?! v?\d)|so that|due to|otherwise|avoids|prevents|ensures"
+        r"|to (?:avoid|prevent|keep|ensure|match)|so (?:the|it|we|they|each))\b|, (?:so|as) "
     ),
     "(contrast)": re.compile(r"\b(?:instead|rather than|in favou?r of|no longer)\b|\w, not \w"),
     "(act)": re.compile(
@@ -40,9 +42,16 @@ KINDS = {
     ),
 }
 ALTERNATIVE = re.compile(r"\b(?:instead|rather than)\b", re.IGNORECASE)
+AFTERWORD = re.compile(r"[,;:—–-] (?:\S+ ){3}")  # "keep it at 8, the proxy refuses more"
+# What we did, or a number that holds. The weights tell these from a report of trouble.
+SETTLED = re.compile(
+    r"^we(?: \w+ed|'re \w+ing)\b|\b(?:is|are|at|to|for) (?:\d|(?:one|two|three|four|five|ten)\b)",
+    re.IGNORECASE,
+)
 # A question, a lead-in, the tail of another sentence, or mere tidying up.
 NO_CHOICE = re.compile(
-    r"[?？](?:\s|$)|:$|^(?:—|(?:so|otherwise|because)\b)|\b(?:unused|no longer (?:needed|used))\b",
+    r"[?？](?:\s|$)|:$|^(?:—|(?:so|otherwise|because|can we)\b)"
+    r"|\b(?:unused|no longer (?:needed|used))\b",
     re.IGNORECASE,
 )
 
@@ -76,17 +85,22 @@ def choices_in(said: Sequence[Saying], changed_files: bool) -> Iterator[Choice]:
         whole = text if reason == text else f"{text} {reason}"
         weights = fitted.weights("choice")
         odds = sum(weights.get(cue, 0.0) for cue in cues(whole, voice, changed_files))
-        if is_outright(text, voice, odds):
+        # In a prompt that says little else, the choice is the point.
+        is_point = voice == "user" and len(saying.text) <= len(whole) + ASIDE_CHARS
+        if is_outright(text, voice, odds) or (is_point and SETTLED.search(text)):
+            odds += POINT_ODDS * is_point
             yield Choice(text, reason, "user" if voice == "user" else "agent", odds)
 
 
 def reason_for(sentence: prose.Sentence, following: prose.Sentence | None, voice: Voice) -> str:
     """The sentence itself, or the next."""
     text, kinds = sentence.text, kinds_in(sentence.text)
-    if "(cause)" in kinds or (voice == "user" and wording.odds("reason", text) > REASON_BAR):
+    is_terse = voice == "user" and AFTERWORD.search(text)
+    if "(cause)" in kinds or (is_terse and wording.odds("reason", text) > REASON_BAR):
         return text
     if following and "(act)" in kinds and sentence.shape == following.shape == "prose":
-        explains = wording.odds("reason", following.text) > REASON_BAR
+        is_next_item = following.text.startswith("**")
+        explains = not is_next_item and wording.odds("reason", following.text) > REASON_BAR
         return following.text if explains and not NO_CHOICE.search(following.text) else ""
     return ""
 
@@ -95,7 +109,8 @@ def is_outright(text: str, voice: Voice, odds: float) -> bool:
     """Most sentences with a reason only explain. These say what was done, or what was not."""
     if voice == "remark":  # nearly always the next small step
         return bool(ALTERNATIVE.search(text))
-    claim = reasons.claim(text)
+    cause = KINDS["(cause)"].search(text, 1)
+    claim = text[: cause.start()] if cause else text
     if "(act)" in kinds_in(claim) or reasons.force([claim]) or wording.BECAUSE.search(text):
         return True
     return bool(ALTERNATIVE.search(text)) or (voice == "answer" and odds > 0)

@@ -179,11 +179,17 @@ def replaces(later: Outline, earlier: Outline) -> bool:
         return False
     if only_tests(later) and not only_tests(earlier):
         return False
+    # Chores are asked for again and again in like words, and none replaces the last.
+    if not (later.decision or later.force == "reversal"):
+        return False
+    if not (earlier.decision or earlier.asks) and len(earlier.subject) > PLAIN_SUBJECT_TERMS:
+        return False
     same_files = bool(set(later.files) & set(earlier.files))
     new, old = set(later.subject), set(earlier.subject)
     shared = sum(not is_quantity(term) for term in new & old)
     fewer, more = sorted((len(new), len(old)))
     alike = shared >= 2 and 2 * shared >= fewer and 3 * shared >= more
+    alike = alike and (same_files or not (later.files and earlier.files))
     if later.force != "reversal":
         return alike and bool(old - new and new - old) and (bool(later.force) or 2 * shared >= more)
     # "Replace the cart icon" gives up an icon, and not the cart.
