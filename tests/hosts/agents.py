@@ -49,8 +49,12 @@ class Claude(Agent):
     host, program, full_context = "claude-code", "claude", 990_000
 
     def configure(self):
-        projects = {str(self.project): {"hasTrustDialogAccepted": True}}
-        (self.home / ".claude.json").write_text(json.dumps({"projects": projects}))
+        answered = {
+            "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["scripted"]},
+        }
+        (self.home / ".claude.json").write_text(json.dumps(answered))
         return claude_environment(self.model)
 
     def prompt_arguments(self, prompt, resume=False):
@@ -79,12 +83,17 @@ model_provider = "scripted"
 model_auto_compact_token_limit = 90000
 sandbox_mode = "danger-full-access"
 check_for_update_on_startup = false
+disable_paste_burst = true
+
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
 
 [analytics]
 enabled = false
 
 [features]
 plugins = false
+default_mode_request_user_input = true
 
 [model_providers.scripted]
 name = "scripted"

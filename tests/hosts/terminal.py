@@ -1,0 +1,48 @@
+"""Runs an interactive program under a tmux server of its own, and types as a user would."""
+
+import subprocess
+from contextlib import contextmanager
+
+from tests.harness import wait_for
+
+
+class Terminal:
+    def __init__(self, folder, env):
+        self.folder, self.env = folder, env | {"LANG": "C.UTF-8"}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.tmux("kill-server", check=False)
+
+    def tmux(self, *arguments, check=True):
+        # The socket's name is relative because a scratch folder can be too deep for an address.
+        command = ["tmux", "-S", "tmux.sock", "-f", "/dev/null", *map(str, arguments)]
+        options = {"cwd": self.folder, "env": self.env, "capture_output": True, "text": True}
+        return subprocess.run(command, check=check, **options).stdout
+
+    def open(self, command, cwd):
+        self.tmux("new-session", "-d", "-x", 200, "-y", 100, "-c", cwd, "env", *command)
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p", "-J", check=False)
+
+    def until(self, condition):
+        try:
+            return wait_for(condition, seconds=15, every=0.1)
+        except AssertionError as error:
+            raise AssertionError(f"{error}; the screen:\n{self.screen().rstrip()}") from None
+
+    def see(self, text):
+        self.until(lambda: text in self.screen())
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def enter(self, text):
+        """An Enter that arrives together with the text would be taken for part of a paste."""
+        before = self.screen().count(text)
+        self.press("-l", text)
+        self.until(lambda: self.screen().count(text) > before)
+        self.press("Enter")
