@@ -2,9 +2,11 @@
 
 import json
 import subprocess
+from contextlib import contextmanager
 
 from tests.hosts.model import Call, claude_environment
 from tests.hosts.programs import program
+from tests.hosts.terminal import Terminal
 
 RUN_SECONDS = 100
 
@@ -44,9 +46,19 @@ class Agent:
         assert not self.model.script, f"the agent stopped early:\n{output}"
         return output
 
+    @contextmanager
+    def interactive(self, *arguments, **env):
+        """A new chat in a terminal, ready for its first prompt."""
+        with Terminal(self.home, self.env | env) as terminal:
+            terminal.open([program(self.program), *self.chat_arguments, *arguments], self.project)
+            terminal.see(self.ready)
+            yield terminal
+
 
 class Claude(Agent):
     host, program, full_context = "claude-code", "claude", 990_000
+    chat_arguments = ("--permission-mode", "default", "--allowedTools", "Bash")
+    ready = "manual mode on"
 
     def configure(self):
         answered = {
@@ -74,6 +86,8 @@ class Claude(Agent):
 
 class Codex(Agent):
     host, program, full_context = "codex", "codex", 99_000
+    chat_arguments = ("--no-daemon",)  # its shared server would outlive the test
+    ready = "GPT-5.5 default"
 
     def configure(self):
         (self.home / ".codex").mkdir(exist_ok=True)
@@ -122,6 +136,8 @@ trust_level = "trusted"
 
 class OpenCode(Agent):
     host, program, full_context = "opencode", "opencode", 99_000
+    chat_arguments = ()
+    ready = "Ask anything"
 
     def configure(self):
         folder = self.home / ".config/opencode"

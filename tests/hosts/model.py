@@ -114,9 +114,10 @@ def text_of(request):
 
 
 def is_a_step(request):
-    """Not a title or a summary. Claude Code offers its tools to the summariser too."""
+    """Not a title or a summary. Claude Code and Codex offer tools with those too."""
     # Not the last message alone: a notice of tools that connected late can follow the instruction.
-    return bool(request.get("tools")) and "Respond with TEXT ONLY" not in text_of(request)
+    asides = ("Respond with TEXT ONLY", '"thread_source":"thread_title"')
+    return bool(request.get("tools")) and not any(aside in text_of(request) for aside in asides)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -126,7 +127,10 @@ class Handler(BaseHTTPRequestHandler):
         if events is None:
             self.send_error(404)
             return
-        reply = self.server.reply_to(json.loads(body))
+        request = json.loads(body)
+        reply = self.server.reply_to(request)
+        if callable(reply):
+            reply = reply(request)
         if isinstance(reply, Hang):
             self.server.hanging.set()
             self.server.closing.wait()
@@ -146,7 +150,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """`script` holds a Say, Call or Hang per request, or a list of Calls to make in parallel."""
+    """`script` holds a reply per request: a Say, Call or Hang, a list of Says and Calls to give
+    at once, or a function of the request that returns one of those.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)

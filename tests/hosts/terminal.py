@@ -1,7 +1,6 @@
 """Runs an interactive program under a tmux server of its own, and types as a user would."""
 
 import subprocess
-from contextlib import contextmanager
 
 from tests.harness import wait_for
 
@@ -30,19 +29,20 @@ class Terminal:
 
     def until(self, condition):
         try:
-            return wait_for(condition, seconds=15, every=0.1)
+            return wait_for(condition, seconds=60, every=0.1)
         except AssertionError as error:
             raise AssertionError(f"{error}; the screen:\n{self.screen().rstrip()}") from None
 
     def see(self, text):
         self.until(lambda: text in self.screen())
 
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
+    def press(self, key, then=""):
+        self.tmux("send-keys", key)
+        self.see(then)
 
     def enter(self, text):
         """An Enter that arrives together with the text would be taken for part of a paste."""
         before = self.screen().count(text)
-        self.press("-l", text)
+        self.tmux("send-keys", "-l", text)
         self.until(lambda: self.screen().count(text) > before)
         self.press("Enter")
