@@ -13,35 +13,43 @@ from tests.hosts.model import Say
 pytestmark = pytest.mark.hosts
 
 
-def test_claude_code(home, launch, tmp_path):
+def test_claude_code(home, launch, tmp_path, subtests):
     claude = launch(Claude)
 
     said = conversations.with_claude_code(claude, home)
 
-    assert_stored(home, said)
-    assert_imported(home.path / ".claude/projects", tmp_path, said)
-    assert_handed_to_the_next_chat(claude, home, said)
+    with subtests.test("live"):
+        assert_stored(home, said)
+    with subtests.test("imported"):
+        assert_imported(home.path / ".claude/projects", tmp_path, said)
+    with subtests.test("handed over"):
+        assert_handed_to_the_next_chat(claude, home, said)
 
 
-def test_codex(home, launch, tmp_path):
+def test_codex(home, launch, tmp_path, subtests):
     codex = launch(Codex)
 
     said = conversations.with_codex(codex, home)
 
     # No hook of Codex tells of a remark. Its transcript does.
     heard = [[words for words in turn if words.occasion != "remark"] for turn in said]
-    assert_stored(home, heard)
-    assert_imported(home.path / ".codex/sessions", tmp_path, said)
-    assert_handed_to_the_next_chat(codex, home, heard)
+    with subtests.test("live"):
+        assert_stored(home, heard)
+    with subtests.test("imported"):
+        assert_imported(home.path / ".codex/sessions", tmp_path, said)
+    with subtests.test("handed over"):
+        assert_handed_to_the_next_chat(codex, home, heard)
 
 
-def test_opencode(home, launch):
+def test_opencode(home, launch, subtests):
     opencode = launch(OpenCode)
 
     said = conversations.with_opencode(opencode, home)
 
-    assert_stored(home, said)
-    assert_handed_to_the_next_chat(opencode, home, said)
+    with subtests.test("live"):
+        assert_stored(home, said)
+    with subtests.test("handed over"):
+        assert_handed_to_the_next_chat(opencode, home, said)
 
 
 def stored_in(home):
