@@ -27,6 +27,8 @@ const MAX_SOCKET_PATH_BYTES = 100
  * @property {boolean} [started]
  * @property {string} [turn] the id of the prompt being answered
  * @property {string} [answer] the turn's latest text
+ * @property {string} [answeredIn] the id of the message that holds that text
+ * @property {string} [calledIn] the id of the latest message with a tool call
  * @property {boolean} [compacting]
  * @property {Promise<string>} [briefing] context from the chat's start or last compaction
  * @property {string} [recalled]
@@ -198,11 +200,12 @@ export async function CogneeMemd({ directory, client }, options) {
       }
     },
 
-    async "experimental.text.complete"({ sessionID }, { text }) {
+    async "experimental.text.complete"({ sessionID, messageID }, { text }) {
       const chat = chatOf(sessionID)
       if (chat.id !== sessionID || chat.compacting) return
       // Nothing says which text is the last. The daemon drops the remark that the answer repeats.
       chat.answer = text
+      chat.answeredIn = messageID
       if (chat.turn && text.trim()) void send(chat, "Remark", { text })
     },
 
@@ -221,6 +224,7 @@ export async function CogneeMemd({ directory, client }, options) {
         // A tool that fails skips `tool.execute.after`.
         const { part } = event.properties
         const chat = chats.get(part.sessionID)
+        if (chat?.id === part.sessionID && part.type === "tool") chat.calledIn = part.messageID
         if (chat?.turn && part.type === "tool" && part.state.status === "error") {
           const call = { tool: part.tool, call_id: part.callID, args: part.state.input }
           await send(chat, "PostToolUse", { ...call, output: part.state.error, ok: false, ran: false })
@@ -233,7 +237,8 @@ export async function CogneeMemd({ directory, client }, options) {
           chat.briefing = send(chat, "SessionStart", { source: "compact" }, deadline)
           chat.started = true
         } else if (chat.turn) {
-          void send(chat, "Stop", { text: chat.answer })
+          // Text that came with a call is a remark, even if the user stopped the turn there.
+          void send(chat, "Stop", { text: chat.answeredIn === chat.calledIn ? "" : chat.answer })
           chat.turn = undefined
         }
         chat.compacting = false

@@ -88,11 +88,17 @@ def said_in_call(tool: str, arguments: object, response: object) -> list[Saying]
             text = response if isinstance(response, str) else as_json(response)
             given = msgspec.json.decode(text, type=Answers).answers
             return dialog(
-                (asked.question, "\n".join(a.removeprefix("user_note: ") for a in chosen.answers))
+                (asked.question, words_of(chosen.answers))
                 for asked in msgspec.convert(arguments, Questions).questions
                 if (chosen := given.get(asked.id))
             )
     return []
+
+
+def words_of(answers: list[str]) -> str:
+    """To type an answer of their own, the user must pick a last option that Codex adds."""
+    own = [answer for answer in answers if answer != "None of the above"] or answers
+    return "\n".join(answer.removeprefix("user_note: ") for answer in own)
 
 
 def parse(payload: Payload) -> Event | None:
