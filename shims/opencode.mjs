@@ -29,6 +29,7 @@ const MAX_SOCKET_PATH_BYTES = 100
  * @property {string} [answer] the turn's latest text
  * @property {string} [answeredIn] the id of the message that holds that text
  * @property {string} [calledIn] the id of the latest message with a tool call
+ * @property {string} [streaming] the id of the text that the model is writing
  * @property {boolean} [compacting]
  * @property {Promise<string>} [briefing] context from the chat's start or last compaction
  * @property {string} [recalled]
@@ -149,6 +150,22 @@ export async function CogneeMemd({ directory, client }, options) {
     return context ?? ""
   }
 
+  /**
+   * Sends each text as it ends: one that Esc cuts short skips `experimental.text.complete`.
+   * Nothing says which text is the last, so the daemon drops the remark that the answer repeats.
+   * @param {Chat} chat @param {import("@opencode-ai/sdk").Part} part
+   */
+  function follow(chat, part) {
+    if (part.type === "tool") chat.calledIn = part.messageID
+    if (part.type !== "text" || !part.time || part.synthetic) return
+    if (!part.time.end) {
+      if (chat.turn && !chat.compacting) chat.streaming = part.id
+    } else if (chat.streaming === part.id) {
+      chat.streaming = undefined
+      if (part.text.trim()) void send(chat, "Remark", { text: part.text })
+    }
+  }
+
   return guarded({
     async config(config) {
       const command = [options.python, "-I", "-m", "cognee_memd", "mcp"]
@@ -203,10 +220,8 @@ export async function CogneeMemd({ directory, client }, options) {
     async "experimental.text.complete"({ sessionID, messageID }, { text }) {
       const chat = chatOf(sessionID)
       if (chat.id !== sessionID || chat.compacting) return
-      // Nothing says which text is the last. The daemon drops the remark that the answer repeats.
       chat.answer = text
       chat.answeredIn = messageID
-      if (chat.turn && text.trim()) void send(chat, "Remark", { text })
     },
 
     async "experimental.session.compacting"({ sessionID }) {
@@ -221,10 +236,10 @@ export async function CogneeMemd({ directory, client }, options) {
         const { id, parentID } = event.properties.info
         chats.set(id, parentID ? chatOf(parentID) : chatOf(id, "startup"))
       } else if (event.type === "message.part.updated") {
-        // A tool that fails skips `tool.execute.after`.
         const { part } = event.properties
         const chat = chats.get(part.sessionID)
-        if (chat?.id === part.sessionID && part.type === "tool") chat.calledIn = part.messageID
+        if (chat?.id === part.sessionID) follow(chat, part)
+        // A tool that fails skips `tool.execute.after`.
         if (chat?.turn && part.type === "tool" && part.state.status === "error") {
           const call = { tool: part.tool, call_id: part.callID, args: part.state.input }
           await send(chat, "PostToolUse", { ...call, output: part.state.error, ok: false, ran: false })

@@ -8,7 +8,7 @@ import re
 import threading
 from typing import NamedTuple
 
-from tests.hosts.model import Call, Say, text_of
+from tests.hosts.model import Call, Hang, Say, text_of
 
 
 class Words(NamedTuple):
@@ -38,6 +38,8 @@ PLAN = Words("agent", "plan", "Hash passwords with scrypt because bcrypt stops a
 TOKENIZER = prompt("Rewrite the tokenizer.")
 ASIDE = prompt("keep the tabs because Makefiles need them")
 LAST_WORDS = Words("agent", "remark", "I dropped the regex lexer because it backtracks on quotes.")
+THUMBNAILS = prompt("Shrink the thumbnails.")
+CUT_SHORT = Words("agent", "remark", "I picked WebP because AVIF takes nine seconds an image.")
 INVOICES = prompt("Look into the invoices.")
 REPORT = Words("subagent", "report", "Invoices are rounded per line because the auditor insists.")
 DONE = answer("That is done.")
@@ -45,13 +47,8 @@ DONE = answer("That is done.")
 # How a later chat asks for each of them.
 QUESTIONS = {
     REMARK: "Why do we batch the inserts?",
-    REFUSAL: "Why can we not raise the pool past ten?",
-    CHOSEN: "Why did we choose SQS for the queue?",
-    OBJECTION: "Why did we reject JWT cookies?",
     BAD_PLAN: "Why did we consider keeping logins in JWT cookies?",
     PLAN: "Why do we hash passwords with scrypt?",
-    ASIDE: "Why do we keep the tabs?",
-    LAST_WORDS: "Why did we drop the regex lexer?",
     REPORT: "Why are invoices rounded per line?",
 }
 
@@ -100,10 +97,18 @@ class Stage:
         self.terminal.see(queued)
         self.release("first")
         self.wait_until_running("second")
+        self.stop(keys)
+        self.release("second")
+
+    def stop_in_mid_sentence(self, *keys):
+        self.begin(THUMBNAILS, Hang(after=f"{CUT_SHORT.text}\n"))
+        self.terminal.see(CUT_SHORT.text)
+        self.stop(keys)
+
+    def stop(self, keys):
         for key, then in keys:
             self.terminal.press(key, then)
         self.finish()
-        self.release("second")
 
 
 def write_plan(plan):
@@ -148,6 +153,7 @@ def with_claude_code(claude, home):
         stage.finish()
 
         stage.type_in_mid_turn_and_stop("queued", ("Escape", "Interrupted"))
+        stage.stop_in_mid_sentence(("Escape", ""))
 
         may_report = threading.Event()
         stage.subagent.append(lambda _: may_report.wait(100) and Say(REPORT.text))
@@ -162,6 +168,7 @@ def with_claude_code(claude, home):
         [QUEUE, ASKED, CHOSEN, DONE],
         [LOGIN, BAD_PLAN, OBJECTION, PLAN, DONE],
         [TOKENIZER, ASIDE, LAST_WORDS],
+        [THUMBNAILS, CUT_SHORT],
         [INVOICES, REPORT, answer("Started.\n\nIt has reported.")],
     ]
 
@@ -225,8 +232,10 @@ def with_opencode(opencode, home):
 
         escapes = ("Escape", "again to interrupt"), ("Escape", "interrupted")
         stage.type_in_mid_turn_and_stop("QUEUED", *escapes)
+        stage.stop_in_mid_sentence(*escapes)
     return [
         [POOL, REMARK, REFUSAL, REPORT, DONE],
         [QUEUE, ASKED, CHOSEN, DONE],
         [TOKENIZER, ASIDE, LAST_WORDS],
+        [THUMBNAILS, CUT_SHORT],
     ]

@@ -31,8 +31,11 @@ class Call:
     namespace: str | None = None  # Codex groups some of its tools
 
 
+@dataclass
 class Hang:
-    """Never answer, so that the agent can be killed in the middle of a turn."""
+    """Never finish the answer, so that the agent can be stopped in the middle of a turn."""
+
+    after: str = ""  # what is streamed first
 
 
 def new_id(prefix):
@@ -131,19 +134,26 @@ class Handler(BaseHTTPRequestHandler):
         reply = self.server.reply_to(request)
         if callable(reply):
             reply = reply(request)
-        if isinstance(reply, Hang):
-            self.server.hanging.set()
-            self.server.closing.wait()
-            return
         with suppress(ConnectionError):
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
-            self.end_headers()
-            for event in events(reply if isinstance(reply, list) else [reply]):
-                name = f"event: {event['type']}\n" if "type" in event else ""
-                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+            if isinstance(reply, Hang):
+                if reply.after:
+                    self.stream(events([Say(reply.after)]), until=reply.after)
+                self.server.hanging.set()
+                self.server.closing.wait()
+                return
+            self.stream(events(reply if isinstance(reply, list) else [reply]))
             if events is chat_events:
                 self.wfile.write(b"data: [DONE]\n\n")
+
+    def stream(self, events, until=None):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in events:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+            if until in strings_in(event):
+                return
 
     def log_message(self, *_):
         pass
