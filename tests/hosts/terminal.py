@@ -27,9 +27,9 @@ class Terminal:
     def screen(self):
         return self.tmux("capture-pane", "-p", "-J", check=False)
 
-    def until(self, condition):
+    def until(self, condition, every=0.1):
         try:
-            return wait_for(condition, seconds=60, every=0.1)
+            return wait_for(condition, seconds=60, every=every)
         except AssertionError as error:
             raise AssertionError(f"{error}; the screen:\n{self.screen().rstrip()}") from None
 
@@ -39,6 +39,11 @@ class Terminal:
     def press(self, key, then=""):
         self.tmux("send-keys", key)
         self.see(then)
+
+    def confirm(self, choice):
+        """A dialog that has only just opened can ignore Enter, so it is pressed until it closes."""
+        self.see(choice)
+        self.until(lambda: choice not in self.screen() or self.press("Enter"), every=1)
 
     def enter(self, text):
         """An Enter that arrives together with the text would be taken for part of a paste."""
