@@ -14,6 +14,7 @@ MIN_ODDS = -2.5  # from here up, it counts as a repetition of a rule, or is sugg
 DOUBTFUL_ODDS = -0.5
 FORM_ODDS = 3.0
 FORMLESS_ODDS = 2.0
+OFF_CRAFT_ODDS = 3.0
 MAX_RULE_CHARS = 300
 MAX_PER_MESSAGE = 12
 
@@ -63,10 +64,9 @@ def read_start(message: str) -> list[Found]:
 def odds_of(sentence: str) -> float:
     """The fitted weights judge it, and must be far surer of one that lacks a rule's form."""
     odds = wording.odds("rule", sentence)
-    if form := rule_forms.form_of(sentence):
-        odds = max(odds, wording.odds("rule", form.words))
-        return odds - FORMLESS_ODDS / 2 if form.is_rider else odds + FORM_ODDS
-    odds -= FORMLESS_ODDS
+    if part := rule_forms.instructing_part(sentence):
+        return max(odds, wording.odds("rule", part)) + FORM_ODDS
+    odds -= FORMLESS_ODDS if rule_forms.is_about_craft(sentence) else OFF_CRAFT_ODDS
     if rule_forms.insists(sentence):
         odds = max(odds, MIN_ODDS)
     return min(odds, DOUBTFUL_ODDS) if rule_forms.is_of_the_moment(sentence) else odds
