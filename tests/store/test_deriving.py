@@ -206,7 +206,8 @@ async def test_late_steps_are_derived_together_when_a_reader_asks(memory, runnin
     turn = memory.add("Build the report")
     await store.write(derivations.mark, turn, Urgency.FRESH)
     assert await worker.caught_up(30)
-    await anyio.wait_all_tasks_blocked()
+    while worker._late_due:  # a deriver that starts takes whatever late steps it finds
+        await anyio.sleep(0.01)
     derived, real = [], derivation.derive
     monkeypatch.setattr(derivation, "derive", lambda *args: derived.append(1) or real(*args))
 
@@ -215,7 +216,7 @@ async def test_late_steps_are_derived_together_when_a_reader_asks(memory, runnin
     assert await worker.caught_up(30)
 
     assert holders(memory.db, "appendix") == str(turn)
-    assert len(derived) <= 2  # the first may meet the look that a deriver takes when it starts
+    assert len(derived) == 1
 
 
 def test_a_failure_shows_in_status_and_the_next_start_tries_again(home):

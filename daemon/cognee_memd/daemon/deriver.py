@@ -78,7 +78,8 @@ class Deriver:
 
     async def _next_job(self) -> Job | None:
         # Taken before the read, which may miss the turn that a later waiter is waiting for.
-        waiters, late_due = dict(self._waiters), self._late_due
+        waiters = {done: wanted for done, wanted in self._waiters.items() if not done.is_set()}
+        late_due = self._late_due
         with_late = late_due or any(wanted <= Urgency.LATE for wanted in waiters.values())
         job = await self._store.read(derivations.next_job, with_late)
         urgency = job.urgency if job else 0
