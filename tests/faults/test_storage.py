@@ -294,6 +294,7 @@ def test_retention_shortens_old_output_and_keeps_the_episode(home):
     fail(home.chat(cwd=home.project("other")), time.time() - 86_400)
     for _ in range(2):
         assert REASON in home.chat().prompt(QUESTION)
+    wait_for(lambda: len(home.query("SELECT 1 FROM injections")) == 2)  # noted after the reply
     home.execute("UPDATE injections SET time = 1 WHERE seq = 1")
     kept = home.query("SELECT seq FROM injections WHERE seq > 1")
     home.write_settings("COGNEE_OUTPUT_RETENTION_DAYS=30")

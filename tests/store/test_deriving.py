@@ -206,8 +206,8 @@ async def test_late_steps_are_derived_together_when_a_reader_asks(memory, runnin
     turn = memory.add("Build the report")
     await store.write(derivations.mark, turn, Urgency.FRESH)
     assert await worker.caught_up(30)
-    while worker._late_due:  # a deriver that starts takes whatever late steps it finds
-        await anyio.sleep(0.01)
+    # A deriver that starts takes whatever late steps it finds.
+    await anyio.to_thread.run_sync(wait_for, lambda: not worker._late_due)
     derived, real = [], derivation.derive
     monkeypatch.setattr(derivation, "derive", lambda *args: derived.append(1) or real(*args))
 
