@@ -66,7 +66,7 @@ def test_work_that_a_later_chat_finished_is_not_unfinished(home):
     chat.answer("All three tasks are done, and the tests pass.")
     assert GOAL not in started(home.chat())
     told = home.chat().prompt(LEFT_OFF)
-    assert "nothing left open" in told
+    assert "nothing recorded as open" in told
     assert GOAL in told
     assert not any(text in told for text in (*TODOS, "10.01", NEXT))
 

@@ -11,7 +11,7 @@ from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.outlines import Outline
 from cognee_memd.episodes.tracing import trace
 from cognee_memd.text import prose, wording
-from cognee_memd.text.requests import split
+from cognee_memd.text.requests import is_typed, split
 from cognee_memd.text.terms import terms
 from cognee_memd.text.times import iso_time
 
@@ -21,6 +21,7 @@ GOAL_TERMS = 3
 FAILURE_TURNS, TODO_TURNS = 2, 4
 DONE_SHARE = 0.6  # of a todo's terms, in one sentence of a later answer
 MAX_FAILURES = 3
+LAPSE_CHATS = 3  # of real work, that outdate a next step or an unanswered prompt
 
 HEADING = re.compile(r"(?:[^\n]{0,80}:\s*)?#+ +(.+)")
 CHECK = re.compile(
@@ -42,6 +43,12 @@ VERDICT = re.compile(
     r"(?i)\b(?:(?P<fails>still (?:\w+ )?(?:fail|red|brok)|fails\b|(?:is|are) failing|WIP\b"
     r"|(?:not|n't) (?:yet )?(?:pass|re-?run))|pass(?:es|ed|ing)?\b|green\b|pre-?existing|unrelated)"
 )
+ALL_CLEAR = re.compile(
+    r"(?i)\b(?:all|everything)(?: \w+){0,2} (?:clean|green|pass\w*)\b(?![^.]*\b(?:except|but)\b)"
+)
+ASIDE = re.compile(r"(?i)\W*(?:yes|yup|yep|yeah|also)\b")
+REQUESTS = re.compile(r"(?i)\b(?:(?:can|could|would|will) (?:you|we)|please|let'?s)\b")
+RULED_LINE = re.compile(r"(?m)^.*[─━═]{4}.*$")
 ALL_DONE = re.compile(
     r"(?i)\b(?:all|everything)(?: \w+){0,4} (?:done|completed?|finished|implemented|wrapped up)\b"
     r"(?![^.]*\b(?:except|but)\b)"
@@ -104,19 +111,24 @@ def takes_up(chat: list[Stage], earlier: list[Stage], adjacent: bool) -> bool:
     if not mine:
         return False
     opening = chat[0].turn.prompt
-    goes_on = wording.odds("resume", opening) > 0 or chat[0].outline.stance == "reply"
+    goes_on = resumes(opening) or chat[0].outline.stance == "reply"
     return 2 * len(set(mine) & set(theirs)) >= len(mine) or (adjacent and goes_on)
+
+
+def is_small(chat: Sequence[Stage]) -> bool:
+    """A tweak or a quick question, which outdates nothing."""
+    return len(chat) <= 2 and len(files_of(chat)) <= 1
 
 
 def files_of(stages: Sequence[Stage]) -> list[str]:
     return list(dict.fromkeys(path for stage in reversed(stages) for path in stage.outline.files))
 
 
-def work_of(stages: Sequence[Stage], later: Sequence[Stage] = ()) -> Work:
+def work_of(stages: Sequence[Stage], later: Sequence[list[Stage]] = ()) -> Work:
     """`later` is what other chats have done since: a command may have passed there."""
     last = stages[-1].turn
     listed, todos, done = open_todos(stages)
-    failed, failing = still_failing(stages, later)
+    failed, failing = still_failing(stages, [stage for chat in later for stage in chat])
     worked = [at for at, stage in enumerate(stages) if stage.outline.files or stage.todos]
     latest = worked[-1] if worked else len(stages) - 1
     began = goal_of(stages, min(listed if todos else latest, failed if failing else latest))
@@ -128,6 +140,9 @@ def work_of(stages: Sequence[Stage], later: Sequence[Stage] = ()) -> Work:
     # A chat that is closed in mid-turn has no answer, though it may have said its last word.
     cut_off = not last.answer and latest == len(stages) - 1 and bool(worked)
     cut_off &= not (stages[-1].committed or delivered or (done and not todos))
+    if sum(not is_small(chat) for chat in later) >= LAPSE_CHATS:
+        step, cut_off = "", False
+    is_waiting = not last.answer and began < len(stages) - 1
     return Work(
         id=stages[began].turn.id,
         turn=stages[began].turn.seq,
@@ -139,13 +154,13 @@ def work_of(stages: Sequence[Stage], later: Sequence[Stage] = ()) -> Work:
         cut_off=cut_off,
         goal=asked(stages[began].turn.prompt),
         opening=asked(stages[first].turn.prompt) if first < began else "",
-        request="" if last.answer or began == len(stages) - 1 else asked(last.prompt),
+        request=asked(last.prompt) if is_waiting and not resumes(last.prompt) else "",
         todos=todos,
         done=done if todos else 0,
         failing=failing,
         next=step,
-        outcome=opening(last.answer if delivered else stages[latest].turn.answer, OUTCOME_CHARS),
-        files=files_of(stages[began:]),
+        outcome=gist(last.answer if delivered else stages[latest].turn.answer),
+        files=[path for path in files_of(stages[began:]) if not path.startswith("/")],
     )
 
 
@@ -157,10 +172,28 @@ def goal_of(stages: Sequence[Stage], at: int) -> int:
 
 def stands_alone(stage: Stage, may_ask: bool) -> bool:
     text, outline = asked(stage.turn.prompt), stage.outline
-    if not may_ask and (outline.stance or outline.asks or ("?" in text and not outline.files)):
-        return False
-    steers = max(wording.odds("routine", text), wording.odds("resume", text)) > 0
+    if not may_ask:
+        only_asks = "?" in text and not (outline.files and REQUESTS.search(text))
+        is_paste = not is_typed(stage.turn.prompt.strip().partition("\n")[0].lstrip("# "))
+        if outline.stance or outline.asks or only_asks or is_paste or ASIDE.match(text):
+            return False
+    steers = wording.odds("routine", text) > 0 or resumes(text)
     return not steers and len(set(terms(text))) >= GOAL_TERMS
+
+
+def resumes(prompt: str) -> bool:
+    return wording.odds("resume", prompt) > 0
+
+
+def gist(answer: str) -> str:
+    """Its opening, with a list's items kept apart and without tables."""
+    found = prose.sentences(RULED_LINE.sub("", answer[: 10 * OUTCOME_CHARS]))
+    said = [
+        each.text + ";" * (each.shape == "item" and each.text[-1] not in ".:!?")
+        for each in found
+        if each.shape != "row"
+    ]
+    return fitting(said, OUTCOME_CHARS).rstrip(";")
 
 
 def asked(prompt: str) -> str:
@@ -178,7 +211,7 @@ def fitting(sentences: Sequence[str], room: int) -> str:
     """The first, and as many more as fit. One that only introduces the rest is not left last."""
     kept = list(sentences[:1])
     for sentence in sentences[1:]:
-        if len(" ".join([*kept, sentence])) > room:
+        if len(" ".join([*kept, sentence])) > room and (kept[1:] or kept[0][-1:] != ":"):
             break
         kept.append(sentence)
     return " ".join(kept[:-1] if len(kept) > 1 and kept[-1].rstrip("*").endswith(":") else kept)
@@ -252,7 +285,8 @@ def still_failing(stages: Sequence[Stage], later: Sequence[Stage]) -> tuple[int,
             continue
         changed = any(move.writes for _, move in after)
         moved_on = changed or any(stage.committed for stage in stages[at:])
-        if not moved_on or is_admitted(stages[at:]):
+        denied = any(ALL_CLEAR.search(stage.turn.answer) for stage in stages[at:])
+        if not (moved_on or denied) or is_admitted(stages[at:]):
             found[attempt.error] = at, Failure(command, attempt.error, changed)
     kept = list({failure.command: (at, failure) for at, failure in found.values()}.values())
     kept = kept[-MAX_FAILURES:]

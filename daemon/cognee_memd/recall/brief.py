@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from os.path import basename
 from typing import NamedTuple
 
 from cognee_memd.base.project import Project
@@ -88,7 +89,7 @@ def work_entries(
 def state_of(work: Work, own: bool) -> str:
     if own:
         return "This chat's work"
-    return "Unfinished work" if work.unfinished else "Last work, with nothing left open"
+    return "Unfinished work" if work.unfinished else "Last work, with nothing recorded as open"
 
 
 def work_heading(work: Work, here: Project, own: bool) -> str:
@@ -116,7 +117,7 @@ def work_lines(work: Work, detail: Detail, constraints: Sequence[str], own: bool
     quote("Then asked" if lines else "Goal", work.goal)
     for constraint in constraints[-most:]:
         quote("The user also said", constraint)
-    quote("Under way" if own else "Not answered", work.request)
+    quote("Under way" if own else "Last prompt, with no answer recorded", work.request)
     if work.todos:
         todos = [
             quoted(clipped(todo.text, width), width) + " (in progress)" * (todo.state != "pending")
@@ -130,7 +131,7 @@ def work_lines(work: Work, detail: Detail, constraints: Sequence[str], own: bool
     quote("Next", work.next)
     if work.cut_off and not (own or work.request):
         lines.append("The chat ended before the agent answered.")
-    if background and not (work.unfinished and (work.todos or work.next)):
+    if background and not (own or work.todos or work.next):
         quote("Last answer", work.outcome)
     if background and work.files:
         lines.append(f"Files: {listed([plain(path, 80) for path in work.files], MAX_FILES)}")
@@ -153,6 +154,9 @@ def decision_entry(item: Recollection, here: Project) -> str:
     heading, *notes = write.heading(item, here, full=False)
     said = words_of(item.episode) if item.episode else [item.hits[0].text]
     quotes = " ".join(quoted(clipped(text, SENTENCE_CHARS), SENTENCE_CHARS) for text in said)
+    # An agent's sentence often leaves out what it is about.
+    if item.episode and 0 < len(files := item.episode.files) <= 2:
+        quotes += f" ({', '.join(plain(basename(file.path), 40) for file in files)})"
     return "\n  ".join([f"{heading}: {quotes}", *notes])
 
 

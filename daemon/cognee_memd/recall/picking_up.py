@@ -1,8 +1,10 @@
 """Chooses what the brief and the anchor hold. Each function is one trip to the store."""
 
+import re
 from collections.abc import Sequence
 from sqlite3 import Connection
 
+from cognee_memd.base import fitted
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.work import Work, work_of
 from cognee_memd.recall import decisions, loading, work
@@ -10,10 +12,13 @@ from cognee_memd.recall.brief import Contents
 from cognee_memd.recall.recollections import Recollection
 from cognee_memd.recall.selection import Reader, gist_of
 from cognee_memd.store import episodes, rules
+from cognee_memd.text.terms import terms
 
 MAX_WORK = 2
 PINNED, DECISIONS, DROPPED = 3, 6, 2
 SPARE = 2  # times as many are looked at, since the working tree may yet rule some out
+
+ABOUT = re.compile(r"(?i)\b(?:on|with|for|in|about) (?:the|our|my) ([\w -]{1,60})")
 
 
 def for_brief(db: Connection, reader: Reader, branch: str) -> Contents:
@@ -21,11 +26,24 @@ def for_brief(db: Connection, reader: Reader, branch: str) -> Contents:
     return Contents(found, candidates(db, reader, found))
 
 
-def for_question(db: Connection, reader: Reader, branch: str) -> Contents:
+def for_question(db: Connection, reader: Reader, branch: str, question: str) -> Contents:
     """Finished work is an answer too, when there is no other."""
     found = work.when_asked(db, reader, branch)
+    if topic := topic_of(question):
+        found = [each for each in found if topic & terms_of(each)]
     found = [each for each in found if each.unfinished][:MAX_WORK] or found[:1]
     return Contents(found, candidates(db, reader, found) if found else [])
+
+
+def topic_of(question: str) -> set[str]:
+    """In "…on the importer?" there is one, and in "…in the last session?" there is none."""
+    words = " ".join(ABOUT.findall(question)).lower().split()
+    return set(terms(" ".join(w for w in words if fitted.weights("resume").get(w, 0) <= 0)))
+
+
+def terms_of(found: Work) -> set[str]:
+    todos = (todo.text for todo in found.todos)
+    return set(terms(" ".join([found.opening, found.goal, found.next, *todos, *found.files])))
 
 
 def for_anchor(db: Connection, reader: Reader, place: rules.Place) -> Contents:
@@ -37,7 +55,7 @@ def for_anchor(db: Connection, reader: Reader, place: rules.Place) -> Contents:
 
 
 def candidates(db: Connection, reader: Reader, found: Sequence[Work]) -> list[Recollection]:
-    """Pinned memories, this chat's decisions, those on the work's files, and then the newest."""
+    """In order of weight, and among equals the newest first."""
     scope, files = (reader.dataset, reader.project), {path for w in found for path in w.files}
     pinned = loading.with_successors(db, episodes.pinned(db, *scope, PINNED), reader.server)
     decided = decisions.recent(db, *scope, reader.server)
@@ -46,6 +64,9 @@ def candidates(db: Connection, reader: Reader, found: Sequence[Work]) -> list[Re
         return (
             episode.pinned,
             episode.first.session_seq == reader.session,
+            episode.decided_by == "user",
+            # What an agent says only between tool calls is mostly a passing choice.
+            any(episode.decision[:40] in turn.answer for turn in episode.turns),
             any(file.path in files for file in episode.files),
         )
 

@@ -13,6 +13,7 @@ from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.domain.events import Event, Step
 from cognee_memd.episodes.derivation import clue
 from cognee_memd.episodes.outlines import MAX_FILES, has_failed, move_of
+from cognee_memd.episodes.work import resumes
 from cognee_memd.recall import block, brief, changes, picking_up, prompts, rules, selection
 from cognee_memd.recall.block import Context as Context
 from cognee_memd.recall.ledger import Ledger
@@ -24,7 +25,6 @@ from cognee_memd.store import episodes, injections, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Occasion
 from cognee_memd.store.sessions import Session
-from cognee_memd.text import wording
 from cognee_memd.text.requests import Request, understand
 from cognee_memd.text.shell_commands import files_read
 
@@ -174,10 +174,10 @@ class Recall:
         return contents._replace(decisions=contents.decisions + related[:RELATED_IN_ANCHOR])
 
     async def _left_off(self, moment: Moment, reader: Reader) -> Context | None:
-        if wording.odds("resume", moment.event.text) <= 0:
+        project, question = moment.project, moment.event.text
+        if not resumes(question):
             return None
-        project = moment.project
-        contents = await self._store.read(picking_up.for_question, reader, project.branch)
+        contents = await self._store.read(picking_up.for_question, reader, project.branch, question)
         return brief.compose("prompt", await checked(contents, project), project)
 
     async def _after_failure(self, moment: Moment) -> Context | None:

@@ -5,14 +5,16 @@ from collections import ChainMap
 from sqlite3 import Connection
 
 from cognee_memd.domain.todos import Todos
-from cognee_memd.episodes.work import Stage, Work, files_of, threads, work_of
+from cognee_memd.episodes.work import Stage, Work, files_of, is_small, threads, work_of
 from cognee_memd.hosts import HOSTS
 from cognee_memd.recall import loading
 from cognee_memd.recall.selection import Reader
 from cognee_memd.store import episodes, turns, work
 
-CHATS = 8  # work that this many busy chats have passed over was given up
-TURNS = 40  # of each
+CHATS = 8  # work that this many chats of some size have passed over was given up
+CHATS_READ = 24  # small ones included
+FIRST_TURNS, TURNS = 3, 40  # of each: those that set its goal, and the latest
+OWN_TURNS = 4  # a chat as long as this has a subject of its own
 
 # For an imported chat, whose host is not known.
 ANY_HOSTS_TOOLS = dict(ChainMap(*(dict(host.todo_tools) for host in HOSTS.values())))
@@ -24,23 +26,26 @@ DELIVERS = re.compile(r"\bgh (?:pr (?:create|merge)|release create)\b")
 
 def on_branch(db: Connection, reader: Reader, branch: str) -> list[Work]:
     """Other chats' work, the unfinished first and then the newest. No branch means any."""
-    seqs = work.latest_chats(db, reader.dataset, reader.project, branch, CHATS)
-    chats = [stages_of(db, seq, reader.server, branch) for seq in seqs if seq != reader.session]
+    chats: list[list[Stage]] = []
+    for seq in work.latest_chats(db, reader.dataset, reader.project, branch, CHATS_READ):
+        if seq != reader.session and sum(not is_small(chat) for chat in chats) < CHATS:
+            chats.append(stages_of(db, seq, reader.server, branch))
     chats = sorted(filter(None, chats), key=lambda chat: chat[-1].turn.time)
     found = []
     for thread in reversed(threads(chats)):
         ended = thread[-1].turn.time
-        later = [stage for chat in chats for stage in chat if stage.turn.time > ended]
+        later = [[stage for stage in chat if stage.turn.time > ended] for chat in chats]
         each = work_of(thread, later)
         # A command that failed in a chat that changed nothing is soon out of date.
-        if files_of(thread) or each.todos or (each.failing and not files_of(later)):
+        if files_of(thread) or each.todos or (each.failing and not any(map(files_of, later))):
             found.append(each)
     return sorted(found, key=lambda each: not each.unfinished)
 
 
 def when_asked(db: Connection, reader: Reader, branch: str) -> list[Work]:
     """Failing this branch's work, another's, or the last chat. None once this chat has its own."""
-    if files_of(stages_of(db, reader.session, reader.server)):
+    own = stages_of(db, reader.session, reader.server)
+    if files_of(own) or len(own) > OWN_TURNS or any(stage.todos for stage in own):
         return []
     if found := on_branch(db, reader, branch) or on_branch(db, reader, ""):
         return found
@@ -50,7 +55,8 @@ def when_asked(db: Connection, reader: Reader, branch: str) -> list[Work]:
 
 
 def stages_of(db: Connection, session: int, server: str, branch: str = "") -> list[Stage]:
-    seqs = episodes.latest_turns(db, session, TURNS)[::-1]
+    latest = episodes.latest_turns(db, session, TURNS)[::-1]
+    seqs = list(dict.fromkeys(work.first_turns(db, session, FIRST_TURNS) + latest))
     outlined = episodes.outlines_with(db, seqs).values()
     outlines = {seq: outline for by_turn in outlined for seq, outline in by_turn.items()}
     stages: list[Stage] = []

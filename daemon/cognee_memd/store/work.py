@@ -33,6 +33,11 @@ def latest_chats(
     return [seq for (seq,) in rows]
 
 
+def first_turns(db: Connection, session: int, limit: int) -> list[int]:
+    query = "SELECT seq FROM turns WHERE session = ? ORDER BY time, seq LIMIT ?"
+    return [seq for (seq,) in db.execute(query, (session, limit))]
+
+
 def milestones(db: Connection, turn: int, tools: Sequence[str]) -> list[Step]:
     """A turn's successful calls of these tools, and of git and gh."""
     return as_steps(
