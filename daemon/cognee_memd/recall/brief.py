@@ -131,7 +131,7 @@ def work_lines(work: Work, detail: Detail, constraints: Sequence[str], own: bool
     quote("Next", work.next)
     if work.cut_off and not (own or work.request):
         lines.append("The chat ended before the agent answered.")
-    if background and not (own or work.todos or work.next):
+    if background and not (own or work.todos or work.next or work.cut_off):
         quote("Last answer", work.outcome)
     if background and work.files:
         lines.append(f"Files: {listed([plain(path, 80) for path in work.files], MAX_FILES)}")
@@ -156,7 +156,7 @@ def decision_entry(item: Recollection, here: Project) -> str:
     quotes = " ".join(quoted(clipped(text, SENTENCE_CHARS), SENTENCE_CHARS) for text in said)
     # An agent's sentence often leaves out what it is about.
     if item.episode and 0 < len(files := item.episode.files) <= 2:
-        quotes += f" ({', '.join(plain(basename(file.path), 40) for file in files)})"
+        quotes += f" ({', '.join(plain(basename(file.path), 60) for file in files)})"
     return "\n  ".join([f"{heading}: {quotes}", *notes])
 
 

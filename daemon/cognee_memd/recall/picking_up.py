@@ -1,12 +1,11 @@
 """Chooses what the brief and the anchor hold. Each function is one trip to the store."""
 
-import re
 from collections.abc import Sequence
 from sqlite3 import Connection
 
 from cognee_memd.base import fitted
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.episodes.work import Work, work_of
+from cognee_memd.episodes.work import ABOUT, Work, work_of
 from cognee_memd.recall import decisions, loading, work
 from cognee_memd.recall.brief import Contents
 from cognee_memd.recall.recollections import Recollection
@@ -16,9 +15,8 @@ from cognee_memd.text.terms import terms
 
 MAX_WORK = 2
 PINNED, DECISIONS, DROPPED = 3, 6, 2
+LATELY = 15  # the newest decisions, which go before any older one
 SPARE = 2  # times as many are looked at, since the working tree may yet rule some out
-
-ABOUT = re.compile(r"(?i)\b(?:on|with|for|in|about) (?:the|our|my) ([\w -]{1,60})")
 
 
 def for_brief(db: Connection, reader: Reader, branch: str) -> Contents:
@@ -60,10 +58,13 @@ def candidates(db: Connection, reader: Reader, found: Sequence[Work]) -> list[Re
     pinned = loading.with_successors(db, episodes.pinned(db, *scope, PINNED), reader.server)
     decided = decisions.recent(db, *scope, reader.server)
 
+    lately = {episode.key for episode in decided[:LATELY]}
+
     def weight(episode: Episode) -> tuple[bool, ...]:
         return (
             episode.pinned,
             episode.first.session_seq == reader.session,
+            episode.key in lately,
             episode.decided_by == "user",
             # What an agent says only between tool calls is mostly a passing choice.
             any(episode.decision[:40] in turn.answer for turn in episode.turns),

@@ -5,7 +5,8 @@ from collections import ChainMap
 from sqlite3 import Connection
 
 from cognee_memd.domain.todos import Todos
-from cognee_memd.episodes.work import Stage, Work, files_of, is_small, threads, work_of
+from cognee_memd.episodes.loose_ends import Stage
+from cognee_memd.episodes.work import Work, files_of, is_small, threads, work_of
 from cognee_memd.hosts import HOSTS
 from cognee_memd.recall import loading
 from cognee_memd.recall.selection import Reader
@@ -19,8 +20,6 @@ OWN_TURNS = 4  # a chat as long as this has a subject of its own
 # For an imported chat, whose host is not known.
 ANY_HOSTS_TOOLS = dict(ChainMap(*(dict(host.todo_tools) for host in HOSTS.values())))
 
-NEW_BRANCH = re.compile(r"\bgit (?:checkout -b|switch -c) ([^\s;&]+)")
-COMMITS = re.compile(r"\bgit (?:-C \S+ )?commit\b")
 DELIVERS = re.compile(r"\bgh (?:pr (?:create|merge)|release create)\b")
 
 
@@ -69,15 +68,15 @@ def stages_of(db: Connection, session: int, server: str, branch: str = "") -> li
         listing = [step for step in steps if step.tool in tools]
         for step in listing:
             todos = tools[step.tool](todos, step)
-        ran = "\n".join(step.input for step in steps if step.action == "shell")
-        turn.branch = [turn.branch, *NEW_BRANCH.findall(ran)][-1] if turn.branch else ""
+        if turn.seq not in outlines and (episode := loading.under_way(db, turn.seq)):
+            outlines[turn.seq] = episode.outlines[0]
+        if turn.branch and (git := outlines[turn.seq].git) and git.branch:
+            turn.branch = git.branch
         if branch and turn.branch not in ("", branch):
             if listing:  # the list has moved on to that branch
                 stages = [stage._replace(todos=None) for stage in stages]
             continue
-        if turn.seq not in outlines and (episode := loading.under_way(db, turn.seq)):
-            outlines[turn.seq] = episode.outlines[0]
         listed = list(todos.values()) if listing else None
-        shipped = bool(COMMITS.search(ran)), bool(DELIVERS.search(ran))
-        stages.append(Stage(turn, outlines[turn.seq], listed, *shipped))
+        delivered = any(step.action == "shell" and DELIVERS.search(step.input) for step in steps)
+        stages.append(Stage(turn, outlines[turn.seq], listed, delivered))
     return stages

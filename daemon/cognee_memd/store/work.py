@@ -39,12 +39,12 @@ def first_turns(db: Connection, session: int, limit: int) -> list[int]:
 
 
 def milestones(db: Connection, turn: int, tools: Sequence[str]) -> list[Step]:
-    """A turn's successful calls of these tools, and of git and gh."""
+    """A turn's successful calls of these tools, and of gh."""
     return as_steps(
         db.execute(
             f"SELECT {STEP_COLUMNS} FROM steps WHERE turn = ? AND ok AND ("
             " tool IN (SELECT value FROM json_each(?))"
-            " OR action = 'shell' AND (instr(input, 'git ') OR instr(input, 'gh '))"
+            " OR action = 'shell' AND instr(input, 'gh ')"
             ") ORDER BY time, seq",
             (turn, as_json(tools)),
         )

@@ -1,0 +1,148 @@
+"""What counts as unfinished, and each host's todo list."""
+
+import json
+
+import pytest
+
+from cognee_memd.domain.events import Step
+from cognee_memd.domain.todos import Todo
+from cognee_memd.episodes.work import resumes
+from cognee_memd.hosts import HOSTS
+from cognee_memd.recall import picking_up
+from cognee_memd.recall.selection import Reader
+from cognee_memd.store.rules import Place
+from tests.recall.memory import SHOP, edit, run
+
+GOAL = "Move invoice rounding into the billing service"
+EDIT = edit("billing.py", "round(total)", "to_cents(total)")
+FAILS = run("pytest tests/test_billing.py", "AssertionError: 10.01 != 10.00")
+NEXT = (
+    "I moved the rounding into one helper in the billing service.\n\nNext step: the credit notes."
+)
+READER = Reader(0, "d", SHOP.id, "")
+
+
+def call(tool, output="", **arguments):
+    return Step(tool=tool, action="other", input=json.dumps(arguments), output=output)
+
+
+TODOS = call("TodoWrite", todos=[{"content": "Backfill old invoices", "status": "pending"}])
+
+
+def unfinished(memory):
+    return picking_up.for_brief(memory.db, READER, "main").work
+
+
+def whole(tool, key, field):
+    states = {"One": "completed", "Two": "in_progress"}
+    return [call(tool, **{key: [{field: text, "status": s} for text, s in states.items()]})]
+
+
+@pytest.mark.parametrize(
+    ("host", "steps"),
+    [
+        ("claude-code", whole("TodoWrite", "todos", "content")),
+        ("codex", whole("update_plan", "plan", "step")),
+        ("opencode", whole("todowrite", "todos", "content")),
+        (
+            "claude-code",
+            [
+                call("TaskCreate", "Task #1 created successfully: One"),
+                call("TaskCreate", '{"task": {"id": "2", "subject": "Two"}}'),
+                call("TaskUpdate", taskId="1", status="completed"),
+                call("TaskUpdate", taskId="2", status="in_progress"),
+                call("TaskUpdate", taskId="9", status="pending"),
+            ],
+        ),
+        (
+            "cursor",
+            [
+                call("TodoWrite", todos=[{"id": 1, "content": "One"}, {"id": 2, "content": "Two"}]),
+                call("TodoWrite", merge=True, todos=[{"id": 1, "status": "completed"}]),
+                call("TodoWrite", merge=True, todos=[{"id": 2, "status": "in_progress"}]),
+            ],
+        ),
+    ],
+)
+def test_each_hosts_todo_list_is_read(host, steps):
+    todos = {}
+    for step in steps:
+        todos = HOSTS[host].todo_tools[step.tool](todos, step)
+    assert list(todos.values()) == [Todo("One", "done"), Todo("Two", "in progress")]
+
+
+@pytest.mark.parametrize(
+    ("steps", "answer", "is_open"),
+    [
+        ([EDIT], "Done.", False),
+        ([EDIT], NEXT, True),
+        ([EDIT], "", True),
+        ([EDIT, TODOS], "Done for now.", True),
+        ([EDIT, FAILS], "One test still fails.", True),
+        ([EDIT, FAILS, EDIT, run(FAILS.input)], "Fixed.", False),
+        ([EDIT, FAILS, EDIT, run("pytest")], "Fixed.", False),
+        ([EDIT, run("git commit -am rounding")], "", False),
+        ([EDIT, TODOS, run("gh pr create --fill")], NEXT, False),
+    ],
+)
+def test_what_one_turn_leaves_open(memory, steps, answer, is_open):
+    memory.add(GOAL, *steps, answer=answer)
+    assert [work.goal for work in unfinished(memory)] == [GOAL] * is_open
+
+
+def test_work_that_was_thrown_away_is_not_unfinished(memory):
+    memory.add(GOAL, EDIT, TODOS, FAILS, answer=NEXT, session="s")
+    assert unfinished(memory)
+    memory.add("meh, bin it", run("git reset --hard"), session="s")
+    assert not unfinished(memory)
+
+
+def test_a_command_that_passes_in_another_chat_no_longer_fails(memory):
+    memory.add(GOAL, EDIT, FAILS, answer="One test still fails.")
+    memory.add("run the billing tests", run(FAILS.input))
+    assert not unfinished(memory)
+
+
+def test_tweaks_outdate_nothing_but_real_work_outdates_a_next_step(memory):
+    memory.add(GOAL, EDIT, answer=NEXT)
+    for n in range(12):
+        memory.add(f"Make heading {n} bold", edit(f"page{n}.css", "400", "700"))
+    assert [work.next for work in unfinished(memory)] == ["Next step: the credit notes."]
+    for n in range(3):
+        memory.add(f"Add report {n}", edit(f"r{n}.py", "a", "b"), edit(f"r{n}.html", "a", "b"))
+    assert not unfinished(memory)
+
+
+def test_a_question_that_names_a_subject_gets_the_work_on_it(memory):
+    memory.add(GOAL, EDIT, TODOS)
+    memory.add("Rewrite the avatar uploader", edit("avatars.py", "a", "b"), answer=NEXT)
+
+    def goals(question):
+        return [w.goal for w in picking_up.for_question(memory.db, READER, "main", question).work]
+
+    assert goals("where did we leave off on the invoices?") == [GOAL]
+    assert goals("where did we leave off with the newsletter?") == []
+    assert len(goals("where did we leave off in the last session?")) == 2
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("so what had we been doing", True),
+        ("where were we with the avatar uploader", True),
+        ("Where does Prometheus get its targets from?", False),
+        ("What has Stripe done to our webhooks?", False),
+        ("leave off the trailing newline", False),
+    ],
+)
+def test_a_question_with_a_subject_of_its_own_does_not_ask_for_the_work(prompt, expected):
+    assert resumes(prompt) is expected
+
+
+def test_a_long_chats_anchor_keeps_its_first_request(memory):
+    memory.add(GOAL, EDIT, session="s")
+    for n in range(45):
+        memory.add("next file", edit(f"part{n}.py", "a", "b"), session="s")
+    reader = Reader(1, "d", SHOP.id, "")
+    (work,) = picking_up.for_anchor(memory.db, reader, Place("d", SHOP.id, "s")).work
+    assert work.goal == GOAL
