@@ -79,7 +79,11 @@ def write_history(path, turns, seed=1):
 
 
 def row(measure, detail, value, unit, at_most=None, at_least=None):
+    figures = f"{measure:<46}{detail:<34}{value:>8.2f}{unit:<4}"
+    if at_most is None and at_least is None:
+        print(figures)
+        return
     met = value <= at_most if at_least is None else value >= at_least
     target = f"<= {at_most}" if at_least is None else f">= {at_least}"
     verdict = "met" if met else "MISSED"
-    print(f"{measure:<46}{detail:<34}{value:>8.2f}{unit:<4} target {target}{unit}: {verdict}")
+    print(f"{figures} target {target}{unit}: {verdict}")

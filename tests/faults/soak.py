@@ -4,19 +4,50 @@
 """
 
 import argparse
+import json
 import os
 import random
 import signal
+import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 from cognee_memd.base.errors import UserError
+from tests import native
 from tests.harness import Home, wait_for
 
 EVENTS_PER_SESSION = (5, 120)
 STEPS_PER_TURN = (0, 12)
+SLOW_SHARE, LARGE_SHARE = 0.01, 0.01  # of the steps
+SLOW_BYTES, LARGE_BYTES = 210_000, (100_000, 10_000_000)
+
+
+def fire_slowly(chat, command):
+    """The rest of the payload comes only once the hook has given up and gone."""
+    call = {"tool_name": "Bash", "tool_input": {"command": command}}
+    payload = json.dumps(chat.payload("PostToolUse", **call, tool_response=output_of(SLOW_BYTES)))
+    env = chat.home.env | chat.env
+    with subprocess.Popen(chat.home.hook_command(), stdin=subprocess.PIPE, env=env) as hook:
+        hook.stdin.write(payload[:65_536].encode())
+        hook.stdin.flush()
+        assert hook.wait() == 0
+        hook.stdin.write(payload[65_536:].encode())
+
+
+def output_of(size):
+    return "compiling\n" * (size // 11)
+
+
+def some_step(chat, rng):
+    chance = rng.random()
+    if chance < SLOW_SHARE:
+        return partial(fire_slowly, chat)
+    if chance < SLOW_SHARE + LARGE_SHARE:
+        return partial(chat.bash, output=output_of(rng.randint(*LARGE_BYTES)))
+    return chat.bash
 
 
 def run_client(home, number, events, seed, fired):
@@ -27,7 +58,8 @@ def run_client(home, number, events, seed, fired):
         sent = sessions[chat.name] = []
         length = min(events, rng.randint(*EVENTS_PER_SESSION))
         while len(sent) < length:
-            for fire in [chat.prompt, *[chat.bash] * rng.randint(*STEPS_PER_TURN), chat.answer]:
+            steps = [some_step(chat, rng) for _ in range(rng.randint(*STEPS_PER_TURN))]
+            for fire in [chat.prompt, *steps, chat.answer]:
                 text = f"make {chat.name}-{len(sent)}"
                 fire(text)
                 sent.append(text)
@@ -106,8 +138,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"clients": 32, "events": 100_000, "kills": 100, "seed": 1}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--shim", choices=["python", *native.FLAGS], default="native")
     options, began = parser.parse_args(), time.monotonic()
     with tempfile.TemporaryDirectory() as folder, Home(folder) as home:
+        home.front = native.front(vars(options).pop("shim"))
         events, sessions, kills = soak(home, **vars(options))
     print(
         f"{events:,} events from {options.clients} clients, {kills} kills, {sessions:,} exits,"

@@ -4,6 +4,7 @@ Each test runs with the Python shim alone, behind the native one, and behind tha
 """
 
 import ast
+import fcntl
 import json
 import os
 import signal
@@ -14,7 +15,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import chdir, closing, suppress
 
 import psutil
 import pytest
@@ -129,6 +130,50 @@ def test_a_hung_daemon_is_given_up_on_and_gets_each_event_once(home):
     wait_for(lambda: home.status()["syncs"]["final"] == 1)
 
 
+@pytest.mark.load
+def test_a_stopped_daemon_collects_few_relays(home):
+    def relays_that_have_loaded_the_redactor():
+        loaded = set()
+        for relay in home.relays():
+            with suppress(psutil.Error):
+                if any("msgspec" in mapped.path for mapped in relay.memory_maps()):
+                    loaded.add(relay.pid)
+        return loaded
+
+    chat, pid, most = home.chat(), home.status()["pid"], 0
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            hooks = [pool.submit(chat.bash, f"make {number}") for number in range(80)]
+            while not all(hook.done() for hook in hooks):
+                most = max(most, len(relays_that_have_loaded_the_redactor()))
+                time.sleep(0.3)
+        wait_for(lambda: len(list(home.state.spool.glob("*.json"))) >= 80)
+        wait_for(lambda: not home.relays(), every=0.3)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+    assert 1 <= most <= 2  # one that leads, and one that led and is leaving
+    assert settled(home)["steps"] == 80
+
+
+def test_a_relay_that_dies_while_leading_loses_no_other_relays_event(cold_home):
+    cold_home.state.create()
+    with (
+        (cold_home.state.path / "relay.lock").open("ab") as lock,
+        socket.socket(socket.AF_UNIX) as leader,
+    ):
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with chdir(cold_home.state.path):
+            leader.bind("relay.sock")
+        leader.listen()
+        cold_home.chat().bash("make")
+        with leader.accept()[0] as other:
+            other.recv(65_536)
+
+    wait_for(lambda: settled(cold_home)["steps"] == 1)
+
+
 def test_stop_ends_a_hung_daemon(home):
     os.kill(home.status()["pid"], signal.SIGSTOP)
 
@@ -201,18 +246,22 @@ def test_bad_arguments_exit_0(home_with, arguments):
     [
         (b"", "empty"),
         (b'{"session_id": ', "malformed JSON"),
-        (b"[" * 100_000, "malformed JSON"),
+        (b"[" * 100_000, "400 levels"),
         (b"[]", "not a JSON object"),
         (b'{"hook_event_name": "Stop"}', "session_id"),
         (None, "64 MB"),
     ],
     ids=["empty", "cut", "deep", "list", "no-session", "oversized"],
 )
-def test_bad_input_is_refused_with_its_cause_in_the_log(home_with, payload, cause):
+def test_bad_input_is_refused_with_its_cause_in_the_log_and_in_status(home_with, payload, cause):
     home = home_with
 
     assert home.hook(b" " * (65 << 20) if payload is None else payload) == ""
     wait_for(lambda: cause in home.log())
+    home.wait_until_up()
+    [problem] = wait_for(lambda: home.status()["problems"])
+    assert problem["message"].startswith("1 event(s) were not stored")
+    assert cause in problem["message"]
 
 
 def test_a_stdin_that_is_closed_or_never_closes_does_not_hang_it(home):

@@ -13,10 +13,9 @@ import msgspec
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
-from cognee_memd.capture import spool
+from cognee_memd.capture import losses, spool
 from cognee_memd.capture.intake import Arrival, Intake
-from cognee_memd.privacy.logs import log_to_file
-from cognee_memd.rpc.client import Client
+from cognee_memd.rpc.client import Client, NoReply
 from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Request, Response
 from cognee_memd.rpc.starter import start_unless_starting
 from cognee_memd.settings import Launches
@@ -26,8 +25,9 @@ log = logging.getLogger(__name__)
 DELIVERY_SECONDS = 5.0
 
 
-def spool_and_deliver(state: StateFolder, line: bytes, on_safe: Callable[[], None]) -> bytes:
-    params = msgspec.json.decode(msgspec.json.decode(line, type=Request).params, type=HookParams)
+def spool_and_deliver(
+    state: StateFolder, line: bytes, params: HookParams, on_safe: Callable[[], None]
+) -> bytes:
     if params.host.endswith(STATUS_LINE_SUFFIX):
         return b"cognee: daemon not answering"
     intake = Intake(state, Launches(), Problems())
@@ -45,6 +45,8 @@ def spool_and_deliver(state: StateFolder, line: bytes, on_safe: Callable[[], Non
     except UserError as error:
         if urgent:
             log.warning("%s", error)
+        if not safe:
+            losses.note(state, params.event_id, f"no disk would take it, and {error.cause}")
         trouble = f"Cognee Memory is not connected: {error}"
         return arrival.stdout(notice=trouble if arrival.event.kind == "start" else "")
 
@@ -61,14 +63,20 @@ def keep(state: StateFolder, arrival: Arrival) -> bool:
 
 def take_over(state: StateFolder, line: bytes, on_safe: Callable[[], None]) -> bytes:
     """Return the reply for the shim."""
-    log_to_file(state)
-    stdout = b""
+    stdout, event_id = b"", ""
     try:
-        stdout = spool_and_deliver(state, line, on_safe)
+        params = msgspec.json.decode(
+            msgspec.json.decode(line, type=Request).params, type=HookParams
+        )
+        event_id = params.event_id
+        stdout = spool_and_deliver(state, line, params, on_safe)
+    except NoReply as error:  # the daemon has the request, and may yet come to it
+        log.warning("%s", error)
     except (UserError, msgspec.DecodeError) as error:
-        log.warning("a hook's event was refused: %s", error)
-    except Exception:
+        losses.note(state, event_id, str(error))
+    except Exception as error:
         log.exception("the relay failed")
+        losses.note(state, event_id, f"the relay failed with {type(error).__name__}")
     return msgspec.json.encode(Response(id=1, result=HookResult(stdout))) + b"\n"
 
 

@@ -22,7 +22,7 @@ from cognee_memd.domain.records import Agent, Origin, Record
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.adapter import Host, Payload
 from cognee_memd.privacy.redact import PatternTooSlow, Redactor
-from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES, HookParams
+from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES, TOO_DEEP, HookParams
 from cognee_memd.settings import Launches, Settings
 
 CHILD_MARK = "COGNEE_MEMD_CHILD"
@@ -155,7 +155,9 @@ def decode_payload(params: HookParams) -> Payload:
         raise BadPayload("its time is not in seconds since 1970")
     try:
         payload = LENIENT_JSON.decode(params.payload.decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise BadPayload(f"the payload {TOO_DEEP}") from None
+    except ValueError as error:
         raise BadPayload(f"the payload is malformed JSON: {error}") from None
     if not isinstance(payload, dict):
         raise BadPayload("the payload is malformed: not a JSON object")
@@ -174,7 +176,9 @@ def sender(named: str, payload: Payload) -> Host:
 def parse(host: Host, payload: Payload) -> Event | None:
     try:
         event = host.parse(payload)
-    except (msgspec.ValidationError, RecursionError, UnicodeError) as error:
+    except RecursionError:
+        raise BadPayload(f"the payload {TOO_DEEP}") from None
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise BadPayload(f"the {host.name} payload is malformed: {error}") from None
     if event is None:
         return None

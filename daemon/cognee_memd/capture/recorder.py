@@ -40,6 +40,7 @@ class Recorder:
         self._on_stored = on_stored
         self._on_drained = on_drained
         self._held: deque[Record] = deque(maxlen=MAX_HELD_IN_MEMORY)
+        self._pushed_out = 0
         self._draining = anyio.Lock()
         self.behind = True  # the spool may hold something
         self._queueing = False  # a write has failed, and later records must not overtake it
@@ -61,6 +62,14 @@ class Recorder:
             except StoreUnavailable:
                 self._queueing = True
         self.behind = True
+        if len(self._held) == MAX_HELD_IN_MEMORY:
+            self._pushed_out += 1
+            message = f"{self._pushed_out:,} event(s) were lost while no disk would take them"
+            self._problems.report(
+                "events-lost",
+                message,
+                "free some disk space; after that, `cognee-memd stop` clears this",
+            )
         self._held.append(record)
         self._spool_held()
         return None

@@ -5,12 +5,14 @@ import time
 import click
 import psutil
 
+from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.fingerprint import fingerprint
 from cognee_memd.base.state import StateFolder
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
 
-STOP_REPLY_SECONDS = 5.0
+REPLY_SECONDS = 5.0
 STOP_SECONDS = 30.0
 
 
@@ -50,7 +52,7 @@ def stop_daemon() -> bool:
     if not client.state.daemon_lives():
         return False
     try:
-        pid = client.call("stop", STOP_REPLY_SECONDS, version="")["pid"]
+        pid = client.call("stop", REPLY_SECONDS, version="")["pid"]
     except (NotRunning, NoReply):
         pid = kill_lock_holder(client.state)
     deadline = time.monotonic() + STOP_SECONDS
@@ -59,6 +61,20 @@ def stop_daemon() -> bool:
             kill_lock_holder(client.state)
         time.sleep(0.02)
     return True
+
+
+def runs_other_code() -> bool:
+    """Whether the daemon is of this release, but of another copy or from before a change.
+
+    An older release hands over by itself, and a newer one is left alone.
+    """
+    try:
+        status = Client(start=False).call("status", REPLY_SECONDS)
+    except (NotRunning, NoReply):
+        return False
+    except UserError:  # as when its files have gone from under it
+        return True
+    return bool(status["version"] == __version__ and status.get("code") != fingerprint())
 
 
 def kill_lock_holder(state: StateFolder) -> int:

@@ -13,7 +13,7 @@ import msgspec
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
 from cognee_memd.cli import demo
-from cognee_memd.cli.daemon import stop_daemon
+from cognee_memd.cli.daemon import runs_other_code, stop_daemon
 from cognee_memd.cli.imports import offer_import
 from cognee_memd.cli.long_term import checked_url, offer_long_term_memory
 from cognee_memd.cli.output import count, json_option, print_json, print_notes, print_problems, say
@@ -85,6 +85,9 @@ def setup(
     # Planned afresh, as an agent may have written its settings while we were asking.
     plan = connections.plan_setup(installation, names, trusted)
     plan.apply()
+    if runs_other_code():
+        stop_daemon()
+        say("The daemon ran other code, and was stopped. The next hook starts this copy.")
     start_service(installation, plan)
     fetch_model(installation)
     offer_long_term_memory(yes, dry_run, base_url)
@@ -172,6 +175,9 @@ def daemon_problems() -> list[Problem]:
             client.call("server.check", CHECK_SECONDS)
     except UserError as error:
         return [Problem("daemon", error.cause, error.fix or f"see {client.state.log}")]
+    if runs_other_code():
+        message = "the daemon runs another copy of the code, or one from before a change"
+        return [Problem("stale-daemon", message, "run `cognee-memd setup`")]
     return []
 
 

@@ -17,6 +17,7 @@ from anyio.abc import TaskGroup
 from cognee_memd import __version__
 from cognee_memd.base import heap
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.fingerprint import fingerprint
 from cognee_memd.base.polling import next_poll
 from cognee_memd.base.state import StateFolder, try_lock
 from cognee_memd.daemon.methods import bind_methods
@@ -56,7 +57,7 @@ def serve(state: StateFolder, max_batch: int = MAX_BATCH) -> None:
         if 0 <= soft < WANTED_DESCRIPTORS:
             allowed = WANTED_DESCRIPTORS if hard < 0 else min(hard, WANTED_DESCRIPTORS)
             resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
-        log.info("cognee-memd %s started as pid %d", __version__, os.getpid())
+        log.info("cognee-memd %s (%s) started as pid %d", __version__, fingerprint(), os.getpid())
         try:
             anyio.run(run, state, lock, max_batch, backend_options={"use_uvloop": True})
         except Exception as error:

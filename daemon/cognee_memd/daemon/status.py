@@ -14,7 +14,7 @@ from cognee_memd import __version__
 from cognee_memd.base.assets import has_native_shim
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.state import StateFolder
-from cognee_memd.capture import spool
+from cognee_memd.capture import losses, spool
 from cognee_memd.daemon import clock
 from cognee_memd.rpc.messages import PROTOCOL
 from cognee_memd.settings import Settings
@@ -52,6 +52,7 @@ class Status(Struct, kw_only=True):
     running: bool = False
     pid: int | None = None
     version: str = __version__
+    code: str = ""  # the fingerprint of the code that the daemon runs
     protocol: int = PROTOCOL
     mode: str
     dataset: str
@@ -94,7 +95,7 @@ def folder_status(state: StateFolder, settings: Settings) -> Status:
 
 
 def folder_problems(state: StateFolder) -> list[Problem]:
-    problems = []
+    problems = losses.problems(state)
     if set_aside := spool.unreadable(state):
         message = f"{len(set_aside)} spooled event(s) could not be stored and were set aside"
         fix = f"see {state.log}; to try again, rename *.bad to *.json in {set_aside[0].parent}"

@@ -1,5 +1,6 @@
 """Drains the spool, follows the settings file, and keeps the database small."""
 
+import logging
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +8,7 @@ from sqlite3 import Row
 
 import anyio
 import watchfiles
+from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from cognee_memd.base import heap
 from cognee_memd.base.polling import next_poll
@@ -17,6 +19,8 @@ from cognee_memd.settings import Launches
 from cognee_memd.store import retention, schema
 from cognee_memd.store.database import Store
 from cognee_memd.text.error_lines import gist
+
+log = logging.getLogger(__name__)
 
 POLLS_A_ROUND = 2
 WATCH_STEP_MS = 500  # watchfiles wakes this often, even when idle
@@ -40,8 +44,21 @@ class Upkeep:
         self._launches = launches
         self._writes = store.watch()
         self._prune_at = 0.0
+        self._polling = False
 
     async def watch_files(self, stopping: anyio.Event, on_settings: Callable[[], None]) -> None:
+        if not self._polling:
+            try:
+                await self._watch(stopping, on_settings)
+            except* (OSError, WatchfilesRustInternalError) as errors:
+                # Editors and bundlers can use up all of a user's inotify instances or watches.
+                log.warning("cannot watch the spool, so it is polled: %s", errors.exceptions[0])
+                self._polling = True
+                await self._recorder.drain()
+        if self._polling:
+            await self._watch(stopping, on_settings)
+
+    async def _watch(self, stopping: anyio.Event, on_settings: Callable[[], None]) -> None:
         env_file = self._launches.default().env_file
         folders = [folder for folder in (self._state.spool, env_file.parent) if folder.is_dir()]
         async for changes in watchfiles.awatch(
@@ -51,6 +68,8 @@ class Upkeep:
             step=WATCH_STEP_MS,
             debounce=WATCH_STEP_MS,
             rust_timeout=0,
+            force_polling=self._polling or None,
+            poll_delay_ms=WATCH_STEP_MS,
             stop_event=stopping,  # its thread does not notice cancellation
         ):
             if any(Path(path).name == env_file.name for _, path in changes):

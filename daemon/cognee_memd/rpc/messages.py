@@ -7,6 +7,8 @@ from msgspec import UNSET, Raw, Struct, UnsetType
 PROTOCOL = 1
 MAX_PAYLOAD_BYTES = 64 << 20
 MAX_LINE_BYTES = MAX_PAYLOAD_BYTES * 4 // 3 + (1 << 20)  # base64, and room for the rest
+MAX_JSON_LEVELS = 400  # Python's stack always has room for these, and may have for more
+TOO_DEEP = f"is nested too deeply: over the limit of {MAX_JSON_LEVELS} levels"
 STATUS_LINE_SUFFIX = "-status"  # on a host's name, asks for its status line and stores nothing
 
 PARSE_ERROR = -32700
@@ -49,6 +51,12 @@ class CallerParams(Params, kw_only=True):
     pid: int = 0
     dataset: str = ""  # this call only
     as_chat: bool = False  # take the calling chat's settings: a host may not pass its variables on
+
+    def __post_init__(self) -> None:
+        if any("\0" in name + value for name, value in self.env.items()):
+            raise ValueError("`env` holds a NUL character, which no variable can")
+        if "\0" in self.cwd:
+            raise ValueError("`cwd` holds a NUL character, which no path can")
 
 
 class HookParams(Params, kw_only=True):

@@ -75,7 +75,9 @@ class Server:
             request = _request.decode(line)
         except msgspec.ValidationError as error:
             return failure(None, messages.INVALID_REQUEST, str(error))
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        except RecursionError:
+            return failure(None, messages.PARSE_ERROR, f"the request {messages.TOO_DEEP}")
+        except (msgspec.DecodeError, UnicodeError) as error:
             return failure(None, messages.PARSE_ERROR, str(error))
         if isinstance(request.id, msgspec.UnsetType):
             await self._run(request, None)
@@ -90,7 +92,9 @@ class Server:
             if method is None:
                 return failure(id, messages.UNKNOWN_METHOD, "no such method; see docs/rpc.md")
             params = method.params.decode(request.params)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        except RecursionError:
+            return failure(id, messages.INVALID_PARAMS, f"the request {messages.TOO_DEEP}")
+        except (msgspec.DecodeError, UnicodeError) as error:
             return failure(id, messages.INVALID_PARAMS, str(error))
         try:
             return Response(id=id, result=await method.run(params))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import resource
 import subprocess
 from typing import TYPE_CHECKING, Literal
 
@@ -28,6 +29,7 @@ BATCH_TURNS = 8  # few, so that a new turn does not wait long behind an import
 FETCH_SECONDS = 900
 FIRST_RETRY_SECONDS = 60
 LAST_RETRY_SECONDS = 6 * 3600
+AMPLE_MEMORY_MB = 2048
 PROBLEM = "embedding-model"
 
 
@@ -100,8 +102,7 @@ class Embedder:
                 self._encoder = await to_thread.run_sync(load)
             except Exception as error:  # onnxruntime and tokenizers share no narrower class
                 self._damaged = True
-                fix = f"delete {model.folder().parents[1]} and run `cognee-memd setup`"
-                self._fail(f"cannot load {model.REPOSITORY}: {error}", fix)
+                self._fail(*why_not_loaded(error))
             else:
                 self._problems.clear(PROBLEM)
             self._settled.set()
@@ -135,6 +136,22 @@ def load() -> Encoder:
     from cognee_memd.search.encoder import Encoder
 
     return Encoder(model.folder())
+
+
+def why_not_loaded(error: Exception) -> tuple[str, str]:
+    """The cause and the fix. Under a memory cap, the libraries' errors do not name the cap."""
+    caps = [
+        resource.getrlimit(kind)[0] >> 20 for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)
+    ]
+    cause = f"cannot load {model.REPOSITORY}"
+    if low := [cap for cap in caps if 0 <= cap < AMPLE_MEMORY_MB]:
+        fix = f"allow it {AMPLE_MEMORY_MB} MB (`ulimit -v`, `-d`), or set COGNEE_EMBEDDINGS=false"
+        return f"{cause} while the daemon's memory is limited to {min(low)} MB: {error}", fix
+    if isinstance(error, MemoryError):
+        return f"{cause}: out of memory", "free some memory, or set COGNEE_EMBEDDINGS=false"
+    if isinstance(error, ImportError):
+        return f"{cause}: {error}", "install cognee-memd again"
+    return f"{cause}: {error}", f"delete {model.folder().parents[1]} and run `cognee-memd setup`"
 
 
 def embedding_of(encoder: Encoder, source: Source) -> vectors.Embedding:

@@ -12,6 +12,7 @@ from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
+from cognee_memd.capture import losses
 from cognee_memd.capture.intake import Arrival, Intake, decode_payload
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
@@ -73,7 +74,8 @@ class Hooks:
                 return HookResult((await self._status_line(params)).encode())
             arrival = await on_disk(self.intake.receive, params)
         except UserError as error:
-            log.warning("a hook's event was refused: %s", error)
+            if not params.host.endswith(STATUS_LINE_SUFFIX):
+                await anyio.to_thread.run_sync(losses.note, self.state, params.event_id, str(error))
             return HookResult()
         if arrival is None:
             return HookResult()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import anyio
 from msgspec import Struct
 
+from cognee_memd.base.fingerprint import fingerprint
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture.intake import Intake
@@ -48,7 +49,7 @@ class Inspector:
     async def status(self, params: CallerParams) -> Status:
         settings = (await self.callers.identify(params)).settings
         report = await anyio.to_thread.run_sync(folder_status, self.state, settings)
-        report.running, report.pid = True, os.getpid()
+        report.running, report.pid, report.code = True, os.getpid(), fingerprint()
         report.pending += self.recorder.held
         report.shims_used = dict(self.intake.shims_used)
         with suppress(StoreUnavailable):  # it is among the problems

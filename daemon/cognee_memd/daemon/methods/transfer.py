@@ -46,6 +46,7 @@ class ImportParams(CallerParams, kw_only=True):
     lines: Annotated[list[Line], Meta(max_length=MAX_BATCH)]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.kind not in KINDS:
             raise ValueError(f"`kind` must be one of {', '.join(KINDS)}")
 
