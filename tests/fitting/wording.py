@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from cognee_memd.text.wording import cues
-from tests.fitting import examples, rules
+from tests.fitting import examples, objections, rules
 
 STEPS = 300
 SHRINKAGE = 1.5
@@ -47,6 +47,7 @@ def resumptions(judgement, project):
 SOURCES = {"reason": sentences, "decision": sentences, "past": prompts, "routine": prompts}
 SOURCES["rule"] = rules.sentences
 SOURCES["resume"] = resumptions
+SOURCES["objection"] = SOURCES["history"] = objections.prompts
 
 
 def fit(judgement, projects):

@@ -24,6 +24,7 @@ from cognee_memd.hosts.adapter import Host, Payload
 from cognee_memd.privacy.redact import PatternTooSlow, Redactor
 from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES, TOO_DEEP, HookParams
 from cognee_memd.settings import Launches, Settings
+from cognee_memd.text.credit import credited_ids
 
 CHILD_MARK = "COGNEE_MEMD_CHILD"
 WITHHELD = "[withheld: a redaction pattern was too slow on this text]"
@@ -237,6 +238,7 @@ def redact(event: Event, project: Project, settings: Settings) -> Event:
         clean.step = scrub.scrub_step(step, event.cwd, project, redactor)
     elif event.kind == "answer":
         clean.text = scrub.scrub_answer(event.text, redactor)
+        clean.credits = [scrub.scrub_name(id, redactor) for id in credited_ids(event.text)]
     else:
         clean.text = scrub.scrub_text(event.text, redactor).strip()
     if clean.kind != "passed_tool":

@@ -1,5 +1,6 @@
 """`search`, `show`, `remember` and `forget`."""
 
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ from cognee_memd.rpc.client import Client
 from cognee_memd.text.terminal import one_line
 
 PREVIEW_CHARS = 300
+YES = ("y", "yes")
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -51,7 +53,7 @@ def show(id: str, dataset: str, as_json: bool) -> None:
     Example:
       cognee-memd show 3fa94c1e07b2
     """
-    memory = Client().call("show", id=id.strip("[] "), dataset=dataset)
+    memory = Client().call("show", id=bare_id(id), dataset=dataset)
     if as_json:
         print_json(memory)
         return
@@ -72,25 +74,24 @@ def show(id: str, dataset: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
+@click.option("--replaces", metavar="ID", default="", help="A memory that no longer holds.")
 @dataset_option
 @json_option
-def remember(text: tuple[str, ...], dataset: str, as_json: bool) -> None:
+def remember(text: tuple[str, ...], replaces: str, dataset: str, as_json: bool) -> None:
     """Save a fact or a decision. With "-", read it from standard input.
 
     \b
     Example:
       cognee-memd remember "We pin libfoo to 2.3 because 2.4 leaks descriptors."
     """
-    note = (
-        click.open_file("-", encoding="utf-8-sig", errors="surrogateescape").read()
-        if text == ("-",)
-        else " ".join(text)
-    )
-    saved = Client().call("remember", text=note, dataset=dataset)
+    note, old = text_of(text), bare_id(replaces)
+    saved = Client().call("remember", text=note, replaces=old, dataset=dataset)
     if as_json:
         print_json(saved)
     else:
         say(f"Remembered as {saved['id']} in {saved['dataset']}.")
+        if old:
+            say(f"It replaces {old}. To undo that: cognee-memd retire {old} --undo")
 
 
 @click.command()
@@ -120,7 +121,7 @@ def forget(
     if find:
         chosen = choose(client.call("search", query=find, dataset=dataset))
     else:
-        chosen = [id.strip("[], ") for id in ids] or client.call("session.turns", session=session)
+        chosen = [bare_id(id) for id in ids] or client.call("session.turns", session=session)
         if not chosen:
             raise UserError(f"session {session!r} has no turns", "`show ID` names a turn's session")
         if not yes:
@@ -128,11 +129,41 @@ def forget(
     if not chosen:
         say("Nothing was forgotten.")
         return
+    if not yes:
+        copies = client.call("retellings", ids=chosen, dataset=dataset)
+        chosen += choose_copies(copies)
     result = client.call("forget", None, ids=chosen, dataset=dataset)
     if as_json:
         print_json(result)
     else:
         say("\n".join([f"Forgot {count(len(result['forgotten']), 'turn')}.", *result["pending"]]))
+        if copies := " ".join(result["retold_in"]):
+            say(f"Later turns repeat it. To forget those too: cognee-memd forget {copies}")
+    if not result["wiped"]:
+        raise UserError("the text is out of memory, but not yet off the disk")
+
+
+def bare_id(id: str) -> str:
+    """As it was copied from a block or a list."""
+    return id.strip("[]`, \t\r\n")
+
+
+def text_of(words: tuple[str, ...]) -> str:
+    if words == ("-",):
+        return str(click.open_file("-", encoding="utf-8-sig", errors="surrogateescape").read())
+    return " ".join(words)
+
+
+def choose_copies(copies: list[dict[str, Any]]) -> list[str]:
+    """With no answer left to read, they stay, and `forget` names them."""
+    chosen = []
+    with suppress(EOFError):
+        for copy in copies:
+            print_heading(copy)
+            say(one_line(f"{copy['prompt']} {copy['answer']}", PREVIEW_CHARS), indent=2)
+            if input("This turn repeats it. Forget it too? [y/N]: ").strip().lower() in YES:
+                chosen.append(copy["id"])
+    return chosen
 
 
 def choose(results: list[dict[str, Any]]) -> list[str]:

@@ -95,4 +95,5 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     sayings: list[Saying] = []
     refusals: list[Refusal] = []
     piece: Piece | None = None  # never in a record
+    credits: list[str] = []  # of an answer: the ids that its credit line names
     scheduled: list[str] = []  # of an answer: the prompts that the model has set for later

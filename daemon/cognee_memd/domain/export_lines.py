@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.marks import Dispute
 from cognee_memd.domain.turns import MemoryKind
 
 FORMAT = "cognee-memd"
@@ -60,6 +61,10 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     pinned: bool = False
     replaced: bool = False
     correction: str = ""
+    corrected: Time | None = None
+    replaced_by: str = ""
+    retold: dict[str, list[str]] = {}  # by a memory's id, the sentences that restate it
+    disputes: list[Dispute] = []  # those that its prompt raises
 
     @property
     def memory_kind(self) -> MemoryKind:

@@ -11,6 +11,7 @@ from cognee_memd.domain.marks import Marks
 
 # A turn of a chat, a note, a decision record or a commit. The last three stand alone.
 MemoryKind = Literal["chat", "note", "decision", "commit"]
+FRAMING_CHARS = 400  # what an agent says around a memory that it repeats
 
 
 class Turn(Struct):
@@ -35,6 +36,7 @@ class Turn(Struct):
     taken_back: bool = False  # the user rewound the chat to before it
     corrected: float = 0.0  # when the correction was made
     replaced_by: str = ""
+    revised: int = 0  # when a mark last changed; a server may hold older copies too
     dispute: str = ""  # the user's words against it, in the turn with the id `disputed_by`
     disputed_by: str = ""
     retold: dict[str, list[str]] = {}  # by a memory's id, the answer's sentences that restate it
@@ -63,6 +65,12 @@ class Turn(Struct):
             dispute=self.dispute,
             disputed_by=self.disputed_by,
         )
+
+    @property
+    def mostly_retells(self) -> bool:
+        """Whether the answer says little besides what it repeats."""
+        repeated = len("".join({text for texts in self.retold.values() for text in texts}))
+        return bool(self.retold) and len(self.answer) <= 2 * repeated + FRAMING_CHARS
 
     @property
     def text(self) -> str:

@@ -7,12 +7,13 @@ with a default.
 
 import hashlib
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from cognee_memd.domain.passages import Passage
 from cognee_memd.domain.rules import Statement
 from cognee_memd.domain.turns import Turn, TurnText
+from cognee_memd.episodes import retellings
 from cognee_memd.episodes.outlines import Outline, outline_of
 from cognee_memd.episodes.passages import passages_of
 from cognee_memd.episodes.rules import stated_in
@@ -20,7 +21,7 @@ from cognee_memd.episodes.tracing import MAX_TURNS, continues
 from cognee_memd.text.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 7
+VERSION = 8
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600
@@ -32,6 +33,8 @@ class Source(NamedTuple):
     turn: Turn  # with the latest of the steps that did more than look
     text: TurnText
     ended: float
+    heard: Mapping[str, list[retellings.Sentence]] = {}  # what its chat was handed, by id
+    before: Turn | None = None  # the chat's turn before it, if that one retold a memory
 
 
 class Recent(NamedTuple):
@@ -49,13 +52,17 @@ class Derived(NamedTuple):
     outline: Outline
     episode: int  # the turn that began it
     clues: set[int]
+    retold: retellings.Retold
+    disputed: str  # the id of the memory that its prompt objects to
     statements: list[Statement]
 
 
 def derive(source: Source, recent: Sequence[Recent]) -> Derived:
     """`recent` has the latest episode first."""
-    outline = outline_turn(source)
     passages, passage_terms = passages_of(source.turn)
+    said = retellings.sentences_of(passages, passage_terms)
+    retold = retellings.retold_in(source.turn, said, source.heard)
+    outline = outline_turn(source._replace(turn=retellings.in_own_words(source.turn, retold)))
     return Derived(
         terms=terms_of(source),
         passages=passages,
@@ -63,6 +70,8 @@ def derive(source: Source, recent: Sequence[Recent]) -> Derived:
         passages_digest=digest(*embedded_text(source, passages)),
         outline=outline,
         episode=episode_of(source.turn, outline, recent),
+        retold=retold,
+        disputed=retellings.disputed_by(source.turn, source.before),
         clues=clues_of(source.turn, outline),
         statements=stated_in(source.turn),
     )

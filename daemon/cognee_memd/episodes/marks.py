@@ -14,7 +14,7 @@ def marks_of(turns: Sequence[Turn], stands_alone: bool = False) -> Marks:
     One that changed files or made a decision `stands_alone`: it does not fall with what it retold.
     """
     own = joined([turn.marks for turn in turns])
-    followed = None if stands_alone else retold_marks(turns)
+    followed = None if stands_alone else retold_marks([t for t in turns if t.mostly_retells])
     if followed is None:
         return own
     return replace(joined([followed, own]), source="" if own.casts_doubt else followed.source)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.records import Origin, Record
 from cognee_memd.domain.turns import make_id
-from cognee_memd.store import derivations, projects, sayings, sessions, syncs, turns
+from cognee_memd.store import derivations, projects, retellings, sayings, sessions, syncs, turns
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.sessions import Session
 
@@ -172,6 +172,7 @@ def add_entry(db: Connection, session: Session, record: Record) -> int | None:
             (event.text, -MAX_ANSWER_CHARS, turn),
         )
         sayings.drop_repeated_remarks(db, turn)
+        retellings.save(db, turn, {id: [] for id in event.credits})
         turns.close(db, session.seq, turn)
     session.entries += 1
     db.execute("UPDATE sessions SET entries = entries + 1 WHERE seq = ?", (session.seq,))

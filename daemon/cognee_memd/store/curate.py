@@ -1,32 +1,120 @@
-"""The user's marks on a turn. The record itself is never rewritten."""
+"""Writes the user's marks. The record itself is never rewritten.
+
+A mark is kept on the turn that the user named. It holds for the episode, and so does an undo.
+"""
 
 from sqlite3 import Connection
+from typing import NamedTuple
 
-from cognee_memd.store import outbox, syncs, turns
+from cognee_memd.domain.marks import Marks, Verdict
+from cognee_memd.episodes.marks import marks_of
+from cognee_memd.store import derivations, marks, retellings, turns
+from cognee_memd.store.derivations import Urgency
+from cognee_memd.store.episodes import as_json, outlines_with
+
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+AGAINST = (
+    "(turn, memory) IN (SELECT d.turn, d.memory FROM turns AS t"
+    " CROSS JOIN disputes AS d ON d.memory = t.id"
+    f" CROSS JOIN turns AS o ON o.seq = d.turn AND o.dataset = t.dataset WHERE t.seq {IN_LIST})"
+)
+
+
+class Objection(NamedTuple):
+    memory: int
+    turn: int
+    verdict: Verdict
+
+
+def in_force(db: Connection, turn: int) -> Marks:
+    """For a turn that is shown or sent without its episode."""
+    members = turns.load(db, marks.episode_turns(db, turn), with_steps=False)
+    outlines = (each for found in outlines_with(db, [turn]).values() for each in found.values())
+    return marks_of(members, any(outline.files or outline.decision for outline in outlines))
 
 
 def pin(db: Connection, turn: int, pinned: bool) -> None:
-    db.execute("UPDATE turns SET pinned = ? WHERE seq = ?", (pinned, turn))
+    chosen = [turn] if pinned else marks.episode_turns(db, turn)
+    db.execute(f"UPDATE turns SET pinned = ? WHERE seq {IN_LIST}", (pinned, as_json(chosen)))
 
 
 def correct(db: Connection, turn: int, text: str, time: float) -> None:
-    query = "UPDATE turns SET correction = ?1, corrected = ?3 WHERE seq = ?2 AND correction != ?1"
-    if db.execute(query, (text, turn, time)).rowcount:
-        publish(db, turn, time)
+    """With no text, take back the turn's correction, or else its episode's newest."""
+    if not text:
+        query = (
+            f"SELECT seq FROM turns WHERE correction != '' AND seq {IN_LIST}"
+            " ORDER BY seq = ? DESC, corrected DESC, time DESC"
+        )
+        row = db.execute(query, (as_json(marks.episode_turns(db, turn)), turn)).fetchone()
+        if row is None:
+            return
+        turn = row[0]
+    elif text == marks.of_episode(db, turn).correction:
+        return
+    query = "UPDATE turns SET correction = ?, corrected = ? WHERE seq = ?"
+    db.execute(query, (text, time if text else 0, turn))
+    marks.publish(db, turn, time)
+    derive_again(db, turn)
 
 
-def mark_replaced(db: Connection, turn: int, replaced: bool, time: float) -> None:
-    query = "UPDATE turns SET replaced = ?1 WHERE seq = ?2 AND replaced != ?1"
-    if db.execute(query, (replaced, turn)).rowcount:
-        publish(db, turn, time)
+def derive_again(db: Connection, turn: int) -> None:
+    """An open turn is closed first, or its correction could not be found."""
+    for each in turns.load(db, [turn], with_steps=False):
+        if db.execute("SELECT closed FROM turns WHERE seq = ?", (turn,)).fetchone()[0]:
+            derivations.mark(db, turn, Urgency.FRESH)
+        else:
+            turns.close(db, each.session_seq, turn)
 
 
-def publish(db: Connection, seq: int, time: float) -> None:
-    """Index the turn again and resend it. Its session may be long over, with no sync to come."""
-    (turn,) = turns.load(db, [seq], with_steps=False)
-    uploaded = outbox.was_uploaded(db, turn.session_seq, seq)
-    turns.close(db, turn.session_seq, seq)
-    if turn.server:
-        syncs.queue(db, turn.session_seq, "manual", time)
-    elif uploaded:
-        outbox.admit_newest(db, turn.session_seq)
+def retire(db: Connection, turn: int, by: str, time: float) -> None:
+    before = marks.of_episode(db, turn)
+    if before.retired and by in ("", before.replaced_by):
+        return
+    episode = as_json(marks.episode_turns(db, turn))
+    db.execute(f"UPDATE turns SET replaced_by = '' WHERE seq {IN_LIST}", (episode,))
+    db.execute("UPDATE turns SET replaced = 1, replaced_by = ? WHERE seq = ?", (by, turn))
+    marks.publish(db, turn, time)
+
+
+def restore(db: Connection, turn: int, time: float) -> None:
+    """It holds after all, so a dispute that retired it is dismissed."""
+    episode = as_json(marks.episode_turns(db, turn))
+    query = f"UPDATE turns SET replaced = 0, replaced_by = '' WHERE replaced AND seq {IN_LIST}"
+    if db.execute(query, (episode,)).rowcount:
+        query = f"UPDATE disputes SET verdict = 'dismissed' WHERE verdict = 'upheld' AND {AGAINST}"
+        db.execute(query, (episode,))
+        marks.publish(db, turn, time)
+
+
+def settle(db: Connection, turn: int, verdict: Verdict, time: float) -> bool:
+    """Return False if nobody has objected to the turn's episode. To uphold is to retire it."""
+    episode = as_json(marks.episode_turns(db, turn))
+    query = f"SELECT verdict FROM disputes WHERE {AGAINST}"
+    before = {each for (each,) in db.execute(query, (episode,))}
+    if before - {verdict}:
+        if verdict == "upheld":
+            db.execute("UPDATE turns SET replaced = 1 WHERE seq = ?", (turn,))
+        elif "upheld" in before:
+            query = f"UPDATE turns SET replaced = 0 WHERE replaced_by = '' AND seq {IN_LIST}"
+            db.execute(query, (episode,))
+        db.execute(f"UPDATE disputes SET verdict = ? WHERE {AGAINST}", (verdict, episode))
+        marks.publish(db, turn, time)
+    return bool(before)
+
+
+def objections(db: Connection, dataset: str) -> list[Objection]:
+    """The newest first."""
+    rows = db.execute(
+        "SELECT t.seq, o.seq, verdict FROM disputes CROSS JOIN turns AS o ON o.seq = turn"
+        " CROSS JOIN turns AS t ON t.id = memory AND t.dataset = o.dataset"
+        " WHERE o.dataset = ? AND NOT o.taken_back ORDER BY o.time DESC",
+        (dataset,),
+    )
+    return [Objection(*row) for row in rows]
+
+
+def link_copies(db: Connection, id: str, copies: dict[int, list[str]]) -> None:
+    """Note the turns that were found to restate a memory, each with its sentences."""
+    for turn, sentences in copies.items():
+        if retellings.save(db, turn, {id: sentences}):
+            derivations.mark(db, turn, Urgency.FRESH)

@@ -151,11 +151,12 @@ class Store:
         except FileNotFoundError:
             return True
 
-    async def checkpoint(self) -> None:
-        """Move the WAL into the database and shrink it to nothing."""
+    async def checkpoint(self) -> bool:
+        """Move the WAL into the database and empty it. False if a reader prevents it."""
         writer = self._writer or await self._open()
         try:
-            await writer.call(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+            query = "PRAGMA wal_checkpoint(TRUNCATE)"
+            return not await writer.call(lambda db: db.execute(query).fetchall()[0]["busy"])
         except sqlite3.Error as error:
             raise self._explain(error) from error
 

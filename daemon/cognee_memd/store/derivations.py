@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from cognee_memd.episodes import derivation
 from cognee_memd.episodes.derivation import Derived
-from cognee_memd.store import index, outlines, passages, statements
+from cognee_memd.store import index, outlines, passages, retellings, statements
 
 MARK_BATCH = 1_000
 
@@ -129,6 +129,9 @@ def save(db: Connection, job: Job, derived: Derived) -> None:
     index.save_terms(db, job.turn, derived.terms)
     save_passages(db, job.turn, derived)
     statements.save(db, job.turn, derived.statements)
+    retellings.save(db, job.turn, derived.retold)
+    if derived.disputed:
+        retellings.save_dispute(db, job.turn, derived.disputed, job.time)
     outlines.save_clues(db, job.turn, job.time, derived.clues)
     if outlines.save(db, job.turn, derived.episode, derived.outline):
         mark_following(db, job)

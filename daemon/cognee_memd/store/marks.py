@@ -1,5 +1,6 @@
-"""Reads the user's marks: a turn's own, its episode's, and those of what it retold."""
+"""Reads the user's marks on an episode and on what it retold, and passes them to a server."""
 
+from collections.abc import Sequence
 from sqlite3 import Connection
 
 import msgspec
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.marks import joined
+from cognee_memd.store import outbox, syncs
 
 MAX_DISPUTE_CHARS = 400
 
@@ -59,3 +61,37 @@ def of_episode(db: Connection, turn: int) -> Marks:
             for id, dataset, pinned, retired, by, text, when in db.execute(query, (seq,))
         ]
     )
+
+
+def retellers(db: Connection, turns: Sequence[int]) -> list[int]:
+    """The turns that are known to restate one of these."""
+    rows = db.execute(
+        "SELECT DISTINCT copy.seq FROM json_each(?) CROSS JOIN turns AS t ON t.seq = value"
+        " CROSS JOIN retellings AS r ON r.memory = t.id"
+        " CROSS JOIN turns AS copy ON copy.seq = r.turn AND copy.dataset = t.dataset",
+        (msgspec.json.encode(turns).decode(),),
+    )
+    return [seq for (seq,) in rows]
+
+
+def publish(db: Connection, turn: int, time: float) -> None:
+    """Send again each turn that a mark on this one bears on. Their chats may be long over."""
+    episode = episode_turns(db, turn)
+    to_sync = set()
+    for seq in dict.fromkeys([*episode, *retellers(db, episode)]):
+        session, server, closed = db.execute(
+            "SELECT s.seq, s.server, closed FROM turns AS t JOIN sessions AS s ON s.seq = t.session"
+            " WHERE t.seq = ?",
+            (seq,),
+        ).fetchone()
+        db.execute("UPDATE turns SET revised = max(?, revised + 1) WHERE seq = ?", (int(time), seq))
+        if not closed:
+            continue
+        uploaded = outbox.was_uploaded(db, session, seq)
+        db.execute("INSERT INTO entries (session, turn) VALUES (?, ?)", (session, seq))
+        if server:
+            to_sync.add(session)
+        elif uploaded:
+            outbox.admit_newest(db, session)
+    for session in to_sync:
+        syncs.queue(db, session, "manual", time)

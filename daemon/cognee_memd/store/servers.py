@@ -5,8 +5,9 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from cognee_memd.domain.events import Step
+from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.turns import Turn
-from cognee_memd.store import turns
+from cognee_memd.store import curate, turns
 from cognee_memd.store.outbox import Route
 
 
@@ -26,6 +27,7 @@ class Outgoing(Struct):
     seq: int
     turn: Turn
     step: Step | None
+    marks: Marks | None = None
 
 
 def next_outgoing(db: Connection, session: int) -> Outgoing | None:
@@ -34,7 +36,8 @@ def next_outgoing(db: Connection, session: int) -> Outgoing | None:
     while entry := db.execute(query, (session,)).fetchone():
         seq, turn, step = entry
         if found := turns.load(db, [turn], with_steps=step is None):
-            return Outgoing(seq, found[0], load_step(db, step))
+            marks = curate.in_force(db, turn) if step is None else None
+            return Outgoing(seq, found[0], load_step(db, step), marks)
     return None
 
 

@@ -19,7 +19,7 @@ from cognee_memd.domain.export_lines import (
 )
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import Turn
-from cognee_memd.store import derivations, gaps, projects, sessions, turns
+from cognee_memd.store import derivations, gaps, projects, retellings, sessions, turns
 from cognee_memd.store.derivations import Urgency
 
 WRITE_SECONDS = 0.003  # hooks queue behind a write
@@ -68,8 +68,7 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
         turns.add_step(db, session, turn, step, seconds)
     for saying in line.sayings:
         turns.add_saying(db, turn, saying, seconds)
-    if line.pinned or line.replaced or line.taken_back or line.correction:
-        add_marks(db, turn, line)
+    add_marks(db, turn, line)
     if not line.open:
         turns.close(db, session, turn, Urgency.IMPORTED)
     return "added"
@@ -122,7 +121,8 @@ def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind
     """A turn may have grown since it was imported or exported, and a document may be edited."""
     behind, ahead = leads_to(stored, line), leads_to(line, stored)
     corrections = {stored.correction, line.correction} - {""}
-    if kind in FREE_IDS and (not (behind or ahead) or len(corrections) > 1):
+    clash = len(corrections) > 1 and not has_other_time(stored, line)
+    if kind in FREE_IDS and (not (behind or ahead) or clash):
         return "refused"
     edited = (stored.prompt, stored.answer) != (line.prompt, line.answer)
     if kind in DOCUMENTS:
@@ -153,6 +153,11 @@ def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind
     return "updated"
 
 
+def has_other_time(stored: Turn, line: TurnLine) -> bool:
+    """Whether one of two corrections is known to be the newer."""
+    return bool(stored.corrected and line.corrected and line.corrected != moment(stored.corrected))
+
+
 def leads_to(earlier: Turn | TurnLine, later: Turn | TurnLine) -> bool:
     return (
         earlier.prompt == later.prompt
@@ -180,15 +185,27 @@ def complete(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outc
 
 
 def add_marks(db: Connection, turn: int, line: TurnLine) -> bool:
-    """An import adds marks and never takes one away."""
-    changed = db.execute(
-        "UPDATE turns SET pinned = max(pinned, ?1), replaced = max(replaced, ?2),"
-        " correction = iif(correction = '', ?3, correction), taken_back = max(taken_back, ?4)"
-        " WHERE seq = ?5 AND (pinned < ?1 OR replaced < ?2 OR taken_back < ?4"
-        "  OR (correction = '' AND ?3 != ''))",
-        (line.pinned, line.replaced, line.correction, line.taken_back, turn),
-    )
-    return changed.rowcount > 0
+    """An import adds marks and never takes one away. Of two corrections, the newer stays."""
+    changed = 0
+    if line.pinned or line.replaced or line.taken_back:
+        changed += db.execute(
+            "UPDATE turns SET pinned = max(pinned, ?1), replaced = max(replaced, ?2),"
+            " taken_back = max(taken_back, ?3),"
+            " replaced_by = iif(replaced_by = '', ?4, replaced_by)"
+            " WHERE seq = ?5 AND (pinned < ?1 OR replaced < ?2 OR taken_back < ?3"
+            "  OR (replaced_by = '' AND ?4 != ''))",
+            (line.pinned, line.replaced, line.taken_back, line.replaced_by * line.replaced, turn),
+        ).rowcount
+    if line.correction:
+        changed += db.execute(
+            "UPDATE turns SET correction = ?1, corrected = ?2 WHERE seq = ?3"
+            " AND (correction = '' OR (correction != ?1 AND corrected > 0 AND corrected < ?2))",
+            (line.correction, line.corrected.timestamp() if line.corrected else 0, turn),
+        ).rowcount
+    if line.retold or line.disputes:
+        changed += retellings.save(db, turn, line.retold)
+        changed += retellings.add_disputes(db, turn, line.disputes)
+    return changed > 0
 
 
 def add_tombstones(db: Connection, tombstones: Sequence[Tombstone]) -> list[Outcome]:
@@ -250,6 +267,10 @@ def line_of(db: Connection, turn: Turn, closed: bool) -> TurnLine:
         pinned=turn.pinned,
         replaced=turn.replaced,
         correction=turn.correction,
+        corrected=moment(turn.corrected) if turn.corrected else None,
+        replaced_by=turn.replaced_by,
+        retold=turn.retold,
+        disputes=retellings.disputes_in(db, turn.seq),
     )
 
 

@@ -8,7 +8,7 @@ import msgspec
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.derivation import Source
-from cognee_memd.store import derivations, index, marks, outbox, projects
+from cognee_memd.store import derivations, index, marks, outbox, projects, retellings
 from cognee_memd.store.derivations import Urgency
 
 STEP_COLUMNS = "tool, action, input, output, ok, files, call_id, refused"
@@ -24,7 +24,7 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
     rows = db.execute(
         "SELECT t.seq, t.id, t.dataset, t.time, t.branch, t.pinned, t.replaced, t.correction,"
         " t.prompt, t.answer, s.seq, s.name, s.server, s.host, s.project, s.project_name, s.root,"
-        " t.kind, t.taken_back, t.corrected, t.replaced_by"
+        " t.kind, t.taken_back, t.corrected, t.replaced_by, t.revised"
         " FROM json_each(?) AS wanted CROSS JOIN turns AS t ON t.seq = wanted.value"
         " JOIN sessions AS s ON s.seq = t.session ORDER BY wanted.key",
         (msgspec.json.encode(seqs).decode(),),
@@ -59,7 +59,10 @@ def source(db: Connection, seq: int) -> Source | None:
     for turn in load(db, [seq], with_steps=False):
         rows = db.execute(f"SELECT {STEP_COLUMNS}, time {LATEST_WORK}", (seq,)).fetchall()
         turn.steps = as_steps(reversed(rows))
-        return Source(turn, index.turn_text(db, seq), rows[0]["time"] if rows else turn.time)
+        ended = rows[0]["time"] if rows else turn.time
+        before = load(db, retellings.retelling_before(db, turn))
+        heard = retellings.heard_by(db, turn, ended)
+        return Source(turn, index.turn_text(db, seq), ended, heard, next(iter(before), None))
     return None
 
 

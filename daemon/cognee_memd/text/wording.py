@@ -8,7 +8,10 @@ from cognee_memd.base import fitted
 
 # Of a sentence: it gives a reason, or states a decision. Of a prompt: it asks about the past, only
 # steers the agent, or asks to resume. Of a user's sentence: it is a standing instruction.
-Judgement = Literal["reason", "decision", "past", "routine", "rule", "resume"]
+# Of a reply: it objects to what was just said, or does so with history ("we dropped that").
+Judgement = Literal[
+    "reason", "decision", "past", "routine", "rule", "resume", "objection", "history"
+]
 
 MAX_WORDS = 80
 WORD = re.compile(r"`[^`]*`|[^\W\d]+(?:'[a-z]+)?|\d+|[?:;,(/—→]")

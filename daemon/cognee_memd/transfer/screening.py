@@ -69,6 +69,12 @@ class Screen:
             answer=answer,
             sayings=scrub.scrub_sayings(sayings, redactor),
             correction=scrub.scrub_text(turn.correction, redactor),
+            replaced_by=self._id(turn.replaced_by),
+            retold={
+                self._id(id): [scrub.scrub_text(text, redactor) for text in texts]
+                for id, texts in turn.retold.items()
+            },
+            disputes=[replace(each, memory=self._id(each.memory)) for each in turn.disputes],
             steps=[scrub.scrub_step(step, cwd, project, redactor) for step in steps],
         )
 

@@ -13,6 +13,7 @@ from urllib.parse import quote, unquote
 from msgspec import Struct
 
 from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.turns import Turn
 from cognee_memd.text.times import iso_time
 
@@ -43,14 +44,22 @@ class Record(Struct):
     is_step: bool
     start: int
     end: int
+    revised: int = 0  # a turn is sent again when a mark changes, and the highest counts
 
 
-def entry(turn: Turn, step: Step | None, marker: str, short: bool = False) -> dict[str, Any]:
+def entry(
+    turn: Turn, step: Step | None, marker: str, short: bool = False, marks: Marks | None = None
+) -> dict[str, Any]:
     """`marker` is for telling whether a write landed. It stays in the cache, out of the graph."""
     if step is None:
         limit = SHORT_TEXT_CHARS if short else MAX_TEXT_CHARS
         asked, told = said_between(turn, limit)
-        prompt = [source(turn), *revisions(turn, limit), plain(turn.prompt, limit), *asked]
+        prompt = [
+            source(turn),
+            *revisions(turn, marks or turn.marks, limit),
+            plain(turn.prompt, limit),
+            *asked,
+        ]
         reply = [plain(turn.answer, limit), *told, *work_done(turn, limit)]
         question, answer = "\n".join(prompt), "\n".join(reply).strip() + CLOSING
         return {"type": "qa", "question": question, "answer": answer, "context": marker}
@@ -70,15 +79,18 @@ def source(turn: Turn, brief: bool = False) -> str:
     when = iso_time(turn.time)
     fields = {"turn": turn.id, "time": when, "project": turn.project_name, "session": turn.session}
     if not brief:
-        fields |= {"agent": turn.host, "branch": turn.branch}
+        fields |= {"agent": turn.host, "branch": turn.branch, "revised": str(turn.revised or "")}
     pairs = [f"{name}={quote(value, safe='/:')}" for name, value in fields.items() if value]
     return f"{OPENING}{' '.join(pairs)}]"
 
 
-def revisions(turn: Turn, limit: int) -> list[str]:
-    notes = ["The user says that this no longer holds."] if turn.replaced else []
+def revisions(turn: Turn, marks: Marks, limit: int) -> list[str]:
+    notes = [f"This repeats turn {one_line(marks.source)}."] if marks.source else []
+    notes += ["The user says that this no longer holds."] if marks.retired else []
+    notes += [f"It is replaced by turn {one_line(marks.replaced_by)}."] if marks.replaced_by else []
+    notes += [f"The user disputes this: {one_line(marks.dispute)}"] if marks.dispute else []
     notes += ["The user took this turn back."] if turn.taken_back else []
-    return notes + ([f"Correction: {plain(turn.correction, limit)}"] if turn.correction else [])
+    return notes + ([f"Correction: {plain(marks.correction, limit)}"] if marks.correction else [])
 
 
 def said_between(turn: Turn, limit: int) -> tuple[list[str], list[str]]:
@@ -153,7 +165,8 @@ def read_record(document: str, match: re.Match[str], end: int) -> Record:
     text = match[1] + body.strip() if is_step else body.replace("\n\nAnswer: ", "\n", 1).strip()
     text = text.removesuffix(CLOSING)
     where = fields.get("session", ""), fields.get("project", "")
-    return Record(fields["turn"], *where, time, text, is_step, match.start(), end)
+    revised = int(stamp[:18]) if (stamp := fields.get("revised", "")).isdecimal() else 0
+    return Record(fields["turn"], *where, time, text, is_step, match.start(), end, revised)
 
 
 def without(document: str, ids: set[str]) -> str:

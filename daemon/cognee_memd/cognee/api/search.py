@@ -56,6 +56,7 @@ class RemoteHit(Struct):
     session: str
     time: float
     project: str
+    revised: int = 0
 
 
 @dataclass
@@ -211,7 +212,8 @@ def scored(found: list[records.Record], query: str) -> list[RemoteHit]:
 
 
 def record_hit(record: records.Record, score: float) -> RemoteHit:
-    return RemoteHit(record.id, record.text, score, record.session, record.time, record.project)
+    where = record.session, record.time, record.project
+    return RemoteHit(record.id, record.text, score, *where, record.revised)
 
 
 def document_hit(document: str, text: str, query: str) -> RemoteHit:
@@ -223,9 +225,10 @@ def document_hit(document: str, text: str, query: str) -> RemoteHit:
 
 def best_of_each(hits: list[RemoteHit], limit: int) -> list[RemoteHit]:
     best: dict[str, RemoteHit] = {}
-    # A turn that was sent again, with a correction or a further answer, has grown.
+    # A turn is sent again with a further answer, which makes it longer, or with other marks.
     for hit in sorted(hits, key=lambda hit: (-hit.score, -hit.time, -len(hit.text))):
-        best.setdefault(hit.id, hit)
+        if hit.revised > (first := best.setdefault(hit.id, hit)).revised:
+            best[hit.id] = replace(hit, score=first.score)
     return [cleaned(hit) for hit in list(best.values())[:limit]]
 
 

@@ -123,7 +123,9 @@ class Sender:
         """Return why the entry must be set aside, or ''. Raise if the fault is the server's."""
         short = False
         for _ in range(MAX_TRIES):
-            entry = records.entry(outgoing.turn, outgoing.step, marker(outgoing), short)
+            entry = records.entry(
+                outgoing.turn, outgoing.step, marker(outgoing), short, outgoing.marks
+            )
             try:
                 remote = target.delivery.remote
                 await target.client.write(target.dataset, remote, entry | {"node_set": [remote]})

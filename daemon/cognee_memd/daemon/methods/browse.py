@@ -10,7 +10,7 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import memories, why
 from cognee_memd.daemon.methods.callers import Callers
-from cognee_memd.daemon.methods.curate import turn_named
+from cognee_memd.daemon.methods.curator import Curator
 from cognee_memd.daemon.methods.memories import Found, SearchParams, ShowParams
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
@@ -141,8 +141,8 @@ async def session_ids(params: SessionParams, callers: Callers, store: Store) -> 
     return [turn.id for turn in await store.read(turns.load, seqs, with_steps=False)]
 
 
-async def turn(params: ShowParams, callers: Callers, store: Store) -> TurnPage:
-    chosen = await turn_named(params, callers, store)
+async def turn(params: ShowParams, callers: Callers, curator: Curator, store: Store) -> TurnPage:
+    chosen = await curator.turn_named(params.id, params)
     episode = await why.episode(params, callers, store)
     ids = [*episode.turns, episode.standing.by]
     return TurnPage(

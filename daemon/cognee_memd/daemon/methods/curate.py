@@ -1,4 +1,4 @@
-"""`pin`, `correct` and `mark_replaced`. Each can be undone, and is safe to repeat."""
+"""`pin`, `correct`, `retire` and the disputes. Each can be undone, and is safe to repeat."""
 
 import time
 
@@ -7,15 +7,20 @@ from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.capture.scrub import scrub_text
-from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Callers
-from cognee_memd.daemon.methods.memories import ShowParams, unknown
+from cognee_memd.daemon.methods.curator import Curator, Marked
+from cognee_memd.daemon.methods.memories import ShowParams
+from cognee_memd.domain.marks import Verdict
 from cognee_memd.domain.turns import Turn
+from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.settings import Settings
 from cognee_memd.store import curate, turns
 from cognee_memd.store.database import Store
+from cognee_memd.text.terminal import one_line
+from cognee_memd.text.times import iso_time
 
 MAX_CORRECTION_CHARS = 2_000
+PREVIEW_CHARS = 400
 
 
 class PinParams(ShowParams, kw_only=True):
@@ -30,49 +35,91 @@ class ReplacedParams(ShowParams, kw_only=True):
     replaced: bool = True
 
 
-class Marks(Struct):
+class RetireParams(ShowParams, kw_only=True):
+    retired: bool = True
+    by: str = ""  # the id of the memory that holds instead
+
+
+class SettleParams(ShowParams, kw_only=True):
+    verdict: Verdict
+
+
+class DisputesParams(CallerParams, kw_only=True):
+    settled: bool = False  # list those too
+
+
+class Disputed(Struct):
     id: str
-    pinned: bool
-    replaced: bool
-    correction: str
+    project: str
+    text: str
+    verdict: Verdict
+    words: str  # the user's, in the turn `by`
+    by: str
+    time: str
 
 
-async def pin(params: PinParams, callers: Callers, store: Store) -> Marks:
-    turn = await turn_named(params, callers, store)
-    await store.write(curate.pin, turn.seq, params.pinned)
-    return await marks(params, callers, store)
+async def pin(params: PinParams, curator: Curator) -> Marked:
+    turn = await curator.turn_named(params.id, params)
+    await curator.store.write(curate.pin, turn.seq, params.pinned)
+    return await curator.marked(turn)
 
 
-async def correct(params: CorrectParams, callers: Callers, store: Store, chats: Chats) -> Marks:
+async def correct(params: CorrectParams, callers: Callers, curator: Curator) -> Marked:
     if len(params.text) > MAX_CORRECTION_CHARS:
         cause = f"the correction is over {MAX_CORRECTION_CHARS:,} characters"
         raise UserError(cause, "shorten it, or save it with `cognee-memd remember`")
-    turn = await turn_named(params, callers, store)
+    turn = await curator.turn_named(params.id, params)
     settings = await settings_for(params, turn, callers)
     settings.require_readable_rules()
     text = scrub_text(params.text, settings.redactor).strip()
     if params.text.strip() and not text:
         raise UserError("nothing of the correction may be stored", "write it in plain words")
-    await store.write(curate.correct, turn.seq, text, time.time())
-    chats.drop_undelivered()  # a block that still waits quotes the turn as it was
-    return await marks(params, callers, store)
+    if text:
+        await curator.link_copies(turn)
+    await curator.store.write(curate.correct, turn.seq, text, time.time())
+    return await curator.marked(turn)
 
 
-async def mark_replaced(
-    params: ReplacedParams, callers: Callers, store: Store, chats: Chats
-) -> Marks:
-    turn = await turn_named(params, callers, store)
-    await store.write(curate.mark_replaced, turn.seq, params.replaced, time.time())
-    chats.drop_undelivered()  # a block that still waits quotes the turn as it was
-    return await marks(params, callers, store)
+async def retire(params: RetireParams, curator: Curator) -> Marked:
+    turn = await curator.turn_named(params.id, params)
+    if params.retired:
+        successor = await curator.turn_named(params.by, params) if params.by else None
+        await curator.retire(turn, successor.id if successor else "")
+    else:
+        await curator.store.write(curate.restore, turn.seq, time.time())
+    return await curator.marked(turn)
 
 
-async def turn_named(params: ShowParams, callers: Callers, store: Store) -> Turn:
+async def mark_replaced(params: ReplacedParams, curator: Curator) -> Marked:
+    """`retire` under its first name."""
+    fields = {name: getattr(params, name) for name in ShowParams.__struct_fields__}
+    return await retire(RetireParams(**fields, retired=params.replaced), curator)
+
+
+async def disputes(params: DisputesParams, callers: Callers, store: Store) -> list[Disputed]:
     dataset = (await callers.identify(params)).settings.dataset
-    seq = await store.read(turns.find, params.id, dataset)
-    for turn in await store.read(turns.load, [seq] if seq else [], with_steps=False):
-        return turn
-    raise unknown([params.id])
+    return [
+        Disputed(
+            id=memory.id,
+            project=memory.project_name,
+            text=one_line(f"{memory.prompt} {memory.answer}", PREVIEW_CHARS),
+            verdict=verdict,
+            words=one_line(objection.prompt, PREVIEW_CHARS),
+            by=objection.id,
+            time=iso_time(objection.time),
+        )
+        for *seqs, verdict in await store.read(curate.objections, dataset)
+        if params.settled or verdict == "open"
+        if len(found := await store.read(turns.load, seqs, with_steps=False)) == len(seqs)
+        for memory, objection in [found]
+    ]
+
+
+async def settle(params: SettleParams, curator: Curator) -> Marked:
+    turn = await curator.turn_named(params.id, params)
+    if not await curator.store.write(curate.settle, turn.seq, params.verdict, time.time()):
+        raise UserError(f"memory {turn.id!r} is not disputed", "`cognee-memd disputes` lists those")
+    return await curator.marked(turn)
 
 
 async def settings_for(params: ShowParams, turn: Turn, callers: Callers) -> Settings:
@@ -80,9 +127,12 @@ async def settings_for(params: ShowParams, turn: Turn, callers: Callers) -> Sett
     return (await callers.identify(replace(params, cwd=turn.root or params.cwd))).settings
 
 
-async def marks(params: ShowParams, callers: Callers, store: Store) -> Marks:
-    turn = await turn_named(params, callers, store)
-    return Marks(turn.id, turn.pinned, turn.replaced, turn.correction)
-
-
-METHODS = {"pin": pin, "correct": correct, "mark_replaced": mark_replaced}
+METHODS = {
+    "pin": pin,
+    "correct": correct,
+    "retire": retire,
+    "mark_replaced": mark_replaced,
+    "disputes": disputes,
+    "disputes.settle": settle,
+}
+READ_DERIVED = tuple(METHODS.values())

@@ -14,7 +14,9 @@ from cognee_memd.capture.scrub import MAX_TEXT_CHARS, scrub_name, scrub_text
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Callers, session_named
+from cognee_memd.daemon.methods.curator import Curator, unknown
 from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import MemoryKind, Turn, make_id
 from cognee_memd.episodes.episode import Episode
@@ -23,7 +25,7 @@ from cognee_memd.recall import standings
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hit
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import index, notes, schema, sessions, syncs, turns
+from cognee_memd.store import curate, index, notes, schema, sessions, syncs, turns
 from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
 
@@ -32,6 +34,7 @@ MAX_QUERY_CHARS = 8_000
 WHOLE_TEXT_CHARS = 600  # a longer turn is shown by its best passage
 SERVER_SEARCH_SECONDS = 10.0
 FORGET_BATCH = 50
+WIPE_ATTEMPTS, WIPE_PAUSE_SECONDS = 5, 0.3
 
 
 class SearchParams(CallerParams, kw_only=True):
@@ -76,12 +79,16 @@ class Memory(Struct, kw_only=True):
     pinned: bool = False
     replaced: bool = False
     correction: str = ""
+    replaced_by: str = ""
+    dispute: str = ""  # the user's words against it
+    follows: str = ""  # the memory that it retold, if the marks are that one's
     source: str = "local"
     standing: Standing = Standing()
 
 
 class RememberParams(CallerParams, kw_only=True):
     text: str
+    replaces: str = ""  # the id of a memory that then no longer holds
 
 
 class Remembered(Struct):
@@ -95,7 +102,9 @@ class ForgetParams(CallerParams, kw_only=True):
 
 class Forgotten(Struct):
     forgotten: list[str]
-    pending: list[str]  # what a server has yet to delete, in words
+    pending: list[str]  # what has yet to be deleted, in words
+    wiped: bool = True  # False while the text is still in the database's files
+    retold_in: list[str] = []  # the turns that repeat it, and are still there
 
 
 class TurnsParams(CallerParams, kw_only=True):
@@ -127,7 +136,11 @@ async def search(
 
 
 def found_locally(turn: Turn, hit: Hit, episode: Episode | None) -> Found:
-    text = turn.text if len(turn.text) <= WHOLE_TEXT_CHARS and not turn.sayings else ""
+    correction = (episode or turn).correction
+    if correction != turn.correction:  # another turn's is in force, and may overrule this one's
+        text = replace(turn, correction=correction).text[: len(correction) + WHOLE_TEXT_CHARS]
+    else:
+        text = turn.text if len(turn.text) <= WHOLE_TEXT_CHARS and not turn.sayings else ""
     text = "\n".join(filter(None, (text or hit.excerpt(WHOLE_TEXT_CHARS), hit.text)))
     score = round(hit.score, 4)
     return Found(
@@ -142,7 +155,7 @@ def found_locally(turn: Turn, hit: Hit, episode: Episode | None) -> Found:
         taken_back=turn.taken_back,
         standing=episode.standing if episode else Standing(),
         pinned=(episode or turn).pinned,
-        correction=(episode or turn).correction,
+        correction=correction,
     )
 
 
@@ -156,7 +169,7 @@ async def show(params: ShowParams, callers: Callers, store: Store, remote: Remot
     settings = caller.settings
     seq = await store.read(turns.find, params.id, settings.dataset)
     for turn in await store.read(turns.load, [seq] if seq else []):
-        memory = memory_of(turn)
+        memory = memory_of(turn, await store.read(curate.in_force, turn.seq))
         for episode in (await standings.judged(store, [turn.seq], "", caller.project)).values():
             memory.standing = episode.standing
         return memory
@@ -175,7 +188,8 @@ async def show(params: ShowParams, callers: Callers, store: Store, remote: Remot
     raise unknown([params.id])
 
 
-def memory_of(turn: Turn) -> Memory:
+def memory_of(turn: Turn, marks: Marks | None = None) -> Memory:
+    marks = marks or turn.marks
     return Memory(
         id=turn.id,
         session=turn.session,
@@ -190,9 +204,12 @@ def memory_of(turn: Turn) -> Memory:
         steps=[describe_step(step) for step in turn.steps],
         sayings=[describe_saying(saying) for saying in turn.sayings],
         taken_back=turn.taken_back,
-        pinned=turn.pinned,
-        replaced=turn.replaced,
-        correction=turn.correction,
+        pinned=marks.pinned,
+        replaced=marks.retired,
+        correction=marks.correction,
+        replaced_by=marks.replaced_by,
+        dispute=marks.dispute,
+        follows=marks.source,
     )
 
 
@@ -206,7 +223,7 @@ def describe_saying(saying: Saying) -> dict[str, object]:
 
 
 async def remember(
-    params: RememberParams, callers: Callers, store: Store, remote: Remote
+    params: RememberParams, callers: Callers, store: Store, remote: Remote, curator: Curator
 ) -> Remembered:
     caller = await callers.identify(params)
     settings, now = caller.settings, time.time()
@@ -219,8 +236,11 @@ async def remember(
     origin = Origin(
         host=notes.HOST, dataset=settings.dataset, server=settings.server, project=project
     )
+    old = await curator.turn_named(params.replaces, params) if params.replaces else None
     id = make_id(notes.HOST, f"{now}{text}")
     session = await store.write(notes.add, id, text, origin, now)
+    if old:
+        await curator.retire(old, id)
     remote.notice(session, settings)
     if settings.server:
         await store.write(syncs.queue, session, "manual", now)
@@ -255,9 +275,9 @@ class Forgetter:
         self.chats.drop_undelivered()
         while not await self.store.write(index.purge):
             pass
-        await self.store.checkpoint()  # the WAL holds the old pages
+        left = await self._wipe() if seqs else []
         try:
-            return Forgotten(ids, await self.remote.forget(ids, settings))
+            return Forgotten(ids, left + await self.remote.forget(ids, settings), wiped=not left)
         except UserError as error:
             if not seqs:
                 raise
@@ -265,9 +285,25 @@ class Forgetter:
                 f"{error} ({len(seqs)} of the ids were found here, and forgotten)"
             ) from None
 
+    async def _wipe(self) -> list[str]:
+        """The old pages stay on disk until a checkpoint. Return what prevents one, in words."""
+        for _ in range(WIPE_ATTEMPTS):
+            if await self.store.checkpoint():
+                return []
+            await anyio.sleep(WIPE_PAUSE_SECONDS)  # hooks write meanwhile
+        return [
+            f"The text is still in the files of {self.store.path}, because another program is"
+            " reading them. Close it: the daemon then wipes the text when it is idle, or stops."
+        ]
 
-async def forget(params: ForgetParams, forgetter: Forgetter) -> Forgotten:
-    return await forgetter.forget(params)
+
+async def forget(params: ForgetParams, forgetter: Forgetter, curator: Curator) -> Forgotten:
+    copies = await curator.copies_of(params.ids, params)
+    return replace(await forgetter.forget(params), retold_in=[turn.id for turn in copies])
+
+
+async def retellings(params: ForgetParams, curator: Curator) -> list[Memory]:
+    return [memory_of(turn) for turn in await curator.copies_of(params.ids, params)]
 
 
 async def session_turns(params: TurnsParams, store: Store) -> list[str]:
@@ -280,16 +316,12 @@ async def session_turns(params: TurnsParams, store: Store) -> list[str]:
     return [turn.id for turn in await store.read(turns.load, seqs, with_steps=False)]
 
 
-def unknown(ids: list[str]) -> UserError:
-    listed = ", ".join(map(repr, ids[:10]))
-    return UserError(f"no memory has the id {listed}", "find ids with `cognee-memd search`")
-
-
-READ_DERIVED = (search,)
+READ_DERIVED = (search, show, remember, forget, retellings)
 METHODS = {
     "search": search,
     "show": show,
     "remember": remember,
     "forget": forget,
+    "retellings": retellings,
     "session.turns": session_turns,
 }

@@ -10,7 +10,8 @@ from msgspec.structs import asdict
 from cognee_memd.base.errors import UserError
 from cognee_memd.capture.scrub import scrub_name, scrub_text
 from cognee_memd.daemon.methods.callers import Caller, Callers
-from cognee_memd.daemon.methods.memories import MAX_QUERY_CHARS, ShowParams, unknown
+from cognee_memd.daemon.methods.curator import unknown
+from cognee_memd.daemon.methods.memories import MAX_QUERY_CHARS, ShowParams
 from cognee_memd.episodes.episode import Episode, EpisodeJson
 from cognee_memd.recall import block, loading, prompts, selection
 from cognee_memd.recall.changes import mark_files

@@ -2,6 +2,8 @@
 ALTER TABLE turns ADD COLUMN corrected REAL NOT NULL DEFAULT 0;
 -- With `replaced`: the id of the memory that holds instead, if the user named one.
 ALTER TABLE turns ADD COLUMN replaced_by TEXT NOT NULL DEFAULT '';
+-- When a mark last changed what a server should say of the turn, in whole seconds; 0 if never.
+ALTER TABLE turns ADD COLUMN revised INTEGER NOT NULL DEFAULT 0;
 
 -- These two name a memory by its id, so an import may bring it before or after the turn.
 
