@@ -63,11 +63,13 @@ class Pool:
         terms = len(self._keywords.codes)
         best, second = [*(hit.score for hit in self._hits[:2]), 0.0][:2]
         reasoned = float(shares @ (self.features["reason"] > REASON_BAR))
+        # Standing alone means little among a handful of turns.
+        alone = (1 - second / best) * self._keywords.size / (self._keywords.size + 1)
         return found | {
             fitted.BIAS: 1.0,
             "best turn": best,
             # One turn alone is about it, and gives a reason: even one shared word may matter.
-            "lone reason": reasoned * (1 - second / best),
+            "lone reason": reasoned * alone,
             "whole reason": reasoned * found["coverage"] ** 2 * (terms > 1),
             "overlap": found["coverage"] * math.sqrt(terms),
             "known": self._keywords.known_share(),
