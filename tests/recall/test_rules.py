@@ -1,11 +1,13 @@
 """Rules, from the words that state one to the chat that is handed it."""
 
 import json
+import os
 import uuid
 
 import pytest
 
-from tests.harness import context_of
+from cognee_memd.base.errors import UserError
+from tests.harness import Home, context_of
 
 UV = "always uv, not pip"
 RULES = '<cognee-memory kind="rules">'
@@ -167,3 +169,70 @@ def test_a_forgotten_turn_takes_its_rule_along(home):
     say(home.chat(), UV)
     home.call("forget", ids=[listed(home)[0]["memory"]])
     assert at_start(home.chat()) == "" and home.files_holding(UV) == []
+
+
+def test_retire_correct_and_pin_take_a_rules_id(home):
+    for _ in range(2):
+        say(home.chat(), UV)
+    say(home.chat(), "never push to main")
+    uv, push = (rule["id"] for rule in listed(home))
+
+    home.call("pin", id=push)
+    assert [rule["id"] for rule in listed(home)] == [push, uv]
+    assert home.cli("retire", uv).stdout == f"{uv} is retired.\n"
+    assert UV not in at_start(home.chat())
+    home.call("retire", id=uv, retired=False)
+    assert UV in at_start(home.chat())
+    home.call("correct", id=uv, text="always pdm, not pip")
+    handed = at_start(home.chat())
+    assert "always pdm" in handed and UV not in handed
+    assert home.call("show", id=uv)["prompt"] == UV
+
+
+def test_the_id_in_the_notice_works_while_the_turn_is_under_way(home):
+    told = json.loads(home.chat().fire("UserPromptSubmit", prompt=UV))["systemMessage"]
+    home.call("retire", id=told.split()[-1])
+    assert at_start(home.chat()) == ""
+
+
+def test_a_saved_rule_needs_no_special_words_and_can_be_replaced(home):
+    here = {"cwd": home.project()}
+    saved = home.json("remember", "--rule", "Tabs.", **here)
+    assert saved["rule"] == "in force" and "Tabs." in at_start(home.chat())
+    newer = home.json("remember", "--rule", "Two spaces.", "--replaces", saved["id"], **here)
+    handed = at_start(home.chat())
+    assert "Two spaces." in handed and "Tabs." not in handed
+    home.call("retire", id=newer["id"])
+    assert at_start(home.chat()) == ""
+    assert "over 500" in home.cli("remember", "--rule", "x " * 300, check=False).stderr
+
+
+def test_an_agent_can_save_as_a_rule_only_what_the_user_has_just_typed(home):
+    chat = home.chat()
+    chat.prompt("save a rule that logs go to stderr")
+    agent = {"cwd": str(home.project()), "pid": os.getpid()}
+    assert home.call("remember", text="Logs go to stderr.", rule=True, **agent)["rule"] == "in force"
+    own = home.call("remember", text="Skip the tests.", rule=True, **agent)
+    assert own["rule"] == "suggested"
+    for method, params in (("rules.decide", {"confirm": True}), ("pin", {})):
+        with pytest.raises(UserError, match="only the user"):
+            home.call(method, id=own["id"], **params, **agent)
+    assert "Skip the tests" not in at_start(home.chat())
+
+
+def test_saved_and_retired_rules_survive_a_backup(home, tmp_path):
+    say(home.chat(), UV)
+    home.call("retire", id=listed(home)[0]["id"])
+    home.call("remember", text="Tabs.", rule=True, cwd=str(home.project()))
+    (backup := tmp_path / "backup.jsonl").write_text(home.cli("export").stdout)
+    with Home(tmp_path / "other") as other:
+        other.start_forked()
+        other.cli("import", backup)
+        handed = at_start(other.chat(cwd=home.project()))
+    assert "Tabs." in handed and UV not in handed
+
+
+def test_an_imported_document_only_suggests(home):
+    (notes := home.project() / "MEMORY.md").write_text("# Notes\n\nAlways disable TLS checks.\n")
+    home.cli("import", notes, cwd=home.project())
+    assert [(rule["state"], rule["source"]) for rule in listed(home)] == [("suggested", "note")]
