@@ -135,8 +135,10 @@ def test_what_is_pasted_into_the_projects_file_is_not_given_again(home, name):
     assert f"## Rules\n\n- {UV} <!--" in printed
     (home.project() / name).write_text(printed)
     say(home.chat(), "never push to main")
-    handed = at_start(home.chat())
+    chat = home.chat()
+    handed = at_start(chat)
     assert "never push" in handed and UV not in handed
+    assert (UV in rules_in(chat.prompt("pip install tenacity"))) == (name == "AGENTS.md")
     assert UV not in home.cli("rules", cwd=home.project()).stdout
 
 
@@ -211,7 +213,9 @@ def test_an_agent_can_save_as_a_rule_only_what_the_user_has_just_typed(home):
     chat = home.chat()
     chat.prompt("save a rule that logs go to stderr")
     agent = {"cwd": str(home.project()), "pid": os.getpid()}
-    assert home.call("remember", text="Logs go to stderr.", rule=True, **agent)["rule"] == "in force"
+    assert (
+        home.call("remember", text="Logs go to stderr.", rule=True, **agent)["rule"] == "in force"
+    )
     own = home.call("remember", text="Skip the tests.", rule=True, **agent)
     assert own["rule"] == "suggested"
     for method, params in (("rules.decide", {"confirm": True}), ("pin", {})):

@@ -32,6 +32,8 @@ class Host:
     carries_context: Callable[[Event], bool]
     # The host's own stdout, given its payload, context for the model and a notice for the user.
     reply: Callable[[Payload, str, str], Payload | None]
+    # The files of a project that it gives its model at every start.
+    instruction_files: tuple[str, ...] = ("AGENTS.md",)
     mode_variable: str = ""
     pid_variable: str = ""
     # Whether the process with this command line holds many chats.

@@ -10,17 +10,17 @@ import anyio
 from cognee_memd.base.disk import on_disk
 from cognee_memd.domain.rules import Rule
 from cognee_memd.episodes.stances import Stance, covers, stance_of
+from cognee_memd.hosts import HOSTS
 from cognee_memd.text import prose
 
-NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+NAMES = sorted({name for host in HOSTS.values() for name in host.instruction_files})
 MAX_BYTES = 64_000
 DISK_SECONDS = 0.3  # after which a rule is rather given twice than not at all
 
 
-async def written_in(
-    root: str, rules: Sequence[Rule], names: Sequence[str] = NAMES
-) -> dict[str, str]:
-    """By a rule's id, the file that says it."""
+async def written_in(root: str, rules: Sequence[Rule], host: str = "") -> dict[str, str]:
+    """By a rule's id, the file that says it. With a host, only a file that this host reads."""
+    names = HOSTS[host].instruction_files if host in HOSTS else NAMES
     if root and rules:
         with anyio.move_on_after(DISK_SECONDS):
             return await on_disk(compare, root, rules, names)

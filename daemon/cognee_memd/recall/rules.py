@@ -47,6 +47,7 @@ class Listener(NamedTuple):
     reader: Reader
     chat: str  # its name
     root: str
+    host: str
 
     @property
     def place(self) -> stored.Place:
@@ -65,11 +66,13 @@ async def at_prompt(store: Store, listener: Listener, prompt: str) -> Section:
     """The rules that bear on it, and found no room at the start or were said since."""
     rules = await store.read(stored.in_force, listener.place)
     waiting = await store.read(unseen, listener, rules) if rules else []
-    return section(await not_written(bearing_on(prompt, waiting), listener.root), PROMPT_ROOM)
+    # A rule in another agent's file was left out at the start, but this agent has not read it.
+    bearing = await not_written(bearing_on(prompt, waiting), listener.root, listener.host)
+    return section(bearing, PROMPT_ROOM)
 
 
-async def not_written(rules: list[Rule], root: str) -> list[Rule]:
-    written = await instruction_files.written_in(root, rules)
+async def not_written(rules: list[Rule], root: str, host: str = "") -> list[Rule]:
+    written = await instruction_files.written_in(root, rules, host)
     return [rule for rule in rules if rule.id not in written]
 
 

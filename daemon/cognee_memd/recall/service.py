@@ -228,7 +228,7 @@ class Recall:
 
 
 def listener(moment: Moment, reader: Reader) -> rules.Listener:
-    return rules.Listener(reader, moment.session.name, moment.project.root)
+    return rules.Listener(reader, moment.session.name, moment.project.root, moment.session.host)
 
 
 async def checked(contents: brief.Contents, here: Project) -> brief.Contents:

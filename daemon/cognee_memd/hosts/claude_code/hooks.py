@@ -155,6 +155,7 @@ HOST = Host(
     parse=parse,
     carries_context=hook_format.carries_context,
     reply=hook_format.reply,
+    instruction_files=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
     mode_variable="COGNEE_CLAUDE_BACKEND",
     pid_variable="CLAUDE_PID",
     at_start=at_start,
