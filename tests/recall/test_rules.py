@@ -1,7 +1,6 @@
 """Rules, from the words that state one to the chat that is handed it."""
 
 import json
-import os
 import uuid
 
 import pytest
@@ -212,7 +211,7 @@ def test_a_saved_rule_needs_no_special_words_and_can_be_replaced(home):
 def test_an_agent_can_save_as_a_rule_only_what_the_user_has_just_typed(home):
     chat = home.chat()
     chat.prompt("save a rule that logs go to stderr")
-    agent = {"cwd": str(home.project()), "pid": os.getpid()}
+    agent = {"cwd": str(home.project()), "pid": home.agent().pid}  # a child of the hooks' parent
     assert (
         home.call("remember", text="Logs go to stderr.", rule=True, **agent)["rule"] == "in force"
     )

@@ -74,10 +74,11 @@ def show(id: str, dataset: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
+@click.option("--rule", is_flag=True, help="Save it as a standing instruction.")
 @click.option("--replaces", metavar="ID", default="", help="A memory that no longer holds.")
 @dataset_option
 @json_option
-def remember(text: tuple[str, ...], replaces: str, dataset: str, as_json: bool) -> None:
+def remember(text: tuple[str, ...], rule: bool, replaces: str, dataset: str, as_json: bool) -> None:
     """Save a fact or a decision. With "-", read it from standard input.
 
     \b
@@ -85,11 +86,16 @@ def remember(text: tuple[str, ...], replaces: str, dataset: str, as_json: bool) 
       cognee-memd remember "We pin libfoo to 2.3 because 2.4 leaks descriptors."
     """
     note, old = text_of(text), bare_id(replaces)
-    saved = Client().call("remember", text=note, replaces=old, dataset=dataset)
+    saved = Client().call("remember", text=note, rule=rule, replaces=old, dataset=dataset)
     if as_json:
         print_json(saved)
     else:
         say(f"Remembered as {saved['id']} in {saved['dataset']}.")
+        if saved.get("rule") == "suggested":
+            say("An agent's words only suggest a rule. The user can put it in force with:")
+            say(f"cognee-memd rules --confirm {saved['id']}", indent=2)
+        elif saved.get("rule"):
+            say(f"It is a rule. To drop it: cognee-memd retire {saved['id']}")
         if old:
             say(f"It replaces {old}. To undo that: cognee-memd retire {old} --undo")
 

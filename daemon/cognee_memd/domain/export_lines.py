@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.marks import Dispute
+from cognee_memd.domain.rules import RuleMark
 from cognee_memd.domain.turns import MemoryKind
 
 FORMAT = "cognee-memd"
@@ -63,6 +64,7 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     correction: str = ""
     corrected: Time | None = None
     replaced_by: str = ""
+    rules: list[RuleMark] = []  # the user's marks on the rules that it states
     retold: dict[str, list[str]] = {}  # by a memory's id, the sentences that restate it
     disputes: list[Dispute] = []  # those that its prompt raises
 

@@ -51,5 +51,14 @@ class Rule(Struct, kw_only=True):
         return len({self.turn, *(each.turn for each in self.repeats)})
 
     @property
+    def is_note(self) -> bool:
+        """Saved with `remember --rule`: a memory and a rule under one id."""
+        return self.id == self.memory
+
+    def memory_of(self, id: str) -> str:
+        """The turn in which the statement with this id was made."""
+        return next(each.memory for each in (self, *self.repeats) if each.id == id)
+
+    @property
     def ids(self) -> list[str]:
         return [self.id, *(each.id for each in self.repeats)]

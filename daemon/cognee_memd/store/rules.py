@@ -6,8 +6,9 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from cognee_memd.domain.rules import Rule, RuleMark, Statement
+from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes import rulebook
-from cognee_memd.episodes.rules import SURE_ODDS, has_typed, stated_in
+from cognee_memd.episodes.rules import SURE_ODDS, stated_in
 from cognee_memd.store import statements, turns
 
 MAX_DOUBTFUL = 150  # only the latest suggestions are weighed
@@ -74,11 +75,9 @@ def named(db: Connection, id: str, dataset: str) -> Rule | None:
     return next((rule for rule in found if id in rule.ids), None)
 
 
-def is_vouched(db: Connection, session: int, text: str, id: str) -> bool:
-    """Whether the chat's agent is at rest, or works on a message that gives these words or id."""
+def under_way(db: Connection, session: int) -> list[Turn]:
     query = "SELECT seq FROM turns INDEXED BY turns_open WHERE session = ? AND NOT closed"
-    under_way = turns.load(db, [seq for (seq,) in db.execute(query, (session,))], with_steps=False)
-    return not under_way or any(has_typed(turn, text, id) for turn in under_way)
+    return turns.load(db, [seq for (seq,) in db.execute(query, (session,))], with_steps=False)
 
 
 def stating_turns(db: Connection, place: Place) -> list[Row]:

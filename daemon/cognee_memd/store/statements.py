@@ -52,7 +52,7 @@ def turn_stating(db: Connection, id: str, dataset: str) -> int | None:
 def unmark(db: Connection, rules: Iterable[Rule]) -> None:
     """A note that was saved as a rule is one only by its mark, which goes back to what it was."""
     for rule in rules:
-        if rule.id == rule.memory:
+        if rule.is_note:
             db.execute(
                 "UPDATE rule_marks SET state = 'in force', text = (SELECT prompt FROM turns"
                 " WHERE seq = turn) WHERE turn = ? AND id = ? AND state != 'suggested'",

@@ -19,7 +19,7 @@ from cognee_memd.domain.export_lines import (
 )
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import Turn
-from cognee_memd.store import derivations, gaps, projects, retellings, sessions, turns
+from cognee_memd.store import derivations, gaps, projects, retellings, sessions, statements, turns
 from cognee_memd.store.derivations import Urgency
 
 WRITE_SECONDS = 0.003  # hooks queue behind a write
@@ -186,7 +186,7 @@ def complete(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outc
 
 def add_marks(db: Connection, turn: int, line: TurnLine) -> bool:
     """An import adds marks and never takes one away. Of two corrections, the newer stays."""
-    changed = 0
+    changed = int(statements.add_marks(db, turn, line.rules))
     if line.pinned or line.replaced or line.taken_back:
         changed += db.execute(
             "UPDATE turns SET pinned = max(pinned, ?1), replaced = max(replaced, ?2),"
@@ -270,6 +270,7 @@ def line_of(db: Connection, turn: Turn, closed: bool) -> TurnLine:
         corrected=moment(turn.corrected) if turn.corrected else None,
         replaced_by=turn.replaced_by,
         retold=turn.retold,
+        rules=statements.marks_of(db, turn.seq),
         disputes=retellings.disputes_in(db, turn.seq),
     )
 

@@ -12,6 +12,7 @@ from cognee_memd.capture import scrub
 from cognee_memd.capture.intake import MAX_PATH_CHARS, MAX_TIME
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.export_lines import DOCUMENTS, Kind, Line, TurnLine
+from cognee_memd.domain.rules import MAX_MARKED_CHARS
 from cognee_memd.hosts import transcripts
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
@@ -75,6 +76,14 @@ class Screen:
                 for id, texts in turn.retold.items()
             },
             disputes=[replace(each, memory=self._id(each.memory)) for each in turn.disputes],
+            rules=[
+                replace(
+                    mark,
+                    id=self._id(mark.id),
+                    text=scrub.scrub_text(mark.text, redactor, MAX_MARKED_CHARS),
+                )
+                for mark in turn.rules
+            ],
             steps=[scrub.scrub_step(step, cwd, project, redactor) for step in steps],
         )
 

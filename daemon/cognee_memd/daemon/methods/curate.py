@@ -10,6 +10,7 @@ from cognee_memd.capture.scrub import scrub_text
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator, Marked
 from cognee_memd.daemon.methods.memories import ShowParams
+from cognee_memd.daemon.methods.rules import Rules
 from cognee_memd.domain.marks import Verdict
 from cognee_memd.domain.turns import Turn
 from cognee_memd.rpc.messages import CallerParams
@@ -58,29 +59,41 @@ class Disputed(Struct):
     time: str
 
 
-async def pin(params: PinParams, curator: Curator) -> Marked:
+async def pin(params: PinParams, curator: Curator, book: Rules) -> Marked:
+    if rule := await book.named(params.id, params):
+        await (book.confirm if params.pinned else book.restore)(rule, params)
+        return await book.marked(params.id, params)
     turn = await curator.turn_named(params.id, params)
     await curator.store.write(curate.pin, turn.seq, params.pinned)
     return await curator.marked(turn)
 
 
-async def correct(params: CorrectParams, callers: Callers, curator: Curator) -> Marked:
+async def correct(params: CorrectParams, callers: Callers, curator: Curator, book: Rules) -> Marked:
     if len(params.text) > MAX_CORRECTION_CHARS:
         cause = f"the correction is over {MAX_CORRECTION_CHARS:,} characters"
         raise UserError(cause, "shorten it, or save it with `cognee-memd remember`")
-    turn = await curator.turn_named(params.id, params)
+    rule = await book.named(params.id, params)
+    turn = await curator.turn_named(rule.memory_of(params.id) if rule else params.id, params)
     settings = await settings_for(params, turn, callers)
     settings.require_readable_rules()
     text = scrub_text(params.text, settings.redactor).strip()
     if params.text.strip() and not text:
         raise UserError("nothing of the correction may be stored", "write it in plain words")
+    if rule:
+        await (book.confirm(rule, params, text) if text else book.restore(rule, params))
+        if params.id != turn.id:
+            return await book.marked(params.id, params, text)
     if text:
         await curator.link_copies(turn)
     await curator.store.write(curate.correct, turn.seq, text, time.time())
     return await curator.marked(turn)
 
 
-async def retire(params: RetireParams, curator: Curator) -> Marked:
+async def retire(params: RetireParams, curator: Curator, book: Rules) -> Marked:
+    if rule := await book.named(params.id, params):
+        await (book.retire(rule) if params.retired else book.restore(rule, params))
+        if rule.memory_of(params.id) != params.id:
+            return await book.marked(params.id, params)
     turn = await curator.turn_named(params.id, params)
     if params.retired:
         successor = await curator.turn_named(params.by, params) if params.by else None
@@ -90,10 +103,10 @@ async def retire(params: RetireParams, curator: Curator) -> Marked:
     return await curator.marked(turn)
 
 
-async def mark_replaced(params: ReplacedParams, curator: Curator) -> Marked:
+async def mark_replaced(params: ReplacedParams, curator: Curator, book: Rules) -> Marked:
     """`retire` under its first name."""
     fields = {name: getattr(params, name) for name in ShowParams.__struct_fields__}
-    return await retire(RetireParams(**fields, retired=params.replaced), curator)
+    return await retire(RetireParams(**fields, retired=params.replaced), curator, book)
 
 
 async def disputes(params: DisputesParams, callers: Callers, store: Store) -> list[Disputed]:

@@ -15,6 +15,7 @@ from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Callers, session_named
 from cognee_memd.daemon.methods.curator import Curator, unknown
+from cognee_memd.daemon.methods.rules import Rules
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.records import Origin
@@ -25,7 +26,7 @@ from cognee_memd.recall import standings
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hit
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import curate, index, notes, schema, sessions, syncs, turns
+from cognee_memd.store import curate, index, notes, schema, sessions, statements, syncs, turns
 from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
 
@@ -89,11 +90,13 @@ class Memory(Struct, kw_only=True):
 class RememberParams(CallerParams, kw_only=True):
     text: str
     replaces: str = ""  # the id of a memory that then no longer holds
+    rule: bool = False
 
 
-class Remembered(Struct):
+class Remembered(Struct, omit_defaults=True):
     id: str
     dataset: str
+    rule: str = ""  # "in force", or "suggested" if the words are an agent's
 
 
 class ForgetParams(CallerParams, kw_only=True):
@@ -168,6 +171,7 @@ async def show(params: ShowParams, callers: Callers, store: Store, remote: Remot
     caller = await callers.identify(params)
     settings = caller.settings
     seq = await store.read(turns.find, params.id, settings.dataset)
+    seq = seq or await store.read(statements.turn_stating, params.id, settings.dataset)
     for turn in await store.read(turns.load, [seq] if seq else []):
         memory = memory_of(turn, await store.read(curate.in_force, turn.seq))
         for episode in (await standings.judged(store, [turn.seq], "", caller.project)).values():
@@ -223,7 +227,12 @@ def describe_saying(saying: Saying) -> dict[str, object]:
 
 
 async def remember(
-    params: RememberParams, callers: Callers, store: Store, remote: Remote, curator: Curator
+    params: RememberParams,
+    callers: Callers,
+    store: Store,
+    remote: Remote,
+    curator: Curator,
+    book: Rules,
 ) -> Remembered:
     caller = await callers.identify(params)
     settings, now = caller.settings, time.time()
@@ -236,15 +245,22 @@ async def remember(
     origin = Origin(
         host=notes.HOST, dataset=settings.dataset, server=settings.server, project=project
     )
-    old = await curator.turn_named(params.replaces, params) if params.replaces else None
+    old_rule = await book.named(params.replaces, params) if params.replaces else None
+    is_memory = params.replaces and not (old_rule and not old_rule.is_note)
+    old = await curator.turn_named(params.replaces, params) if is_memory else None
     id = make_id(notes.HOST, f"{now}{text}")
-    session = await store.write(notes.add, id, text, origin, now)
+    rule = await book.saving(id, text, params) if params.rule or old_rule else None
+    if rule and rule.state == "suggested" and params.replaces:
+        raise UserError("an agent's rule is only a suggestion", "save it without replacing one")
+    session = await store.write(notes.add, id, text, origin, now, rule)
+    if old_rule:
+        await book.retire(old_rule)
     if old:
         await curator.retire(old, id)
     remote.notice(session, settings)
     if settings.server:
         await store.write(syncs.queue, session, "manual", now)
-    return Remembered(id, settings.dataset)
+    return Remembered(id, settings.dataset, rule.state if rule else "")
 
 
 @dataclass

@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.daemon.chats import Chats
-from cognee_memd.daemon.deriver import Deriver
-from cognee_memd.daemon.methods.callers import Caller, Callers
+from cognee_memd.daemon.methods.callers import Callers
+from cognee_memd.daemon.methods.curator import Marked
 from cognee_memd.domain.rules import MAX_MARKED_CHARS, Rule, RuleMark, Scope, Source, State
-from cognee_memd.episodes.rules import scope_of
+from cognee_memd.episodes.rules import has_typed, scope_of
 from cognee_memd.recall import instruction_files
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import rules, statements
@@ -45,40 +45,60 @@ class Rules:
     callers: Callers
     store: Store
     chats: Chats
-    deriver: Deriver
 
-    async def named(self, id: str, caller: Caller) -> Rule | None:
-        await self.deriver.caught_up()
-        return await self.store.read(rules.named, id, caller.settings.dataset)
+    async def named(self, id: str, params: CallerParams) -> Rule | None:
+        dataset = (await self.callers.identify(params)).settings.dataset
+        return await self.store.read(rules.named, id, dataset)
 
-    async def confirm(self, rule: Rule, caller: Caller, text: str = "") -> None:
+    async def saving(self, id: str, text: str, params: CallerParams) -> RuleMark:
+        """The mark that makes a note a rule."""
+        check_length(text)
+        is_own = await self._is_the_users(params, text)
+        scope: Scope = "everywhere" if scope_of(text) == "everywhere" else "project"
+        return RuleMark(id, text, scope, "in force" if is_own else "suggested")
+
+    async def confirm(self, rule: Rule, params: CallerParams, text: str = "") -> None:
         """Put it in force, in new words if there are any."""
         check_length(text)
-        if not await self.is_the_users(caller, text or rule.text, "" if text else rule.id):
-            raise UserError(
-                "only the user can put a rule in force, and an agent ran this",
-                "ask them to say the rule in their own words, or to run the command themselves",
-            )
+        if text or rule.state != "in force":
+            await self._require_the_user(params, text or rule.text, "" if text else rule.id)
         scope = rule.scope if scope_of(text) == "project" else scope_of(text)
         marks = [(rule.turn, RuleMark(rule.id, text or rule.text, scope))]
-        await self._mark(marks + (retiring(rule.repeats) if text else []))
+        await self.store.write(statements.mark, marks + (retiring(rule.repeats) if text else []))
+        self.chats.drop_undelivered()
 
     async def retire(self, rule: Rule) -> None:
-        await self._mark(retiring([rule, *rule.repeats]))
+        await self.store.write(statements.mark, retiring([rule, *rule.repeats]))
+        self.chats.drop_undelivered()
 
-    async def restore(self, rule: Rule) -> None:
+    async def restore(self, rule: Rule, params: CallerParams) -> None:
         """Take back every mark, so that it stands as it was said."""
+        if rule.is_note and rule.state == "retired":  # an agent may have written it
+            await self._require_the_user(params, rule.text, rule.id)
         await self.store.write(statements.unmark, [rule, *rule.repeats])
         self.chats.drop_undelivered()
 
-    async def is_the_users(self, caller: Caller, text: str, id: str = "") -> bool:
-        """A call from an agent at work is the user's only if they have just typed as much."""
-        session = caller.session
-        return session is None or await self.store.read(rules.is_vouched, session.seq, text, id)
+    async def marked(self, id: str, params: CallerParams, correction: str = "") -> Marked:
+        rule = await self.named(id, params)
+        if rule is None:  # its words no longer read as a rule, and only its mark had kept it
+            return Marked(id, False, False, "", "", "", "", [])
+        is_over = rule.state in ("retired", "replaced")
+        return Marked(id, rule.confirmed, is_over, correction, rule.replaced_by, "", "", [])
 
-    async def _mark(self, marks: list[tuple[int, RuleMark]]) -> None:
-        await self.store.write(statements.mark, marks)
-        self.chats.drop_undelivered()
+    async def _require_the_user(self, params: CallerParams, text: str, id: str) -> None:
+        if not await self._is_the_users(params, text, id):
+            raise UserError(
+                "only the user can put a rule in force, and an agent asked for this",
+                "ask them to say the rule in their own words, or to run the command themselves",
+            )
+
+    async def _is_the_users(self, params: CallerParams, text: str, id: str = "") -> bool:
+        """A call from an agent at work is the user's only if they have just typed as much."""
+        session = (await self.callers.identify(params)).session
+        under_way = await self.store.read(rules.under_way, session.seq) if session else []
+        if not (under_way or params.as_chat):
+            return True
+        return any(has_typed(turn, text, id) for turn in under_way)
 
 
 def retiring(said: list[Rule]) -> list[tuple[int, RuleMark]]:
@@ -119,12 +139,11 @@ async def list_rules(params: ListParams, callers: Callers, store: Store) -> list
 
 
 async def decide(params: DecideParams, book: Rules) -> Listed:
-    caller = await book.callers.identify(params)
-    if (rule := await book.named(params.id, caller)) is None:
+    if (rule := await book.named(params.id, params)) is None:
         raise UserError(f"no rule has the id {params.id!r}", "`cognee-memd rules --all` lists them")
-    await (book.confirm(rule, caller) if params.confirm else book.retire(rule))
-    return described(await book.named(params.id, caller) or rule)
+    await (book.confirm(rule, params) if params.confirm else book.retire(rule))
+    return described(await book.named(params.id, params) or rule)
 
 
-READ_DERIVED = (list_rules,)
+READ_DERIVED = (list_rules, decide)
 METHODS = {"rules": list_rules, "rules.decide": decide}

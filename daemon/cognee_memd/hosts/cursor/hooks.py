@@ -130,7 +130,7 @@ def carries_context(event: Event) -> bool:
 
 def reply(payload: Payload, context: str, notice: str) -> Payload | None:
     if payload["hook_event_name"] == "beforeSubmitPrompt":
-        return {"continue": True}
+        return {"continue": True} | ({"user_message": notice} if notice else {})
     return {"additional_context": context} if context else None
 
 
