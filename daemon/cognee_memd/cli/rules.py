@@ -19,7 +19,7 @@ SOURCES = {"pasted": "from pasted text", "note": "from a note", "agent": "from a
 
 
 @click.command()
-@click.option("--all", "with_past", is_flag=True, help="Also list replaced and retired rules.")
+@click.option("--all", "with_past", is_flag=True, help="Also the replaced, retired and unlikely.")
 @click.option("--confirm", metavar="ID", help="Put a suggested or retired rule in force.")
 @click.option("--reject", metavar="ID", help="Turn a suggestion down.")
 @dataset_option

@@ -70,7 +70,7 @@ GENERAL = (
     rf"(?:{GUARDED} |\w+ (?!the |an? |more |but |and ))\S",
     rf"{START}(?:avoid \w|(?:stop|quit) \w+ing\b|(?:i )?prefer (?!the\b)|stick to)",
     rf"{START}no (?!need|idea|luck|changes?\b|i\b|we\b|the\b|it|just\b|errors?\b)(?:\S+ ){{1,3}}"
-    r"(?:in (?!the )|without|should|must|will be|allowed)",
+    rf"(?:in (?:our|my|any|all|{CRAFT_WORDS})|without|should|must|will be|allowed)",
     rf"\bwe (?:must not|(?:only|always|never) (?:do |{IDLE})(?!use the )|no longer use)",
     rf"\bwe {NOT} (?:use|do|commit|allow|support) (?!th)",
     r"\bwe(?: use|'re using| are using) \S+(?: \S+)?(?:,? not| here| instead| rather)",
@@ -90,6 +90,7 @@ GENERAL = (
     r"\b(?:before|when\w*) (?:(?:you|we) \w+|\w+ing) (?:an? |any )?[\w ]{0,25}?"
     r"(?:, (?:use|run|make sure|ensure|please)|,? (?:we|you) (?:should|must|need to|want to))\b",
     r"\b(?:use|using|keep)\b.* everywhere\b",
+    rf"{START}(?:use|follow) (?:the )?[\w-]+ (?:spelling|conventions?|style guide)\b",
     rf"{START}{NOT} forget\b.*\bwhen",
 )
 OF_THE_MOMENT = re.compile(

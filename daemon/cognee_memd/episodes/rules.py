@@ -10,11 +10,11 @@ from cognee_memd.episodes.stances import stance_of
 from cognee_memd.text import typed, wording
 
 SURE_ODDS = 0.0
-MIN_ODDS = -2.5  # from here up, it counts as a repetition of a rule, or is suggested
-DOUBTFUL_ODDS = -0.5
-FORM_ODDS = 3.0
-FORMLESS_ODDS = 2.0
-OFF_CRAFT_ODDS = 3.0
+MIN_ODDS = -2.5  # from here up, it is kept, since it may be said again
+OFFERED_ODDS = -1.0  # from here up, the user is asked about it
+DOUBTFUL_ODDS = -0.5  # the most for words that point at the moment
+FORM_ODDS = 3.0  # added for a rule's form
+FORMLESS_ODDS, OFF_CRAFT_ODDS = 2.0, 3.0  # taken off without one
 MAX_RULE_CHARS = 300
 MAX_PER_MESSAGE = 12
 
@@ -40,7 +40,7 @@ def stated_in(turn: Turn) -> list[Statement]:
     for message in messages:
         for text, scope, pasted, odds in read(message):
             source: Source = "note" if not own else "pasted" if pasted else "user"
-            if source == "user" or odds >= SURE_ODDS:
+            if source == "user" or (odds >= SURE_ODDS and rule_forms.instructing_part(text)):
                 found[text] = Statement(make_id(turn.id, text), text, scope, source, odds)
     return list(found.values())
 

@@ -9,7 +9,7 @@ from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Marked
 from cognee_memd.domain.rules import MAX_MARKED_CHARS, Rule, RuleMark, Scope, Source, State
-from cognee_memd.episodes.rules import has_typed, scope_of
+from cognee_memd.episodes.rules import OFFERED_ODDS, has_typed, scope_of
 from cognee_memd.recall import instruction_files
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import rules, statements
@@ -18,7 +18,7 @@ from cognee_memd.text.times import iso_time
 
 
 class ListParams(CallerParams, kw_only=True):
-    all: bool = False  # also the replaced and the retired
+    all: bool = False  # also the replaced, the retired and the unlikely suggestions
 
 
 class DecideParams(CallerParams, kw_only=True):
@@ -111,6 +111,10 @@ def check_length(text: str) -> None:
         raise UserError(cause, "shorten it, or save each instruction as a rule of its own")
 
 
+def is_current(rule: Rule) -> bool:
+    return rule.state == "in force" or (rule.state == "suggested" and rule.odds >= OFFERED_ODDS)
+
+
 def described(rule: Rule, written_in: str = "") -> Listed:
     return Listed(
         id=rule.id,
@@ -133,7 +137,7 @@ async def list_rules(params: ListParams, callers: Callers, store: Store) -> list
     found = await store.read(
         rules.listed, rules.Place(settings.dataset, project.id, rules.LIVE_CHATS, settings.server)
     )
-    found = [rule for rule in found if params.all or rule.state in ("in force", "suggested")]
+    found = [rule for rule in found if params.all or is_current(rule)]
     written = await instruction_files.written_in(project.root, found)
     return [described(rule, written.get(rule.id, "")) for rule in found]
 
