@@ -29,6 +29,8 @@ def daemon(cold_home):
             listener.bind(address)
         listener.listen()
         yield listener
+        for relay in cold_home.relays():  # or it would start a daemon once this socket has closed
+            relay.kill()
 
 
 def reply_of(stdout):
