@@ -16,6 +16,7 @@ const FORWARDED = /^(COGNEE_|LLM_|EMBEDDING_|HOME$)/
 const RECALL_MS = 2600
 const CAPTURE_MS = 750
 const RELAY_GRACE_MS = 200
+const GUARDED = ["edit", "write", "apply_patch", "bash"]
 const MAX_SOCKET_PATH_BYTES = 100
 
 /** @typedef {{python: string, variables: Record<string, string>}} Options */
@@ -131,6 +132,8 @@ export async function CogneeMemd({ directory, client }, options) {
   const chats = new Map()
   /** @type {Set<Promise<unknown>>} OpenCode does not wait for `event` handlers when it exits. */
   const sending = new Set()
+  /** @type {Map<string, string>} What the guard said before a call, kept for its result. */
+  const warnings = new Map()
 
   /** @param {string} id @returns {Chat} */
   function chatOf(id, source = "resume") {
@@ -197,8 +200,11 @@ export async function CogneeMemd({ directory, client }, options) {
       if (context) system.push([...system.splice(-1), context].join("\n\n"))
     },
 
-    async "tool.execute.before"({ tool, sessionID }, { args }) {
+    async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
       if (tool === "task" && args.task_id) chats.set(args.task_id, chatOf(sessionID))
+      if (!GUARDED.includes(tool)) return
+      const warning = await send(chatOf(sessionID), "PreToolUse", { tool, call_id: callID, args })
+      if (warning) warnings.set(callID, warning)
     },
 
     async "tool.execute.after"({ tool, sessionID, callID, args }, result) {
@@ -209,9 +215,11 @@ export async function CogneeMemd({ directory, client }, options) {
       const ok = tool !== "bash" || result.metadata?.exit === 0
       const answers = tool === "question" ? result.metadata?.answers : undefined
       const contexts = await Promise.all([
+        warnings.get(callID),
         tool === "read" && send(chat, "PreToolUse", call),
         send(chat, "PostToolUse", { ...call, output, ok, answers }),
       ])
+      warnings.delete(callID)
       if (typeof result.output === "string") {
         result.output = [result.output, ...contexts.filter(Boolean)].join("\n\n")
       }
@@ -241,6 +249,9 @@ export async function CogneeMemd({ directory, client }, options) {
         if (chat?.id === part.sessionID) follow(chat, part)
         // A tool that fails skips `tool.execute.after`.
         if (chat?.turn && part.type === "tool" && part.state.status === "error") {
+          // Its result cannot be added to, so the guard's words go with the system context.
+          chat.recalled = [chat.recalled, warnings.get(part.callID)].filter(Boolean).join("\n\n")
+          warnings.delete(part.callID)
           const call = { tool: part.tool, call_id: part.callID, args: part.state.input }
           await send(chat, "PostToolUse", { ...call, output: part.state.error, ok: false, ran: false })
         }

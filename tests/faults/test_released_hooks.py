@@ -65,4 +65,5 @@ def test_setup_keeps_its_entries_as_they_are_so_codex_still_trusts_them(cold_hom
 
     for name, config in configs.items():
         hooks = json.loads((cold_home.path / name).read_text())["hooks"]
-        assert {event: hooks[event] for event in config["hooks"]} == config["hooks"]
+        kept = {event: hooks[event][: len(old)] for event, old in config["hooks"].items()}
+        assert kept == config["hooks"]

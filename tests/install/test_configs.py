@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tomllib
+from itertools import chain
 
 import pytest
 
@@ -238,7 +239,7 @@ def test_the_plugin_has_the_events_and_version_that_setup_has(installer):
     installer.setup("claude-code")
     plugin = load(CHECKOUT / "shims/.claude-plugin/plugin.json")
     ours = load(installer.home.path / ".claude/settings.json")["hooks"]
-    for [group] in (*plugin["hooks"].values(), *ours.values()):
+    for group in chain(*plugin["hooks"].values(), *ours.values()):
         assert group["hooks"][0].pop("command").endswith("|| true")
         assert 3 <= group["hooks"][0]["timeout"] <= 5  # seconds
     assert (plugin["hooks"], plugin["version"]) == (ours, __version__)
@@ -250,6 +251,6 @@ def test_the_plugin_has_the_events_and_version_that_setup_has(installer):
 def test_every_hook_has_a_timeout_in_seconds(installer, file):
     installer.setup("claude-code", "codex", "cursor")
     events = load(installer.home.path / file)["hooks"]
-    hooks = [hook for [entry] in events.values() for hook in entry.get("hooks", [entry])]
+    hooks = [hook for entry in chain(*events.values()) for hook in entry.get("hooks", [entry])]
 
     assert {hook["timeout"] for hook in hooks} == {3, 5}

@@ -48,6 +48,7 @@ class Arrival:
     settings: Settings
     current_settings: Callable[[], Settings]  # the same launch's, as the files are by then
     echo: bool  # it came through another host's hook line, so no reply would be understood
+    call: Step | None = None  # unredacted and whole: for the guard to compare, never to quote
 
     def stdout(self, context: str = "", notice: str = "") -> bytes:
         reply = None if self.echo else self.host.reply(self.payload, context, notice)
@@ -101,6 +102,7 @@ class Intake:
         visited = scrub.trees_visited(steps, event.cwd, project) if steps else []
         settings = resolve([tree.root for tree in (project, *visited)])
         drop_unwanted(event, settings)
+        call = event.step
         branch = ""
         try:
             branch = scrub.scrub_name(project.branch, settings.redactor)
@@ -128,9 +130,8 @@ class Intake:
             idle_seconds=settings.idle_seconds,
         )
         current = partial(resolve, [project.root])
-        return Arrival(
-            host, payload, event, record, settings, current, echo=host.name != params.host
-        )
+        echo = host.name != params.host
+        return Arrival(host, payload, event, record, settings, current, echo, call)
 
     def _surroundings(
         self, host: Host, event: Event, parent: int, env: dict[str, str]

@@ -28,6 +28,7 @@ Occasion = Literal[
     "commit",  # a commit's message
     "answer",
 ]
+MOVED_TO = "*** Move to: "  # in a patch, after the name of a file that it renames
 
 
 class Step(Struct, kw_only=True, omit_defaults=True):
@@ -41,6 +42,7 @@ class Step(Struct, kw_only=True, omit_defaults=True):
     files: list[str] = []  # relative to its chat's project once stored, when inside it
     call_id: str = ""
     refused: bool = False  # the user refused it or cut it short, so it is not `ok` either
+    overwrites: bool = False  # it writes its file whole. Only the guard asks, so it is not stored.
 
     @property
     def failed(self) -> bool:

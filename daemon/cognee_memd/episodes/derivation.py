@@ -14,6 +14,7 @@ from cognee_memd.domain.passages import Passage
 from cognee_memd.domain.rules import Statement
 from cognee_memd.domain.turns import Turn, TurnText
 from cognee_memd.episodes import retellings
+from cognee_memd.episodes.edits import pairs_written
 from cognee_memd.episodes.outlines import Outline, outline_of
 from cognee_memd.episodes.passages import passages_of
 from cognee_memd.episodes.rules import stated_in
@@ -113,7 +114,9 @@ def clues_of(turn: Turn, outline: Outline) -> set[int]:
         project, name = owner_of(path, turn)
         changed.add(project)
         keys.add(clue("file", turn.dataset, project, name))
+    pairs = pairs_written(turn.steps)
     for project in changed or {turn.project}:
+        keys |= {clue("wrote", turn.dataset, project, pair) for pair in pairs}
         if outline.decision or outline.explains_earlier:
             keys.add(clue("decision", turn.dataset, project))
         if outline.statement:

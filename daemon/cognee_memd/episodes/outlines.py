@@ -236,7 +236,3 @@ def net_words(steps: list[Step]) -> tuple[list[str], list[str]]:
             balance.update(WORD.findall(" ".join(new)))
             balance.subtract(WORD.findall(" ".join(old)))
     return list(+balance), list(-balance)
-
-
-def adds(edit: str, line: str) -> bool:
-    return line in differing(edit)[1]

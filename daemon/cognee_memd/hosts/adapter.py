@@ -14,6 +14,7 @@ from cognee_memd.text.commit_messages import messages_in
 Payload = dict[str, Any]
 
 PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+FILE_HEADING = re.compile(r"^\*\*\* \w+ File: ", re.MULTILINE)
 PATCH_FRAME = re.compile(r"^(?:\*\*\* (?:Begin Patch|End Patch|End of File)|@@)$\n?", re.MULTILINE)
 COMMITTED = re.compile(r"^\[[^\]\n]{1,300} [0-9a-f]{7,40}\] ", re.MULTILINE)
 
@@ -113,5 +114,5 @@ def with_sayings(event: Event, sayings: list[Saying]) -> Event:
 def patch_step(step: Step, patch: str) -> Step:
     """Fill in a call to OpenAI's apply_patch tool."""
     step.action, step.files = "edit", [path.strip() for path in PATCHED_FILE.findall(patch)]
-    step.input = PATCHED_FILE.sub(r"\1", PATCH_FRAME.sub("", patch)).strip()
+    step.input = FILE_HEADING.sub("", PATCH_FRAME.sub("", patch)).strip()
     return step

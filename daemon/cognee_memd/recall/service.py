@@ -14,8 +14,9 @@ from cognee_memd.domain.events import Event, Step
 from cognee_memd.episodes.derivation import clue
 from cognee_memd.episodes.outlines import MAX_FILES, has_failed, move_of
 from cognee_memd.episodes.work import resumes
-from cognee_memd.recall import block, brief, changes, picking_up, prompts, rules, selection
+from cognee_memd.recall import authors, block, brief, changes, picking_up, prompts, rules, selection
 from cognee_memd.recall.block import Context as Context
+from cognee_memd.recall.guard_service import Guard
 from cognee_memd.recall.ledger import Ledger
 from cognee_memd.recall.recollections import Recollection, plain
 from cognee_memd.recall.selection import Reader
@@ -53,6 +54,7 @@ class Recall:
         self._remote = remote
         self._graph = graph
         self.ledger = Ledger(store)
+        self.guard = Guard(store)
 
     def wants(self, event: Event) -> bool:
         """Whether this event needs a look. Most tool calls need not pay for one."""
@@ -73,6 +75,12 @@ class Recall:
             "answer": self._fingerprint_files,
         }
         context = await handlers[moment.event.kind](moment)
+        return context and replace(context, turn=moment.turn)
+
+    async def warning(self, moment: Moment, call: Step) -> Context | None:
+        """What the guard has to say about this call."""
+        place = moment.project, moment.session.dataset
+        context = await self.guard.context(moment.event, call, *place, lambda: self._reader(moment))
         return context and replace(context, turn=moment.turn)
 
     def delivered(self, session: int, context: Context) -> None:
@@ -208,7 +216,10 @@ class Recall:
             described = await graph.describe(project.root, path, denied)
             lead += graph_lines(path, described or "", GRAPH_CHARS // len(new))
         reader = await self._reader(moment)
-        recalled = await self._store.read(selection.for_files, reader, list(new.values()))
+        names = list(new.values())
+        for path in new.values():
+            names += await authors.former_names(self._store, reader.dataset, project, path)
+        recalled = await self._store.read(selection.for_files, reader, names)
         context = await pack("file", recalled, moment, lead)
         return context and replace(context, seen_keys=list(new))
 

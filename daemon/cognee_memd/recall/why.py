@@ -8,11 +8,12 @@ from sqlite3 import Connection
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
+from cognee_memd.episodes.edits import written_by
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.episodes.outlines import adds
-from cognee_memd.recall import history, loading
+from cognee_memd.recall import authors, history, loading
 from cognee_memd.recall.history import Commit
-from cognee_memd.store import episodes
+from cognee_memd.store import episodes, writings
+from cognee_memd.text.code_lines import bare, is_telling
 
 MAX_PATH_CHARS = 1_000
 MAX_FILE_BYTES = 8 << 20
@@ -31,6 +32,7 @@ class Place:
     line: int | None = None
     # The project around a submodule and the path from there, under which format 1 kept changes.
     around: list[tuple[str, str]] = field(default_factory=list)
+    former_names: list[str] = field(default_factory=list)
     text: str = ""
     commits: list[Commit] = field(default_factory=list)
     blamed: Commit | None = None
@@ -99,9 +101,18 @@ def behind(
 
 
 def turns_writing(db: Connection, seqs: list[int], line: str) -> set[int]:
-    """Those of the turns that added this line, and did not merely carry it along."""
-    steps = episodes.changes_holding(db, seqs, line)
-    return {turn for turn, action, input in steps if action == "shell" or adds(input, line)}
+    """Those that added this line, and did not merely carry it along or wrap it anew."""
+    code, found = bare([line]), set()
+    for turn, step in writings.changes(
+        db, seqs, authors.key_words([code]) if is_telling(code) else []
+    ):
+        edits = written_by(step)
+        added = (bare([each]) for edit in edits for each in edit.added)
+        if any(authors.is_same_line(code, each) for each in added) or (
+            step.action == "shell" and not edits and line in step.input
+        ):
+            found.add(turn)
+    return found
 
 
 def touching(db: Connection, place: Place, dataset: str) -> dict[int, float]:
@@ -112,6 +123,7 @@ def touching(db: Connection, place: Place, dataset: str) -> dict[int, float]:
         names.setdefault(commit.path, later.time + 1)
     if place.blamed:
         names.setdefault(place.blamed.path, place.blamed.time + 1)
+    names |= dict.fromkeys(place.former_names, float("inf"))
     seqs = episodes.with_ids(db, dataset, [each.id[:COMMIT_ID_CHARS] for each in place.commits])
     for name, until in names.items():
         seqs += episodes.touching(db, dataset, place.project.id, name, MAX_CANDIDATES, until)

@@ -93,16 +93,6 @@ def touching(
     return with_clue(db, clue("file", dataset, project, path), limit, before)
 
 
-def changes_holding(db: Connection, seqs: Sequence[int], text: str) -> list[tuple[int, str, str]]:
-    """The turn, action and input of each step that changed a file and holds this text."""
-    rows = db.execute(
-        "SELECT turn, action, input FROM steps WHERE turn IN (SELECT value FROM json_each(?))"
-        " AND ok AND files != '[]' AND action IN ('edit', 'shell') AND instr(input, ?)",
-        (as_json(seqs), text),
-    )
-    return [(turn, action, input) for turn, action, input in rows]
-
-
 def with_ids(db: Connection, dataset: str, ids: Sequence[str]) -> list[int]:
     query = "SELECT seq FROM turns WHERE id IN (SELECT value FROM json_each(?)) AND dataset = ?"
     return [seq for (seq,) in db.execute(query, (as_json(ids), dataset))]

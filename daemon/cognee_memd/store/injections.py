@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from cognee_memd.store.episodes import as_json
 
-Occasion = Literal["prompt", "brief", "anchor", "error", "file"]
+Occasion = Literal["prompt", "brief", "anchor", "error", "file", "guard"]
 Form = Literal["full", "passage", "mention"]
 
 

@@ -79,7 +79,7 @@ def is_inspection(command: str) -> bool:
 def files_read(command: str) -> list[str]:
     """The files that cat, head, tail, nl or a printing sed show, from the starting folder."""
     paths = []
-    for folder, part in _with_folders(command):
+    for folder, part in with_folders(command):
         if part.program in _SHOWS_FILES:
             names = operands(part.arguments, _SHOWS_FILES[part.program]) + part.reads
         elif part.program == "sed" and _sed_only_prints(part.arguments):
@@ -93,9 +93,17 @@ def files_read(command: str) -> list[str]:
 def files_changed(command: str) -> list[str]:
     """The files that the command visibly writes, moves or removes, from the starting folder."""
     paths = []
-    for folder, part in _with_folders(command):
-        paths += _literal_paths(folder, part.writes + _changed_operands(part))
+    for folder, part in with_folders(command):
+        paths += changed_by(folder, part)
     return list(dict.fromkeys(paths))
+
+
+def changed_by(folder: str, part: Command) -> list[str]:
+    return _literal_paths(folder, part.writes + _changed_operands(part))
+
+
+def sed_scripts(arguments: list[str]) -> list[str]:
+    return _sed_expressions(arguments) or [name for name in operands(arguments) if name][:1]
 
 
 def _is_ours(command: Command) -> bool:
@@ -178,7 +186,7 @@ def _changed_operands(command: Command) -> list[str]:
     return []
 
 
-def _with_folders(command: str) -> Iterator[tuple[str, Command]]:
+def with_folders(command: str) -> Iterator[tuple[str, Command]]:
     folder = ""
     for part in parse(command).commands:
         yield folder, part

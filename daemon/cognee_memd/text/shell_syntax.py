@@ -59,6 +59,7 @@ class Command:
     words: list[str] = field(default_factory=list)
     reads: list[str] = field(default_factory=list)  # < file
     writes: list[str] = field(default_factory=list)  # > file
+    appends: bool = False  # >> file
     stdin: str = ""  # a heredoc or here-string
     piped: bool = False  # its output goes to another command
     substituted: bool = False  # its output becomes part of another command's words
@@ -117,6 +118,7 @@ class _Parser:
                     heredocs.append((command, word))
                 else:
                     _add_word(command, word, redirect)
+                    command.appends |= redirect == ">>"
                 redirect = ""
                 continue
             at = token.end()

@@ -99,10 +99,11 @@ class Hooks:
         # With a rule unread, the prompt may hold a secret that a query must not carry.
         wanted = self.recall.wants(event) and arrival.settings.capture.readable
         wanted = wanted and not (stored and stored.scheduled)
-        if (wanted or chat.undelivered) and not arrival.echo:
+        guarded = self.recall.guard.wants(event)
+        if (wanted or guarded or chat.undelivered) and not arrival.echo:
             with anyio.move_on_after(RECALL_SECONDS.get(event.kind, QUICK_RECALL_SECONDS)):
                 try:
-                    session = await self._recall(arrival, chat, stored, wanted)
+                    session = await self._recall(arrival, chat, stored, wanted, guarded)
                 except Exception as error:  # the event is safe; the agent goes on without context
                     log.warning(
                         "recall failed: %s", error, exc_info=not isinstance(error, UserError)
@@ -118,30 +119,37 @@ class Hooks:
         return HookResult(arrival.stdout(context, notice))
 
     async def _recall(
-        self, arrival: Arrival, chat: Chat, stored: Stored | None, wanted: bool
+        self, arrival: Arrival, chat: Chat, stored: Stored | None, wanted: bool, guarded: bool
     ) -> int | None:
         """Put any context among the chat's undelivered, and return the chat's session."""
         event = arrival.event
-        session = await self._session(arrival.record, chat, stored)
+        session = await self._session(arrival.record, chat, stored, guarded)
         if session is None:
             return None
         settings = replace(arrival.settings, dataset=session.dataset)
         patience = NEW_CHECKOUT_SECONDS.get(event.kind, 0)
         project = await self.projects.identify_for_hook(arrival.record.origin.project, patience)
         moment = Moment(event, session, stored.turn if stored else None, project, settings)
-        if wanted and event.kind in DERIVING_WAITS:
+        if (wanted or guarded) and event.kind in DERIVING_WAITS:
             await self.deriver.caught_up(*DERIVING_WAITS[event.kind])
+        if guarded and arrival.call and (told := await self.recall.warning(moment, arrival.call)):
+            # Calls run side by side, and one of them may have said the same meanwhile.
+            said = dict(self.recall.ledger.unwritten(session.seq).forms)
+            if not said.keys() >= set(told.seen_keys):
+                chat.undelivered["guard"] = told
         if wanted and (context := await self.recall.context(moment)):
             chat.undelivered[event.kind] = context
         return session.seq
 
-    async def _session(self, record: Record, chat: Chat, stored: Stored | None) -> Session | None:
+    async def _session(
+        self, record: Record, chat: Chat, stored: Stored | None, guarded: bool
+    ) -> Session | None:
         """A new chat gets a stand-in for as long as the database cannot take it."""
         session = stored.session if stored else await self.store.read(captures.session_of, record)
         if session and chat.stand_in:
             self.recall.ledger.adopt(chat.stand_in, session.seq)
             chat.stand_in = 0
-        if session or not (record.matters or chat.stand_in):
+        if session or not (record.matters or guarded or chat.stand_in):
             return session
         origin = await self.store.read(captures.current_origin, record)
         chat.stand_in = chat.stand_in or self.recall.ledger.new_stand_in()

@@ -13,7 +13,7 @@ from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.curator import unknown
 from cognee_memd.daemon.methods.memories import MAX_QUERY_CHARS, ShowParams
 from cognee_memd.episodes.episode import Episode, EpisodeJson
-from cognee_memd.recall import block, loading, prompts, selection
+from cognee_memd.recall import authors, block, loading, prompts, selection
 from cognee_memd.recall.changes import mark_files
 from cognee_memd.recall.why import COMMIT_ID_CHARS, behind, locate
 from cognee_memd.rpc.messages import CallerParams
@@ -63,6 +63,9 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
     if place:
         if place.project != caller.project:
             place.project = await callers.projects.identify(place.project)
+        place.former_names = await authors.former_names(
+            store, settings.dataset, place.project, place.path
+        )
         scope = settings.dataset, settings.server
         found = await store.read(behind, place, *scope, params.limit)
     if place is None or not (found or place.exists):

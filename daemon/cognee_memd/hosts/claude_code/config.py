@@ -17,6 +17,7 @@ from cognee_memd.settings.values import Reader, Settings
 PLUGIN = "cognee-memory"  # cognee's own plugin has this name too, in another marketplace
 OUR_PLUGIN = f"{PLUGIN}@{NAME}"
 MATCHERS = {"PreToolUse": "Read"}
+GUARDED = {"PreToolUse": "Edit|MultiEdit|Write|Bash"}
 WORD = r"""(?:[^\s'";|&()]|'[^']*'|"'")+"""
 STATUS_COMMAND = rf"(?:{WORD} ){{1,3}}-IS {WORD} claude-code-status 2>/dev/null \|\| "
 ONLY_OURS = re.compile(rf"(?:{STATUS_COMMAND}){{1,2}}true")
@@ -40,10 +41,9 @@ class ClaudeCode(AgentConfig):
         return [self.folder / "projects" / re.sub(r"[^A-Za-z0-9]", "-", project.id) / "memory"]
 
     def additions(self) -> list[Addition]:
-        entries = edits.hook_groups(HOST, self.hook_line, MATCHERS)
         servers = self.installation.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
         return [
-            edits.Hooks(path=self.settings_file, entries=entries),
+            edits.hooks_file(self.settings_file, HOST, self.hook_line, MATCHERS, GUARDED),
             edits.mcp_server(servers, self.installation),
             *edits.skills(self.folder),
         ]
@@ -136,8 +136,15 @@ class ClaudeCode(AgentConfig):
         if not isinstance(copy, str):
             return ""
         hooks = plan.json(Path(copy, ".claude-plugin/plugin.json")).get(("hooks",))
-        present = hooks if isinstance(hooks, dict) else HOST.events
-        return ", ".join(event for event in HOST.events if event not in present)
+        if not isinstance(hooks, dict):
+            return ""
+        lacking = [event for event in HOST.events if event not in hooks]
+        narrow = (
+            f"{e} ({tools})"
+            for e, tools in GUARDED.items()
+            if tools not in str(hooks.get(e, tools))
+        )
+        return ", ".join([*lacking, *narrow])
 
     def _plugins(self, plan: Plan) -> list[str]:
         enabled = self._read(plan).get(("enabledPlugins",))

@@ -126,6 +126,7 @@ def step_of(hook: Hook) -> Step:
     elif step.action == "edit":
         edits = msgspec.convert(arguments.get("edits", [arguments]), list[dict[str, Any]])
         step.input = describe_edit(path, [change_in(edit) for edit in edits])
+        step.overwrites = hook.tool_name == "Write"
     elif step.action == "read":
         step.input = path
     else:

@@ -18,6 +18,7 @@ from cognee_memd.hosts.config.installation import NAME, is_hook_line
 from cognee_memd.hosts.config.plan import UNREADABLE, Addition, Plan, Receipt
 
 MATCHERS = {"PreToolUse": "Bash"}  # Codex reads files through the shell
+GUARDED = {"PreToolUse": "apply_patch"}
 # Codex starts an MCP server with a nearly empty environment, plus the variables named for it.
 MCP_VARIABLES = [
     "COGNEE_API_KEY",
@@ -101,8 +102,7 @@ class Codex(AgentConfig):
 
     @property
     def hooks(self) -> edits.Hooks:
-        entries = edits.hook_groups(HOST, self.hook_line, MATCHERS)
-        return edits.Hooks(path=self.folder / "hooks.json", entries=entries)
+        return edits.hooks_file(self.folder / "hooks.json", HOST, self.hook_line, MATCHERS, GUARDED)
 
     def additions(self) -> list[Addition]:
         program, *arguments = self.installation.command("mcp")

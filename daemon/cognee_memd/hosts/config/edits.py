@@ -1,7 +1,8 @@
 """The kinds of thing that setup puts into a file."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -145,15 +146,18 @@ class Hooks(JsonAddition):
     """One entry in each event's list, beside those of other tools."""
 
     entries: dict[str, dict[str, Any]]
+    # A second entry for an event. To widen the first would cost it Codex's trust.
+    seconds: dict[str, dict[str, Any]] = field(default_factory=dict)
     what: str = "hooks"
 
     def add(self, text: str, receipt: Receipt) -> str:
         document = self.parse(text)
         self._remove_all_but(document, set(self.entries), receipt)
         # An entry that is already there keeps its position, which Codex's trust depends on.
-        present = {keys[1]: keys for keys in self.ours(document)}
-        for event, entry in self.entries.items():
-            if keys := present.get(event):
+        present = self.ours(document)
+        for event, entry in (*self.entries.items(), *self.seconds.items()):
+            if keys := next((each for each in present if each[1] == event), None):
+                present.remove(keys)
                 shared_group = len(keys) > len(("hooks", event, 0))
                 document.set(keys, entry["hooks"][0] if shared_group else entry)
             else:
@@ -168,19 +172,26 @@ class Hooks(JsonAddition):
         return document.text
 
     def _remove_all_but(self, document: JsonText, events: set[str], receipt: Receipt) -> None:
-        """Keeps the first of our entries for each of `events`."""
+        """Keeps as many of our entries as each of `events` is to have."""
         while True:
             ours = self.ours(document)
-            first = {keys[1]: keys for keys in reversed(ours) if keys[1] in events}
-            surplus = [keys for keys in ours if keys not in first.values()]
+            room = Counter([*events, *events.intersection(self.seconds)])
+            names = [str(keys[1]) for keys in ours]
+            surplus = [
+                k for at, k in enumerate(ours) if names[:at].count(names[at]) >= room[names[at]]
+            ]
             if not surplus:
                 return
             self.withdraw(document, surplus[-1], receipt)
 
     def missing(self, document: JsonText) -> list[str]:
         """The events that have no entry of ours."""
-        present = {keys[1] for keys in self.ours(document)}
-        return [event for event in self.entries if event not in present]
+        present = Counter(keys[1] for keys in self.ours(document))
+        return [event for event in self.entries if not present[event]] + [
+            f"{event} ({entry['matcher']})"
+            for event, entry in self.seconds.items()
+            if present[event] == 1
+        ]
 
     def ours(self, document: JsonText) -> list[Keys]:
         """Each of our entries: its whole group, unless the user put other hooks in it too."""
@@ -211,6 +222,14 @@ def timeouts(host: Host) -> dict[str, int]:
         event: RECALL_TIMEOUT_SECONDS if event in host.recall_events else CAPTURE_TIMEOUT_SECONDS
         for event in host.events
     }
+
+
+def hooks_file(
+    path: Path, host: Host, line: str, matchers: dict[str, str], more: dict[str, str]
+) -> Hooks:
+    """`more` has the matchers of second entries."""
+    seconds = {name: group for name, group in hook_groups(host, line, more).items() if name in more}
+    return Hooks(path=path, entries=hook_groups(host, line, matchers), seconds=seconds)
 
 
 def hook_groups(host: Host, line: str, matchers: dict[str, str]) -> dict[str, dict[str, Any]]:

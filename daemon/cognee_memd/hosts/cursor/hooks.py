@@ -95,6 +95,7 @@ def step_of(hook: Hook, ok: bool) -> Step:
     elif step.action == "edit" and path:
         new = fields.get("new_string") or fields.get("content") or fields.get("contents")
         step.input = describe_edit(path, [(fields.get("old_string"), new)])
+        step.overwrites = hook.tool_name == "Write" and "old_string" not in fields
     elif step.action == "read" and path:
         step.input = path
     else:

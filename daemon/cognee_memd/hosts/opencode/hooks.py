@@ -118,6 +118,7 @@ def step_of(hook: Hook) -> Step:
     elif step.action == "edit":
         new = hook.args.get("newString") or hook.args.get("content")
         step.input = describe_edit(path, [(hook.args.get("oldString"), new)])
+        step.overwrites = hook.tool == "write"
         step.output = "" if step.ok else step.output
     else:
         step.input = path if step.action == "read" else as_json(hook.args)
@@ -126,8 +127,9 @@ def step_of(hook: Hook) -> Step:
 
 def carries_context(event: Event) -> bool:
     # Other tools' failures come as events, whose replies reach no model.
-    ran_a_command = event.kind == "tool" and event.step is not None and event.step.action == "shell"
-    return ran_a_command or event.kind in ("start", "prompt", "before_tool")
+    step = event.step if event.kind == "tool" else None
+    ran = step is not None and (step.action == "shell" or (step.action == "edit" and step.ok))
+    return ran or event.kind in ("start", "prompt", "before_tool")
 
 
 HOST = Host(

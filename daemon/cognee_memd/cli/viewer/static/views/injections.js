@@ -12,6 +12,7 @@ const OCCASIONS = {
   anchor: "After compaction",
   error: "After an error",
   file: "Before reading a file",
+  guard: "At an edit or a command",
 };
 const FORMS = { full: "in full", passage: "one passage", mention: "one line" };
 

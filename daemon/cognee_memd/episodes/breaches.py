@@ -1,0 +1,104 @@
+"""Tells whether a command does what a rule forbids, or what a dropped attempt did."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from cognee_memd.episodes import stances
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.text.shell_commands import is_inspection
+from cognee_memd.text.shell_syntax import operands, parse
+from cognee_memd.text.terms import terms
+
+MAX_COMMANDS = 30
+MAX_WORDS = 30
+FILLER = frozenset(terms("run call invoke execute command directly plain bare raw flag option"))
+ALTERNATIVES = re.compile(r"(?i)\b(?:or|nor)\b")
+INSTALLS = frozenset({"install", "add", "i", "get", "require"})
+# To name one of these as the one to use is to rule out the others.
+RIVALS = ({"pip", "uv", "poetry", "pipenv", "conda"}, {"npm", "pnpm", "yarn", "bun"})
+PACKAGE = re.compile(r"@?[A-Za-z][\w./-]*(?:\[[\w,-]+\])?")
+VALUED = "-r -c -C -e --group --filter --index-url --python --prefix"
+
+
+class Call(NamedTuple):
+    """One simple command, without free text such as a commit's message."""
+
+    program: str
+    arguments: list[str]
+    wrappers: list[str]
+
+    @property
+    def packages(self) -> set[str]:
+        """Those that it installs."""
+        names = operands(self.arguments, VALUED)
+        verb = next((at for at, name in enumerate(names[:2]) if name in INSTALLS), None)
+        if verb is None or self.program == "git":
+            return set()
+        return {found[0].lower() for name in names[verb + 1 :] if (found := PACKAGE.match(name))}
+
+
+def calls_in(command: str) -> list[Call]:
+    calls = []
+    for part in parse(command).commands[:MAX_COMMANDS]:
+        program = part.program
+        arguments = [word for word in part.arguments[:MAX_WORDS] if len(word.split()) == 1]
+        if program.startswith("python") and arguments[:1] == ["-m"] and arguments[1:]:
+            program, arguments = arguments[1], arguments[2:]
+        calls.append(Call(re.sub(r"(?<=[a-z]{3})[\d.]+$", "", program), arguments, part.prefix))
+    return calls
+
+
+def breaks(call: Call, rule: str) -> bool:
+    wanted = stances.stance_of(rule).wanted
+    runners = set(terms(" ".join([*call.wrappers, call.program])))
+    for rivals in RIVALS:
+        if call.program in rivals and INSTALLS.intersection(call.arguments[:1]):
+            chosen = {name for name in rivals if re.search(rf"(?i)\buse `?{name}\b", rule)}
+            if wanted.intersection(terms(" ".join(chosen))) and not runners & wanted:
+                return True
+    options = [word for word in call.arguments if word.startswith("-")]
+    verbs = [word for word in operands(call.arguments)[:2] if word.isalpha()]
+    verbs = [] if is_inspection(call.program) else verbs  # what grep seeks is no subcommand
+    heads = runners.union(terms(" ".join(options + verbs)), terms(" ".join(call.packages)))
+    every = heads.union(terms(" ".join(call.arguments)))
+    letters = {letter for word in options if word[1:2] != "-" for letter in word[1:]}
+    for ban in bans_in(rule):
+        # `uv pip` is uv, and `uv run python` is not bare python.
+        if len(ban) == 1 and runners & wanted and not ban & set(terms(" ".join(options))):
+            continue
+        # The -f of `git push -f` stands for "force".
+        if ban & heads and all(term[0] in letters for term in ban - every) and len(ban - every) < 2:
+            return True
+    return False
+
+
+@lru_cache(maxsize=1024)
+def bans_in(rule: str) -> list[frozenset[str]]:
+    """The terms of each thing that it forbids."""
+    bans = []
+    for clause in stances.CLAUSE.split(rule.replace("--no-", "--")):
+        for refused in stances.NEGATION.split(stances.CONDITION.sub("", clause))[1:]:
+            bans += [stances.subject(part) - FILLER for part in ALTERNATIVES.split(refused)]
+    return [ban for ban in bans if ban]
+
+
+def tried_in(episode: Episode) -> list[Call]:
+    """Its commands that set something up. Tests, builds and git belong to every approach."""
+    moves = (move for outline in episode.outlines for move in outline.moves)
+    calls = (call for move in moves if move.kind == "run" for call in calls_in(move.text))
+    spoken = set(terms(f"{episode.trigger} {episode.decision}"))
+    return [
+        call
+        for call in calls
+        if call.packages or (call.program != "git" and spoken.intersection(terms(settings(call))))
+    ]
+
+
+def settings(call: Call) -> str:
+    given = (*call.wrappers, *call.arguments)
+    return " ".join(word for word in given if word.startswith("--") or "=" in word)
+
+
+def repeats(call: Call, tried: Call) -> bool:
+    return bool(call.packages & tried.packages) or call == tried

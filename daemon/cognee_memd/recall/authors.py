@@ -1,0 +1,139 @@
+"""Finds the turns that wrote some lines, also after a formatter or a move to another file."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from cognee_memd.base.disk import on_disk
+from cognee_memd.base.project import Project
+from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.derivation import owner_of
+from cognee_memd.episodes.edits import MAX_LINES, Edit, written_by
+from cognee_memd.store import episodes, turns, writings
+from cognee_memd.store.database import Store
+from cognee_memd.text import code_lines
+from cognee_memd.text.code_lines import bare, is_telling
+
+MAX_FILE_BYTES = 1 << 20
+FILE_TURNS = 40
+PAIR_TURNS = 6
+MAX_PAIRS = 60
+FILE_PAIRS = 1_500
+MAX_SOUGHT_LINES = 1_000
+FEW_WORDS = 12
+MOVED_CHARS = 60  # less code than this could be in two files by chance
+
+
+class Writing(NamedTuple):
+    turn: Turn
+    path: str  # the file's name in its project, then
+    edit: Edit
+    lines: list[str]  # those of its added lines that were sought
+
+
+def lines_of(whole: str) -> list[str] | None:
+    """None for what is not a file of text. It blocks."""
+    try:
+        status = os.stat(whole)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
+            return None
+        with open(whole, "rb") as file:
+            text = file.read(MAX_FILE_BYTES).decode("utf-8-sig", "replace")
+    except (OSError, ValueError):
+        return None
+    return None if "\0" in text else text.split("\n", MAX_LINES)[:MAX_LINES]
+
+
+def of_lines(
+    db: Connection, dataset: str, project: str, path: str, lines: Sequence[str] | None
+) -> list[Writing]:
+    """Newest first. None stands for every line. Check those of another path with `has_moved`."""
+    seqs = episodes.touching(db, dataset, project, path, FILE_TURNS)
+    if lines is None:
+        return [each for each in written_in(db, seqs, project, []) if each.path == path]
+    sought = [code for line in lines[:MAX_SOUGHT_LINES] if is_telling(code := bare([line]))]
+    if not sought:
+        return []
+    pairs = code_lines.pairs(lines, MAX_PAIRS)
+    seqs += writings.with_pairs(db, dataset, project, pairs, PAIR_TURNS)
+    together, found = bare(lines[:MAX_SOUGHT_LINES]), []
+    pieces = sought if len(sought) <= FEW_WORDS else []  # of a line that a formatter has split
+    for writing in written_in(db, seqs, project, key_words(sought)):
+        own = [
+            line
+            for line in writing.lines
+            if (code := bare([line])) in together or any(is_piece(each, code) for each in pieces)
+        ]
+        found += [writing._replace(lines=own)] if own else []
+    return found
+
+
+def is_piece(piece: str, code: str) -> bool:
+    return piece in code and piece.count(" ") > 2
+
+
+def is_same_line(one: str, other: str) -> bool:
+    """Of two bare lines, one of which a formatter may have split."""
+    piece, whole = sorted((one, other), key=len)
+    return one == other or (is_piece(piece, whole) and is_telling(piece))
+
+
+def key_words(codes: list[str]) -> list[str]:
+    """A written line that has none of these is not worth comparing."""
+    own = [[w for w in code_lines.words(code) if w not in code_lines.KEYWORDS] for code in codes]
+    every = {word for words in own for word in words}
+    few = every if len(every) <= FEW_WORDS else {max(words, key=len) for words in own}
+    return list(few) if len(few) <= 4 * FEW_WORDS else []
+
+
+def written_in(
+    db: Connection, seqs: Sequence[int], project: str, words: list[str]
+) -> Iterator[Writing]:
+    loaded: dict[int, Turn] = {}
+    for seq, step in writings.changes(db, seqs, words):
+        for edit in written_by(step):
+            held = (line for line in edit.added if not words or any(w in line for w in words))
+            if lines := [line for line in held if is_telling(line)]:
+                loaded[seq] = loaded.get(seq) or turns.load(db, [seq], with_steps=False)[0]
+                owner, path = owner_of(edit.path, loaded[seq])
+                yield Writing(loaded[seq], path if owner == project else edit.path, edit, lines)
+
+
+def has_moved(writing: Writing, root: str, held: str) -> bool:
+    """Whether most of it has left its file for the one whose bare text is `held`. It blocks."""
+    codes = [code for line in writing.edit.added if is_telling(code := bare([line]))]
+    here = [code for code in codes if code in held]
+    if 2 * len(here) <= len(codes):
+        return False
+    old = os.path.join(root, writing.path)
+    if not os.path.lexists(old):
+        return True
+    if sum(map(len, here)) < MOVED_CHARS or (lines := lines_of(old)) is None:
+        return False
+    left = bare(lines)
+    return 2 * sum(code in left for code in here) < len(here)
+
+
+def elsewhere(
+    db: Connection, dataset: str, project: str, path: str, lines: Sequence[str]
+) -> list[Writing]:
+    """What may have been written into this file while it had another name."""
+    pairs = code_lines.pairs(lines, FILE_PAIRS)
+    seqs = writings.with_pairs(db, dataset, project, pairs, 2 * PAIR_TURNS)
+    return [each for each in written_in(db, seqs, project, []) if each.path != path]
+
+
+def gone_into(found: Sequence[Writing], root: str, lines: Sequence[str]) -> list[str]:
+    """It blocks."""
+    gone = [each for each in found if not os.path.lexists(os.path.join(root, each.path))]
+    held = bare(lines) if gone else ""
+    return list({each.path for each in gone if has_moved(each, root, held)})
+
+
+async def former_names(store: Store, dataset: str, project: Project, path: str) -> list[str]:
+    """The files that are gone and whose lines live on in this one. No commit need say so."""
+    lines = await on_disk(lines_of, os.path.join(project.root, path)) or []
+    found = await store.read(elsewhere, dataset, project.id, path, lines)
+    return await on_disk(gone_into, found, project.root, lines) if found else []

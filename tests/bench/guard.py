@@ -1,0 +1,153 @@
+"""How often the guard speaks in a replay of real sessions, and what its silence costs.
+
+python -m tests.bench.guard [--details FILE] [replay | cost] [PROJECT...]
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import time
+import uuid
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+from cognee_memd.base.project import Project
+from cognee_memd.domain.events import Saying
+from cognee_memd.domain.records import Origin
+from cognee_memd.episodes.edits import edits_of
+from cognee_memd.recall import guard
+from cognee_memd.recall.selection import Reader
+from cognee_memd.store import injections, schema, sessions, turns
+from cognee_memd.transfer.sessions import Tool, parse_time, step_of
+from tests.bench.measuring import HOOK, TEST_RUN, p50, row, scratch_home, write_history
+from tests.fitting import examples
+from tests.store.deriving import derive_waiting
+
+ROUNDS = 200
+HERE = Project("/project", "project", "/project")
+
+
+def told(db, reader, step, watchlist):
+    """The sessions come without their files, so lines are followed within one file only."""
+    targets = [
+        guard.Target(HERE, edit.path, edit, None)
+        for edit in edits_of(step)
+        if edit.whole or edit.removed
+    ]
+    pairs = guard.writers(db, "d", HERE, targets)
+    found = guard.undone([pair for pair in pairs if pair[0].path == pair[1].path])
+    notices = watchlist.notices(step.input) if step.action == "shell" else []
+    return guard.context_of(guard.untold(db, reader, notices, found))
+
+
+def replay(project, counts):
+    """Each call meets the turns that came before it. Yields what the guard says."""
+    db = schema.connect(":memory:")
+    for version in range(1, schema.FORMAT_VERSION + 1):
+        schema.migrate(db, version)
+    origin = Origin(host="claude-code", dataset="d", project=HERE)
+    for turn in sorted(examples.turns(project).values(), key=lambda turn: turn["time"]):
+        when = parse_time(turn["time"]).timestamp()
+        chat = sessions.find_or_add(db, turn["session"], origin, when, live=False).seq
+        seq = turns.add(db, turn["id"], chat, when, "", turn["prompt"], turn["answer"])
+        reader, watchlist = Reader(chat, "d", HERE.id, ""), None
+        for remark in turn["remarks"]:
+            turns.add_saying(db, seq, Saying("agent", "remark", remark), when)
+        for tool in turn["tools"]:
+            step = step_of(msgspec.convert(tool, Tool))
+            # A Write is cut short in this data, so what it leaves of a file is not known.
+            step.overwrites = tool["name"] == "Write" and len(step.input) < 1_000
+            if step.action == "shell":
+                watchlist = watchlist or guard.watchlist(db, reader, turn["session"])
+            if step.action == "shell" or (step.action == "edit" and step.ok):
+                counts[step.action] += 1
+                if context := told(db, reader, step, watchlist):
+                    counts[step.action, "told"] += 1
+                    handed = injections.Injection(0, chat, seq, when, "guard", 0, [])
+                    injections.record(db, handed, context.seen_keys)
+                    yield {"turn": turn["id"], "call": step.input, "told": context.text}
+            turns.add_step(db, chat, seq, step, when)
+        turns.close(db, chat, seq)
+        derive_waiting(db)
+
+
+def replays(projects, details):
+    if not examples.SESSIONS.is_dir():
+        print("No replay, because the sessions are not in ../shared/recall/real")
+        return
+    said = []
+    for project in projects:
+        counts = Counter()
+        said += [each | {"project": project} for each in replay(project, counts)]
+        for action, name in ("edit", "edits"), ("shell", "commands"):
+            spoken, calls = counts[action, "told"], counts[action]
+            detail = f"{spoken} of {calls}"
+            row(f"{project}: {name} spoken on", detail, 100 * spoken / calls, "%", at_most=10)
+    if details:
+        details.write_text("".join(json.dumps(each) + "\n" for each in said))
+
+
+def cost():
+    """Processes in shuffled turns. The file has 40 reasoned changes, and there is a rule."""
+    with scratch_home() as home:
+        home.start()
+        root, earlier = home.project(), home.chat()
+        home.cli("import", write_history(home.path / "history.jsonl", 2_000), cwd=root)
+        lines = [f"LIMIT_{n} = clamp(settings.limit_{n}, {n})" for n in range(400)]
+        (root / "limits.py").write_text("\n".join(lines))
+        earlier.turn("Always use uv, not pip.")
+        for n in range(40):
+            earlier.prompt(f"Clamp limit {n}, because more overloads the gateway.")
+            earlier.edit("limits.py", f"LIMIT_{n} = None", lines[n])
+            earlier.answer("Done.")
+        home.call("why", target="limits.py", cwd=str(root))
+        chat = home.chat()
+        chat.prompt("go on")
+
+        def edit(n):
+            change = {
+                "file_path": str(root / "limits.py"),
+                "old_string": lines[n],
+                "new_string": "",
+            }
+            return {"tool_name": "Edit", "tool_input": change}
+
+        assert "overloads" in chat.fire("PreToolUse", **edit(39))
+        assert "not pip" in chat.bash("pip install tenacity")
+        calls = {
+            "capture": ("PostToolUse", TEST_RUN),
+            "an edit": ("PreToolUse", edit(200)),
+            "a command": ("PreToolUse", TEST_RUN),
+        }
+        timings, rng = {name: [] for name in calls}, random.Random(0)
+        for name in (name for _ in range(ROUNDS) for name in rng.sample(list(calls), len(calls))):
+            event, fields = calls[name]
+            stdin = json.dumps(chat.payload(event, **fields, tool_use_id=str(uuid.uuid4())))
+            began = time.perf_counter()
+            printed = subprocess.check_output(HOOK, input=stdin.encode(), env=home.env)
+            timings[name].append((time.perf_counter() - began) * 1000)
+            assert not printed
+    capture = p50(timings.pop("capture"))
+    for name, taken in timings.items():
+        detail = f"{p50(taken):.1f} ms, capture {capture:.1f} ms"
+        row(f"silence before {name}, against capture", detail, p50(taken) / capture, "x", 1.5)
+
+
+def main(arguments=()):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=["replay", "cost"])
+    parser.add_argument("--details", type=Path)
+    options = parser.parse_args(arguments)
+    if "replay" in options.parts:
+        chosen = [name for name in examples.PROJECTS if name in options.parts]
+        replays(chosen or examples.PROJECTS, options.details)
+    if "cost" in options.parts:
+        cost()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
