@@ -32,6 +32,11 @@ async def test_a_real_client_lists_and_calls_every_tool(home):
         assert len((await call("sync"))["sessions"]) == 1
         assert "agent_sessions" in str(await call("datasets"))
 
+        assert (await call("mark", id=f"[{id}]", action="pin"))["pinned"]
+        assert [each["id"] for each in (await call("overview", of="decisions"))["decisions"]] == [
+            id
+        ]
+
         assert (await call("forget", ids=[id]))["would_forget"][0]["id"] == id
         assert (await call("status"))["stored"]["turns"] == 1
         await call("forget", ids=[id], confirm=True)

@@ -1,7 +1,7 @@
 """The MCP server: a thin client of the daemon, for any agent."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -10,11 +10,15 @@ from pydantic import Field
 
 from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
+from cognee_memd.cli.marks import VERDICTS
+from cognee_memd.cli.memories import bare_id
+from cognee_memd.cli.pages import page_of
 from cognee_memd.rpc.client import Client
 from cognee_memd.text.terminal import one_line
 
 HIT_CHARS = 300
 SYNC_SECONDS = 600.0
+GIST = ("id", "time", "trigger", "decision", "decision_reason", "outcome", "correction", "standing")
 INSTRUCTIONS = (
     "Long-term memory of past coding sessions: decisions, their reasons, and what failed."
     " Use `search` or `why` before undoing or repeating earlier work, and `show` for one in full."
@@ -48,9 +52,27 @@ def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 8, dataset: D
 
 
 @server.tool(annotations=READS, structured_output=False)
-def show(id: str, dataset: Dataset = "") -> str:
-    """The full record of one memory: all that was said, tool calls and source."""
-    return as_text(call("show", id=id, dataset=dataset))
+def show(id: str, dataset: Dataset = "", page: Annotated[int, Field(ge=1)] = 1) -> str:
+    """The record of one memory: all that was said, tool calls and source. A long one has pages."""
+    memory = call("show", id=bare_id(id), dataset=dataset)
+    try:
+        return as_text(page_of(memory, page))
+    except UserError as error:
+        raise ToolError(str(error)) from None
+
+
+@server.tool(annotations=READS, structured_output=False)
+def overview(
+    of: Literal["rules", "decisions", "timeline", "disputes"],
+    limit: Annotated[int, Field(ge=1, le=50)] = 20,
+    dataset: Dataset = "",
+) -> str:
+    """List this project's rules, its standing decisions, its recent work, or disputed memories."""
+    if of in ("rules", "disputes"):
+        listed = call(of, dataset=dataset)
+        return as_text({of: listed[:limit], "left_out": len(listed[limit:])})
+    episodes = call(of, limit=limit, dataset=dataset)
+    return as_text({of: [{name: each[name] for name in GIST if each[name]} for each in episodes]})
 
 
 @server.tool(annotations=READS, structured_output=False)
@@ -63,9 +85,36 @@ def why(
 
 
 @server.tool(annotations=ADDS, structured_output=False)
-def remember(text: str, dataset: Dataset = "") -> str:
+def remember(
+    text: str,
+    dataset: Dataset = "",
+    rule: Annotated[
+        bool, Field(description="A standing instruction, in the user's words.")
+    ] = False,
+    replaces: Annotated[str, Field(description="The id of a memory that no longer holds.")] = "",
+) -> str:
     """Save a fact or a decision for later sessions. Include the reason."""
-    return as_text(call("remember", text=text, dataset=dataset))
+    old = bare_id(replaces)
+    return as_text(call("remember", text=text, rule=rule, replaces=old, dataset=dataset))
+
+
+@server.tool(annotations=ADDS, structured_output=False)
+def mark(
+    id: str,
+    action: Literal["pin", "correct", "retire", "uphold", "dismiss"],
+    text: Annotated[str, Field(description="For `correct`: the user's own words.")] = "",
+    undo: bool = False,
+    dataset: Dataset = "",
+) -> str:
+    """Pin, correct or retire a memory or rule, or settle a dispute. Only when the user asks."""
+    if bool(text.strip()) != (action == "correct" and not undo):
+        raise ToolError("`correct` needs `text`; its undo and the other actions take none")
+    named = {"id": bare_id(id), "dataset": dataset}
+    if action in VERDICTS:
+        verdict = VERDICTS["reopen" if undo else action]
+        return as_text(call("disputes.settle", verdict=verdict, **named))
+    field = {"pin": "pinned", "correct": "text", "retire": "retired"}[action]
+    return as_text(call(action, **{field: text if action == "correct" else not undo}, **named))
 
 
 @server.tool(annotations=DELETES, structured_output=False)
@@ -77,13 +126,17 @@ def forget(
     """Delete memories for good. Without `confirm` it only lists them: show that to the user."""
     if confirm:
         return as_text(call("forget", timeout=SYNC_SECONDS, ids=ids, dataset=dataset))
-    memories = [call("show", id=id, dataset=dataset) for id in ids]
-    listed = [
-        {"id": each["id"], "text": one_line(f"{each['prompt']} {each['answer']}", HIT_CHARS)}
-        for each in memories
-    ]
+    listed = [preview(call("show", id=id, dataset=dataset)) for id in ids]
+    copies = [preview(each) for each in call("retellings", ids=ids, dataset=dataset)]
     next_step = "Nothing was deleted. If the user agrees, call again with confirm=true."
-    return as_text({"would_forget": listed, "next": next_step})
+    if copies:
+        next_step += " The turns in retold_in repeat it: ask whether to add their ids."
+    return as_text({"would_forget": listed, "retold_in": copies, "next": next_step})
+
+
+def preview(memory: dict[str, Any]) -> dict[str, str]:
+    text = one_line(f"{memory['prompt']} {memory['answer']}", HIT_CHARS)
+    return {"id": memory["id"], "text": text}
 
 
 @server.tool(annotations=ADDS, structured_output=False)

@@ -8,6 +8,7 @@ import msgspec
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import count, dataset_option, json_option, local_time, print_json, say
+from cognee_memd.cli.pages import page_of
 from cognee_memd.episodes.standing import Standing
 from cognee_memd.rpc.client import Client
 from cognee_memd.text.terminal import one_line
@@ -44,9 +45,10 @@ def search(query: tuple[str, ...], limit: int, dataset: str, as_json: bool) -> N
 
 @click.command()
 @click.argument("id")
+@click.option("--page", type=click.IntRange(1), default=1, help="Of a long one. JSON is whole.")
 @dataset_option
 @json_option
-def show(id: str, dataset: str, as_json: bool) -> None:
+def show(id: str, page: int, dataset: str, as_json: bool) -> None:
     """Show one memory in full: all that was said, and its steps.
 
     \b
@@ -57,19 +59,23 @@ def show(id: str, dataset: str, as_json: bool) -> None:
     if as_json:
         print_json(memory)
         return
+    memory = page_of(memory, page)
     print_heading(memory)
     branch = [f"branch {memory['branch']}"] if memory["branch"] else []
     say(", ".join([f"session {memory['session']}", f"dataset {memory['dataset']}", *branch]))
     print_section("Correction", memory["correction"])
     print_section("Prompt", memory["prompt"])
     sections = [(said["place"], said["label"], said["text"]) for said in memory["sayings"]]
-    for place, step in enumerate(memory["steps"]):
+    for place, step in enumerate(memory["steps"], memory["first_step"]):
         outcome = "" if step["ok"] else " (refused)" if step["refused"] else " (failed)"
         text = f"{step['input']}\n{step['output']}".strip()
         sections.append((place, step["tool"] + outcome, text))
     for _, title, text in sorted(sections, key=lambda section: section[0]):
         print_section(title, text)
     print_section("Answer", memory["answer"])
+    if memory["pages"] > 1:
+        more = f" For the next, add --page {page + 1}" if page < memory["pages"] else ""
+        say(f"\nPage {page} of {memory['pages']}.{more}")
 
 
 @click.command()
