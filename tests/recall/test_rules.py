@@ -97,8 +97,8 @@ def test_a_tasks_rule_sets_a_wider_one_aside_only_there(home):
 
 def test_an_order_that_two_chats_insist_on_becomes_a_rule(home):
     order = "ensure the changelog is updated"
-    assert say(home.chat(), order)[1] == ""
-    assert order in say(home.chat(), order)[1]
+    assert say(home.chat(), f"bump to 2.1 and {order}")[1] == ""
+    assert f"“{order}”" in say(home.chat(), order)[1]
 
 
 def test_the_room_is_fixed_the_repeated_come_first_and_the_rest_wait_for_their_prompt(home):

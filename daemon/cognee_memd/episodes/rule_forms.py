@@ -40,7 +40,7 @@ CRAFT_WORDS = (
     r"|depend|librar|package|import|export|migration|schema|api\b|module|function|code|types?\b"
     r"|script|lockfile|generated|secret|production|fallback|compatib|style|convention|ticket"
     r"|ask|confirm|answer|repl(?:y|ies)|respon[ds]|install|us(?:es?|ing)\b|touch|files\b"
-    r"|modify|edit\b|prefer|config|(?:stop|quit) \w+ing)"
+    r"|modify|edit\b|prefer|(?:stop|quit) \w+ing)"
 )
 
 # The user says that it is to last.
@@ -110,7 +110,6 @@ INSISTING = re.compile(
     rf"{START}(?:ensure|make sure|you (?:missed|forgot|keep)|{NOT}|(?:we|you) (?:should|must))\b"
 )
 RIDER = re.compile(r"(?:but|and) ")  # "go on, but don't add tests" only hedges an order
-SLASH_COMMAND = re.compile(r"^/[\w:-]+ ")
 CODE = re.compile(r"`[^`]*`|\"[^\"]*\"")
 
 CRAFT = re.compile(rf"\b{CRAFT_WORDS}")
@@ -148,4 +147,4 @@ def insists(sentence: str) -> bool:
 
 def plain(sentence: str) -> str:
     text = sentence.lower().replace("’", "'").replace("**", "")
-    return CODE.sub("`x`", SLASH_COMMAND.sub("", text))
+    return CODE.sub("`x`", text)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cognee_memd.domain.rules import Rule
-from cognee_memd.episodes.rule_forms import insists
+from cognee_memd.episodes.rule_forms import insists, instructing_part
 from cognee_memd.episodes.rules import SURE_ODDS
 from cognee_memd.episodes.stances import agrees, clashes, stance_of
 
@@ -48,6 +48,9 @@ def repeats(new: Rule, old: Rule) -> bool:
 def joined(old: Rule, new: Rule) -> Rule:
     """The statement that speaks for both is the user's own, and the clearest."""
     kept, other = sorted((old, new), key=authority, reverse=True)
+    if is_plainer(other, kept):
+        other.state = kept.state
+        kept, other = other, kept
     others = [*kept.repeats, other, *other.repeats]
     other.repeats = []
     kept.learned_in = old.learned_in or new.learned_in
@@ -55,6 +58,15 @@ def joined(old: Rule, new: Rule) -> Rule:
     if kept.state == "suggested" and is_habit(kept):
         kept.state, kept.learned_in = "in force", new.turn
     return kept
+
+
+def is_plainer(one: Rule, other: Rule) -> bool:
+    """Of two mere orders, the longer has more that was meant only for its moment."""
+    if any(r.source != "user" or r.confirmed or instructing_part(r.text) for r in (one, other)):
+        return False
+    return one.scope == other.scope and len(stance_of(one.text).terms) < len(
+        stance_of(other.text).terms
+    )
 
 
 def is_habit(rule: Rule) -> bool:

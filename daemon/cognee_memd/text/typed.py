@@ -13,6 +13,7 @@ MAX_SCANNED_CHARS = 8_000
 MAX_TYPED_CHARS = 1_500  # of a longer message, only the first paragraph counts as typed
 MAX_LEAD_CHARS = 80
 
+SLASH_COMMAND = re.compile(r"\A/[\w:-]+ ")
 BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s+")
 FENCE = ("```", "~~~", '"""')
 QUOTED_LINE = re.compile(r"""[>|│⎿⏺●$]|//|/\*|["“].*["”]\W*$""")
@@ -41,7 +42,7 @@ class Line(NamedTuple):
 def sentences(message: str) -> Iterator[Line]:
     fenced = document = False
     lead, is_long = "", len(message) > MAX_TYPED_CHARS
-    for raw in message[:MAX_SCANNED_CHARS].strip().splitlines():
+    for raw in SLASH_COMMAND.sub("", message[:MAX_SCANNED_CHARS].strip()).splitlines():
         line = " ".join(raw.split())
         if line.startswith(FENCE):
             fenced ^= line.count(line[:3]) % 2 == 1
