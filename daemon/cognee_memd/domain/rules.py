@@ -51,6 +51,10 @@ class Rule(Struct, kw_only=True):
         return len({self.turn, *(each.turn for each in self.repeats)})
 
     @property
+    def last_said(self) -> float:
+        return max(each.time for each in (self, *self.repeats))
+
+    @property
     def is_note(self) -> bool:
         """Saved with `remember --rule`: a memory and a rule under one id."""
         return self.id == self.memory

@@ -105,9 +105,10 @@ HEDGED = re.compile(r"\?\W*$|\b(?:maybe|may be|perhaps|might|wonder\w*|not sure|
 IDENTIFIER = re.compile(
     r"(?<![\w/.@-])(?:[a-z]+_[a-z_]+|[A-Z]?[a-z]+(?:[A-Z][a-z]+){2,}|self\.\w+)\b(?![/.]\w)"
 )
+COMPLAINT = r"you (?:missed|forgot|keep)\b"
 # Said once, it is an order. Said in several chats, it is a habit that the agent should learn.
 INSISTING = re.compile(
-    rf"{START}(?:ensure|make sure|you (?:missed|forgot|keep)|{NOT}|(?:we|you) (?:should|must))\b"
+    rf"{START}(?:ensure|make sure|{COMPLAINT}|{NOT}|(?:we|you) (?:should|must))\b"
 )
 RIDER = re.compile(r"(?:but|and) ")  # "go on, but don't add tests" only hedges an order
 CODE = re.compile(r"`[^`]*`|\"[^\"]*\"")
@@ -143,6 +144,10 @@ def is_of_the_moment(sentence: str) -> bool:
 def insists(sentence: str) -> bool:
     text = plain(sentence)
     return bool(INSISTING.search(text)) and is_about_craft(sentence) and not HEDGED.search(text)
+
+
+def complains(sentence: str) -> bool:
+    return bool(re.search(COMPLAINT, plain(sentence)))
 
 
 def plain(sentence: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cognee_memd.domain.rules import Rule
-from cognee_memd.episodes.rule_forms import insists, instructing_part
+from cognee_memd.episodes.rule_forms import complains, insists, instructing_part
 from cognee_memd.episodes.rules import SURE_ODDS
 from cognee_memd.episodes.stances import agrees, clashes, stance_of
 
@@ -61,12 +61,14 @@ def joined(old: Rule, new: Rule) -> Rule:
 
 
 def is_plainer(one: Rule, other: Rule) -> bool:
-    """Of two mere orders, the longer has more that was meant only for its moment."""
+    """Of two mere orders, the longer has more that was meant only for its moment.
+
+    A complaint, such as "you missed the changelog", does not say what to do.
+    """
     if any(r.source != "user" or r.confirmed or instructing_part(r.text) for r in (one, other)):
         return False
-    return one.scope == other.scope and len(stance_of(one.text).terms) < len(
-        stance_of(other.text).terms
-    )
+    sizes = [(complains(r.text), len(stance_of(r.text).terms)) for r in (one, other)]
+    return one.scope == other.scope and sizes[0] < sizes[1]
 
 
 def is_habit(rule: Rule) -> bool:

@@ -11,7 +11,7 @@ from cognee_memd.domain.turns import make_id
 from cognee_memd.episodes.stances import stance_of, subject
 from cognee_memd.recall import instruction_files
 from cognee_memd.recall.block import Context, size
-from cognee_memd.recall.recollections import plain, tag
+from cognee_memd.recall.recollections import day, plain, tag
 from cognee_memd.recall.selection import Reader
 from cognee_memd.store import injections
 from cognee_memd.store import rules as stored
@@ -22,7 +22,10 @@ ROOM = 1_100
 PROMPT_ROOM = 600
 MAX_SHARING = 3  # a word that more of the waiting rules have does not tell which one is meant
 
-HEAD = ['<cognee-memory kind="rules">', "The user's standing instructions. Follow them:"]
+HEAD = [
+    '<cognee-memory kind="rules">',
+    "The user's standing instructions. Follow them; of two that conflict, the later:",
+]
 FOOT = "</cognee-memory>"
 
 
@@ -104,7 +107,7 @@ def section(rules: Sequence[Rule], room: int = ROOM) -> Section:
 
 
 def line(rule: Rule) -> str:
-    return f"- {plain(rule.text, MAX_MARKED_CHARS)} {tag(rule.id)}"
+    return f"- {plain(rule.text, MAX_MARKED_CHARS)} {tag(rule.id)} {day(rule.last_said)}"
 
 
 def bearing_on(prompt: str, rules: Sequence[Rule]) -> list[Rule]:
