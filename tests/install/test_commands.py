@@ -37,6 +37,7 @@ def test_setup_connects_what_it_finds_and_uninstall_keeps_the_memories(installer
     assert not home.state.daemon_lives()
     assert installer.snapshot() == original
     home.start()
+    assert home.call("search", query=QUESTION)  # a first search can outlast a hook's deadline
     assert REASON in later.prompt(QUESTION)
 
 
