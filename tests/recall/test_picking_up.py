@@ -120,3 +120,29 @@ def test_rules_work_and_decisions_share_the_briefs_room(home, word):
     wanted = ["uv, not pip", GOAL, "Step 0", "test_half_cents", "We chose w2x"]
     assert sorted(wanted, key=brief.index) == wanted
     assert brief.count("</cognee-memory>") == 2
+
+
+def test_an_experiment_that_was_binned_is_briefed_as_dropped_and_not_as_unfinished(home):
+    chat = home.chat()
+    chat.prompt("try http2 on a branch")
+    chat.bash("git checkout -b http2")
+    chat.edit("client.py", "http2=False", "http2=True")
+    list_todos(chat, [], TODOS)
+    chat.answer("We now use HTTP/2, because it multiplexes the requests.")
+    chat.prompt("meh, corp proxy chokes on it. bin it")
+    chat.bash("git checkout main && git branch -D http2")
+    chat.answer("Deleted the branch.")
+    for told in (started(home.chat()), home.chat().prompt(LEFT_OFF)):
+        assert "tried and dropped" in told
+        assert "corp proxy chokes" in told
+        assert "decided" not in told
+        assert "Unfinished" not in told
+
+
+def test_a_retired_decision_leaves_the_brief_and_a_corrected_one_has_its_correction(home):
+    home.chat().turn(DECISION)
+    ((id,),) = home.query("SELECT id FROM turns")
+    home.call("correct", id=id, text="It is three since the gateway was resized.")
+    assert "three since the gateway was resized" in started(home.chat())
+    home.call("retire", id=id)
+    assert REASON not in started(home.chat())

@@ -48,7 +48,7 @@ def whole(tool, key, field):
             "claude-code",
             [
                 call("TaskCreate", "Task #1 created successfully: One"),
-                call("TaskCreate", '{"task": {"id": "2", "subject": "Two"}}'),
+                call("TaskCreate", "task: id: 2\nsubject: Two\ndescription: More"),
                 call("TaskUpdate", taskId="1", status="completed"),
                 call("TaskUpdate", taskId="2", status="in_progress"),
                 call("TaskUpdate", taskId="9", status="pending"),

@@ -60,6 +60,7 @@ def stages_of(db: Connection, session: int, server: str, branch: str = "") -> li
     outlines = {seq: outline for by_turn in outlined for seq, outline in by_turn.items()}
     stages: list[Stage] = []
     todos: Todos = {}
+    before = ""
     for turn in turns.load(db, seqs, with_steps=False):
         if turn.taken_back or turn.kind != "chat" or not turn.is_visible_from(server):
             continue
@@ -70,8 +71,10 @@ def stages_of(db: Connection, session: int, server: str, branch: str = "") -> li
             todos = tools[step.tool](todos, step)
         if turn.seq not in outlines and (episode := loading.under_way(db, turn.seq)):
             outlines[turn.seq] = episode.outlines[0]
-        if turn.branch and (git := outlines[turn.seq].git) and git.branch:
-            turn.branch = git.branch
+        if turn.branch and (git := outlines[turn.seq].git):
+            # A turn belongs to the branch that it made, or to the one that it deleted.
+            turn.branch = git.branch or (before if before in git.deleted else turn.branch)
+        before = turn.branch
         if branch and turn.branch not in ("", branch):
             if listing:  # the list has moved on to that branch
                 stages = [stage._replace(todos=None) for stage in stages]

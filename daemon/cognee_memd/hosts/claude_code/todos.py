@@ -6,16 +6,13 @@ from cognee_memd.domain.events import Step
 from cognee_memd.domain.todos import Todo, Todos, TodoTool
 from cognee_memd.hosts.todos import objects_in, todo, whole_list
 
-# A hook is given the new task as an object, and a transcript has this sentence.
-CREATED = re.compile(r"Task #(?P<id>\w+) created successfully: (?P<subject>.+)")
+# The result as it is stored from a hook, and from a transcript.
+CREATED = re.compile(r"(?:task: id: |Task #)(\w+)(?:\s+subject| created successfully): (.+)")
 
 
 def created(todos: Todos, step: Step) -> Todos:
     said = CREATED.match(step.output)
-    for task in [said.groupdict()] if said else objects_in(step.output):
-        if "id" in task and "subject" in task:
-            return todos | {str(task["id"]): Todo(str(task["subject"]))}
-    return todos
+    return todos | {said[1]: Todo(said[2])} if said else todos
 
 
 def updated(todos: Todos, step: Step) -> Todos:
