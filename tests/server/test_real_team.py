@@ -97,6 +97,27 @@ def test_a_teammate_can_write_to_the_dataset_and_forget_anothers_turn(team, cold
     assert hits == [f"Pick the invoice font\n{KEPT}"]
 
 
+def test_a_correction_and_a_replacement_reach_a_teammate(team, cold_home, teammate):
+    owner, _ = team
+    pool = "The real cause was the connection pool."
+    three = "We use three checkout retries now, because the gateway was upgraded."
+    decide(cold_home)
+    id = turn_id(cold_home, ASKED)
+
+    def teammate_reads():
+        hits = teammate.call("search", query=QUESTION, timeout=60)
+        return "".join(hit["text"] for hit in hits if hit["id"] == id)
+
+    cold_home.cli("correct", id, pool)
+    wait_for(lambda: f"Correction: {pool}" in "".join(owner.documents("team")), 300, every=1)
+    wait_for(lambda: pool in teammate_reads(), 180, every=1)
+
+    new = cold_home.json("remember", three, "--replaces", id, cwd=cold_home.project())["id"]
+    wait_for(lambda: f"replaced by turn {new}" in teammate_reads(), 300, every=1)
+    wait_for(lambda: three in "".join(found(teammate, QUESTION)), 180, every=1)
+    assert teammate.status()["stored"]["turns"] == 0
+
+
 def test_the_servers_permissions_decide_and_a_refusal_names_the_dataset(real, home):
     owner, member = real.account(), real.account()
     owner.share("team", member, "read")
