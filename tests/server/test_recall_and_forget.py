@@ -31,6 +31,13 @@ def test_a_hit_is_one_turn_with_its_source(connected, reader):
     assert REASON in reader.cli("show", hit["id"]).stdout
 
 
+def test_a_replaced_memory_brings_its_successor_along(connected, reader, fake):
+    three = "We use three checkout retries now, because the gateway was upgraded."
+    connected.call("remember", text=three, replaces=turn_id(connected, ASKED))
+    wait_for(lambda: three in fake.graph() and "It is replaced by" in fake.graph())
+    assert three in "".join(found(reader, QUESTION))
+
+
 def test_a_passage_that_cuts_through_a_turn_is_widened_to_all_of_it(reader, fake):
     assert found(reader, QUESTION) == [f"{ASKED}\n{DECISION}"]
     assert not any(request.route.endswith("/raw") for request in fake.requests)

@@ -19,6 +19,7 @@ from cognee_memd.text.times import iso_time
 
 SESSION_TAG = "memd-"  # how the name of each of our sessions starts; its documents carry that name
 SESSION_DOCUMENT = "Session ID: "
+SUCCESSOR = re.compile(r"^It is replaced by turn (.+)\.$", re.MULTILINE)
 LESSON = re.compile(r"# Session learning \(session (\S+)\)\s*")
 OPENING = "[source: "
 RECORD_START = re.compile(rf"^(.{{0,200}}?){re.escape(OPENING)}(turn=[^\]\n]*)\]", re.MULTILINE)

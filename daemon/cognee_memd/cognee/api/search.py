@@ -178,8 +178,18 @@ class Search:
         news = [hit for hit in hits if hit.score and hit.id not in known]
         best = await anyio.to_thread.run_sync(best_of_each, news, MAX_JUDGED)
         scores = await judge(query, [hit.text for hit in best], self._embed)
+        scores = with_successors(best, scores)
         judged = [replace(h, score=round(s, 4)) for h, s in zip(best, scores, strict=True) if s]
         return sorted(judged, key=lambda hit: -hit.score)
+
+
+def with_successors(hits: list[RemoteHit], scores: list[float]) -> list[float]:
+    """What replaced a memory counts as much as that memory, whatever its own words are."""
+    scored = list(zip(hits, scores, strict=True))
+    lent = {
+        id: score for hit, score in scored if score for id in records.SUCCESSOR.findall(hit.text)
+    }
+    return [max(score, lent.get(hit.id, 0)) for hit, score in scored]
 
 
 def promising(chunks: list[Chunk], query: str) -> dict[str, list[str]]:
