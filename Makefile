@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 install: .venv build/hook  ## set up the service and the hooks, and check that recall works
 	$(BIN)/cognee-memd setup --yes
 
-demo: .venv  ## play two sessions in a temporary home
+demo: .venv  ## play three sessions in a temporary home
 	@$(BIN)/python -m cognee_memd.demo
 
 # A test spends much of its time waiting, so there are more workers than cores.

@@ -41,4 +41,6 @@ def test_a_session_start_names_mode_and_dataset(home):
 
 
 def test_the_demo_recalls_its_reason():
-    assert demo.REASON in demo.play()
+    asked, editing = demo.sessions()
+    assert demo.REASON in asked
+    assert demo.REASON in editing

@@ -1,4 +1,4 @@
-"""`python -m cognee_memd.demo` plays two sessions in a temporary home."""
+"""`python -m cognee_memd.demo` plays three sessions in a temporary home."""
 
 from cognee_memd.cli.demo import main
 

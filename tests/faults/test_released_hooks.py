@@ -51,6 +51,17 @@ def test_its_shim_starts_todays_daemon(cold_home):
     wait_for(lambda: cold_home.status()["stored"]["turns"] == 1)
 
 
+def test_doctor_names_the_guards_hooks_that_it_lacks(cold_home):
+    for name, config in released_configs(cold_home, SHIM).items():
+        (cold_home.path / name).parent.mkdir()
+        (cold_home.path / name).write_text(json.dumps(config))
+
+    problems = connections.wiring_problems(Installation(cold_home.env), ["claude-code", "codex"])
+
+    assert "PreToolUse (Edit|MultiEdit|Write|Bash)" in str(problems)
+    assert "PreToolUse (apply_patch)" in str(problems)
+
+
 def test_setup_keeps_its_entries_as_they_are_so_codex_still_trusts_them(cold_home, monkeypatch):
     """With no native shim. tests/install/test_native_lines.py has the same with one."""
     monkeypatch.setattr(installation_module, "has_native_shim", lambda: False)

@@ -1,4 +1,4 @@
-"""Plays two sessions through the real shim and daemon, in a temporary home."""
+"""Plays three sessions through the real shim and daemon, in a temporary home."""
 
 import json
 import os
@@ -19,6 +19,11 @@ ERROR = "Exit code 1\nFAILED test_checkout - GatewayError: 503 overloaded on att
 
 def play() -> str:
     """Return what the second session is handed."""
+    return sessions()[0]
+
+
+def sessions() -> tuple[str, str]:
+    """What a session is handed with its question, and another as it edits the line."""
     with tempfile.TemporaryDirectory(prefix="memd-demo-") as home:
         env = {"HOME": home, "PATH": os.defpath, "HF_HUB_OFFLINE": "1"}
         shop = Path(home, "shop")
@@ -49,15 +54,26 @@ def play() -> str:
             fire("one", "PostToolUse", tool_name="Bash", tool_input=TEST, tool_response="1 passed")
             fire("one", "Stop", last_assistant_message="The retry limit is now two; tests pass.")
             fire("one", "SessionEnd", reason="other")
-            reply = json.loads(fire("two", "UserPromptSubmit", prompt=QUESTION) or "{}")
+            handed = context_in(fire("two", "UserPromptSubmit", prompt=QUESTION))
+            fire("three", "UserPromptSubmit", prompt="go on")
+            edit |= {"old_string": "RETRIES = 2", "new_string": "RETRIES = 5"}
+            call = {"tool_name": "Edit", "tool_input": edit, "tool_use_id": "raise"}
+            warned = context_in(fire("three", "PreToolUse", **call))
+            checkout.write_text("RETRIES = 5\n")
+            warned += context_in(fire("three", "PostToolUse", **call))
         finally:
             command("stop")
-    handed: str = reply.get("hookSpecificOutput", {}).get("additionalContext", "")
     if REASON not in handed:
         raise UserError("the self-check recalled nothing", "run `cognee-memd doctor`")
-    return handed
+    return handed, warned
+
+
+def context_in(reply: bytes) -> str:
+    return str(json.loads(reply or "{}").get("hookSpecificOutput", {}).get("additionalContext", ""))
 
 
 def main() -> None:
     print(f"Session one says:  {DECISION}\nSession two asks:  {QUESTION}\n\nIt is handed:\n")
-    print(play())
+    handed, warned = sessions()
+    print(f"{handed}\n\nSession three is told only “go on”, and edits that line. It is handed:\n")
+    print(warned)

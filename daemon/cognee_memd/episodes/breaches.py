@@ -27,6 +27,7 @@ class Call(NamedTuple):
     program: str
     arguments: list[str]
     wrappers: list[str]
+    terms: frozenset[str]  # of all three
 
     @property
     def packages(self) -> set[str]:
@@ -45,11 +46,16 @@ def calls_in(command: str) -> list[Call]:
         arguments = [word for word in part.arguments[:MAX_WORDS] if len(word.split()) == 1]
         if program.startswith("python") and arguments[:1] == ["-m"] and arguments[1:]:
             program, arguments = arguments[1], arguments[2:]
-        calls.append(Call(re.sub(r"(?<=[a-z]{3})[\d.]+$", "", program), arguments, part.prefix))
+        program = re.sub(r"(?<=[a-z]{3})[\d.]+$", "", program)
+        every = frozenset(terms(" ".join([*part.prefix, program, *arguments])))
+        calls.append(Call(program, arguments, part.prefix, every))
     return calls
 
 
 def breaks(call: Call, rule: str) -> bool:
+    bans = [ban for ban in bans_in(rule) if ban & call.terms]
+    if not (bans or INSTALLS.intersection(call.arguments[:1])):
+        return False
     wanted = stances.stance_of(rule).wanted
     runners = set(terms(" ".join([*call.wrappers, call.program])))
     for rivals in RIVALS:
@@ -61,14 +67,14 @@ def breaks(call: Call, rule: str) -> bool:
     verbs = [word for word in operands(call.arguments)[:2] if word.isalpha()]
     verbs = [] if is_inspection(call.program) else verbs  # what grep seeks is no subcommand
     heads = runners.union(terms(" ".join(options + verbs)), terms(" ".join(call.packages)))
-    every = heads.union(terms(" ".join(call.arguments)))
     letters = {letter for word in options if word[1:2] != "-" for letter in word[1:]}
-    for ban in bans_in(rule):
+    for ban in bans:
         # `uv pip` is uv, and `uv run python` is not bare python.
         if len(ban) == 1 and runners & wanted and not ban & set(terms(" ".join(options))):
             continue
         # The -f of `git push -f` stands for "force".
-        if ban & heads and all(term[0] in letters for term in ban - every) and len(ban - every) < 2:
+        unsaid = ban - call.terms
+        if ban & heads and len(unsaid) < 2 and all(term[0] in letters for term in unsaid):
             return True
     return False
 

@@ -54,36 +54,34 @@ class Watchlist(NamedTuple):
     """What a chat's commands are held against."""
 
     rules: list[Rule]
-    dropped: list[tuple[Episode, list[Call]]]
+    attempts: dict[Episode, list[Call]]  # whatever their standing, which the code may yet change
 
     def notices(self, command: str) -> list[Notice]:
-        calls = breaches.calls_in(command) if self.rules or self.dropped else []
+        calls = breaches.calls_in(command) if self.rules or self.attempts else []
         found = [
             rule_notice(rule)
             for rule in self.rules
             if any(breaches.breaks(call, rule.text) for call in calls)
         ]
-        return found + [
-            dropped_notice(episode)
-            for episode, tried in self.dropped
-            if any(breaches.repeats(call, each) for call in calls for each in tried)
-        ]
+        for call in calls:
+            repeated = [
+                episode
+                for episode, tried in self.attempts.items()
+                if any(breaches.repeats(call, each) for each in tried)
+            ]
+            if not decisions.standing(repeated):
+                found += map(dropped_notice, decisions.dropped(repeated))
+        return found
 
 
 def watchlist(db: Connection, reader: Reader, chat: str) -> Watchlist:
     scope = reader.dataset, reader.project
-    recent = decisions.recent(db, *scope, reader.server)
-    dropped = [each for each in decisions.dropped(recent) if not reader.remembers(each.turns[-1])]
-    kept = [call for each in decisions.standing(recent) for call in breaches.tried_in(each)]
-    tried = (
-        (
-            each,
-            [c for c in breaches.tried_in(each) if not any(breaches.repeats(c, k) for k in kept)],
-        )
-        for each in dropped
-    )
-    in_force = rules.in_force(db, rules.Place(*scope, chat, reader.server))
-    return Watchlist(in_force, [(episode, calls) for episode, calls in tried if calls])
+    attempts = {
+        episode: tried
+        for episode in decisions.recent(db, *scope, reader.server)
+        if not reader.remembers(episode.turns[-1]) and (tried := breaches.tried_in(episode))
+    }
+    return Watchlist(rules.in_force(db, rules.Place(*scope, chat, reader.server)), attempts)
 
 
 def targets(step: Step, cwd: str, here: Project, has_run: bool) -> list[Target]:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from cognee_memd.base.disk import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Event, Step
-from cognee_memd.recall import guard
+from cognee_memd.recall import changes, guard
 from cognee_memd.recall.block import Context
 from cognee_memd.recall.guard import Notice, Watchlist
 from cognee_memd.recall.selection import Reader
@@ -50,7 +50,7 @@ class Guard:
         """`call` is whole and unredacted. It is only compared: what is quoted was stored."""
         notices, found = [], []
         if event.step and call.action == "shell":
-            notices = await self._for_command(event, event.step.input, reader_of)
+            notices = await self._for_command(event, event.step.input, project, reader_of)
         if event.step and event.step.files and call.ok:
             has_run = event.kind == "tool"
             targets = await on_disk(guard.targets, call, event.cwd, project, has_run)
@@ -64,13 +64,18 @@ class Guard:
         return guard.context_of(notices)
 
     async def _for_command(
-        self, event: Event, command: str, reader_of: Callable[[], Awaitable[Reader]]
+        self,
+        event: Event,
+        command: str,
+        project: Project,
+        reader_of: Callable[[], Awaitable[Reader]],
     ) -> list[Notice]:
         """Silence may come from the list that was kept, but a notice is always checked afresh."""
         key = event.session, event.cwd
         if key in self._watchlists and not self._watchlists[key].notices(command):
             return []
         fresh = await self._store.read(guard.watchlist, await reader_of(), event.session)
+        await changes.mark_files(fresh.attempts, project)
         if len(self._watchlists) >= MAX_WATCHLISTS:
             self._watchlists.clear()
         self._watchlists[key] = fresh
