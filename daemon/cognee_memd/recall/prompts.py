@@ -27,7 +27,7 @@ from cognee_memd.text.requests import Request
 PAST_BAR = -1.8  # below it, nothing in memory is even on the subject
 OPENING_BAR = -0.4
 LATER_BAR = 1.0  # the chat so far already holds much of what a later prompt needs
-ROUTINE_BAR = 1.5
+ROUTINE_BAR = 1.5  # the most that sounding routine can raise either to
 ELSEWHERE = 1.0  # how much less a task gains from another project's memory
 
 
@@ -44,11 +44,11 @@ TASK_ROOM = Room(1_500, 500, 2_500)
 
 CHATS_SHARE = 0.7  # of the room, when imported records have something to say too
 WEAKEST = 6.0  # how far below the best passage's score one may lie
-BREVITY = 0.7  # how much a passage's length counts against it
+BREVITY = 1.2  # how much a passage's length counts against it
 RETELLING = 2.0  # and that its turn only retold what it had been handed
 QUOTE_CHARS, HEADING_CHARS = 10, 28  # what each passage and each turn adds to a block
 SAME_SHARE = 0.75  # of two passages' words
-NARRATION = -2.0  # log-odds of a reason
+NARRATION = -3.0  # log-odds of a reason
 PLAINLY = 2.0  # log-odds
 BRIEF = 5  # passages: a longer turn did real work, whatever its prompt
 FRAMED, CLOSE = 2, 1.5  # episodes that may have their frame, if so near the best score
@@ -73,7 +73,8 @@ def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
     if not shelves:
         return {}
     bar = OPENING_BAR if request.opens_chat else LATER_BAR
-    bar = ROUTINE_BAR if request.is_routine else bar
+    if request.is_routine:
+        bar = min(bar + request.routine / 2, ROUTINE_BAR)
     worth = {shelf: found.worth for shelf, found in shelves.items()}
     if "other projects" in worth and not request.asks_about_past:
         worth["other projects"] -= ELSEWHERE
