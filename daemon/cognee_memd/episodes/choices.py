@@ -23,7 +23,8 @@ MAX_SENTENCES = 200  # the first and the last of a longer turn
 # Each kind of wording is one cue, so that a rare verb gains from the examples of a common one.
 KINDS = {
     "(cause)": re.compile(
-        r"\b(?:because|since(?! v?\d)|so that|due to|otherwise|avoids|prevents|ensures"
+        r"\b(?:because|so that|due to|otherwise|avoids|prevents|ensures"
+        r"|since(?= (?!v?\d)\S*[^,.\s] \S+ \S)"  # not "since Monday,"
         r"|to (?:avoid|prevent|keep|ensure|match)|so (?:the|it|we|they|each))\b|, (?:so|as) "
     ),
     "(contrast)": re.compile(r"\b(?:instead|rather than|in favou?r of|no longer)\b|\w, not \w"),
@@ -48,10 +49,10 @@ SETTLED = re.compile(
     r"^we(?: \w+ed|'re \w+ing)\b|\b(?:is|are|at|to|for) (?:\d|(?:one|two|three|four|five|ten)\b)",
     re.IGNORECASE,
 )
-# A question, a lead-in, the tail of another sentence, or mere tidying up.
+# A question, a lead-in, the tail of another sentence, a condition, or mere tidying up.
 NO_CHOICE = re.compile(
     r"[?？](?:\s|$)|:$|^(?:—|(?:so|otherwise|because|can we)\b)"
-    r"|\b(?:unused|no longer (?:needed|used))\b",
+    r"|\bif\b[^,]*, otherwise\b|\b(?:unused|no longer (?:needed|used))\b",
     re.IGNORECASE,
 )
 

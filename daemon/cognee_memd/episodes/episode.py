@@ -72,7 +72,9 @@ class Episode:
 
     @property
     def replaceable(self) -> list[Outline]:
-        return [outline for _, outline in self.told if outline.can_be_replaced]
+        """A question on the way does not make a piece of work a retelling."""
+        found = [outline for _, outline in self.told if outline.can_be_replaced]
+        return [outline for outline in found if outline.statement or not self.files]
 
     @property
     def decision_reason(self) -> str:

@@ -36,9 +36,9 @@ def restores(git: GitActs, episode: Episode) -> bool:
 
 
 def is_undone(episode: Episode, later: Outline) -> bool:
-    """All of its changes, and only if it chose something: most small edits are merely drafts."""
+    """All of its changes, if it chose something or was called off: most small edits are merely drafts."""
     changes = [outline for outline in episode.outlines if outline.files]
-    chose = any(outline.statement for outline in changes)
+    chose = later.force == "reversal" or any(outline.statement for outline in changes)
     return chose and all(undoes(later, outline, at_once=True) for outline in changes)
 
 

@@ -44,6 +44,7 @@ GIVEN_UP = re.compile(
     r"((?:(?!with |to |for |and |in )[\w./-]+ ?){1,4})"
 )
 EMPHASIS = re.compile(r"(?<![\w`*/])\*\*(?=[\w`])([^*\n]{1,200})\*\*")
+MENTION = re.compile(r"(?<!\S)@\S+\.\w+")  # a file to read, which many unrelated prompts name
 SCOPE = re.compile(r"^[\w./()-]+: ")  # as in "parser: Drop the cache"
 QUESTION = re.compile(
     r"^(?:(?:so|and|but|ok|hey),? )?(?:why|what|which|how|when|where|who|remind me|explain|tell me"
@@ -125,7 +126,7 @@ def without_emphasis(sentence: str) -> str:
 
 
 def subject(statements: list[str]) -> list[str]:
-    return telling_terms(" ".join(map(claim, statements)))
+    return telling_terms(MENTION.sub(" ", " ".join(map(claim, statements))))
 
 
 def force(statements: list[str]) -> Force:

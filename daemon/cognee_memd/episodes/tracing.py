@@ -182,7 +182,8 @@ def replaces(later: Outline, earlier: Outline) -> bool:
     # Chores are asked for again and again in like words, and none replaces the last.
     if not (later.decision or later.force == "reversal"):
         return False
-    if not (earlier.decision or earlier.asks) and len(earlier.subject) > PLAIN_SUBJECT_TERMS:
+    is_plain_choice = earlier.force and len(earlier.subject) <= PLAIN_SUBJECT_TERMS
+    if not (earlier.decision or earlier.asks or is_plain_choice):
         return False
     same_files = bool(set(later.files) & set(earlier.files))
     new, old = set(later.subject), set(earlier.subject)
