@@ -11,7 +11,7 @@ import json
 import random
 import shutil
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from cognee_memd.base import fitted
@@ -19,12 +19,13 @@ from cognee_memd.base.project import Project
 from cognee_memd.daemon.deriver import derive
 from cognee_memd.domain.records import Origin
 from cognee_memd.recall import decisions, loading
-from cognee_memd.store import derivations, schema, sessions, turns
+from cognee_memd.store import derivations, episodes, schema, sessions, turns
 from cognee_memd.transfer.sessions import convert
 from tests.fitting import choices, examples, weights, wording
 
 SAMPLE = 50
 CONTEXT_CHARS = 500
+TURN_CHARS = 1_500
 
 
 def fit_without(project, folder):
@@ -36,8 +37,8 @@ def fit_without(project, folder):
     weights.use(folder)
 
 
-def episodes_in(project):
-    """Stored and derived as an import would, with no working tree to look at."""
+def stored(project):
+    """Derived as an import would be, with no working tree to look at."""
     db = schema.connect(":memory:")
     for version in range(1, schema.FORMAT_VERSION + 1):
         schema.migrate(db, version)
@@ -54,7 +55,7 @@ def episodes_in(project):
                 turns.add_step(db, chat, seq, step, time)
             turns.close(db, chat, seq)
             derivations.save(db, derivations.next_job(db, with_late=True), derive(db, seq))
-    return loading.distinct(loading.with_successors(db, seqs))
+    return db, seqs
 
 
 def describe(episode):
@@ -68,17 +69,29 @@ def describe(episode):
     }
 
 
-def measure(project, counts, decided, ended):
-    found = episodes_in(project)
+def rival_of(db, episode):
+    """The later episode that shares most of its words and files."""
+    later = episodes.later_turns(db, episode.turns[-1], episode.replaceable)
+    found = loading.episodes_of(db, list(later)).values()
+    return next((each for each in found if each.key != episode.key), None)
+
+
+def measure(project, counts, samples):
+    db, seqs = stored(project)
+    found = loading.distinct(loading.with_successors(db, seqs))
     by_id = {episode.id: episode for episode in found}
-    for episode in decisions.standing(found):
-        said = {"decision": episode.decision, "reason": episode.decision_reason}
-        decided.append({"id": f"{project}/{episode.id}", "asked": episode.trigger[:200], **said})
     for episode in found:
-        counts[episode.standing.label] += 1
-        if not episode.standing.holds:
-            pair = {"earlier": describe(episode), "later": describe(by_id[episode.standing.by])}
-            ended.append({"id": f"{project}/{episode.id}", "label": episode.standing.label, **pair})
+        counts[label := episode.standing.label] += 1
+        id, holds = {"id": f"{project}/{episode.id}"}, episode.standing.holds
+        if decisions.stands(episode):
+            said = {"decision": episode.decision, "reason": episode.decision_reason}
+            samples["decisions"].append(id | {"asked": episode.trigger[:200]} | said)
+        elif not episode.decision:
+            chat = [[turn.prompt[:TURN_CHARS], turn.answer[:TURN_CHARS]] for turn in episode.turns]
+            samples["decisions-missed"].append(id | {"prompts_and_answers": chat})
+        if later := rival_of(db, episode) if holds else by_id[episode.standing.by]:
+            pair = {"label": label, "earlier": describe(episode), "later": describe(later)}
+            samples["replaced-missed" if holds else "replaced"].append(id | pair)
     listed = {turn.id for episode in found if episode.decision for turn in episode.turns}
     rows = examples.labels(project, "sentences")
     true = {row["at"][0] for row in rows if set(row["is"]) in choices.CHOICE}
@@ -93,20 +106,21 @@ def main(arguments=()):
     if not examples.SESSIONS.is_dir():
         print("Not measured, because the sessions are not in ../shared/recall/real")
         return
-    shipped, counts, decided, ended = fitted.FOLDER, Counter(), [], []
+    shipped, counts, samples = fitted.FOLDER, Counter(), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(shipped, folder, dirs_exist_ok=True)
         try:
             for project in examples.PROJECTS:
                 fit_without(project, Path(folder))
-                measure(project, counts, decided, ended)
+                measure(project, counts, samples)
         finally:
             weights.use(shipped)
-    print(f"{counts['episodes']} episodes, {len(decided)} with a decision that stands")
+    print(f"{counts['episodes']} episodes, {len(samples['decisions'])} with a decision that stands")
     for label in ("replaced", "possibly replaced", "tried and dropped"):
         print(f"{label}: {counts[label]}")
     print(f"Of {counts['true']} turns with a labelled decision, {counts['missed']} list none")
-    for name, rows in {"decisions": decided, "replaced": ended}.items() if options.samples else ():
+    for name, rows in samples.items() if options.samples else ():
+        print(f"{name}: drawn from {len(rows)}")
         drawn = random.Random(options.seed).sample(rows, min(SAMPLE, len(rows)))
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in drawn)
         (options.samples / f"{name}.jsonl").write_text("".join(lines), "utf-8")

@@ -36,7 +36,7 @@ def restores(git: GitActs, episode: Episode) -> bool:
 
 
 def is_undone(episode: Episode, later: Outline) -> bool:
-    """All of its changes, if it chose something or was called off: most small edits are merely drafts."""
+    """All of it, and only if it chose something or was called off: most edits are just drafts."""
     changes = [outline for outline in episode.outlines if outline.files]
     chose = later.force == "reversal" or any(outline.statement for outline in changes)
     return chose and all(undoes(later, outline, at_once=True) for outline in changes)
