@@ -15,6 +15,7 @@ COMMANDS = {
     "setup": "setup",
     "uninstall": "setup",
     "status": "status",
+    "stats": "stats",
     "doctor": "setup",
     "search": "memories",
     "show": "memories",

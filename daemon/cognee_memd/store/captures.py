@@ -15,7 +15,16 @@ from msgspec.structs import replace
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.records import Origin, Record
 from cognee_memd.domain.turns import make_id
-from cognee_memd.store import derivations, projects, retellings, sayings, sessions, syncs, turns
+from cognee_memd.store import (
+    derivations,
+    projects,
+    retellings,
+    sayings,
+    sessions,
+    stats,
+    syncs,
+    turns,
+)
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.sessions import Session
 
@@ -173,6 +182,7 @@ def add_entry(db: Connection, session: Session, record: Record) -> int | None:
         )
         sayings.drop_repeated_remarks(db, turn)
         retellings.save(db, turn, {id: [] for id in event.credits})
+        stats.note_credits(db, turn, event.credits, record.time)
         turns.close(db, session.seq, turn)
     session.entries += 1
     db.execute("UPDATE sessions SET entries = entries + 1 WHERE seq = ?", (session.seq,))

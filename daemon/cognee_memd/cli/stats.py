@@ -1,0 +1,57 @@
+"""`stats`."""
+
+from typing import Any
+
+import click
+
+from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
+from cognee_memd.rpc.client import Client
+
+
+@click.command()
+@click.option("--days", type=click.IntRange(1, 366), default=7, help="How many, ending today.")
+@dataset_option
+@json_option
+def stats(days: int, dataset: str, as_json: bool) -> None:
+    """Show how much was injected, and how often answers credited it.
+
+    \b
+    Examples:
+      cognee-memd stats
+      cognee-memd stats --days 30 --json
+    """
+    report = Client().call("stats", days=days, dataset=dataset)
+    if as_json:
+        print_json(report)
+        return
+    period = f"from {report['dataset']} in the last {count(days, 'day')}"
+    if not report["total"]["blocks"]:
+        say(f"Nothing was injected {period}.")
+        return
+    used = [name for name, tally in report["occasions"].items() if tally["blocks"]]
+
+    def row(label: str, part: dict[str, Any]) -> list[str]:
+        tallies = [*(part["occasions"][name] for name in used), part["total"]]
+        return [label, *(f"{each['characters']:,}" for each in tallies), credits(part["total"])]
+
+    whole = [*(report["occasions"][name] for name in used), report["total"]]
+    say(f"Characters injected {period}\n")
+    print_table(
+        ["day", *used, "all", "credited"],
+        *(row(day["day"], day) for day in report["days"] if day["total"]["blocks"]),
+        row("total", report),
+        ["blocks", *(f"{tally['blocks']:,}" for tally in whole), ""],
+        ["credited", *map(credits, whole), ""],
+    )
+    say("\nCredited: of the blocks that held a memory, those that an answer then named.")
+
+
+def credits(tally: dict[str, int]) -> str:
+    return f"{tally['credited']:,} of {tally['with_memories']:,}" if tally["with_memories"] else "-"
+
+
+def print_table(*rows: list[str]) -> None:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for number, (label, *cells) in enumerate(rows):
+        line = "  ".join([label.ljust(first), *map(str.rjust, cells, widths)])
+        say(line.rstrip(), bold=number == 0)
