@@ -8,7 +8,8 @@ from importlib import import_module
 
 BENCHES = [
     *("hooks", "late_steps", "ingest", "footprint", "growth", "prompt"),
-    *("redaction", "codegraph", "scenarios", "recall", "real", "rules", "standing", "guard"),
+    *("redaction", "secrets", "codegraph", "scenarios", "recall", "real", "rules", "standing"),
+    "guard",
 ]
 
 chosen = sys.argv[1:] or BENCHES

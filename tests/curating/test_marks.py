@@ -174,6 +174,15 @@ def test_forget_names_the_retellings_and_takes_them_only_if_told(home, options, 
     assert bool(home.files_holding(REASON)) == stays
 
 
+def test_forget_leaves_nothing_in_the_credits_of_other_answers(home):
+    id = decide(home)
+    for dress in ("`{}`", "**{}**", "{}\n\nAnything else?"):
+        retell(home, "Keep it at two.\n\n" + dress.format(f"Cognee: {REASON} [{id}]"))
+    home.cli("forget", id, "--yes")
+    assert home.status()["stored"]["turns"] == 3
+    assert not home.files_holding(REASON)
+
+
 def test_forget_fails_while_a_reader_keeps_the_text_on_disk(home):
     id = decide(home)
     with closing(sqlite3.connect(home.state.database)) as reader:

@@ -23,6 +23,7 @@ def denied(action, input, output="", files=(), cwd=CWD, globs=()):
     "path",
     ".env app/.env.local .ENV prod.env .envrc certs/server.key a.pem ~/.ssh/id_ed25519 "  # noqa: SIM905
     "~/.ssh/work ~/.aws/credentials .claude/.credentials.json ~/.codex/auth.json ~/.npmrc "
+    "pgbouncer/userlist.txt /etc/postfix/sasl_passwd db_password.txt "
     "~/.kube/config config/secrets.yml prod.tfvars /proc/1/environ a/../.env".split(),
 )
 def test_credential_files_are_denied(path):
@@ -110,6 +111,10 @@ def test_commands_that_touch_one(command):
         "printenv PATH; echo $PWD",
         'curl -H "Authorization: Bearer $API_TOKEN" localhost',
         "GH_TOKEN=$(gh auth token) make release",
+        "set -x; make test",
+        "go test ./internal/credentials",
+        'echo "max=$MAX_TOKENS"; make test',
+        'echo "${API_TOKEN:+set} $TOKEN_LIMIT"; make test',
         "cat * *.json",
         "find . -name '*.pyc' -delete",
         "",

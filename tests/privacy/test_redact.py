@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from cognee_memd.base.errors import UserError
 from cognee_memd.privacy.redact import CUT_CONTEXT, OMITTED, PatternTooSlow, Redactor
 from cognee_memd.privacy.rules import RULES, compiled
+from cognee_memd.privacy.vendors import VENDORS
 from tests.privacy.credentials import Case, cases, make, private_key
 
 redactor = Redactor()
@@ -18,7 +19,7 @@ TOKEN = make("ghp_{a36}", random.Random(2))[0]
 CASES = list(cases(seed=1))
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+@pytest.mark.parametrize("rule", RULES + VENDORS, ids=lambda rule: rule.name)
 def test_each_rule_matches_its_sample(rule):
     assert compiled(rule.pattern).search(rule.sample)
     assert "[redacted]" in redactor.redact(rule.sample)
@@ -161,6 +162,25 @@ def test_weak_and_awkward_passwords_go(template, value):
         "pip install sk-learn-contrib-extensions",
         'if line.startswith("-----BEGIN ' + 'PRIVATE KEY-----"):\n    return parse(line)',
         "private <T> List<Private2> items;",
+        "fn load() -> PKey<Private> {\n    read()\n}",
+        "<Route element={<Private><Home /></Private>} /> renders twice",
+        "Wrap it in <Private> because guests could open it.",
+        "Text in `<private>` tags is not kept.",
+        "The session cookie: SameSite=Lax because Strict broke the login redirect.",
+        "If checks pass: merge it.",
+        "**If checks pass:** Proceed with the release.",
+        "**Token refresh** happens once an hour.",
+        "Add --token support to the client.",
+        "API_KEY= make test",
+        "TOKEN_LIMIT=200000 PASSWORD_POLICY=strict",
+        "Use bcrypt for the password hashing, and use Redis as the secret store.",
+        "| Field | Type |\n|---|---|\n| password | string |\n| email | varchar |",
+        "if not password:\n    return",
+        "auth.login(user1Name, hashedPassword2)",
+        'password rules: /^[A-Za-z0-9_$]*$/ and "bcrypt": "^5.1.0"',
+        "2026-02-26T05:08:49.5145613Z (pass) login works",
+        "https://docs.example.com/d/1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs/edit",
+        '"id": "toolu_01A09q90qw90lq917835lq9X"',
     ],
 )
 def test_ordinary_text_stays(text):
@@ -175,6 +195,8 @@ def test_ordinary_text_stays(text):
         ("a <private>b<private>c</private>d</private> e", "a [private] e"),
         ("a <\x1b[31mprivate\x1b[m>b</pri\0vate> c", "a [private] c"),
         (r'"<private>b<\/private>" c', '"[private]" c'),
+        ("a <Private>b</Private> c", "a [private] c"),
+        ("a<private>b", "a[private]"),
         ("a </private> b", "a </private> b"),
     ],
 )
@@ -253,6 +275,33 @@ def test_repeated_hints_do_not_make_the_search_quadratic():
     # Quadratic work on these would run into the suite's timeout.
     for unit in ("token=", "pwd='", "://a:", "sk-", "eyJ", "<private ", "BEGIN PRIVATE KEY"):
         assert redactor.redact(unit * (100_000 // len(unit)) + f"\n{TOKEN}").endswith("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *("password ", "password,a\n", "sqlcmd ", "echo a | ", "login as ", "%3A", "aB3$", "Ab"),
+        *("insert into a(pw) values(", "kind: Secret\n", "pw hunter22 ", "secret set ", "aB3d-"),
+    ],
+)
+def test_nor_do_repeated_phrases_tables_or_codes(unit):
+    assert redactor.redact(unit * (100_000 // len(unit)) + f"\n{TOKEN}").endswith("[redacted]")
+
+
+def test_a_sentence_after_a_cookie_stays():
+    said = "Cookie: sid=§ was dropped because the proxy strips it"
+    assert redactor.redact(said.replace("§", VALUE)) == said.replace("sid=§", "[redacted]")
+
+
+def test_a_random_word_goes_from_a_text_but_may_be_a_name():
+    assert redactor.clean(VALUE, 100) == "[redacted]"
+    assert redactor.clean_name(VALUE, 100) == VALUE
+
+
+def test_only_the_call_tells_that_its_output_is_a_secret():
+    digest = make("{h40}", random.Random(4))[0]
+    assert redactor.clean_output("git rev-parse HEAD", digest, 100) == digest
+    assert redactor.clean_output("heroku config:get API_KEY", digest, 100) == "[redacted]"
 
 
 def test_user_patterns_add_to_the_built_in_ones():

@@ -25,13 +25,17 @@ MAX_FILES = 50
 NOT_THE_USERS = ("cognee-memory", "system-reminder")
 OWN_TOOL = re.compile(r"cognee[-_]mem(d|ory)", re.IGNORECASE)
 
-remembered_name = lru_cache(512)(Redactor.clean)  # tools, branches and paths recur in every event
+remembered_name = lru_cache(512)(Redactor.clean_name)  # the same few recur in every event
 
 
 def scrub_text(text: str, redactor: Redactor, limit: int = MAX_TEXT_CHARS) -> str:
+    return redactor.clean(without_inserts(text), limit)
+
+
+def without_inserts(text: str) -> str:
     for tag in NOT_THE_USERS:
         text = without_element(text, tag)
-    return redactor.clean(valid_unicode(text), limit)
+    return valid_unicode(text)
 
 
 def scrub_answer(text: str, redactor: Redactor) -> str:
@@ -48,7 +52,7 @@ def scrub_sayings(sayings: list[Saying], redactor: Redactor) -> list[Saying]:
 
 
 def scrub_name(name: str, redactor: Redactor) -> str:
-    clean = remembered_name if len(name) <= MAX_NAME_CHARS else Redactor.clean
+    clean = remembered_name if len(name) <= MAX_NAME_CHARS else Redactor.clean_name
     return clean(redactor, valid_unicode(name), MAX_NAME_CHARS)
 
 
@@ -79,12 +83,13 @@ def scrub_step(step: Step, cwd: str, project: Project, redactor: Redactor) -> St
     paths = [project.relative(scrub_name(path, redactor), cwd) for path in files_of(step)]
     # A file that was only read is still in the repository: a copy would add nothing but risk.
     output = "" if step.action == "read" and step.ok else step.output
+    call = "" if step.action == "edit" else f"{step.tool} {step.input[:MAX_INPUT_CHARS]}"
     return replace(
         step,
         tool=scrub_name(step.tool, redactor),
         call_id=valid_unicode(step.call_id[:MAX_NAME_CHARS]),
         input=scrub_text(step.input, redactor, MAX_INPUT_CHARS),
-        output=scrub_text(output, redactor, MAX_OUTPUT_CHARS),
+        output=redactor.clean_output(call, without_inserts(output), MAX_OUTPUT_CHARS),
         files=list(dict.fromkeys(paths)),
     )
 

@@ -1,6 +1,8 @@
 """Secrets that span lines: <private> text and private-key blocks."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 
 from cognee_memd.privacy.rules import Span, compiled
 
@@ -28,12 +30,16 @@ def find_private_text(text: str) -> Iterator[Span]:
     first = text.find("<")
     if first < 0:
         return
+    tags = list(islice(compiled(_PRIVATE_TAG).finditer(text, first), MAX_PRIVATE_TAGS + 1))
+    last_closing = max((tag.start() for tag in tags if tag[1]), default=-1)
     depth = start = 0
-    for count, tag in enumerate(compiled(_PRIVATE_TAG).finditer(text, first)):
+    for count, tag in enumerate(tags):
         if count == MAX_PRIVATE_TAGS:
             yield (start if depth else tag.start()), len(text)
             return
         if not tag[1]:
+            if _is_code(text, tag, last_closing):
+                continue
             start = start if depth else tag.start()
             depth += 1
         elif depth:
@@ -42,6 +48,15 @@ def find_private_text(text: str) -> Iterator[Span]:
                 yield start, tag.end()
     if depth:
         yield start, len(text)
+
+
+def _is_code(text: str, tag: re.Match[str], last_closing: int) -> bool:
+    """A type's parameter, a JSX component or the tag's name in backticks."""
+    before, after = text[max(0, tag.start() - 1) : tag.start()], text[tag.end() : tag.end() + 80]
+    if tag.start() > last_closing:
+        return tag[0].startswith("<Private") or before + after[:1] == "``"
+    wraps_markup = compiled(r"(?:\s|\\n|\+)*+(?:<[A-Z]|\{)").match(after)
+    return tag[0].startswith("<Private") and bool(wraps_markup or compiled(r"=|/>").search(tag[0]))
 
 
 def find_private_keys(text: str) -> Iterator[Span]:

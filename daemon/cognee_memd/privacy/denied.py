@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import msgspec
 
 from cognee_memd.domain.events import Step
+from cognee_memd.privacy.looks import words_of
 from cognee_memd.privacy.named import Suspicion, suspicion
 from cognee_memd.privacy.paths import MAX_PATH, expand_braces, expand_home, is_denied_name
 from cognee_memd.privacy.rules import compiled
@@ -20,13 +21,19 @@ SCANNED_CHARACTERS = 131_072  # at each end of a long text: more than capture ke
 
 _SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "ack"})
 _TAKE_A_PATTERN = _SEARCHERS | {"sed", "awk", "jq", "yq"}
+# To these, `credentials` is a package or a folder, and they do not print what is in it.
+_TAKE_FOLDERS = words_of(
+    "bun cargo dotnet eslint find go gofmt golangci-lint gradle gradlew jest ls make mkdir mvn "
+    "mypy npm npx pnpm pytest rspec ruff tree tsc vitest yarn"
+)
 _TAKE_CODE = r"(?:python|node|ruby|perl|php|deno|bun|tsx|ts-node|awk)[\d.]*$"
 _EXCLUDING = r"--(?:exclude|ignore)(?:-dir)?(?:=|$)|--i?glob=!|:?!|:\(exclude"
 _PROSE_OPTIONS = r"-[a-z]?m$|--(?:message|title|body|grep)(?:=|$)"
 _PRINTS_SECRETS = (
-    r"(?:env|printenv|export|set|declare|typeset)(?: -[0px]+)?$|gh auth token|op (?:read|item get)"
+    r"set$|(?:env|printenv|export|declare|typeset)(?: -[0px]+)?$|gh auth token|op (?:read|item get)"
     r"|(?:(?:docker|podman|kubectl) .{0,80}\b(?:exec|run)|ssh) .* (?:env|printenv)$"
-    r"|kubectl .{0,80}\bget secrets?\b.* (?:-o|--output)|vault (?:read|kv get)|pass show"
+    r"|kubectl .{0,80}\bget (?:-\S+ (?:\S+ )?){0,3}secrets?\b.* (?:-o|--output)"
+    r"|heroku auth:token|vault (?:read|kv get)|pass show"
     r"|security find-\w+-password|gcloud (?:secrets versions access|auth .*print-\w+-token)"
     r"|aws .{0,80}(?:get-secret-value|get-login-password|--with-decryption|configure get)"
     r"|az keyvault secret show|git credential|heroku config$|doppler secrets|sops (?:-d|--?decrypt)"
@@ -203,6 +210,8 @@ def _possible_paths(command: Command) -> list[str]:
                 next(rest, None)
         else:
             words.append(word)
+    if program in _TAKE_FOLDERS:
+        words = [word for word in words if not word.rstrip("/.").endswith("credentials")]
     pattern_given = any(compiled(r"-[a-zA-Z]*[ef]|--(?:regexp|file)").match(a) for a in arguments)
     if program in _TAKE_A_PATTERN and not pattern_given:
         for pattern in operands(words, "-A -B -C -m -g -t --glob --include --type")[:1]:
@@ -224,12 +233,12 @@ def _prints_secrets(command: Command) -> bool:
     if command.program == "printenv":
         names = command.arguments
     elif _is_message(command) and not command.writes:
-        names = compiled(r"\$\{?(\w{1,80})").findall(line)
+        names = compiled(r"\$\{?(\w{1,80}+)(?!:?\+)").findall(line)
     else:
         return False
     return any(
-        name not in ("PWD", "OLDPWD")
-        and suspicion(name[:80]) >= (Suspicion.LOW if name.isupper() else Suspicion.TOKEN)
+        name not in ("PWD", "OLDPWD", "PASS")
+        and suspicion(name[:80]) >= (Suspicion.LOW if name.endswith("_KEY") else Suspicion.TOKEN)
         for name in names
     )
 

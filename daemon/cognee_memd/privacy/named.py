@@ -7,10 +7,18 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
+from cognee_memd.privacy.looks import (
+    JUDGED_CHARACTERS,
+    NOT_VALUES,
+    REFERENCE,
+    could_be_a_password,
+    is_mixed,
+    is_random,
+    words_of,
+)
 from cognee_memd.privacy.rules import Span, compiled
 
 MAX_NAME = 80
-JUDGED_CHARACTERS = 200  # of a value; reading on only for a secret keeps the search linear
 
 
 class Suspicion(IntEnum):
@@ -21,35 +29,31 @@ class Suspicion(IntEnum):
     PASSWORD = 4  # may be a plain word, or several
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 _HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "_pat", "session", "salt", "psk")
-_NOT_HINTS = ("passed", "passing", "author")  # on every line of a test run or a git log
+_NOT_HINTS = ("passed", "passing", "author", "tokeniz", "keyword")  # common, and never telling
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "storepass", "keypass", "requirepass")
-_KEY_KINDS = _words(
+_KEY_KINDS = words_of(
     "access account admin api app application auth client consumer deploy encryption hmac jwt "
     "licence license master priv private secret service session shared signing subscription"
 )
-_PARSER_TOKENS = _words(
+_PARSER_TOKENS = words_of(
     "bos cancel cancellation cls continuation current end eos first last mask max next pad page "
     "prev previous sep start stop unk"
 )
-_OTHER_PASSES = _words("first high low must one render second should single tests two")
-_QUALIFIERS = _words(
+_OTHER_PASSES = words_of("first high low must one render second should single tests two")
+_QUALIFIERS = words_of(
     "b base ci data dev development hex live local new old plain prod production raw staging str "
     "string test v val value"
 )
-_PUBLIC = _words(
+_PUBLIC = words_of(
     "arn cache commit digest dir endpoint file fingerprint foreign hash host id idempotency ids "
     "name object partition path primary pub public publishable ref sha sort type uri url uuid"
 )
-_NOT_VALUES = _words(
-    "any await bool boolean bytes false inherit int lambda new nil no none not null number "
-    "optional read required secretstr str string true undefined write yes"
+_MEASURES = words_of(
+    "age budget cost count days expiry len length lifetime limit max min minutes ms policy rounds "
+    "seconds size timeout ttl usage used"
 )
-_PROSE = _words(
+_PROSE = words_of(
     "a also always an and as at bad be blank but can different empty fine flag for from good if "
     "in incorrect invalid is it long mandatory must never no not now of ok okay on only option or "
     "our present right safe same secret secure sent set short should shown still strong that the "
@@ -75,10 +79,25 @@ _SEPARATOR = (
     r"|(?P<default>:-)|(?P<cell> {1,40}+\| {1,40}+)"
     r"|(?P<colon> ?:(?!:)(?:\*\*)?[ \t]{0,40}+)"
     rf"|(?P<argument>(?:(?<=[\"']), ?|\()(?={_QUOTE}))"
-    r"|(?P<element>>)(?=[^<\n]{1,4000}+</)"
+    r"""|(?P<element>(?: [\w:]{1,40}+=\\?"[^"<>\n]{0,200}+"){0,4}+>)"""
+    r"(?=[^<\n]{1,4000}+</)"
     r"|(?P<prose>(?: (?:for|of|to|on)(?: [\w.@'-]{1,40}+){1,4}?)? (?:is|was|to|to be)(?: now)?"
     r"(?:: ?| )| for(?: [\w.@'-]{1,40}+){1,4}: )"
     r"|(?P<space>[ \t]{1,40}+)))"
+)
+_BREAK = r"(?:\s|\\n|(?<=\n)[+-]){0,60}+"
+_FURTHER_ON = (
+    r"(?:"
+    # A fallback: env.PASSWORD || "x", ENV.fetch("PASSWORD") { "x" }
+    rf"""[\\"'\])]{{0,4}}{_BREAK}(?:\|\||\?\?|\?:|or |\{{ |\.(?:unwrap_or|orElse|default)\()"""
+    # A wrapper or the next line: secret = []byte("x")
+    rf"""|[\\"']{{0,2}} ?(?::?=|:){_BREAK}(?:\(|(?:new )?(?:\[\]byte|Buffer\.from|bytes"""
+    r"|String(?:::from)?|Secret\w{0,8}(?:::new)?|[\w.()]{1,30}\.(?:encode|GetBytes))\()?"
+    # A form or a declaration: {"element": "Password", "text": "x"}, variable "password" {...}
+    r"""|(?: [a-z]{1,12})?[\\"'\]]{1,4}(?:\)\.(?:fill|type|send_?[kK]eys)\(|(?::? \{|,| )"""
+    r"(?:(?!name\b|label\b|element\b)[^{}<>]){0,160}?"
+    r"""\b(?:default|value|text)[\\"']{0,2} {0,20}[:=])"""
+    rf"""){_BREAK}b?{_QUOTE}(?P<value>[^\s"'`\\]{{1,200}}+){_QUOTE}(?!:)"""
 )
 _QUOTED = (
     r"""(?:[bfru@]{1,2}(?=["']))?(?P<quote>\"\"\"|'''|\\{0,7}["'`])"""
@@ -87,12 +106,6 @@ _QUOTED = (
 _BARE = r"""(?P<value>(?:(?!\\+["n]|;[A-Za-z ]{2,30}=|&\w{1,30}=|</|["'`](?!\w))\S)++)"""
 _REST_OF_LINE = r"(?P<value>(?:(?! #|\\n).)++)"
 _INDENTED_LINES = r"(?P<value>.++(?:\n[ +-]++\S++(?<!:)$)*+)"
-_REFERENCE = (
-    r"\$[{(]|\$(?:[A-Z_][A-Z_0-9]*|[a-z_]+|\d)$|\{\{|#?\{[\w.\[\]'\"()!: ]*\}$|<[A-Za-z_ -]+>?$"
-    r"|%(?:\(\w+\))?[sr]$|%[A-Z_]+%$|\[(?:redacted|private)\]$|[*xX.…]+$|\W{0,3}$"
-    r"|(?:~|\.\.?)/|https?://"
-    r"|/(?![A-Za-z0-9+/]{39,}=*$)(?:[a-z][a-z0-9_.-]*(?:/|$)|Users/)"  # a path, unless base64
-)
 # Words with digits that follow "the token is" in a sentence about one.
 _JARGON = (
     r"(?i)(?:(?:aes|argon|base|ed|es|hs|http|md|oauth|pbkdf|rs|rsa|sha|utf|uuid|v|x)-?v?\d{1,5}"
@@ -121,7 +134,7 @@ def suspicion(name: str) -> Suspicion:
         return Suspicion.TOKEN
     if last == "sessionid" or name in ("PHPSESSID", "JSESSIONID"):
         return Suspicion.LOW
-    if last in _PUBLIC or before in _PUBLIC:
+    if last in _PUBLIC or before in _PUBLIC or last in _MEASURES:
         return Suspicion.NONE
     if last in ("key", "keys", "auth", "salt", "secrets", "tokens", "passwords"):
         return Suspicion.LOW
@@ -130,18 +143,22 @@ def suspicion(name: str) -> Suspicion:
     return Suspicion.NONE
 
 
-def find_named_secrets(text: str, lowered: str) -> Iterator[Span]:
-    for hint in _HINTS:
+def name_hints(lowered: str) -> list[str]:
+    """The parts of telling names that occur in a text."""
+    hints = [hint for hint in _HINTS if hint in lowered]
+    if "pass" in hints and lowered.count("pass") == lowered.count("passed"):
+        hints.remove("pass")
+    return hints
+
+
+def find_named_secrets(text: str, lowered: str, hints: list[str]) -> Iterator[Span]:
+    for hint in hints:
         at = lowered.find(hint)
         while at >= 0:
             span = None if lowered.startswith(_NOT_HINTS, at) else _secret_after(text, at)
             if span:
                 yield span
             at = lowered.find(hint, span[1] if span else at + 1)
-    # Go's MySQL address, user:password@tcp(host), is the one form that is named afterwards.
-    if "@tcp(" in text:
-        for address in compiled(r""":([^\s:"'${%][^\s:"']{0,128})@tcp\(""").finditer(text):
-            yield address.span(1)
 
 
 def _secret_after(text: str, hint_start: int) -> Span | None:
@@ -157,15 +174,22 @@ def _secret_after(text: str, hint_start: int) -> Span | None:
     if not level:
         return None
     span = _assigned_value(text, name_end, name, lead, level)
+    if not span and level >= Suspicion.CREDENTIAL:
+        span = _literal_further_on(text, name_end)
     if not span and (level > Suspicion.LOW or name.lower().endswith(("auth", "api_keys"))):
         return _random_word_nearby(text, name_end)
     return span
 
 
+def _literal_further_on(text: str, at: int) -> Span | None:
+    found = compiled(_FURTHER_ON).match(text, at)
+    return found.span("value") if found and could_be_a_password(found["value"]) else None
+
+
 def _random_word_nearby(text: str, at: int) -> Span | None:
     """For any other syntax. Hashes have one case and ids a prefix, so neither is taken."""
     word = compiled(_NEARBY).match(text, at)
-    if word and _is_random(word[1]) and word[1] not in (word[1].lower(), word[1].upper()):
+    if word and is_random(word[1]) and word[1] not in (word[1].lower(), word[1].upper()):
         return word.span(1)
     return None
 
@@ -178,10 +202,14 @@ def _assigned_value(text: str, at: int, name: str, lead: str, level: Suspicion) 
     if not _names_a_value(name, lead, form, separator[form]):
         return None
 
+    if separator[form] == "= " and name.isupper():  # NAME= command
+        return None
+
     stop = start + JUDGED_CHARACTERS
     pattern = _QUOTED
     if found := compiled(_QUOTED).match(text, start, stop):
-        if not _is_quoted_secret(found["value"], level, form):
+        is_command = found["quote"] == "`" and " " in found["value"] and level < Suspicion.PASSWORD
+        if is_command or not _is_quoted_secret(found["value"], level, form):
             return None
     else:
         found = compiled(_BARE).match(text, start, stop)
@@ -218,47 +246,51 @@ def _names_a_value(name: str, lead: str, form: str, separator: str) -> bool:
     if separator == "(":
         return name.lower().startswith(("set", "with"))
     if name.lower() == "pass":  # mostly the verb, or a test's result
-        return form == "equals" or (form == "colon" and name == "pass")
+        ends_a_clause = compiled(r"(?:^|\s)[A-Za-z]+ $").search(lead)
+        return form == "equals" or (form == "colon" and name == "pass" and not ends_a_clause)
     return not (lead.endswith("/") and form in ("colon", "space"))  # a path: /etc/passwd: denied
 
 
 def _is_quoted_secret(value: str, level: Suspicion, form: str) -> bool:
     # In input("Password: ") the quote closes a string rather than opens one.
-    if compiled(r"[),;:\]}]*(?:\s|$)|\)+[.,;:]").match(value) or compiled(_REFERENCE).match(value):
+    if compiled(r"[),;:\]}]*(?:\s|$)|\)+[.,;:]").match(value) or compiled(REFERENCE).match(value):
         return False
     if level == Suspicion.LOW:
-        return _is_random(value)
+        return is_random(value)
     if form == "argument":
-        return _is_mixed(value) and " " not in value
+        return is_mixed(value) and " " not in value
     if level == Suspicion.TOKEN or (form in ("space", "prose") and level < Suspicion.PASSWORD):
-        return " " not in value and (_is_mixed(value) or len(value) >= 16)
-    return value.lower() not in _NOT_VALUES
+        return " " not in value and (is_mixed(value) or len(value) >= 16)
+    return value.lower() not in NOT_VALUES
 
 
 def _is_bare_secret(value: str, level: Suspicion, form: str, after: str) -> bool:
-    word = value.rstrip(",;.:)]}!?")
-    if not word or word.lower() in _NOT_VALUES:
+    word = value.rstrip(",;.:)]}!?").removesuffix("**").rstrip(":")
+    if not word or word.lower() in NOT_VALUES:
         return False
-    if compiled(_REFERENCE).match(value) or compiled(_REFERENCE).match(value.rstrip(",;.)")):
+    if compiled(REFERENCE).match(value) or compiled(REFERENCE).match(value.rstrip(",;.)")):
         return False
     if level == Suspicion.LOW:
-        return form not in ("space", "cell") and _is_random(word)
+        return form not in ("space", "cell") and is_random(word)
     if form in ("setting", "flag", "pair", "element", "block", "default"):
         # After a flag may come another flag, a usage line's NAME or the rest of a sentence.
-        no_value = word in _PROSE or compiled(r"-|[A-Z_]+$|[a-z]+[,.]$").match(value)
-        if form == "flag" and no_value and not _is_random(word):
+        no_value = word in _PROSE or bool(compiled(r"-|[A-Z_]+$|[a-z]+[,.]$").match(value))
+        no_value |= level == Suspicion.TOKEN and len(word) < 12 and word.isalpha()
+        if form == "flag" and no_value and not is_random(word):
             return False
         return level > Suspicion.TOKEN or (len(word) >= 6 and not word.isdigit())
     if _is_code(value, form) or compiled(_JARGON).match(word):
         return False
     if form in ("space", "cell"):
-        return _is_mixed(word) and len(word) >= 8
-    if _is_mixed(word):
+        return is_mixed(word) and len(word) >= 8
+    if is_mixed(word):
         return True
     if level == Suspicion.TOKEN or (form == "prose" and level < Suspicion.PASSWORD):
         return len(word) >= 16 and "_" not in word
     # What is left is a plain word: a weak password, a variable or the start of a sentence.
     if word.lower() in _PROSE or len(word) < 4:
+        return False
+    if level < Suspicion.PASSWORD and word.istitle() and word.isalpha() and after[:1] == " ":
         return False
     if form == "prose":
         ends_clause = word != value or not after.strip() or after[0] in '\n"\\'
@@ -274,18 +306,4 @@ def _is_code(value: str, form: str) -> bool:
     path = rf"[&*$]?{name}(?:(?:\??\.|::|->)[A-Za-z_]\w*)"
     shape = rf"{path}*!?[(\[<]|{path}+[,;)!\]}}]*$|[(\[{{]+(?:[a-z_.]*(?:\W|$))"
     code = compiled(shape).match(value)
-    return bool(code and not any(map(_is_random, code[0].split("."))))
-
-
-def _is_mixed(value: str) -> bool:
-    """Unlike a word or a name: it has digits, symbols or restless case."""
-    sign = r"[A-Za-z].*\d|\d.*[A-Za-z]|\w[!@#$%^&*+]|[a-z][A-Z]{2,}[a-z]{1,2}[A-Z]|^\d{6}"
-    return len(value) >= 6 and bool(compiled(sign).search(value))
-
-
-def _is_random(value: str) -> bool:
-    if len(value) < 16 or not compiled(r"[\w+/=.~:!@#$%^&*-]+$").match(value):
-        return False
-    # Names are made of long runs of one kind of character; random strings are not.
-    runs = compiled(r"[A-Z]?[a-z]+|[A-Z]+|\d+").findall(value)
-    return len(runs) >= 6 and sum(map(len, runs)) / len(runs) < 3.2
+    return bool(code and not any(map(is_random, code[0].split("."))))

@@ -15,7 +15,8 @@ _SOURCE_CODE = r".*\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|md|html)$"
 _NAMES = r"""(?x)(?:
     \.env(?:[._-].*|rc|~)? | \.dev\.vars(?:\..*)? | \.flaskenv
   | [._]netrc | \.(?:npmrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|vault-token|s3cfg|boto)
-  | \.dockercfg | \.terraformrc | \.secrets? | kubeconfig
+  | \.dockercfg | \.terraformrc | \.secrets? | kubeconfig | userlist\.txt
+  | (?:sasl_|smb)passwd | (?:chap|pap)-secrets | (?:.*[._-])?passw(?:or)?ds?\.(?:txt|csv)
   | id_(?:rsa|dsa|ecdsa|ed25519).* | ssh_host_\w+_key
   | .*\.(?:pem|p8|p12|pfx|jks|keystore|ppk|kdbx|keytab|tfvars|tfstate)(?:\.(?:bak|backup|json))?
   | (?:.*[._-])?(?:credentials|secrets?)(?:\.\w+)?\.(?:json|ya?ml|toml|ini|txt|csv|xml)

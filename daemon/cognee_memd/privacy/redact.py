@@ -5,12 +5,20 @@ import re
 import time
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from copy import copy
 from typing import TYPE_CHECKING
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.privacy.arguments import find_in_arguments
 from cognee_memd.privacy.blocks import find_private_keys, find_private_text
-from cognee_memd.privacy.named import find_named_secrets
-from cognee_memd.privacy.rules import Span, compiled, find_known_credentials
+from cognee_memd.privacy.columns import find_in_columns
+from cognee_memd.privacy.encoded import find_encoded
+from cognee_memd.privacy.named import find_named_secrets, name_hints
+from cognee_memd.privacy.nearby import find_by_look, find_printed
+from cognee_memd.privacy.phrases import find_in_phrases
+from cognee_memd.privacy.rules import Span, compiled, find_by_syntax
+from cognee_memd.privacy.vendors import find_vendor_tokens
+from cognee_memd.privacy.words import Words
 
 if TYPE_CHECKING:
     import regex
@@ -28,6 +36,7 @@ CUT_CONTEXT = 16_384
 # Adapters store an edit as a diff and a tool's arguments as JSON.
 _RESHAPING = r'(?m)^[+-]|\\[nrt"\\]'
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
+_PLAIN_BYTES = b"\n\t" + bytes(range(32, 127))
 _FIX_PATTERN = "correct it in COGNEE_CAPTURE_REDACT_PATTERNS"
 _CONTROLS = (
     r"\x1b(?:\[[0-?]{0,64}+[ -/]{0,4}+[@-~]|[\]P_^][^\x07\x1b\n]{0,4096}+(?:\x07|\x1b\\)"
@@ -45,13 +54,27 @@ class Redactor:
 
     def __init__(self, patterns: tuple[str, ...] = ()) -> None:
         self._patterns = [_compile_user_pattern(pattern) for pattern in patterns]
+        self._guesses = True
+
+    def clean_name(self, name: str, limit: int) -> str:
+        """Like `clean`, for a branch, a path or an id, which may well look random."""
+        literal = copy(self)
+        literal._guesses = False
+        return literal.clean(name, limit)
+
+    def clean_output(self, call: str, output: str, limit: int) -> str:
+        """Like `clean`, for what a call printed: only the call may say that it is a secret."""
+        output = self.clean(output, limit)
+        spans = list(find_printed(call, output))
+        return self.clean(_replace(output, spans, REDACTED), limit) if spans else output
 
     def redact(self, text: str) -> str:
         """Replace each secret with a marker. Redacting the result again changes nothing."""
         # Removing one secret can bring another into view.
         for _ in range(MAX_PASSES):
             hidden = _hide_private_text(text)
-            redacted = _replace(hidden, self._find(hidden), REDACTED)
+            spans = self._find(hidden)
+            redacted = _replace(hidden, spans, REDACTED) if spans else hidden
             if redacted == text:
                 break
             text = redacted
@@ -76,14 +99,14 @@ class Redactor:
         return _join_ends(self.redact(head), self.redact(tail), limit)
 
     def _find(self, text: str) -> list[Span]:
-        # str.lower() can change the length, and offsets must agree.
-        lowered = text.encode("ascii", "replace").lower().decode()
+        words = Words(text)
         spans = [
             *self._find_user_patterns(text),
-            *find_private_keys(text),
-            *find_known_credentials(text, lowered),
-            *find_named_secrets(text, lowered),
+            *_find_marked(text, words),
+            *find_encoded(text, words, _find_in_decoded),
         ]
+        if words.odd:
+            spans += find_by_look(text, words, self._guesses)
         if not spans:
             return spans
         # A match that overlaps a marker merges with it, so markers never nest.
@@ -110,6 +133,27 @@ class Redactor:
                     "so the text was not kept",
                     _FIX_PATTERN,
                 ) from error
+
+
+def _find_marked(text: str, words: Words) -> list[Span]:
+    """Secrets that a prefix, a name or a syntax gives away."""
+    lowered = words.lowered
+    hints = name_hints(lowered)
+    spans = [
+        *find_by_syntax(text, lowered),
+        *find_in_arguments(text, words.all),
+        *find_in_phrases(text, lowered, hints),
+    ]
+    if words.odd:
+        spans += find_vendor_tokens(text, words)
+    if hints:
+        spans += find_named_secrets(text, lowered, hints)
+        spans += find_in_columns(text, lowered, hints)
+    return [*spans, *find_private_keys(text)]
+
+
+def _find_in_decoded(text: str) -> list[Span]:
+    return _find_marked(text, Words(text))
 
 
 def _compile_user_pattern(pattern: str) -> "regex.Pattern[str]":
@@ -143,14 +187,16 @@ def _as_written(text: str) -> tuple[str, list[int]]:
 
 
 def _printable(text: str) -> str:
-    if text.replace("\n", "").replace("\t", "").isprintable():
+    # Most text is ASCII, and for that a table is several times quicker.
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN_BYTES)
+    if not rest or rest.decode(errors="surrogatepass").isprintable():
         return text
     # A bare carriage return redraws the line; dropping it would glue two words together.
     return compiled(_CONTROLS).sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _hide_private_text(text: str) -> str:
-    return _replace(text, find_private_text(text), PRIVATE)
+    return _replace(text, find_private_text(text), PRIVATE) if "<" in text else text
 
 
 def _replace(text: str, spans: Iterable[Span], marker: str) -> str:
