@@ -139,6 +139,16 @@ class Home:
     def status(self):
         return self.call("status")
 
+    def wait_for_model(self, seconds=300):
+        """Until prompts are answered by meaning, with every turn embedded."""
+        self.call("search", query="anything")  # which asks for the model
+
+        def is_ready():
+            progress = self.call("import.progress")
+            return progress["loaded"] and not progress["waiting"]
+
+        wait_for(is_ready, seconds, every=0.2)
+
     def problems(self):
         return [problem["code"] for problem in self.status()["problems"]]
 

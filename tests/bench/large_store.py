@@ -1,8 +1,9 @@
 """Builds a store of many turns for the speed benchmarks.
 
 The text is the recall sets, or without them the standard library's docstrings, repeated until
-there is enough. Embedding it all would take an hour, so only the turns that the questions ask
-about get their own vectors; the rest reuse those of a small sample.
+there is enough. A repeat reuses what was derived from the first copy. Embedding it all would take
+an hour, so only the turns that the questions ask about get their own vectors; the rest reuse those
+of a small sample.
 """
 
 import ast
@@ -14,16 +15,16 @@ from itertools import cycle
 from pathlib import Path
 
 from cognee_memd.base.project import find_project
+from cognee_memd.daemon.deriver import derive
 from cognee_memd.domain.events import Step
 from cognee_memd.episodes.derivation import embedded_text
 from cognee_memd.episodes.passages import passages_of
 from cognee_memd.search import model
 from cognee_memd.search.encoder import Encoder
-from cognee_memd.store import schema, sessions, turns, vectors
+from cognee_memd.store import derivations, schema, sessions, turns, vectors
 from cognee_memd.transfer.sessions import Tool, step_of
 from tests.bench.recall import DATA, SETS, read_lines
 from tests.harness import MODEL_CACHE
-from tests.store.deriving import derive_waiting
 
 QUESTIONS = 120
 REUSED_VECTORS = 100
@@ -68,12 +69,14 @@ def build(home, count=100_000, embedded=True):
     """
     rng = random.Random(0)
     texts, questions = (recall_sets if DATA.is_dir() else docstrings)(rng)
-    questions = [(text, at) for text, at in questions if at < count]
+    del texts[len(texts) // TURNS_A_SESSION * TURNS_A_SESSION :]  # so that whole sessions repeat
+    questions = [(text, at) for text, at in questions if at < min(count, len(texts))]
     project = find_project(str(home.project()))
     origin = sessions.Origin(host="claude-code", dataset="agent_sessions", project=project)
     home.state.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     with closing(schema.open_for_writing(home.state.database)) as db:
         db.execute("PRAGMA cache_size = -200000")
+        first_copies = []
         start = time.time() - count * SECONDS_APART
         for number, (prompt, answer, steps) in zip(range(count), cycle(texts), strict=False):
             now = start + number * SECONDS_APART
@@ -85,7 +88,12 @@ def build(home, count=100_000, embedded=True):
             for step in steps:
                 turns.add_step(db, session, turn, step, now)
             turns.close(db, session, turn)
-            derive_waiting(db)
+            job = derivations.next_job(db, with_late=True)
+            if number < len(texts):
+                first_copies.append((turn, derive(db, turn)))
+            first, derived = first_copies[number % len(texts)]
+            derived.outline.ended = now
+            derivations.save(db, job, derived._replace(episode=derived.episode + turn - first))
         if embedded:
             embed(db, {at for _, at in questions}, min(count, len(texts)), rng)
         db.commit()

@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.bench.recall import fetch_model
-from tests.harness import MODEL_CACHE, Chat, Home, context_of, wait_for
+from tests.harness import MODEL_CACHE, Chat, Home, context_of
 
 STORIES = Path(__file__).with_name("stories")
 PARTS = ("development", "later")
@@ -128,16 +128,12 @@ def run(folder, parts=PARTS, embeddings=True):
             for prompt, answer in turns:
                 home.chat(cwd=home.project(project)).turn(prompt, answer)
         if embeddings:
-            wait_for(lambda: is_embedded(home.status()["embeddings"]), 300, every=0.5)
+            home.wait_for_model()
         blocks = {part: [(story, ask(home, story)) for story in stories[part]] for part in parts}
     return {
         part: [(story, block, judge(story, block)) for story, block in asked]
         for part, asked in blocks.items()
     }
-
-
-def is_embedded(progress):
-    return progress["state"] == "ready" and not progress["waiting"]
 
 
 def main(arguments=()):

@@ -1,12 +1,14 @@
+import math
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import anyio
 import psutil
 import pytest
 
-from cognee_memd.search import model
+from cognee_memd.search import embedder, model, ranking
 from cognee_memd.store import vectors
 from tests.harness import DECISION, QUESTION, REASON, Home, wait_for
 
@@ -67,6 +69,52 @@ def test_the_daemon_fetches_the_model_when_first_needed(tmp_path, hub, model_env
         assert embeddings(home)["state"] == "ready"
         assert (tmp_path / ".cache/huggingface" / IN_CACHE / model.WEIGHTS).exists()
         assert daemon.children() == []
+
+
+@pytest.fixture
+def restarted(tmp_path, model_env):
+    """A daemon that is not started yet, whose turns are all embedded."""
+    with Home(tmp_path, **model_env) as home:
+        home.start_forked()
+        home.chat().turn(DECISION)
+        home.wait_for_model()
+        home.kill()
+        yield home
+
+
+@pytest.mark.model
+def test_a_session_start_loads_the_model(restarted):
+    restarted.start_forked()
+    assert not embeddings(restarted)["loaded"]
+
+    restarted.chat().send("SessionStart", source="startup")
+
+    wait_for(lambda: embeddings(restarted)["loaded"], 100)
+
+
+@pytest.mark.model
+@pytest.mark.anyio
+async def test_keywords_answer_a_prompt_while_the_model_loads(memory, monkeypatch):
+    began, may_finish, load = threading.Event(), threading.Event(), embedder.load
+
+    def load_slowly():
+        began.set()
+        may_finish.wait()
+        return load()
+
+    monkeypatch.setattr(embedder, "load", load_slowly)
+    monkeypatch.setattr(ranking, "MODEL_PATIENCE_SECONDS", math.inf)  # so any wait is for good
+    try:
+        turn = await memory.add(DECISION)
+        await anyio.to_thread.run_sync(began.wait)
+        with anyio.fail_after(30):
+            assert await memory.injected(QUESTION) == [turn]
+        assert not (await memory.ranker.progress()).loaded
+    finally:
+        may_finish.set()
+
+    assert await memory.found(QUESTION) == [turn]  # a search that was asked for does wait
+    assert (await memory.ranker.progress()).loaded
 
 
 def test_a_failed_fetch_is_reported_once_and_keywords_serve(tmp_path, hub):

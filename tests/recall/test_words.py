@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.harness import DECISION, MODEL_CACHE, QUESTION, REASON, Home, fetch_model, wait_for
+from tests.harness import DECISION, MODEL_CACHE, QUESTION, REASON, Home, fetch_model
 
 AREAS = ("invoice", "login", "search", "avatar", "newsletter", "sitemap", "coupon", "wishlist")
 CHORES = (
@@ -45,7 +45,7 @@ class Shop:
 
     def ask(self, prompt, chat=None):
         if self._has_model:
-            wait_for(lambda: not self.home.status()["embeddings"]["waiting"], 200)
+            self.home.wait_for_model()
         return (chat or self.home.chat(env={"COGNEE_CAPTURE": "false"})).prompt(prompt)
 
 

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, get_args
 
+import anyio
 from anyio import to_thread
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cognee_memd.base.jobs import Changes
 from cognee_memd.base.problems import Problems
 from cognee_memd.search import model
 from cognee_memd.search.embedder import Embedder, State
@@ -30,7 +32,7 @@ STEP_CHARS = 400
 POOLED_TURNS = 24  # whose passages recall chooses from
 NAMED_TIME_WORTH = 1.0
 SHELVES: tuple[Shelf, ...] = get_args(Shelf)
-MODEL_PATIENCE_SECONDS = 1.2  # for a daemon's first search: well inside the prompt hook's deadline
+MODEL_PATIENCE_SECONDS = 3.0  # for a search that someone asked for, never for a prompt
 EMBED_PATIENCE_SECONDS = 30
 
 
@@ -38,6 +40,7 @@ class Progress(Struct, frozen=True):
     state: State
     model: str
     waiting: int  # turns not yet embedded
+    loaded: bool  # until it is, prompts are answered by keywords
 
 
 class Ranker:
@@ -49,11 +52,46 @@ class Ranker:
         self._catalog: Catalog | None = None
         self._catalog_lock = threading.Lock()
         self._forgotten: list[int] = []
+        self._warming = Changes()
 
     async def run(self) -> None:
-        while not await self._store.write(index.purge):  # one that a crash cut short
-            pass
-        await self._embedder.run()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._warm_when_asked)
+            while not await self._store.write(index.purge):  # one that a crash cut short
+                pass
+            await self._embedder.run()
+
+    def warm(self) -> None:
+        """A prompt may follow, so load in the background what searching for it takes."""
+        if self._catalog is None or self._embedder.loaded is None:
+            self._warming.notify()
+
+    async def _warm_when_asked(self) -> None:
+        while True:
+            await self._warming.wait()
+            if await self._store.read(index.holds_any):
+                await self._store.read(self._load_keywords)  # first: a prompt needs at least these
+                self._embedder.want()
+
+    def _load_keywords(self, db: sqlite3.Connection) -> None:
+        from cognee_memd.search import fusion, passages  # noqa: F401
+
+        with self._catalog_lock:
+            self._current_catalog(db)
+
+    def _current_catalog(self, db: sqlite3.Connection) -> Catalog:
+        """The caller holds its lock."""
+        from cognee_memd.search.catalog import Catalog
+
+        self._catalog = self._catalog or Catalog()
+        self._catalog.refresh(db)
+        self._catalog.drop([self._forgotten.pop() for _ in range(len(self._forgotten))])
+        return self._catalog
+
+    async def await_model(self) -> None:
+        """For a search that someone asked for, which is better a moment late than by keywords."""
+        if self._embedder.loaded is None and await self._store.read(index.holds_any):
+            await self._embedder.encoder(MODEL_PATIENCE_SECONDS)
 
     def drop(self, turns: list[int]) -> None:
         """Turns were forgotten."""
@@ -68,6 +106,7 @@ class Ranker:
     async def search(self, query: str, dataset: str, project: str, limit: int) -> Hits:
         """The whole dataset in one order. `project` ranks first among comparable hits."""
         wanted = Query(query, dataset, project, limit, None)
+        await self.await_model()
         found = await self._find(wanted, understand(query), [None])
         if not found:
             return Hits([], -math.inf)
@@ -76,7 +115,7 @@ class Ranker:
     async def shelves(
         self, request: Request, dataset: str, project: str, exclude_session: int | None = None
     ) -> dict[Shelf, Hits]:
-        """The best of each shelf, for recall to choose from."""
+        """The best of each shelf, for recall to choose from. It never waits for the model."""
         wanted = Query(request.text, dataset, project, POOLED_TURNS, exclude_session)
         return dict(zip(SHELVES, await self._find(wanted, request, SHELVES), strict=False))
 
@@ -88,9 +127,8 @@ class Ranker:
         if self._catalog is None and not await self._store.read(index.holds_any):
             return []
         embedding = self._anticipated.pop(query.text, None)
-        if embedding is None and query.suits_model:
-            encoder = await self._embedder.encoder(MODEL_PATIENCE_SECONDS)
-            embedding = self._query_thread.submit(encoder.query, query.text) if encoder else None
+        if embedding is None and (encoder := self._embedder.loaded) and query.suits_model:
+            embedding = self._query_thread.submit(encoder.query, query.text)
         return await self._store.read(self._search, query, request, shelves, embedding)
 
     async def embed(self, texts: list[str]) -> list[list[float]] | None:
@@ -102,7 +140,9 @@ class Ranker:
         waiting = await self._store.read(vectors.count_waiting, model.NAME)
         if waiting:
             self._embedder.want()
-        return Progress(self._embedder.state, model.REPOSITORY, waiting)
+        return Progress(
+            self._embedder.state, model.REPOSITORY, waiting, bool(self._embedder.loaded)
+        )
 
     def _search(
         self,
@@ -112,15 +152,13 @@ class Ranker:
         shelves: Sequence[Shelf | None],
         embedding: Future[Floats] | None,
     ) -> list[Hits]:
-        from cognee_memd.search import catalog, fusion, passages
+        from cognee_memd.search import fusion, passages
 
         with self._catalog_lock:
-            self._catalog = self._catalog or catalog.Catalog()
-            self._catalog.refresh(db)
-            self._catalog.drop([self._forgotten.pop() for _ in range(len(self._forgotten))])
-            if not self._catalog.holds(query.dataset):
+            catalog = self._current_catalog(db)
+            if not catalog.holds(query.dataset):
                 return []
-            search = fusion.Search(db, self._catalog, query, embedding)
+            search = fusion.Search(db, catalog, query, embedding)
             ranked = [search.rank(shelf) for shelf in shelves]
         found = []
         for hits in ranked:

@@ -115,6 +115,8 @@ class Hooks:
                 arrival, params
             )
         context = "" if session is None else self._hand_over(arrival, chat, session)
+        if event.kind in ("start", "prompt"):  # last, since loading would slow this very answer
+            self.ranker.warm()
         self.latency.add(event.kind, time.perf_counter() - began)
         return HookResult(arrival.stdout(context, notice))
 

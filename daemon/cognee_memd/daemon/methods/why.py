@@ -91,6 +91,7 @@ async def answer(
     """Someone asked, so the nearest turns are better than silence, if they are labelled."""
     settings, project = caller.settings, caller.project
     request = understand(question)._replace(past=math.inf)
+    await ranker.await_model()
     shelves = await ranker.shelves(request, settings.dataset, project.id)
     match = "matches the question"
     if not prompts.rooms(request, shelves):
