@@ -10,6 +10,7 @@ BENCHES = [
     *("hooks", "late_steps", "ingest", "footprint", "growth", "prompt"),
     *("redaction", "secrets", "codegraph", "scenarios", "recall", "real", "rules", "standing"),
     "guard",
+    *("command", "embedding"),
 ]
 
 chosen = sys.argv[1:] or BENCHES

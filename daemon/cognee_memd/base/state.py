@@ -10,6 +10,7 @@ from threading import Lock
 from typing import IO
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.launch import SOCKET_NAME, state_path
 
 MAX_SOCKET_PATH_BYTES = 100  # sun_path holds 104 on macOS and 108 on Linux
 
@@ -22,10 +23,7 @@ class StateFolder:
 
     @classmethod
     def locate(cls, environ: Mapping[str, str] = os.environ) -> "StateFolder":
-        # shims/hook.py and the OpenCode plugin follow the same rule. A relative value starts at
-        # the home folder, so that every working directory finds the same daemon.
-        named = environ.get("COGNEE_MEMD_HOME") or ".cognee/memd"
-        return cls(Path(environ.get("HOME") or Path.home(), named.removeprefix("~/")))
+        return cls(Path(state_path(environ)))
 
     @property
     def database(self) -> Path:
@@ -45,7 +43,7 @@ class StateFolder:
 
     @property
     def socket(self) -> Path:
-        return self.path / "memd.sock"
+        return self.path / SOCKET_NAME
 
     @property
     def lock(self) -> Path:

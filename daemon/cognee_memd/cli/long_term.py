@@ -11,13 +11,13 @@ from dotenv import set_key
 
 from cognee_memd.base import files
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.launch import launch_environment
 from cognee_memd.cli.output import say
 from cognee_memd.cli.server import offer_upload, show, start_local_server
 from cognee_memd.cognee.local.observer import daily_cap
 from cognee_memd.rpc.client import Client
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.settings.files import read_settings
-from cognee_memd.settings.launches import launch_environment
 from cognee_memd.settings.values import Reader
 
 

@@ -1,19 +1,18 @@
 """`search`, `show`, `remember` and `forget`."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import click
-import msgspec
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.cli.output import count, dataset_option, json_option, local_time, print_json, say
+from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
 from cognee_memd.cli.pages import page_of
-from cognee_memd.episodes.standing import Standing
+from cognee_memd.cli.results import PREVIEW_CHARS, Line, heading_lines, result_lines
 from cognee_memd.rpc.client import Client
 from cognee_memd.text.terminal import one_line
 
-PREVIEW_CHARS = 300
 YES = ("y", "yes")
 
 
@@ -34,13 +33,7 @@ def search(query: tuple[str, ...], limit: int, dataset: str, as_json: bool) -> N
     if as_json:
         print_json(results)
         return
-    for found in results:
-        print_heading(found)
-        if found["correction"] not in found["text"]:
-            say(one_line(f"Correction: {found['correction']}", PREVIEW_CHARS), indent=2)
-        say(one_line(found["text"], 2 * PREVIEW_CHARS), indent=2)
-    if not results:
-        say("Nothing found.")
+    print_lines(result_lines(results))
 
 
 @click.command()
@@ -199,13 +192,12 @@ def confirm(memories: list[dict[str, Any]]) -> None:
 
 
 def print_heading(memory: dict[str, Any]) -> None:
-    origin = memory["host"] or memory["source"]
-    taken_back = "taken back" if memory.get("taken_back") else ""
-    parts = (memory["id"], local_time(memory["time"]), memory["project"], origin, taken_back)
-    pinned = "pinned" if memory.get("pinned") else ""
-    say(one_line("  ".join(filter(None, (*parts, pinned))), PREVIEW_CHARS), bold=True)
-    if not (standing := msgspec.convert(memory["standing"], Standing)).holds:
-        say(one_line(f"Standing: {standing}", 2 * PREVIEW_CHARS), indent=2)
+    print_lines(heading_lines(memory))
+
+
+def print_lines(lines: Iterable[Line]) -> None:
+    for line, bold in lines:
+        say(line, **({"bold": True} if bold else {}))
 
 
 def print_section(title: str, text: str) -> None:

@@ -1,7 +1,6 @@
 """How commands print: JSON for programs, and for people, text that cannot drive a terminal."""
 
 import json
-from datetime import datetime
 from typing import Any
 
 import click
@@ -25,10 +24,6 @@ def say(text: str = "", indent: int = 0, **style: Any) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def local_time(iso: str) -> str:
-    return datetime.fromisoformat(iso).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
 def print_notes(notes: list[str]) -> None:

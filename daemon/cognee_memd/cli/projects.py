@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
-from cognee_memd.cli.output import count, json_option, local_time, print_json, say
+from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.rpc.client import Client
 from cognee_memd.text.terminal import one_line
+from cognee_memd.text.times import local_time
 
 LINE_CHARS = 600
 

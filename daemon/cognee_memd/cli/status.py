@@ -8,24 +8,17 @@ from typing import Any
 import click
 import msgspec
 
+from cognee_memd.base.launch import launch_environment
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import find_project
 from cognee_memd.base.state import StateFolder
-from cognee_memd.cli.output import (
-    count,
-    json_option,
-    local_time,
-    print_json,
-    print_notes,
-    print_problems,
-    say,
-)
+from cognee_memd.cli.output import count, json_option, print_json, print_notes, print_problems, say
 from cognee_memd.daemon.status import Status, add_database, folder_status
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
 from cognee_memd.settings import Launches
-from cognee_memd.settings.launches import launch_environment
 from cognee_memd.store import schema
 from cognee_memd.store.schema import storage_fix
+from cognee_memd.text.times import local_time
 
 REPLY_SECONDS = 8.0
 MAX_QUEUE_LINES = 5

@@ -8,6 +8,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.launch import launch_environment
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture.intake import Intake
@@ -25,7 +26,6 @@ from cognee_memd.daemon.upkeep import Upkeep
 from cognee_memd.recall.service import Recall
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Launches
-from cognee_memd.settings.launches import launch_environment
 from cognee_memd.store import salvage
 from cognee_memd.store.database import Store
 

@@ -11,10 +11,10 @@ import msgspec
 
 from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.launch import launch_environment
 from cognee_memd.base.state import StateFolder
 from cognee_memd.rpc.messages import HANDING_OVER, Failure, Response
 from cognee_memd.rpc.starter import connect, connect_or_start
-from cognee_memd.settings.launches import launch_environment
 
 DEFAULT_TIMEOUT_SECONDS = 60.0
 HANDOVER_SECONDS = 15.0

@@ -7,10 +7,10 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 from msgspec import Struct
 
+from cognee_memd.base.launch import PREFIXES
 from cognee_memd.base.problems import Problem
 
 MAX_FILE_BYTES = 256 << 10
-PREFIXES = ("COGNEE_", "LLM_", "EMBEDDING_")
 
 
 class SettingsFile(Struct, frozen=True):

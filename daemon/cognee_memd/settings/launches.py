@@ -7,22 +7,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from cognee_memd.base.launch import PREFIXES
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import REPOSITORY_SETTINGS
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.settings.files import PREFIXES, SettingsFile, read_settings, without_blanks
+from cognee_memd.settings.files import SettingsFile, read_settings, without_blanks
 from cognee_memd.settings.values import DEFAULT_DATASET, Reader, Settings
 
 MAX_CACHED_LAUNCHES = 64
-
-
-def launch_environment(environ: Mapping[str, str] = os.environ) -> dict[str, str]:
-    """The part of an environment that a client sends with each request."""
-    return {
-        name: value
-        for name, value in environ.items()
-        if name.startswith(PREFIXES) or name == "HOME"
-    }
 
 
 class Launches:

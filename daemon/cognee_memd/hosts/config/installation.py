@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cognee_memd.base.assets import assets, has_native_shim, native_shim
+from cognee_memd.base.launch import launch_environment
 from cognee_memd.base.state import StateFolder
 from cognee_memd.hosts import HOSTS
-from cognee_memd.settings.launches import Launches, launch_environment
+from cognee_memd.settings.launches import Launches
 from cognee_memd.settings.values import Settings
 
 NAME = "cognee-memd"
