@@ -9,6 +9,10 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "punctual: keeps the real deadlines (tests/patience.py)")
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
@@ -26,6 +30,11 @@ def home(cold_home):
     """A scratch home with its daemon running."""
     cold_home.start_forked()
     return cold_home
+
+
+@pytest.fixture(autouse=True)
+def patient_unless_punctual(request, monkeypatch):
+    monkeypatch.setattr(Home, "patient", not request.node.get_closest_marker("punctual"))
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,7 @@ from cognee_memd.base.state import StateFolder
 from cognee_memd.rpc.client import Client
 from cognee_memd.search import model
 from cognee_memd.store import schema
-from tests import preloaded
+from tests import patience, preloaded
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SHIM = CHECKOUT / "shims/hook.py"
@@ -66,6 +66,8 @@ def hook_params(payload, host="claude-code", env=None, at=None):
 
 
 class Home:
+    patient = False  # whether its hooks get the longer deadlines of tests/patience.py
+
     def __init__(self, path, **env):
         self.path = Path(path)
         self.path.mkdir(parents=True, exist_ok=True)
@@ -107,8 +109,9 @@ class Home:
     def hook_command(self, host="claude-code", shim=SHIM, front=None):
         return [*self.launcher, *(front or self.front), sys.executable, "-IS", str(shim), host]
 
-    def hook(self, payload, host="claude-code", env=None, shim=SHIM, front=None):
+    def hook(self, payload, host="claude-code", env=None, shim=None, front=None):
         """Run the real shim, check that it did not break the agent, and return its stdout."""
+        shim = shim or (patience.patient_shim() if self.patient and self.is_up() else SHIM)
         stdin = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         command = self.hook_command(host, shim, front)
         done = subprocess.run(command, input=stdin, env=self.env | (env or {}), capture_output=True)
@@ -169,13 +172,14 @@ class Home:
         return self.spawn("sleep", "600")
 
     def start(self, *options):
-        daemon = self.spawn(sys.executable, "-m", "cognee_memd", "serve", *options)
+        program = ["-P", patience.__file__] if self.patient else ["-m", "cognee_memd"]
+        daemon = self.spawn(sys.executable, *program, "serve", *options)
         self.wait_until_up()
         return daemon
 
     def start_forked(self):
         """Like `start` at a fraction of the cost, for tests that are not about starting."""
-        self._forked.append(psutil.Process(preloaded.fork_daemon(self.env)))
+        self._forked.append(psutil.Process(preloaded.fork_daemon(self.env, self.patient)))
         self.wait_until_up()
 
     def is_up(self):

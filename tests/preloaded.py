@@ -11,15 +11,24 @@ from functools import cache
 from importlib import import_module
 from threading import Lock
 
-PRELOADED = ["cognee_memd.daemon.process", "uvloop", "anyio._backends._asyncio"]
+PRELOADED = [
+    "cognee_memd.daemon.process",
+    "cognee_memd.daemon.methods.hooks",
+    "cognee_memd.search.fusion",
+    "cognee_memd.search.passages",
+    "cognee_memd.cognee.api.client",
+    "markdown_it",
+    "uvloop",
+    "anyio._backends._asyncio",
+]
 
 _one_request_at_a_time = Lock()
 
 
-def fork_daemon(env):
+def fork_daemon(env, patient):
     """Run `python -m cognee_memd serve` in a process of its own, and return its pid."""
     with _one_request_at_a_time:
-        print(json.dumps(env), file=parent().stdin, flush=True)
+        print(json.dumps([env, patient]), file=parent().stdin, flush=True)
         pid = parent().stdout.readline()
     assert pid, "the daemon cannot be imported: see the captured stderr"
     return int(pid)
@@ -29,13 +38,14 @@ def fork_daemon(env):
 def parent():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     command = [sys.executable, "-I", __file__, "serve"]
-    process = subprocess.Popen(command, env={"HOME": os.devnull, "PATH": os.defpath}, **pipes)
+    env = {"HOME": os.devnull, "PATH": os.defpath, "OPENBLAS_NUM_THREADS": "1"}
+    process = subprocess.Popen(command, env=env, **pipes)
     atexit.register(process.communicate)
     return process
 
 
 def wait_to_be_forked():
-    """Return the environment that was asked for, in each child. The parent exits with stdin."""
+    """Return what was asked for, in each child. The parent exits with stdin."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no dead daemon stays as a zombie
     for line in sys.stdin:
         if pid := os.fork():
@@ -51,7 +61,10 @@ def wait_to_be_forked():
 if __name__ == "__main__":
     for module in PRELOADED:
         import_module(module)
-    env = wait_to_be_forked()
+    patience = runpy.run_path(os.path.join(os.path.dirname(__file__), "patience.py"))
+    env, patient = wait_to_be_forked()
+    if patient:
+        patience["stretch_deadlines"]()
     os.environ.clear()
     os.environ.update(env)
     runpy.run_module("cognee_memd", run_name="__main__")

@@ -32,6 +32,7 @@ def test_recall_is_in_the_system_context_of_each_turn_that_asks(home, launch, mo
         assert REASON in system["content"]
 
 
+@pytest.mark.punctual
 def test_a_hung_daemon_loses_nothing_nor_do_subagents_and_failed_edits(home, launch):
     opencode = launch(OpenCode)
     (opencode.project / "checkout.py").write_text("RETRIES = 3\n")

@@ -117,6 +117,7 @@ def test_a_real_payload_with_any_one_field_changed_gets_a_valid_reply(home, data
     assert "Traceback" not in home.log()
 
 
+@pytest.mark.punctual
 def test_silent_slow_and_flooding_clients_starve_no_hook(home):
     home.chat().turn(DECISION)
 

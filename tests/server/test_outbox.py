@@ -223,6 +223,7 @@ def test_no_secret_is_in_any_request(connected, fake):
     assert secret[4:12] not in str([request.body for request in fake.requests])
 
 
+@pytest.mark.punctual
 def test_hooks_do_not_wait_for_a_backlog_at_a_server_that_hangs(connected, fake):
     chat = connected.chat()
     fake.fault = lambda request: request.is_write and fake.closing.wait() and HANG_UP
@@ -241,6 +242,7 @@ def test_hooks_do_not_wait_for_a_backlog_at_a_server_that_hangs(connected, fake)
 
 @pytest.mark.load
 @pytest.mark.timeout(600)
+@pytest.mark.punctual
 def test_hooks_do_not_wait_for_a_backlog_and_it_drains_behind_them(connected, fake):
     fake.fault = lambda request: time.sleep(2)
     connected.chat().turn("Set the retries", DECISION)

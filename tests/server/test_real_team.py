@@ -132,6 +132,7 @@ def test_the_servers_permissions_decide_and_a_refusal_names_the_dataset(real, ho
     assert server_status(home, wrong)["state"] == "wrong_cognee_key"
 
 
+@pytest.mark.punctual
 def test_a_server_killed_during_a_thousand_captures_ends_up_with_each_once(real, home):
     owner = real.account()
     use(home, owner.settings)

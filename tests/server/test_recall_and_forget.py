@@ -56,6 +56,7 @@ def test_a_turn_that_both_sides_hold_is_found_once(connected, reader):
     assert connected.chat().prompt(QUESTION).count(REASON) == 1
 
 
+@pytest.mark.punctual
 def test_a_silent_server_costs_one_prompt_and_is_used_again_once_it_is_back(reader, fake):
     def asked():
         return sum(QUESTION in str(request.body) for request in fake.requests)

@@ -203,6 +203,7 @@ def test_a_pattern_that_never_ends_withholds_the_text_and_keeps_the_event(home, 
     assert home.files_holding(slow) == []
 
 
+@pytest.mark.punctual
 def test_one_launchs_slow_pattern_holds_up_no_other(home):
     home.chat().turn(DECISION)
     assert home.call("search", query=QUESTION)  # the first search loads numpy, which takes long
