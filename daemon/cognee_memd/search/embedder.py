@@ -30,6 +30,7 @@ FETCH_SECONDS = 900
 FIRST_RETRY_SECONDS = 60
 LAST_RETRY_SECONDS = 6 * 3600
 AMPLE_MEMORY_MB = 2048
+LEAST_ADDRESS_SPACE_MB = 400  # the daemon maps about 200 without the model, and 300 with it
 PROBLEM = "embedding-model"
 
 
@@ -133,6 +134,9 @@ class Embedder:
 
 
 def load() -> Encoder:
+    # Libraries stay mapped after a failed load, and would leave no room for a search by keywords.
+    if 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] >> 20 < LEAST_ADDRESS_SPACE_MB:
+        raise MemoryError("it would not fit")
     from cognee_memd.search.encoder import Encoder
 
     return Encoder(model.folder())
