@@ -183,7 +183,7 @@ def test_the_status_line_counts_what_was_saved_and_recalled(home):
 def test_context_for_a_hook_that_gave_up_comes_with_the_next_event(home):
     home.chat().turn(DECISION)
     chat = home.chat()
-    chat.send("UserPromptSubmit", prompt=QUESTION, at=time.time() - 5)
+    chat.send("UserPromptSubmit", prompt=QUESTION, at=time.time() - 60)
 
     assert REASON in wait_for(lambda: chat.bash("make"))
 
