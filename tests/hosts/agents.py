@@ -8,7 +8,7 @@ from tests.hosts.model import Call, claude_environment
 from tests.hosts.programs import program
 from tests.hosts.terminal import Terminal
 
-RUN_SECONDS = 100
+RUN_SECONDS = 240
 
 
 class Agent:

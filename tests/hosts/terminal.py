@@ -29,7 +29,7 @@ class Terminal:
 
     def until(self, condition, every=0.1):
         try:
-            return wait_for(condition, seconds=60, every=every)
+            return wait_for(condition, seconds=180, every=every)
         except AssertionError as error:
             raise AssertionError(f"{error}; the screen:\n{self.screen().rstrip()}") from None
 

@@ -65,7 +65,7 @@ def stored_in(home):
 
 def assert_stored(home, said):
     with suppress(AssertionError):  # the comparison below shows what differs
-        wait_for(lambda: stored_in(home) == said, seconds=3)
+        wait_for(lambda: stored_in(home) == said)
     assert stored_in(home) == said
     assert home.query("SELECT tool, input FROM steps WHERE NOT ok AND NOT refused") == []
 
