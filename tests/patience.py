@@ -28,6 +28,7 @@ DEADLINES = {
     ],
     "recall.changes": ["DISK_SECONDS"],
     "recall.instruction_files": ["DISK_SECONDS"],
+    "recall.service": ["SERVER_SECONDS"],
 }
 
 

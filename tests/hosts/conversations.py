@@ -97,6 +97,7 @@ class Stage:
         self.terminal.see(queued)
         self.release("first")
         self.wait_until_running("second")
+        self.terminal.see(LAST_WORDS.text)  # a screen that lags still takes the aside for queued
         self.stop(keys)
         self.release("second")
 
