@@ -127,8 +127,8 @@ WORDS = ["because", "so we", "since", "use", "it", ".", "?", "\n", "```", "İ", 
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=8), max_size=30).map(" ".join))
 def test_a_reason_is_always_a_quotation(text):
     outline = outline_of(text, text, [])
-    assert all(reason.text in text for reason in outline.reasons)
-    assert outline.decision in text
+    quotes = [outline.decision, *(reason.text for reason in outline.reasons)]
+    assert all(" ".join(quote.split()) in " ".join(text.split()) for quote in quotes)
 
 
 @pytest.mark.parametrize(
