@@ -145,6 +145,17 @@ def test_a_reverted_commit_drops_what_it_added(shop):
     assert shop.standing(decided) == ("tried and dropped", "code")
 
 
+def test_why_it_was_dropped_is_not_the_agents_bare_report(shop):
+    decided, why = shop.two_retries(), "nope, the bank times out now. undo that"
+    shop.turn(why, "git checkout -- checkout.py", answer="Reverted.")
+    assert shop.call("episode", id=decided)["standing"]["why"] == why
+
+
+def test_a_saved_rule_is_not_briefed_again_as_a_decision(shop):
+    shop.call("remember", text="Money is integer cents.", rule=True)
+    assert shop.brief().count("Money is integer cents.") == 1
+
+
 def test_a_reason_goes_with_the_option_that_was_dropped(shop):
     first, second = "rows = sorted(rows, key=rank)", "rows = heapq.merge(*shards)"
     answer = "I went with the first, because it is fastest."
@@ -182,6 +193,14 @@ def test_trivia_is_in_the_timeline_but_is_no_decision(shop):
     assert shop.cli("timeline").count("  decided  ") == len(DECISIONS)
     brief = shop.brief()
     assert all(each in brief for each in DECISIONS) and TRIVIA[0] not in brief, brief
+
+
+@pytest.mark.parametrize(("link", "briefed"), [("because", True), ("since", False)])
+def test_an_item_in_a_list_of_changes_is_briefed_only_with_a_because(shop, link, briefed):
+    item = f"**Cache** — Switched to JSON instead of pickle {link} pickle broke on upgrade."
+    shop.turn("tidy up", ("cache.py", "", "dump = json.dumps"), answer=f"Changes:\n\n- {item}")
+    assert [each["decision"] for each in shop.call("decisions")] == [item]
+    assert ("broke on upgrade" in shop.brief()) == briefed
 
 
 def test_an_empty_project_says_so(shop):

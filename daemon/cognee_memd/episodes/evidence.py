@@ -7,6 +7,7 @@ from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.outlines import Outline
 from cognee_memd.episodes.standing import Standing
 from cognee_memd.episodes.tracing import replaces, undoes
+from cognee_memd.text.prose import SCRAP_CHARS
 from cognee_memd.text.terminal import one_line
 
 MAX_WHY_CHARS = 300
@@ -56,7 +57,9 @@ def replacements(episode: Episode, later: dict[int, Outline]) -> Iterator[tuple[
 def why_ended(later: Episode) -> str:
     """What the user said, and the reason if that was given apart from it."""
     said = later.trigger if len(later.trigger) <= MAX_WHY_CHARS else ""
-    reason = later.reasons[0] if later.reasons else None
+    # The agent's "Reverted." explains nothing.
+    telling = (each for each in later.reasons if each.by == "user" or len(each.text) > SCRAP_CHARS)
+    reason = next(telling, None)
     if reason and (not said or reason.by != "user"):
         said = " … ".join(filter(None, (said, reason.text)))
     return one_line(said, 2 * MAX_WHY_CHARS)

@@ -63,7 +63,7 @@ def compose(
         memories.append(Injected(work.turn, work.id, 0.0, "mention", state_of(work, own).lower()))
     room -= sum(map(size, entries))
     for item, text in decided:
-        if size(text) <= room and not is_told(item, entries):
+        if size(text) <= room and not is_told(item, [rules, *entries]):
             room -= size(text)
             entries.append(text)
             memories += given(item, whole=False)
@@ -161,7 +161,7 @@ def decision_entry(item: Recollection, here: Project) -> str:
 
 
 def is_told(item: Recollection, entries: list[str]) -> bool:
-    """Its words may be the work's goal, or those of a newer decision."""
+    """Its words may be a rule, the work's goal, or those of a newer decision."""
     if not (episode := item.episode) or episode.correction or not episode.standing.holds:
         return False
     return all(write.is_quoted(text, entries) for text in words_of(episode))

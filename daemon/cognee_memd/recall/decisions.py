@@ -30,6 +30,12 @@ def stands(episode: Episode) -> bool:
     return bool(episode.decision) and episode.standing.holds
 
 
+def is_worth_briefing(episode: Episode) -> bool:
+    """An item in an agent's list of changes is too often mere upkeep, unless it says "because"."""
+    is_item = episode.decided_by == "agent" and episode.decision.startswith("**")
+    return stands(episode) and (not is_item or "because" in episode.decision_reason.lower())
+
+
 def is_listed(episode: Episode) -> bool:
     return bool(episode.decision) or episode.standing.state == "dropped"
 

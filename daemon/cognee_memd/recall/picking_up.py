@@ -72,7 +72,8 @@ def candidates(db: Connection, reader: Reader, found: Sequence[Work]) -> list[Re
         )
 
     chosen = loading.distinct(pinned)
-    chosen += sorted(decisions.standing(decided), key=weight, reverse=True)[: SPARE * DECISIONS]
+    worthy = filter(decisions.is_worth_briefing, decided)
+    chosen += sorted(worthy, key=weight, reverse=True)[: SPARE * DECISIONS]
     chosen += decisions.dropped(decided)[:DROPPED]
     return [
         gist_of(episode, "pinned" if episode.pinned else "decision", form="mention")
