@@ -1,13 +1,11 @@
 """The rules that are learned from real sessions. Each project gets weights fitted on the others.
 
-python -m tests.bench.rules [--list] [--samples FOLDER]
+python -m tests.bench.rules [--list] [--samples FOLDER] [--seed N]
 
 Whether a rule reaches the prompt that needs it is the row `rule` of the bench `real`.
 """
 
 import argparse
-import json
-import random
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -21,10 +19,9 @@ from cognee_memd.hosts.claude_code import words
 from cognee_memd.recall.rules import section
 from cognee_memd.store import rules, schema, sessions, statements, turns
 from cognee_memd.text import typed
+from tests.bench import verdicts
 from tests.fitting import examples, wording
 from tests.fitting import rules as labelled
-
-SAMPLE = 50
 
 
 def messages(turn):
@@ -70,16 +67,11 @@ def candidates(project):
     return found
 
 
-def write_sample(file, rows):
-    chosen = random.Random(0).sample(rows, min(SAMPLE, len(rows)))
-    rows = [row | {"id": f"{row['id']}#{number}"} for number, row in enumerate(chosen)]
-    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
-
-
 def main(arguments=()):
     parser = argparse.ArgumentParser()
     parser.add_argument("--list", action="store_true")
     parser.add_argument("--samples", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
     if not examples.SESSIONS.is_dir():
         print("Not measured, because the sessions are not in ../shared/recall/real")
@@ -100,10 +92,7 @@ def main(arguments=()):
             if options.list:
                 print(f"  {rule.times} x, {rule.odds:.1f}, {rule.scope}: {rule.text}")
         passed += [row for text, row in said.items() if text not in learned]
-    if options.samples:
-        write_sample(options.samples / "rules.jsonl", picked)
-        write_sample(options.samples / "rules-missed.jsonl", passed)
-        print(f"{len(picked)} picked, {len(passed)} not picked")
+    verdicts.finish({"rules": picked, "rules-missed": passed}, options.samples, options.seed)
 
 
 if __name__ == "__main__":

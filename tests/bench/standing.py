@@ -8,7 +8,6 @@ of each kind as JSON lines, for a judge who has not seen the code.
 
 import argparse
 import json
-import random
 import shutil
 import tempfile
 from collections import Counter, defaultdict
@@ -21,9 +20,9 @@ from cognee_memd.domain.records import Origin
 from cognee_memd.recall import decisions, loading
 from cognee_memd.store import derivations, episodes, schema, sessions, turns
 from cognee_memd.transfer.sessions import convert
+from tests.bench import verdicts
 from tests.fitting import choices, examples, weights, wording
 
-SAMPLE = 50
 CONTEXT_CHARS = 500
 TURN_CHARS = 1_500
 
@@ -81,16 +80,19 @@ def measure(project, counts, samples):
     found = loading.distinct(loading.with_successors(db, seqs))
     by_id = {episode.id: episode for episode in found}
     for episode in found:
-        counts[label := episode.standing.label] += 1
+        counts[episode.standing.label] += 1
         id, holds = {"id": f"{project}/{episode.id}"}, episode.standing.holds
         if decisions.stands(episode):
-            said = {"decision": episode.decision, "reason": episode.decision_reason}
+            said = {"text": episode.decision, "reason": episode.decision_reason}
             samples["decisions"].append(id | {"asked": episode.trigger[:200]} | said)
+            if decisions.is_worth_briefing(episode):
+                samples["decisions-briefed"].append(samples["decisions"][-1])
         elif not episode.decision:
             chat = [[turn.prompt[:TURN_CHARS], turn.answer[:TURN_CHARS]] for turn in episode.turns]
-            samples["decisions-missed"].append(id | {"prompts_and_answers": chat})
+            samples["decisions-missed"].append(id | {"text": "", "prompts_and_answers": chat})
         if later := rival_of(db, episode) if holds else by_id[episode.standing.by]:
-            pair = {"label": label, "earlier": describe(episode), "later": describe(later)}
+            pair = {"earlier": describe(episode), "later": describe(later)}
+            pair["text"] = pair["later"]["asked"]
             samples["replaced-missed" if holds else "replaced"].append(id | pair)
     listed = {turn.id for episode in found if episode.decision for turn in episode.turns}
     rows = examples.labels(project, "sentences")
@@ -119,11 +121,7 @@ def main(arguments=()):
     for label in ("replaced", "possibly replaced", "tried and dropped"):
         print(f"{label}: {counts[label]}")
     print(f"Of {counts['true']} turns with a labelled decision, {counts['missed']} list none")
-    for name, rows in samples.items() if options.samples else ():
-        print(f"{name}: drawn from {len(rows)}")
-        drawn = random.Random(options.seed).sample(rows, min(SAMPLE, len(rows)))
-        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in drawn)
-        (options.samples / f"{name}.jsonl").write_text("".join(lines), "utf-8")
+    verdicts.finish(samples, options.samples, options.seed)
 
 
 if __name__ == "__main__":
