@@ -44,3 +44,10 @@ def test_the_demo_recalls_its_reason():
     asked, editing = demo.sessions()
     assert demo.REASON in asked
     assert demo.REASON in editing
+
+
+def test_the_demo_asks_again_when_a_hook_runs_out_of_time(monkeypatch):
+    late, read = [b"", b""], demo.context_in
+    monkeypatch.setattr(demo, "context_in", lambda reply: read(late.pop() if late else reply))
+
+    assert demo.REASON in demo.play()

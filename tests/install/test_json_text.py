@@ -44,6 +44,7 @@ def written_anyhow(value, draw):
     return draw(gaps) + ends[0] + inside + ends[1] + draw(gaps)
 
 
+@pytest.mark.timeout(600)
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(configs, st.data(), st.permutations([HOOKS, SERVER]))
 def test_removing_restores_every_byte_of_any_layout(config, data, removal_order):

@@ -58,7 +58,7 @@ def test_the_units_command_serves_the_socket_that_systemd_hands_over(installer):
 
     assert home.status()["pid"] == manager.pid
     home.chat().turn(DECISION)
-    assert REASON in home.chat().prompt(QUESTION)
+    wait_for(lambda: REASON in home.chat().prompt(QUESTION))
 
     home.cli("stop")
     assert manager.wait(30) == 0

@@ -40,10 +40,13 @@ def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path, c
     assert ("Tag: py3-none-any" in wheel.read_text()) == (kind == "python")
     assert ("Root-Is-Purelib: true" in wheel.read_text()) == (kind == "python")
 
-    first, second = home.chat(), home.chat()
+    def ask():
+        return run(f"sh {plugin} hook", home.chat().payload("UserPromptSubmit", prompt=QUESTION))
+
+    first = home.chat()
     run(line, first.payload("UserPromptSubmit", prompt=DECISION))
     home.wait_until_up()
     run(line, first.payload("Stop", last_assistant_message="Done."))
     wait_for(lambda: home.call("search", query=QUESTION))
-    assert REASON in run(f"sh {plugin} hook", second.payload("UserPromptSubmit", prompt=QUESTION))
+    wait_for(lambda: REASON in ask())
     assert (home.status()["shim"], home.status()["shims_used"]) == (kind, {"claude-code": kind})
