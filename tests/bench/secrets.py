@@ -1,12 +1,13 @@
-"""How many ordinary lines redaction changes, and how many secret shapes a daemon stores.
+"""How many ordinary lines redaction changes, how many secret shapes a daemon stores, and the time.
 
-python -m tests.bench.secrets [--show] [lines | shapes]
+python -m tests.bench.secrets [--show] [lines | shapes | time]
 
 `--show` prints each changed line and each stored shape.
 """
 
 import json
 import sys
+import time
 
 from cognee_memd.privacy.redact import Redactor
 from tests.bench.measuring import row, scratch_home
@@ -14,6 +15,8 @@ from tests.fitting.examples import SESSIONS
 from tests.privacy import shape_files
 
 WHOLE = 1_000_000  # a limit that cuts nothing
+# Each keeps some finder at work on every word.
+COSTLY = ("password ", "password,a\n", "sqlcmd ", "pw hunter22 ", "secret set ", "login as ", "%3A")
 
 
 def texts_of(path):
@@ -67,9 +70,25 @@ def stored_shapes(show):
             print(f"  {json.dumps(shape, ensure_ascii=False)}")
 
 
+def seconds_for(text):
+    began = time.process_time()
+    Redactor().redact(text)
+    return time.process_time() - began
+
+
+def growth_with_length():
+    def best(unit, size):
+        return min(seconds_for(unit * (size // len(unit))) for _ in range(3))
+
+    times = [(best(unit, 5_000), best(unit, 50_000)) for unit in COSTLY]
+    detail = f"the slowest 50 kB: {1000 * max(long for _, long in times):.0f} ms"
+    growth = max(long / short for short, long in times)
+    row("ten times the costliest text", detail, growth, "x", at_most=15)
+
+
 def main():
     show = "--show" in sys.argv
-    parts = set(sys.argv[1:]) - {"--show"} or {"lines", "shapes"}
+    parts = set(sys.argv[1:]) - {"--show"} or {"lines", "shapes", "time"}
     if "lines" in parts:
         if SESSIONS.is_dir():
             changed_lines(show)
@@ -77,6 +96,8 @@ def main():
             print(f"lines changed: not measured, as there are no sessions in {SESSIONS}")
     if "shapes" in parts:
         stored_shapes(show)
+    if "time" in parts:
+        growth_with_length()
 
 
 if __name__ == "__main__":

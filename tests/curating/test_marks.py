@@ -177,7 +177,10 @@ def test_forget_names_the_retellings_and_takes_them_only_if_told(home, options, 
 def test_forget_leaves_nothing_in_the_credits_of_other_answers(home):
     id = decide(home)
     for dress in ("`{}`", "**{}**", "{}\n\nAnything else?"):
-        retell(home, "Keep it at two.\n\n" + dress.format(f"Cognee: {REASON} [{id}]"))
+        credit = dress.format(f"Cognee: {REASON} [{id}]")
+        chat = home.chat()
+        chat.send("UserPromptSubmit", prompt=QUESTION)
+        chat.send("Stop", last_assistant_message=f"Keep it at two.\n\n{credit}")
     home.cli("forget", id, "--yes")
     assert home.status()["stored"]["turns"] == 3
     assert not home.files_holding(REASON)

@@ -172,6 +172,11 @@ def test_weak_and_awkward_passwords_go(template, value):
         "**Token refresh** happens once an hour.",
         "Add --token support to the client.",
         "API_KEY= make test",
+        "Fixed in CPython#98765.",
+        "--- PASS: TestGetGitDirInPath_NotARepo (0.00s)\n--- PASS: TestAuth_Key (0.00s)",
+        "const API_KEY = 'REDACTED';",
+        "The login bug is shop#1234, or acme/Shop#1234, or Issue#12345.",
+        "GET /verify/email-address-for-oauth2-users and db/reset/20240101_add2fa_and_b2b.sql",
         "TOKEN_LIMIT=200000 PASSWORD_POLICY=strict",
         "Use bcrypt for the password hashing, and use Redis as the secret store.",
         "| Field | Type |\n|---|---|\n| password | string |\n| email | varchar |",
@@ -286,6 +291,10 @@ def test_repeated_hints_do_not_make_the_search_quadratic():
 )
 def test_nor_do_repeated_phrases_tables_or_codes(unit):
     assert redactor.redact(unit * (100_000 // len(unit)) + f"\n{TOKEN}").endswith("[redacted]")
+
+
+def test_a_token_that_happens_to_have_no_digit_is_known_by_its_prefix():
+    assert redactor.redact("glpat" + "-QWRTVhlrNepHgu_xqiEA") == "[redacted]"
 
 
 def test_a_sentence_after_a_cookie_stays():

@@ -11,8 +11,9 @@ from tests.privacy import shape_files
 each_file = pytest.mark.parametrize("path", shape_files.FILES, ids=lambda path: path.stem)
 
 
-def test_none_of_the_shapes_that_the_rules_were_written_for_is_stored(home):
-    shapes = shape_files.read(shape_files.FOLDER / "fitted.jsonl")
+@each_file
+def test_no_known_shape_is_stored(home, path):
+    shapes = shape_files.read(path)
     # A harmless word comes through each way, or the check could not fail.
     word = "marmalade"
     controls = [

@@ -23,7 +23,7 @@ def words_of(text: str) -> frozenset[str]:
 
 NOT_VALUES = words_of(
     "any await bool boolean bytes false inherit int lambda new nil no none not null number "
-    "optional read required secretstr str string true undefined write yes"
+    "optional read redacted required secretstr str string true undefined write yes"
 )
 REFERENCE = (
     r"\$[{(]|\$(?:[A-Z_][A-Z_0-9]*|[a-z_]+|\d)$|\{\{|#?\{[\w.\[\]'\"()!: ]*\}$|<[A-Za-z_ -]+>?$"
@@ -38,6 +38,7 @@ _ORDINARY = r"""(?xi)
   | .*(?:\d\d-\d\d-\d\d|20\d{10}) | v?\d+\.\d+\.\d             # a time, a version
   | (?-i:\$(?:[A-Z_][A-Z_\d]+|[a-z_]+\d?)(?:\W|$)) | [~./^&]     # a variable, a path, an operator
   | [#@]\$?[\w/-]*$ | sha\d+- | u00[0-9a-f]{2}                  # a mention, a digest
+  | (?-i:Test[A-Z_][A-Za-z_]+$)                                  # a test's name
   | (?:(?-i:[a-z\d_-]+)|[\w-]*[./][\w./-]+|issue|ticket|bug|p(?:r|kcs))\#[l\d-]+$  # a link
   | .*(?:\.[.*]|&&|!\.|a-z|0-9|%2[0f]|%[0-9a-f]{2}.*%[0-9a-f]{2}) # a pattern, a part of a URL
   | [\w.+/-]+@(?:[\^~v]?\d+\.[\w.+-]+|v?\d\d?|latest|[\w-]+\.[\w.-]+|tcp)$  # a release, an address
@@ -51,7 +52,8 @@ _TERMS = (
     r"|\b(?:rfc|x)-?\d+|2fa|e2e|i18n|a11y|k8s|(?:log|neo|slf)4j|1password|\d+(?:ms|px|bit|[kmg]b)\b"
     r"|(?-i:(?<![a-z0-9])[sv]\d|[SV]\d(?![a-z\d]))(?![a-z])"
 )
-_DISGUISED = r"[A-Za-z]\d+[a-z]{2}|[A-Z][a-z]{2,}.*[A-Z][a-z]{2,}.*\d\d"  # s3cret, Blue-Sky-42
+# s3cret, Blue-Sky-42, blue_Sky42
+_DISGUISED = r"[A-Za-z]\d+[a-z]{2}|[A-Z][a-z]{2,}(?:.*[A-Z][a-z]{2,}.*)?\d\d"
 _SYMBOL = r"[!@#$%^&*]"
 
 
@@ -66,6 +68,8 @@ def look_of(word: str) -> Look:
         is_path = compiled(r"(?:^|/)[a-z_.-]{3,}/|^[a-z]{3,}\W|[._-].*/").search(word)
         is_base64 = _has_two_cases(word) and len(word) >= 20 and is_random(word) and not is_path
         return Look.RANDOM if is_base64 else Look.ORDINARY
+    if compiled(r"[A-Za-z]+#\d+$").match(word):  # Tango#326, but also a project's issue
+        return Look.WEAK
     rest = compiled(_TERMS).sub("", word)
     symbols = bool(compiled(_SYMBOL).search(word))
     if not compiled(r"\d").search(rest):

@@ -62,7 +62,7 @@ _PROSE = words_of(
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _NEARBY = (
-    r"(?s:.{1,40}?)(?:(?<![\w+/.-])|(?<=%3D))(?![a-z]{2,8}_|sha\d|3D)"
+    r"(?s:.{1,40}?)(?:(?<![\w+/.-])|(?<=%3D))(?![a-z]{2,8}_|sha\d|3D|Test[A-Z_])"
     r"([A-Za-z0-9][\w+/-]{19,200}+={0,2}+)(?![\w+/-])"
 )
 _QUOTE = r"""\\{0,7}["'`]"""

@@ -37,7 +37,8 @@ _INTRODUCED = (
     r"""(?i)(?:\s-(?:pw?|w|a|k|n)[ =]?|(?:admin|root|postgres|\bsa)["']?(?: / |[:/]|, ))[\\"']*$"""
 )
 _BOUND = (
-    r"""(?i)(?:\b(?:is|it's|to|now|be|was|with|use|try)|[:=/,>—→]|\s-|--(?:body|value)|\n)"""
+    r"""(?i)(?:\b(?:is|it's|to|now|be|was|with|use|try|ist|lautet|est?|é)"""
+    r"""|[:=/,>—→]|\s-|--(?:body|value)|\n)"""
     r"""[\s+*]*[\\"'`]*$"""
 )
 _AN_ID = (

@@ -143,6 +143,13 @@ VENDORS = (
         f"pat.{FILLER[:22]}.{FILLER[:24]}.{FILLER[:20]}",
     ),
     Rule(
+        "one-time-link",
+        "reset|invit|verif|confirm|magic|activat",
+        r"(?<=[/_-])(?:reset|invit|verif|confirm|magic|activat)[a-z_-]{0,20}+/(?:\w{1,12}+/)?"
+        r"(?=(?:[\w-]{0,40}?\d[A-Za-z]){2})(?P<secret>[\w-]{20,200}+)(?![\w-]|\.\w)",
+        "https://example.com/invite/" + FILLER[:24],
+    ),
+    Rule(
         "plaid",
         "access-",
         r"access-(?:sandbox|development|production)-[0-9a-f-]{36}",

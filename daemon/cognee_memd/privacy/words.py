@@ -10,6 +10,7 @@ _SPACES = bytes(byte if byte in _IN_WORDS else 32 for byte in range(256))
 _ODD = re.compile(
     rf" (?=[^ ]{{{SHORTEST_WORD}}})(?:[A-Za-z_./+~*@#-]*+[^ ]"  # a digit or a symbol
     r"|(?:[a-z_.-]{0,6}+[A-Z]++(?=[a-z])){4}"  # many changes of case
+    r"|[+]?[a-z]{2,12}+[_-](?=[^ ]{20})[a-z_-]*+[A-Z]"  # a prefix, then letters of both cases
     r"|(?:[A-Za-z]{0,15}+[_./+-]){0,3}?[A-Za-z]{16})[^ ]*+"  # a long run of letters
 )
 
