@@ -6,10 +6,10 @@ import sys
 import threading
 
 from cognee_memd.base.assets import has_native_shim
-from cognee_memd.hosts.config.installation import Installation
 from tests.bench.measuring import (
     BARE,
     HOOK,
+    installed,
     p50,
     p99,
     row,
@@ -40,10 +40,6 @@ server = FakeServer()
 print(json.dumps(server.settings), flush=True)
 server.serve_forever()
 """
-
-
-def installed(home):
-    return ["/bin/sh", "-c", Installation(home.env).hook_line("claude-code")]
 
 
 def against_nothing(home):

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from itertools import accumulate
 
+from cognee_memd.hosts.config.installation import Installation
 from tests.harness import SHIM, Home
 
 BARE = [sys.executable, "-IS", "-c", "pass"]
@@ -25,6 +26,11 @@ TEST_RUN = {
 def scratch_home(**env):
     with tempfile.TemporaryDirectory() as folder, Home(folder, **env) as home:
         yield home
+
+
+def installed(home):
+    """The hook line that `setup` writes, run as a host runs it."""
+    return ["/bin/sh", "-c", Installation(home.env).hook_line("claude-code")]
 
 
 def time_in_turn(home, commands, rounds, going=lambda: True):

@@ -1,21 +1,21 @@
-"""The whole prompt hook, and the daemon's memory, in a store of 100,000 turns."""
+"""The installed prompt hook as a whole process, on real sessions and at 100,000 turns."""
 
 import json
+import random
 import subprocess
-import sys
-import tempfile
 import time
-from statistics import median, quantiles
+from statistics import quantiles
 
 import psutil
 
 from tests.bench import large_store
-from tests.bench.measuring import row
-from tests.bench.recall import DATA, fetch_model
-from tests.harness import DECISION, QUESTION, REASON, SHIM, Home, context_of
+from tests.bench.measuring import BARE, installed, p50, row, scratch_home
+from tests.bench.recall import DATA, fetch_model, read_lines
+from tests.harness import DECISION, QUESTION, REASON, context_of
 
 TURNS = 100_000
-ROUNDS = 2
+REAL = DATA / "real/entire-cli"  # the largest of the three projects
+REAL_PROMPTS = 150
 ROUTINE = ("run the tests", "go ahead", "commit it", "looks good, thanks", "try again")
 UNRELATED = (
     "How long should sourdough prove in a cold kitchen?",
@@ -26,64 +26,84 @@ UNRELATED = (
 )
 
 
-def timed(home, *arguments, stdin=b""):
-    command = [sys.executable, "-IS", *arguments]
+def timed(home, command, stdin):
     start = time.perf_counter()
     done = subprocess.run(command, input=stdin, env=home.env, capture_output=True, check=True)
     return 1000 * (time.perf_counter() - start), done.stdout
 
 
-def ask(home, question):
-    """The first prompt of a new chat: its time, and the block that it was handed."""
-    chat = home.chat()
-    chat.prompt_id = chat.name
-    payload = json.dumps(chat.payload("UserPromptSubmit", prompt=question)).encode()
-    milliseconds, stdout = timed(home, str(SHIM), "claude-code", stdin=payload)
-    return milliseconds, context_of(stdout)
+def play(home, turns, label, target):
+    """Time each (chat, prompt, answer) beside bare Python, once the turn before is embedded."""
+    daemon, hook, rng = psutil.Process(home.status()["pid"]), installed(home), random.Random(0)
+    bare, hooks, answered, cpu, memory = [], [], [], [], []
+    for number, (chat, prompt, answer) in enumerate(turns):
+        if chat.prompt_id is None:
+            chat.send("SessionStart", source="startup")
+        home.wait_for_model()
+        chat.prompt_id = f"turn-{number}"
+        stdin = json.dumps(chat.payload("UserPromptSubmit", prompt=prompt)).encode()
+        for command in rng.sample([BARE, hook], 2):
+            before = sum(daemon.cpu_times()[:2])
+            milliseconds, stdout = timed(home, command, stdin)
+            if command is BARE:
+                bare.append(milliseconds)
+                continue
+            cpu.append(1000 * (sum(daemon.cpu_times()[:2]) - before))
+            hooks.append(milliseconds)
+            answered += [milliseconds] if context_of(stdout) else []
+        memory.append(daemon.memory_info().rss / 1e6)
+        chat.send("Stop", last_assistant_message=answer)
+
+    unit = p50(bare)
+    detail = f"{p50(hooks):.1f} ms, bare {unit:.1f} ms"
+    row(f"prompt p50 {label}, vs bare", detail, p50(hooks) / unit, "x", at_most=target)
+    row("  those with a block", f"{len(answered)} of {len(hooks)}", p50(answered) / unit, "x")
+    row("  p95", "", quantiles(hooks, n=20)[-1] / unit, "x")
+    row("  the daemon's CPU time", "mean, in all its threads", sum(cpu) / len(cpu), " ms")
+    return max(memory)
 
 
-def measure(home, questions):
-    daemon = psutil.Process(home.start().pid)
-    first, _ = ask(home, questions[0])
-    bare, hooks, answered, memory = [], [], [], []
-    for question in questions * ROUNDS:
-        bare.append(timed(home, "-c", "pass")[0])
-        milliseconds, block = ask(home, question)
-        hooks.append(milliseconds)
-        answered += [milliseconds] if block else []
-        memory.append(daemon.memory_info().rss)
+def real_turns(home):
+    """Import the sessions before the set's cut-off, and return the turns that came after it."""
+    sessions = read_lines(REAL / "sessions.jsonl")
+    cutoff = min(each["asked_at"] for each in read_lines(REAL / "questions.jsonl"))[:10]
+    root = home.project(sessions[0]["project"])
+    past = "\n".join(json.dumps(each) for each in sessions if each["time"] < cutoff)
+    home.cli("import", "-", input=past, cwd=root)
+    later = [(home.chat(cwd=root), each) for each in sessions if each["time"] >= cutoff]
+    return [
+        (chat, turn["prompt"], turn["answer"])
+        for chat, session in later
+        for turn in session["turns"]
+        if turn["prompt"]
+    ][:REAL_PROMPTS]
+
+
+def in_a_large_store(home, questions):
+    asked = [(home.chat(), question, "Done.") for question in questions]
+    memory = play(home, asked, f"at {TURNS:,} turns", 2)
+    row("RSS with the model", "the most after any prompt", memory, " MB", at_most=200)
     home.chat().turn(DECISION)
-    recalled = REASON in ask(home, QUESTION)[1]
-    memory.append(daemon.memory_info().rss)
-
-    def ratio(milliseconds):
-        return f"{milliseconds:.1f} ms, {milliseconds / median(bare):.2f}x"
-
-    def silent(prompts):
-        return f"{sum(not ask(home, prompt)[1] for prompt in prompts)} of {len(prompts)}"
-
-    detail = f"{median(hooks):.1f} ms, bare {median(bare):.1f} ms"
-    row("prompt hook p50, against bare", detail, median(hooks) / median(bare), "x", at_most=3)
-    row("RSS with the model", "the most after any prompt", max(memory) / 1e6, " MB", at_most=200)
-    return {
-        f"p50 of the {len(answered)} in {len(hooks)} with a block": ratio(median(answered)),
-        "prompt hook, p95": ratio(quantiles(hooks, n=20)[-1]),
-        "the daemon's first prompt": f"{first:.0f} ms",
-        "a decision just made is recalled": "yes" if recalled else "NO",
-        "silent on routine prompts": silent(ROUTINE),
-        "silent on unrelated questions": silent(UNRELATED),
-    }
+    print("a decision just made is recalled:", REASON in home.chat().prompt(QUESTION))
+    for kind, prompts in ("routine prompts", ROUTINE), ("unrelated questions", UNRELATED):
+        silent = sum(not home.chat().prompt(prompt) for prompt in prompts)
+        print(f"silent on {silent} of {len(prompts)} {kind}")
 
 
 def main():
-    env = fetch_model()
-    text = "the recall sets" if DATA.is_dir() else "standard-library docstrings"
-    vectors = "most vectors reused" if env else "keywords only, since the model cannot be had"
-    print(f"The prompt hook at {TURNS:,} turns ({text}, repeated; {vectors})")
-    with tempfile.TemporaryDirectory() as folder, Home(folder, **(env or {})) as home:
-        figures = measure(home, large_store.build(home, TURNS, embedded=bool(env)))
-    for label, figure in figures.items():
-        print(f"{label:46}{figure}")
+    if not (env := fetch_model()):
+        print("Not measured, because the model cannot be had")
+        return
+    if REAL.is_dir():
+        with scratch_home(**env) as home:
+            home.start()
+            play(home, real_turns(home), "on real sessions", 1.25)
+    else:
+        print("Real sessions: not measured, because they are not in ../shared/recall/real")
+    with scratch_home(**env) as home:
+        questions = large_store.build(home, TURNS)
+        home.start()
+        in_a_large_store(home, questions)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,9 @@ from cognee_memd.daemon.chats import Chat
 from cognee_memd.domain.events import Event
 from cognee_memd.domain.rules import Rule
 from cognee_memd.episodes.rules import read
+from cognee_memd.recall.rulebooks import Rulebooks
 from cognee_memd.store import rules
 from cognee_memd.store.captures import Stored
-from cognee_memd.store.database import Store
 from cognee_memd.text.terminal import one_line
 
 SHOWN_CHARS = 100
@@ -15,11 +15,11 @@ REACH = {"task": "this chat", "project": "this project", "everywhere": "all proj
 TELLING = ("prompt", "answer")
 
 
-async def notice(store: Store, chat: Chat, event: Event, stored: Stored | None) -> str:
+async def notice(rulebooks: Rulebooks, chat: Chat, event: Event, stored: Stored | None) -> str:
     if stored and (stated := stated_in(event)):
         session = stored.session
         place = rules.Place(session.dataset, session.project, session.name, session.server)
-        book = await store.read(rules.listed, place)
+        book = await rulebooks.listed(place)
         for rule in book:
             if rule.state == "in force" and is_new(rule, stated, stored.turn):
                 chat.learned[rule.id] = line(rule, [r for r in book if r.replaced_by in rule.ids])

@@ -49,7 +49,7 @@ def read(message: str) -> list[Found]:
     return read_start(message[: typed.MAX_SCANNED_CHARS])
 
 
-@lru_cache(maxsize=32)  # a turn that is under way is read at each of its hooks
+@lru_cache(maxsize=256)  # a turn that is under way is read at each of its hooks
 def read_start(message: str) -> list[Found]:
     found = []
     for line in typed.sentences(message):

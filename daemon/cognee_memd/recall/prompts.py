@@ -160,7 +160,7 @@ def for_prompt(
 
 def usable(db: Connection, reader: Reader, hits: Sequence[Hit]) -> list[Hit]:
     """Less what this chat holds already or may not see, and with retellings after their sources."""
-    loaded = {turn.seq: turn for turn in turns.load(db, [hit.turn for hit in hits], False)}
+    loaded = {turn.seq: turn for turn in turns.load_bare(db, [hit.turn for hit in hits])}
     retold = injections.retellings(db, list(loaded))
     found = []
     for hit in hits:

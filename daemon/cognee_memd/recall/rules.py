@@ -58,17 +58,19 @@ class Listener(NamedTuple):
         return stored.Place(reader.dataset, reader.project, self.chat, reader.server)
 
 
-async def at_start(store: Store, listener: Listener, resumed: bool = False) -> Section:
+async def at_start(
+    store: Store, rules: list[Rule], listener: Listener, resumed: bool = False
+) -> Section:
     """A resumed chat still holds what it was given, so it gets only what is new."""
-    rules = await store.read(stored.in_force, listener.place)
     found = section(await not_written(rules, listener.root))
     return section(await store.read(unseen, listener, found.given)) if resumed else found
 
 
-async def at_prompt(store: Store, listener: Listener, prompt: str) -> Section:
+async def at_prompt(store: Store, rules: list[Rule], listener: Listener, prompt: str) -> Section:
     """The rules that bear on it, and found no room at the start or were said since."""
-    rules = await store.read(stored.in_force, listener.place)
-    waiting = await store.read(unseen, listener, rules) if rules else []
+    asked = subject(prompt)
+    near = [rule for rule in rules if not asked.isdisjoint(stance_of(rule.text).terms)]
+    waiting = await store.read(unseen, listener, near) if near else []
     # A rule in another agent's file was left out at the start, but this agent has not read it.
     bearing = await not_written(bearing_on(prompt, waiting), listener.root, listener.host)
     return section(bearing, PROMPT_ROOM)

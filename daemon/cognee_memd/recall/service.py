@@ -19,6 +19,7 @@ from cognee_memd.recall.block import Context as Context
 from cognee_memd.recall.guard_service import Guard
 from cognee_memd.recall.ledger import Ledger
 from cognee_memd.recall.recollections import Recollection, plain
+from cognee_memd.recall.rulebooks import Rulebooks
 from cognee_memd.recall.selection import Reader
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Settings
@@ -53,6 +54,7 @@ class Recall:
         self._ranker = ranker
         self._remote = remote
         self._graph = graph
+        self.rulebooks = Rulebooks(store)
         self.ledger = Ledger(store)
         self.guard = Guard(store)
 
@@ -116,7 +118,9 @@ class Recall:
         reader = await self._reader(moment)
         earlier = await self._store.read(episodes.prompt_before, reader.session, moment.turn)
         request = understand(moment.event.text, earlier)
-        section = await rules.at_prompt(self._store, listener(moment, reader), request.text)
+        chat = listener(moment, reader)
+        in_force = await self.rulebooks.in_force(chat.place)
+        section = await rules.at_prompt(self._store, in_force, chat, request.text)
         if context := await self._left_off(moment, reader):
             return section.before(context, "prompt")
         recalled, room = await self._related(moment, reader, request)
@@ -146,13 +150,18 @@ class Recall:
 
     async def _at_start(self, moment: Moment) -> Context | None:
         if moment.event.source in REPLAYED:
-            resumed = listener(moment, await self._reader(moment))
-            return (await rules.at_start(self._store, resumed, resumed=True)).before(None, "brief")
+            section = await self._rules_at_start(moment, await self._reader(moment))
+            return section.before(None, "brief")
         self.ledger.begin_afresh(moment.session.seq, time.time())
         reader = await self._reader(moment)
-        section = await rules.at_start(self._store, listener(moment, reader))
+        section = await self._rules_at_start(moment, reader)
         context = await self._brief(moment, reader, section.text)
         return context and replace(context, seen_keys=[*context.seen_keys, *section.keys])
+
+    async def _rules_at_start(self, moment: Moment, reader: Reader) -> rules.Section:
+        chat = listener(moment, reader)
+        in_force = await self.rulebooks.in_force(chat.place)
+        return await rules.at_start(self._store, in_force, chat, moment.event.source in REPLAYED)
 
     async def _brief(self, moment: Moment, reader: Reader, rules: str) -> Context | None:
         place = listener(moment, reader).place

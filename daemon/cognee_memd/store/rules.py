@@ -21,6 +21,18 @@ IN_REACH = (
     " AND (:server = '' OR s.server IN ('', :server))"
 )
 
+# Whatever can change a closed turn's rules.
+CHANGED = (
+    *(
+        f"{event} ON {table}"
+        for event in ("INSERT", "UPDATE", "DELETE")
+        for table in ("statements", "rule_marks")
+    ),
+    "UPDATE ON turns WHEN EXISTS (SELECT 1 FROM statements WHERE turn = new.seq)"
+    " OR EXISTS (SELECT 1 FROM rule_marks WHERE turn = new.seq)",
+    "UPDATE OF name, project, server ON sessions",
+)
+
 
 class Place(NamedTuple):
     dataset: str
@@ -39,18 +51,31 @@ def suggested(db: Connection, place: Place) -> list[Rule]:
 
 
 def listed(db: Connection, place: Place) -> list[Rule]:
-    found = [
-        rule
-        for row in stating_turns(db, place) + open_turns(db, place)
-        for rule in of_turn(db, row)
-        if reaches(rule, row, place)
-    ]
+    found = reaching(db, stating_turns(db, place), place) + just_said(db, place)
     found.sort(key=lambda rule: (rule.time, rule.turn))
     doubtful = [rule for rule in found if rule.state == "suggested"][-MAX_DOUBTFUL:]
     sure = [rule for rule in found if rule.state != "suggested"][-MAX_SURE:]
     kept = {rule.id for rule in doubtful + sure}
     weighed = (rule for rule in found if rule.id in kept or rule.confirmed)
     return rulebook.settle(weighed, in_chat=place.session != LIVE_CHATS)
+
+
+def just_said(db: Connection, place: Place) -> list[Rule]:
+    return reaching(db, open_turns(db, place), place)
+
+
+def reaching(db: Connection, rows: list[Row], place: Place) -> list[Rule]:
+    return [rule for row in rows for rule in of_turn(db, row) if reaches(rule, row, place)]
+
+
+def has_task_rules(db: Connection, chat: str) -> bool:
+    """Without any, a chat has the same rules as every other chat of its project."""
+    query = (
+        "SELECT 1 FROM sessions AS s CROSS JOIN turns AS t ON t.session = s.seq WHERE s.name = ?"
+        " AND (EXISTS (SELECT 1 FROM statements WHERE turn = t.seq AND scope = 'task')"
+        " OR EXISTS (SELECT 1 FROM rule_marks WHERE turn = t.seq AND scope = 'task'))"
+    )
+    return db.execute(query, (chat,)).fetchone() is not None
 
 
 def reaches(rule: Rule, row: Row, place: Place) -> bool:

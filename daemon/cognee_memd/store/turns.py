@@ -21,6 +21,17 @@ LATEST_WORK = (
 
 def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[Turn]:
     """In the order asked for, less any that have been forgotten."""
+    found = load_bare(db, seqs)
+    for turn in found:
+        turn.sayings, turn.visited = sayings_of(db, turn.seq), projects.visited(db, turn.seq)
+        marks.fill(db, turn)
+        if with_steps:
+            turn.steps = steps_of(db, turn.seq)
+    return found
+
+
+def load_bare(db: Connection, seqs: Sequence[int]) -> list[Turn]:
+    """In one query: without steps, sayings, visits or what other turns say of them."""
     rows = db.execute(
         "SELECT t.seq, t.id, t.dataset, t.time, t.branch, t.pinned, t.replaced, t.correction,"
         " t.prompt, t.answer, s.seq, s.name, s.server, s.host, s.project, s.project_name, s.root,"
@@ -32,11 +43,7 @@ def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[T
     found = [Turn(*row) for row in rows]
     for turn in found:
         turn.pinned, turn.replaced = bool(turn.pinned), bool(turn.replaced)
-        turn.taken_back, turn.sayings = bool(turn.taken_back), sayings_of(db, turn.seq)
-        turn.visited = projects.visited(db, turn.seq)
-        marks.fill(db, turn)
-        if with_steps:
-            turn.steps = steps_of(db, turn.seq)
+        turn.taken_back = bool(turn.taken_back)
     return found
 
 

@@ -1,6 +1,7 @@
 """Finds what a prompt asks for, among pasted text and in the light of the turn before."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from cognee_memd.text import wording
@@ -52,6 +53,7 @@ def understand(prompt: str, earlier: str | None = None) -> Request:
     return request
 
 
+@lru_cache(maxsize=4)  # a prompt is read for the model, for recall, and as the next one's earlier
 def split(prompt: str) -> tuple[str, str]:
     """What was typed, and what was pasted."""
     if len(prompt) > MAX_CHARS:

@@ -109,7 +109,7 @@ class Hooks:
                         "recall failed: %s", error, exc_info=not isinstance(error, UserError)
                     )
         with anyio.move_on_after(NOTICE_SECONDS), suppress(UserError):
-            notice = await learned_rules.notice(self.store, chat, event, stored)
+            notice = await learned_rules.notice(self.recall.rulebooks, chat, event, stored)
         if event.kind == "start" and event.source != "compact":
             notice = await self._greeting(arrival, stored) + await host_start_notice(
                 arrival, params
