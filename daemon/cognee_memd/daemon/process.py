@@ -1,6 +1,7 @@
 """The daemon as a process: its lock, its socket and its signals."""
 
 import faulthandler
+import gc
 import logging
 import os
 import re
@@ -58,6 +59,7 @@ def serve(state: StateFolder, max_batch: int = MAX_BATCH) -> None:
             allowed = WANTED_DESCRIPTORS if hard < 0 else min(hard, WANTED_DESCRIPTORS)
             resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
         log.info("cognee-memd %s (%s) started as pid %d", __version__, fingerprint(), os.getpid())
+        gc.freeze()  # or each full collection walks all that the imports made, during some hook
         try:
             anyio.run(run, state, lock, max_batch, backend_options={"use_uvloop": True})
         except Exception as error:

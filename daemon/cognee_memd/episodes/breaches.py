@@ -92,8 +92,14 @@ def bans_in(rule: str) -> list[frozenset[str]]:
 def tried_in(episode: Episode) -> list[Call]:
     """Its commands that set something up. Tests, builds and git belong to every approach."""
     moves = (move for outline in episode.outlines for move in outline.moves)
-    calls = (call for move in moves if move.kind == "run" for call in calls_in(move.text))
-    spoken = set(terms(f"{episode.trigger} {episode.decision}"))
+    commands = tuple(move.text for move in moves if move.kind == "run")
+    return setting_up(commands, f"{episode.trigger} {episode.decision}")
+
+
+@lru_cache(maxsize=256)  # the same episodes are asked about after every prompt
+def setting_up(commands: tuple[str, ...], subject: str) -> list[Call]:
+    calls = (call for command in commands for call in calls_in(command))
+    spoken = set(terms(subject))
     return [
         call
         for call in calls

@@ -14,7 +14,10 @@ def recent(
     db: Connection, dataset: str, project: str, server: str = "", limit: int = RECENT
 ) -> list[Episode]:
     """Newest first, whatever their standing. `changes.mark_files` then adds what the code says."""
-    seqs = candidates(db, dataset, project, limit, DISCARDS)
+    return among(db, candidates(db, dataset, project, limit, DISCARDS), server)
+
+
+def among(db: Connection, seqs: list[int], server: str) -> list[Episode]:
     found = loading.distinct(loading.with_successors(db, seqs, server))
     return sorted(filter(is_listed, found), key=lambda episode: -episode.turns[-1].time)
 

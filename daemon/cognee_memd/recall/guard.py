@@ -19,7 +19,7 @@ from cognee_memd.recall.authors import Writing
 from cognee_memd.recall.block import Context
 from cognee_memd.recall.recollections import day, plain, quoted, tag
 from cognee_memd.recall.selection import Reader
-from cognee_memd.store import injections, passages, projects, rules, writings
+from cognee_memd.store import injections, passages, projects, writings
 from cognee_memd.store.injections import Injected
 from cognee_memd.text.code_lines import bare
 
@@ -74,14 +74,17 @@ class Watchlist(NamedTuple):
         return found
 
 
-def watchlist(db: Connection, reader: Reader, chat: str) -> Watchlist:
+def watchlist(db: Connection, reader: Reader, in_force: list[Rule]) -> Watchlist:
     scope = reader.dataset, reader.project
-    attempts = {
-        episode: tried
-        for episode in decisions.recent(db, *scope, reader.server)
-        if not reader.remembers(episode.turns[-1]) and (tried := breaches.tried_in(episode))
-    }
-    return Watchlist(rules.in_force(db, rules.Place(*scope, chat, reader.server)), attempts)
+    recent = decisions.candidates(db, *scope, decisions.RECENT, decisions.DISCARDS)
+    # Few set anything up, and only those are worth the search for their standing.
+    seqs = [
+        seq
+        for seq, episode in loading.episodes_of(db, recent, reader.server).items()
+        if not reader.remembers(episode.turns[-1]) and breaches.tried_in(episode)
+    ]
+    found = decisions.among(db, seqs, reader.server)
+    return Watchlist(in_force, {episode: breaches.tried_in(episode) for episode in found})
 
 
 def targets(step: Step, cwd: str, here: Project, has_run: bool) -> list[Target]:

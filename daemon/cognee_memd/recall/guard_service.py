@@ -9,8 +9,10 @@ from cognee_memd.domain.events import Event, Step
 from cognee_memd.recall import changes, guard
 from cognee_memd.recall.block import Context
 from cognee_memd.recall.guard import Notice, Watchlist
+from cognee_memd.recall.rulebooks import Rulebooks
 from cognee_memd.recall.selection import Reader
 from cognee_memd.store.database import Store
+from cognee_memd.store.rules import Place
 
 MAX_CHECKED_CALLS = 256
 MAX_WATCHLISTS = 64
@@ -18,8 +20,9 @@ OWN_NAME = "cognee"
 
 
 class Guard:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, rulebooks: Rulebooks) -> None:
         self._store = store
+        self._rulebooks = rulebooks
         self._checked: deque[tuple[str, str]] = deque(maxlen=MAX_CHECKED_CALLS)
         self._watchlists: dict[tuple[str, str], Watchlist] = {}  # by chat and folder
 
@@ -74,7 +77,10 @@ class Guard:
         key = event.session, event.cwd
         if key in self._watchlists and not self._watchlists[key].notices(command):
             return []
-        fresh = await self._store.read(guard.watchlist, await reader_of(), event.session)
+        reader = await reader_of()
+        place = Place(reader.dataset, reader.project, event.session, reader.server)
+        in_force = await self._rulebooks.in_force(place)
+        fresh = await self._store.read(guard.watchlist, reader, in_force)
         await changes.mark_files(fresh.attempts, project)
         if len(self._watchlists) >= MAX_WATCHLISTS:
             self._watchlists.clear()

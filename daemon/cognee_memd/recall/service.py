@@ -56,7 +56,7 @@ class Recall:
         self._graph = graph
         self.rulebooks = Rulebooks(store)
         self.ledger = Ledger(store)
-        self.guard = Guard(store)
+        self.guard = Guard(store, self.rulebooks)
 
     def wants(self, event: Event) -> bool:
         """Whether this event needs a look. Most tool calls need not pay for one."""

@@ -51,6 +51,10 @@ class Search:
         self._period = dates.period(query.text, self._now)
         self.keywords = Keywords(db, catalog, query.terms, query.dataset)
         self._sessions = scaled(self.keywords.sessions())
+        self._is_own: NDArray[np.bool_] = catalog.project == catalog.number(query.project)
+        self._in_reach: NDArray[np.bool_] = catalog.dataset == catalog.number(query.dataset)
+        if query.exclude_session is not None:
+            self._in_reach &= catalog.session != query.exclude_session
 
     @property
     def vector(self) -> Floats | None:
@@ -64,9 +68,9 @@ class Search:
 
     def rank(self, shelf: Shelf | None = None) -> list[Hit]:
         catalog, query = self._catalog, self._query
-        factors = self._factors(shelf)
-        if not factors.any():
+        if not (self._on_shelf(shelf) if shelf else self._in_reach).any():
             return []
+        factors = self._factors(shelf)
         rough = self._rough_keywords.copy()
         count = max(CANDIDATES, 2 * query.limit)
         # The query is still being embedded, so read what will probably be needed meanwhile.
@@ -109,19 +113,18 @@ class Search:
 
     def _factors(self, shelf: Shelf | None) -> Floats:
         """For every turn: more for the current project's, and 0 for those out of the search."""
-        catalog, query = self._catalog, self._query
-        factors = np.ones(len(catalog.dataset), np.float32)
-        own = catalog.project == catalog.number(query.project)
-        if shelf == "other projects":
-            factors *= ~own
-        elif shelf:
-            factors *= own & (catalog.is_chat == (shelf == "chats"))
-        elif query.project:
-            factors += np.float32(OWN_PROJECT) * own
-        factors *= catalog.dataset == catalog.number(query.dataset)
-        if query.exclude_session is not None:
-            factors *= catalog.session != query.exclude_session
+        if shelf:
+            return self._on_shelf(shelf).astype(np.float32)
+        factors = self._in_reach.astype(np.float32)
+        if self._query.project:
+            factors *= 1 + np.float32(OWN_PROJECT) * self._is_own
         return factors
+
+    def _on_shelf(self, shelf: Shelf) -> NDArray[np.bool_]:
+        if shelf == "other projects":
+            return self._in_reach & ~self._is_own
+        is_chat = self._catalog.is_chat
+        return self._in_reach & self._is_own & (is_chat if shelf == "chats" else ~is_chat)
 
     def _cosines(self, vector: Floats | None, turns: Ints, packed: list[bytes | None]) -> Scores:
         """NaN where the query or the turn has no vector."""

@@ -27,6 +27,7 @@ PASSAGE_TERMS = 64
 NEIGHBOUR_SHARE = 0.3  # a neighbour's use of a term, as a part of one use in the turn itself
 # Counts from a handful of turns say little about rarity, so unseen ones are assumed beside them.
 UNSEEN_TURNS = 50
+SIEVE_SIZE = 4096  # a code's last bits rule most words out, far quicker than a search for each
 
 
 @dataclass
@@ -58,6 +59,8 @@ class Keywords:
         uses = Counter(sequence)
         chosen = sorted(code for code, _ in uses.most_common(MAX_TERMS))
         self.codes = np.array(chosen, np.uint32)
+        self._sieve = np.zeros(SIEVE_SIZE, np.bool_)
+        self._sieve[self.codes & (SIEVE_SIZE - 1)] = True
         pairs_asked = {
             (chosen.index(first), chosen.index(second))
             for first, second in pairwise(sequence)
@@ -97,9 +100,10 @@ class Keywords:
 
     def find(self, text: NDArray[np.uint32]) -> tuple[Ints, Ints]:
         """Where the query's terms stand among these codes, and which term each is."""
-        slots = np.searchsorted(self.codes, text).clip(max=len(self.codes) - 1)
-        places = np.flatnonzero(self.codes[slots] == text)
-        return places, slots[places]
+        likely = np.flatnonzero(self._sieve.take(text & (SIEVE_SIZE - 1)))
+        slots = np.searchsorted(self.codes, text[likely]).clip(max=len(self.codes) - 1)
+        is_term = self.codes[slots] == text[likely]
+        return likely[is_term], slots[is_term]
 
     def rough(self) -> tuple[Ints, Scores]:
         """The turns known to hold a term, with repeats, scored as if each held it once."""

@@ -88,28 +88,40 @@ class Pool:
 
     def quoted(self, scores: Scores) -> list[Hit]:
         """The hits, each with its best passage and any others that are among the best of all."""
-        bar = np.sort(scores)[-MAX_QUOTES:][:1]
-        found = []
-        for hit, first, each in zip(self._hits, self._firsts, self._stored, strict=True):
-            own = scores[first : first + len(each.passages)]
-            places = np.argsort(-own, kind="stable")[: max(1, np.count_nonzero(own >= bar))]
-            quotes = [Quote(place, float(own[place])) for place in places.tolist()]
-            found.append(Hit(hit.turn, hit.score, passages=each.passages, quotes=quotes))
-        return found
+        order = np.lexsort((-scores, self.rank))  # by turn, and in each the best first
+        is_quoted = scores[order] >= np.sort(scores)[-MAX_QUOTES:][:1]
+        is_quoted[self._firsts[self._counts > 0]] = True
+        chosen = order[is_quoted]
+        ranks = self.rank[chosen]
+        places = chosen - self._firsts[ranks]
+        quotes: list[list[Quote]] = [[] for _ in self._hits]
+        for rank, place, score in zip(
+            ranks.tolist(), places.tolist(), scores[chosen].tolist(), strict=True
+        ):
+            quotes[rank].append(Quote(place, score))
+        return [
+            Hit(hit.turn, hit.score, passages=each.passages, quotes=own)
+            for hit, each, own in zip(self._hits, self._stored, quotes, strict=True)
+        ]
 
     def embedded(self) -> Floats:
         return vectors.unpack(b"".join(each.vectors or b"" for each in self._stored))
 
     def _add_traits(self) -> None:
-        traits = [
-            (
-                *(len(each.text), each.reason, each.terms, each.saying),
-                *(each.speaker == "user", each.shape == "item", each.shape == "row"),
-                each.text.endswith(("?", "？")),
-            )
-            for each in self.passages
-        ]
-        length, reason, terms, saying, user, item, row, asks = np.array(traits).T
+        passages = self.passages
+        traits = (
+            [len(each.text) for each in passages],
+            [each.reason for each in passages],
+            [each.terms for each in passages],
+            [each.saying for each in passages],
+            [each.speaker == "user" for each in passages],
+            [each.shape == "item" for each in passages],
+            [each.shape == "row" for each in passages],
+            [each.text.endswith(("?", "？")) for each in passages],
+        )
+        length, reason, terms, saying, user, item, row, asks = (
+            np.fromiter(trait, float, len(trait)) for trait in traits
+        )
         self._terms = terms.astype(np.int64)
         self._saying = self.rank * (saying.max() + 1) + saying
         count = self._counts[self.rank]

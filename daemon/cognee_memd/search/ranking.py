@@ -162,11 +162,14 @@ class Ranker:
             ranked = [search.rank(shelf) for shelf in shelves]
         found = []
         for hits in ranked:
+            if not hits:
+                found.append(Hits([], -math.inf))
+                continue
             pool = passages.Pool(db, hits, search.keywords, search.vector)
             scores = pool.scores()
             worth = pool.worth(scores, request)
             # "What did we do yesterday?" shares no word with its answer.
-            if hits and request.past > -1 and search.is_from_named_time(hits[0].turn):
+            if request.past > -1 and search.is_from_named_time(hits[0].turn):
                 worth = max(worth, NAMED_TIME_WORTH)
             found.append(Hits(pool.quoted(scores), worth))
         return found

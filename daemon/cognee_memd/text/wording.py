@@ -1,6 +1,7 @@
 """Judges a sentence or a prompt by its wording, with weights fitted on labelled examples."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -31,6 +32,7 @@ def odds(judgement: Judgement, text: str) -> float:
     return sum(weights.get(cue, 0.0) for cue in cues(text))
 
 
+@lru_cache(maxsize=4)  # one text is often judged in several ways
 def cues(text: str) -> list[str]:
     """Its words and pairs of words, and its rough length."""
     lower = text[: 12 * MAX_WORDS].lower().replace("’", "'")
