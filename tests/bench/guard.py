@@ -21,7 +21,7 @@ from cognee_memd.domain.records import Origin
 from cognee_memd.episodes.edits import edits_of
 from cognee_memd.recall import guard
 from cognee_memd.recall.selection import Reader
-from cognee_memd.store import injections, schema, sessions, turns
+from cognee_memd.store import injections, rules, schema, sessions, turns
 from cognee_memd.transfer.sessions import Tool, parse_time, step_of
 from tests.bench.measuring import HOOK, TEST_RUN, p50, row, scratch_home, write_history
 from tests.fitting import examples
@@ -61,8 +61,9 @@ def replay(project, counts):
             step = step_of(msgspec.convert(tool, Tool))
             # A Write is cut short in this data, so what it leaves of a file is not known.
             step.overwrites = tool["name"] == "Write" and len(step.input) < 1_000
-            if step.action == "shell":
-                watchlist = watchlist or guard.watchlist(db, reader, turn["session"])
+            if step.action == "shell" and not watchlist:
+                place = rules.Place(reader.dataset, reader.project, turn["session"])
+                watchlist = guard.watchlist(db, reader, rules.in_force(db, place))
             if step.action == "shell" or (step.action == "edit" and step.ok):
                 counts[step.action] += 1
                 if context := told(db, reader, step, watchlist):

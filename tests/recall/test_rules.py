@@ -168,6 +168,7 @@ def test_a_rule_cannot_close_its_wrapper_or_keep_a_secret(home):
 
 def test_a_forgotten_turn_takes_its_rule_along(home):
     say(home.chat(), UV)
+    assert UV in at_start(home.chat())  # so that the daemon has kept the project's rules
     home.call("forget", ids=[listed(home)[0]["memory"]])
     assert at_start(home.chat()) == "" and home.files_holding(UV) == []
 
