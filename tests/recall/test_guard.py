@@ -278,7 +278,7 @@ def test_pip_install_against_the_uv_rule(home, before):
     assert later.run("uv pip install tenacity") + later.run("pytest -q") == ""
     assert RULE in later.run("pip install tenacity")
     assert later.run("pip install httpx") == ""
-    home.execute("UPDATE turns SET replaced = 1")
+    home.call("retire", id=first_id(home))
     assert Coder(home).run("pip install tenacity") == ""
 
 
