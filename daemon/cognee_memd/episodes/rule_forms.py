@@ -4,6 +4,7 @@ Fitted weights alone took "commit and push" for a rule. No pattern here names a 
 """
 
 import re
+from functools import lru_cache
 
 # Where a clause can begin, with the words that people put before its verb.
 START = (
@@ -118,6 +119,7 @@ LASTING_FORM = re.compile("|".join(LASTING))
 GENERAL_FORM = re.compile("|".join(GENERAL))
 
 
+@lru_cache(maxsize=1024)
 def instructing_part(sentence: str) -> str:
     """From where the sentence takes a rule's form. Empty if it never does."""
     text = plain(sentence)
@@ -141,11 +143,13 @@ def is_of_the_moment(sentence: str) -> bool:
     return bool(HEDGED.search(text) or OF_THE_MOMENT.search(text) or IDENTIFIER.search(sentence))
 
 
+@lru_cache(maxsize=1024)
 def insists(sentence: str) -> bool:
     text = plain(sentence)
     return bool(INSISTING.search(text)) and is_about_craft(sentence) and not HEDGED.search(text)
 
 
+@lru_cache(maxsize=1024)
 def complains(sentence: str) -> bool:
     return bool(re.search(COMPLAINT, plain(sentence)))
 
