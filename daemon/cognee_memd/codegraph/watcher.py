@@ -10,6 +10,7 @@ import anyio
 import watchfiles
 from watchfiles._rust_notify import WatchfilesRustInternalError
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.problems import Problems
 from cognee_memd.domain.code_facts import grammar_of, is_manifest
 
@@ -75,12 +76,15 @@ class Watcher:
 
     async def _watch(self, stop: anyio.Event) -> None:
         self._problems.clear("code-watch")
-        if not (paths := self._paths()):
+        new, self._unwatched = self._unwatched, set()
+        # watchfiles opens the folders on the event loop, so each must first answer a thread.
+        if not (paths := await on_disk(readable, self._folders())):
+            self._unwatched |= new
             return
         # What changed before its folder was watched is found by looking again. Nothing is
         # awaited between here and the start of the watch.
-        while self._unwatched:
-            self._on_change(self._unwatched.pop())
+        for root in new:
+            self._on_change(root)
         try:
             async for changes in watchfiles.awatch(
                 *paths,
@@ -91,7 +95,7 @@ class Watcher:
                 rust_timeout=0,
                 stop_event=stop,
             ):
-                self._notice(changes)
+                await self._notice([path for _, path in changes])
         except* (FileNotFoundError, WatchfilesRustInternalError):
             # A folder has just gone, or a file has a name that is not UTF-8.
             await anyio.sleep(RETRY_SECONDS)
@@ -102,17 +106,21 @@ class Watcher:
             fix = "raise fs.inotify.max_user_watches, then run `cognee-memd stop`"
             self._problems.report("code-watch", message, fix)
 
-    def _paths(self) -> list[str]:
+    def _folders(self) -> set[str]:
         folders: set[str] = set()
         for root, watched in self._watched.items():
             singly = watched.folders.union(map(dirname, watched.rule_files))
             folders |= {root} if WHOLE_TREES else singly
-        return [folder for folder in folders if os.access(folder, os.R_OK)]
+        return folders
 
-    def _notice(self, changes: set[tuple[watchfiles.Change, str]]) -> None:
-        for root, watched in self._watched.items():
+    async def _notice(self, paths: list[str]) -> None:
+        for root, watched in list(self._watched.items()):
             # A folder that is deleted and made again has the same name, but no watch.
-            if any(path in watched.folders for _, path in changes):
+            if not watched.folders.isdisjoint(paths):
                 self._unwatched.add(root)
-            if any(watched.is_affected_by(path) for _, path in changes):
+            if await on_disk(any, map(watched.is_affected_by, paths)):
                 self._on_change(root)
+
+
+def readable(folders: set[str]) -> list[str]:
+    return [folder for folder in folders if os.access(folder, os.R_OK)]
