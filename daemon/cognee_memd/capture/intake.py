@@ -13,7 +13,7 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.base.state import StateFolder
-from cognee_memd.capture import scrub
+from cognee_memd.capture import last_hooks, scrub
 from cognee_memd.capture.agents import find_agent
 from cognee_memd.capture.first_roots import FirstRoots
 from cognee_memd.capture.pieces import Pieces
@@ -57,6 +57,7 @@ class Arrival:
 
 class Intake:
     def __init__(self, state: StateFolder, launches: Launches, problems: Problems) -> None:
+        self._state = state
         self._problems = problems
         self._launches = launches
         self._known: dict[tuple[str, str], tuple[Agent | None, Project]] = {}
@@ -76,6 +77,8 @@ class Intake:
         event = parse(host, payload)
         if event is None:
             return None
+        if host.name == params.host:  # another host's hook line proves nothing about this one's
+            last_hooks.note(self._state, host.name, params.time)
         if event.piece is None:
             return self._admit(params, host, payload, event)
 

@@ -22,10 +22,11 @@ from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.agent import AgentConfig
 from cognee_memd.hosts.config.installation import NAME, Installation
 from cognee_memd.hosts.config.plan import Plan
-from cognee_memd.install import connections
+from cognee_memd.install import connections, proof
 from cognee_memd.install.service import Service, find_service
 from cognee_memd.rpc.client import Client
 from cognee_memd.search import model
+from cognee_memd.text.times import local_time
 
 MODEL_SECONDS = 120
 CHECK_SECONDS = 180.0
@@ -98,10 +99,15 @@ def setup(
     problems = connections.wiring_problems(installation, names)
     print_problems([msgspec.to_builtins(p) for p in problems if p.code != "config-unreadable"])
     finish(plan)
+    proofs = proof.gather(installation, names)
+    print_notes(list(filter(None, map(proof.version_note, proofs))))
     if not shutil.which(NAME):
         say(f"Add {installation.command_link.parent} to PATH to have the `{NAME}` command.")
     titles = ", ".join(HOSTS[name].title for name in names)
     say(f"Set up. New sessions have memory in: {titles}." if names else "Set up.", fg="green")
+    if unproved := ", ".join(HOSTS[each.host].title for each in proofs if not each.last_hook):
+        say(f"No hook has arrived yet from: {unproved}.")
+        say(f"Send a prompt in a new chat, and `{NAME} doctor` will show that it did.")
 
 
 @click.command()
@@ -136,7 +142,7 @@ def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
 @click.command()
 @json_option
 def doctor(as_json: bool) -> None:
-    """Check the daemon, its database, the server and each agent's wiring.
+    """Check the daemon, its database, the server, and that each agent's hooks arrive.
 
     It starts the daemon if need be, and exits 1 if there is a problem. With a server, it makes one
     model call.
@@ -148,22 +154,40 @@ def doctor(as_json: bool) -> None:
     installation = Installation(os.environ)
     names = connections.expected_agents(installation)
     found = [*daemon_problems(), *connections.wiring_problems(installation, names)]
+    wired = connections.wired_agents(installation)
+    proofs = proof.gather(installation, wired)
+    found += [problem for each in proofs for problem in proof.problems(each)]
     status = fetch_status()
+    notes = status.get("notes", [])  # an older daemon has none
+    notes += [note for each in proofs for note in proof.notes(each)]
     problems = status["problems"] + [msgspec.to_builtins(problem) for problem in found]
     problems = list({problem["message"]: problem for problem in problems}.values())
-    wired = connections.wired_agents(installation)
     if as_json:
         facts = {key: status[key] for key in ("running", "version", "mode", "dataset")}
+        facts |= {"agents": msgspec.to_builtins(proofs), "notes": notes}
         print_json({"ok": not problems, **facts, "hosts": wired, "problems": problems})
     else:
         say(f"daemon    {'running' if status['running'] else 'not running'}, {status['version']}")
         say(f"memory    {status['mode']}, dataset {status['dataset']}")
         say(f"agents    {', '.join(HOSTS[name].title for name in wired) or 'none'}")
-        print_notes(status.get("notes", []))  # an older daemon has none
+        for each in proofs:
+            say(describe_proof(each), indent=10)
+        print_notes(notes)
         print_problems(problems)
         verdict = f"Found {count(len(problems), 'problem')}." if problems else "No problems found."
-        say(verdict, fg="red" if problems else "green")
+        unproved = ", ".join(HOSTS[each.host].title for each in proofs if not each.last_hook)
+        if unproved and not problems:
+            say(f"{verdict} Not yet seen to be connected: {unproved}.", fg="yellow")
+        else:
+            say(verdict, fg="red" if problems else "green")
     sys.exit(1 if problems else 0)
+
+
+def describe_proof(agent: proof.Proof) -> str:
+    name = " ".join(filter(None, [HOSTS[agent.host].title, agent.version]))
+    if agent.last_hook:
+        return f"{name}: connected, last hook {local_time(agent.last_hook)}"
+    return f"{name}: no hook since setup"
 
 
 def daemon_problems() -> list[Problem]:

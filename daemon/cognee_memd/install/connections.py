@@ -1,5 +1,6 @@
 """Plans a whole setup or uninstall, and checks what is wired now."""
 
+import time
 from collections.abc import Collection, Iterator
 
 from cognee_memd.base.problems import Problem
@@ -37,6 +38,9 @@ def plan_setup(
     for name in names:
         agent = agent_to_wire(installation, name, name in trusted)
         agent.wire(plan)
+        events = agent.additions()[0]
+        if f"set {events.what}" in plan.changes.get(events.path, []):
+            plan.receipt.wired_at[name] = time.time()
         if name in trusted:
             agent.trust(plan)
     if service := find_service(installation):

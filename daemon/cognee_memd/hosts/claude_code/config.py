@@ -25,6 +25,7 @@ ONLY_OURS = re.compile(rf"(?:{STATUS_COMMAND}){{1,2}}true")
 
 class ClaudeCode(AgentConfig):
     host, programs = HOST, ("claude",)
+    known_versions = ("2.1.358",)
 
     @property
     def folder(self) -> Path:

@@ -89,6 +89,7 @@ class MovedTrust:
 class Codex(AgentConfig):
     trusts_one_line = True
     host, programs = HOST, ("codex",)
+    known_versions = ("0.177.3",)
 
     @property
     def folder(self) -> Path:

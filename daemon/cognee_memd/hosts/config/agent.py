@@ -22,6 +22,9 @@ class AgentConfig(ABC):
 
     host: ClassVar[Host]
     programs: ClassVar[tuple[str, ...]]
+    # The versions that the tests run, oldest first. Each stands for all that share its first two
+    # numbers. With any, `doctor` runs the first of `programs` with `--version`.
+    known_versions: ClassVar[tuple[str, ...]] = ()
     runs_hook_line: ClassVar[bool] = True  # False if a plugin of ours sends its events
     trusts_one_line: ClassVar[bool] = False  # True if it skips a hook whose line has changed
 

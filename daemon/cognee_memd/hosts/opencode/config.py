@@ -25,6 +25,7 @@ export const CogneeMemd = (input) =>
 
 class OpenCode(AgentConfig):
     host, programs = HOST, ("opencode",)
+    known_versions = ("1.19.5",)
     runs_hook_line = False
 
     @property
