@@ -87,6 +87,14 @@ def test_a_refusal_is_the_users_words_and_no_failure(home, chat, tool, arguments
     assert WHY_NOT in found["text"]
 
 
+def test_a_refusal_that_is_reported_as_a_failure_is_still_a_refusal(home, chat):
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "refused-Bash"}
+    chat.fire("PostToolUseFailure", **call, error=f"{REFUSED} The user said:\n{WHY_NOT}")
+    refuse(chat, "Bash", {"command": "make"}, WHY_NOT)
+
+    assert (outcomes(home), said(home)) == ([(False, True)], [("User (refusal)", WHY_NOT)])
+
+
 def test_a_call_that_was_cut_short_is_stored_once_and_is_no_failure(home, chat):
     call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "refused-Bash"}
     chat.fire("PostToolUseFailure", **call, error="Interrupted", is_interrupt=True)

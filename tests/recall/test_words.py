@@ -105,6 +105,16 @@ def test_the_sentence_that_answers_is_quoted_and_not_the_one_with_a_cue(shop):
     assert block.count(filler[0]) <= 1
 
 
+def test_a_drawn_divider_is_not_quoted(shop):
+    rule = "─" * 37
+    shop.home.chat().turn("Tidy the checkout", f"`★ Insight {rule}`\n{DECISION}\n`{rule}`")
+
+    block = shop.ask(QUESTION)
+
+    assert REASON in block
+    assert "─" not in block
+
+
 def test_a_reason_given_between_two_tries_is_the_one_handed_over(shop):
     ban = "The gateway bans four connections a second."
     chat = shop.home.chat()

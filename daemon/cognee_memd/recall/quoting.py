@@ -70,6 +70,7 @@ def written(item: Recollection, here: Project, query: str, in_frame: bool) -> st
             lines.append(said.pop(0))
         elif 0 < len(episode.trigger) <= SHORT_PROMPT_CHARS:
             lines.append(f"User: {trigger}")
+            said = [line for line in said if line.removeprefix("User: “")[:-1] not in trigger]
         lines += write.story(without_scraps(episode, gist), FRAME_WIDTH)
     lines += said
     # The reason may have come a turn later, in words that the prompt does not share.

@@ -21,6 +21,8 @@ SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!^\d\.)[*_\"”)]{0,3}\s+|(?<=[。！？])"
 )
 FINISHED = re.compile(r"[.!?。！？][*_\"”)`]*$")
+# A drawn divider, perhaps with a title in it, is layout.
+DIVIDER = re.compile(r"(?m)^.{0,40}?[─━═]{8}.{0,80}$")
 LISTS = ("bullet_list", "ordered_list", "table")
 
 
@@ -63,7 +65,7 @@ def sentences(markdown: str) -> list[Sentence]:
         elif token.type == "inline" and opened == "heading_open":
             last = heading = " ".join(token.content.split())
         elif token.type == "inline" and opened != "th_open":
-            for last in paragraph(token.content):
+            for last in paragraph(DIVIDER.sub("", token.content)):
                 found.append(Sentence(last, "item", leads[-1]) if leads else Sentence(last))
         opened = token.type
     return found or [Sentence(text) for text in bounded(heading)]

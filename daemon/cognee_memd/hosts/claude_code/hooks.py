@@ -110,7 +110,7 @@ def step_of(hook: Hook) -> Step:
         ok=hook.hook_event_name != "PostToolUseFailure",
         files=paths_in(arguments, "file_path", "notebook_path"),
         call_id=hook.tool_use_id,
-        refused=bool(hook.is_interrupt),
+        refused=bool(hook.is_interrupt) or words.is_refusal(hook.error),
     )
     path = "".join(step.files[:1])
     if hook.tool_name == "ExitPlanMode" or (step.action == "edit" and PLAN_FILE.search(path)):
