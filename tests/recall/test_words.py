@@ -80,6 +80,15 @@ def test_routine_and_unrelated_prompts_get_nothing(shop):
     assert [prompt for prompt in prompts if shop.ask(prompt)] == []
 
 
+def test_a_chore_is_not_told_how_it_went_last_time(shop):
+    shop.did_chores()
+    done = "No PR comment needs a response, because the last commit addressed all of them."
+    shop.home.chat().turn("address the PR comments", done)
+
+    assert shop.ask("can you address the PR comments?") == ""
+    assert done in shop.ask("Why did no PR comment need a response?")
+
+
 def test_a_short_follow_up_is_read_with_the_prompt_before(shop):
     shop.did_chores()
     shop.home.chat().turn(DECISION)

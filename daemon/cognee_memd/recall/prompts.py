@@ -147,7 +147,7 @@ def for_prompt(
     for shelf, room in allowed.items():
         hits = usable(db, reader, shelves[shelf].best_first)
         if not request.asks_about_past:
-            hits = [for_a_task(hit, shelf) for hit in hits]
+            hits = [for_a_task(request, hit, shelf) for hit in hits]
             if hits and not hits[0].quotes:  # what made memory seem worth giving has gone
                 continue
         chosen += picks(hits, room - WRAPPER_CHARS // len(allowed))
@@ -174,12 +174,16 @@ def usable(db: Connection, reader: Reader, hits: Sequence[Hit]) -> list[Hit]:
     return found
 
 
-def for_a_task(hit: Hit, shelf: Shelf) -> Hit:
+def for_a_task(request: Request, hit: Hit, shelf: Shelf) -> Hit:
     """Without its reason, a routine step tells a task nothing, nor does another project's wish."""
     prompt = " ".join(each.text for each in hit.passages if each.occasion == "prompt")
-    is_routine = bool(prompt) and wording.odds("routine", prompt) > PLAINLY
+    routine = wording.odds("routine", prompt) if prompt else -math.inf
+    is_same_chore = request.is_routine and routine > 0
+    is_routine = is_same_chore or routine > PLAINLY
 
     def tells(passage: Passage) -> bool:
+        if is_same_chore and passage.speaker != "user":
+            return False  # how the same chore went last time says nothing of this time
         if passage.reason > REASON_BAR:
             return True
         if passage.speaker == "user":
