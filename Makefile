@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --maxprocesses 12
 # Or every test worker would compile all the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-load test-installed test-all lint bench fit soak constraints
+.PHONY: install demo test test-load test-oldest-server test-installed test-all lint bench fit soak constraints
 
 install: .venv build/hook  ## set up the service and the hooks, and check that recall works
 	$(BIN)/cognee-memd setup --yes
@@ -23,6 +23,9 @@ test-load: .venv  ## apart from the rest, whose hooks they would make late
 # test-hosts, test-server, test-model, test-browser, test-release: each installs what it runs
 test-%: .venv build/hook
 	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup -m $*
+
+test-oldest-server: .venv build/hook  ## cognee 1.5.4, a second download of 1.3 GB; not in .ci/run
+	$(PYTEST) -m oldest_server
 
 test-installed: .venv build/hook  ## those five in one run, so that one works while another waits
 	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup -m 'hosts or server or model or browser or release'

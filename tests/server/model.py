@@ -68,6 +68,10 @@ class Handler(BaseHTTPRequestHandler):
         elif key != KEY:
             error = {"message": f"Incorrect API key provided: {key}", "code": "invalid_api_key"}
             self.send(401, {"error": error})
+        elif self.server.broken:
+            self.send(
+                401, {"error": {"message": "This key was revoked", "code": "invalid_api_key"}}
+            )
         else:
             self.server.calls += 1
             schema = request.get("response_format", {}).get("json_schema", {}).get("name")
@@ -93,6 +97,7 @@ class GraphModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.calls = 0
+        self.broken = False
         url = f"http://127.0.0.1:{self.server_port}/v1"
         self.settings = {
             "LLM_API_KEY": KEY,

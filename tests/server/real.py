@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 import uuid
 from contextlib import suppress
@@ -17,6 +18,7 @@ from cognee_memd.cognee.local import environment
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "server"
 START_SECONDS = 400
+OLDEST = "1.5.4"
 
 
 def installed_environment():
@@ -25,6 +27,17 @@ def installed_environment():
         fcntl.flock(lock, fcntl.LOCK_EX)
         anyio.run(environment.install, CACHE / "env", print)
     return CACHE / "env"
+
+
+def oldest_environment():
+    """With the packages that `pip install` would give it today."""
+    folder, uv = CACHE.with_name(f"server-{OLDEST}") / "env", [sys.executable, "-m", "uv"]
+    for step in (
+        ["venv", "--allow-existing", "--no-project", "--python", sys.executable, folder],
+        ["pip", "install", "--python", folder / "bin" / "python", f"cognee=={OLDEST}"],
+    ):
+        subprocess.run([*uv, "--system-certs", *step], check=True)
+    return folder
 
 
 def free_port():
@@ -71,10 +84,10 @@ class Account:
 
 
 class RealServer:
-    def __init__(self, folder, model, **variables):
+    def __init__(self, folder, model, installed=None, **variables):
         self.folder, self.port = folder, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.environment = installed_environment()
+        self.environment = installed or installed_environment()
         (folder / "empty.env").touch()
         self.variables = {
             "HOME": str(folder),

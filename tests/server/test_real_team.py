@@ -32,6 +32,7 @@ def decide(home):
     chat.turn("Pick the invoice font", KEPT)
     chat.end()
     wait_for(lambda: home.status()["syncs"]["final"], 300, every=1)
+    return chat
 
 
 def handed_in_time(home, question):

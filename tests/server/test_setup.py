@@ -87,3 +87,14 @@ def test_agreeing_turns_the_observer_on(home, fake, claude_on_path):
     saved = Launches(home.path).default()
     assert (saved.mode, saved.observer) == ("local", True)
     assert saved.values["COGNEE_OBSERVER_CLAUDE"] == f"{claude_on_path['PATH']}/claude"
+
+
+def test_a_user_of_cognees_plugin_is_told_that_its_graph_is_not_carried_over(home, fake):
+    assert "not carried over" not in offer(home, "", "--dry-run")
+    graph = home.path / ".cognee/system/databases/cognee_db"
+    graph.parent.mkdir(parents=True)
+    graph.write_text("theirs")
+    assert ".cognee/system is not carried over" in offer(home, "", "--yes")
+    assert "not carried over" in home.cli("server").stdout
+    assert "not carried over" not in home.cli("server", env=fake.settings).stdout
+    assert graph.read_text() == "theirs"

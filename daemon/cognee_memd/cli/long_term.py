@@ -13,7 +13,7 @@ from cognee_memd.base import files
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.launch import launch_environment
 from cognee_memd.cli.output import say
-from cognee_memd.cli.server import offer_upload, show, start_local_server
+from cognee_memd.cli.server import mention_plugin_graph, offer_upload, show, start_local_server
 from cognee_memd.cognee.local.observer import daily_cap
 from cognee_memd.rpc.client import Client
 from cognee_memd.settings import Launches, Settings
@@ -36,6 +36,7 @@ def offer_long_term_memory(yes: bool, dry_run: bool, base_url: str | None) -> No
     settings = Launches().resolve(launch_environment())
     if base_url is not None and (settings.mode, settings.server) != ("cloud", url):
         say("It is not used while COGNEE_BACKEND or COGNEE_BASE_URL says otherwise.", fg="yellow")
+    mention_plugin_graph()
     if dry_run or not settings.server:
         return
     try:

@@ -1,11 +1,14 @@
 """`datasets` and `server`."""
 
+import os
 import time
+from pathlib import Path
 from typing import Any
 
 import click
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.launch import launch_environment
 from cognee_memd.cli.output import (
     count,
     dataset_option,
@@ -14,7 +17,9 @@ from cognee_memd.cli.output import (
     print_problems,
     say,
 )
+from cognee_memd.cognee.api.abilities import WITHOUT
 from cognee_memd.rpc.client import Client
+from cognee_memd.settings import Launches
 
 POLL_SECONDS = 0.5
 STARTING = ("stopped", "installing", "starting", "busy")
@@ -82,12 +87,14 @@ def server(context: click.Context, as_json: bool) -> None:
     """
     if context.invoked_subcommand is None:
         show(Client().call("server.status"), as_json)
+        if not as_json:
+            mention_plugin_graph()
 
 
 @server.command()
 @json_option
 def check(as_json: bool) -> None:
-    """Try the server, its key and its LLM key. This spends one model call."""
+    """Try the server, its key, a write and its LLM key. This spends one model call."""
     report = Client().call("server.check", None)
     show(report, as_json)
     if report["server"]["state"] not in ("ok", "embedded"):
@@ -97,6 +104,7 @@ def check(as_json: bool) -> None:
 @server.command()
 def start() -> None:
     """Install and start the local server now, and show how it goes."""
+    mention_plugin_graph()
     start_local_server()
 
 
@@ -138,6 +146,10 @@ def show(report: dict[str, Any], as_json: bool) -> None:
             filter(None, [f"{status['state']}:", status["url"] or "no server", status["version"]])
         )
     )
+    if dataset := status.get("wrote_to"):  # an older daemon has neither field
+        say(f"write     a test entry reached dataset {dataset} and was read back")
+    for ability in status.get("lacks", []):
+        say(f"limit     it {WITHOUT[ability]}")
     if (cap := status["observer_daily_cap"]) is not None:
         say(f"observer  {status['observer_calls_today']} of {cap} calls used today")
     for queue in report["queues"]:
@@ -149,6 +161,18 @@ def show(report: dict[str, Any], as_json: bool) -> None:
     for record in report["set_aside"]:
         say(f"set aside {record['turn']}: {record['error']}")
     print_problems(report["problems"])
+
+
+def mention_plugin_graph() -> None:
+    """Someone who comes from cognee's own plugin would expect its memories to be here."""
+    folder = Path(os.environ.get("SYSTEM_ROOT_DIRECTORY") or Path.home() / ".cognee/system")
+    if any(folder.glob("databases/*")) and Launches().resolve(launch_environment()).mode != "cloud":
+        say(
+            f"The graph that cognee's own plugin built in {folder} is not carried over:"
+            "\nmemory here starts without it, and its files are left as they are. To go on using"
+            '\nit, see "A graph from cognee\'s own plugin" in docs/server.md.',
+            fg="yellow",
+        )
 
 
 def start_local_server() -> None:

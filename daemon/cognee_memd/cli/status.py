@@ -153,7 +153,7 @@ def describe_search(embeddings: dict[str, Any]) -> str:
 
 def describe_server(server: dict[str, Any]) -> str:
     details = [
-        f"{name.replace('_', ' ')} {value}"
+        f"{name.replace('_', ' ')} {' and '.join(value) if name == 'lacks' else value}"
         for name, value in server.items()
         if value and name != "state"
     ]

@@ -6,11 +6,13 @@ from sqlite3 import Connection
 
 import anyio
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
 from cognee_memd.cognee.api import failures
+from cognee_memd.cognee.api.abilities import Ability
 from cognee_memd.cognee.api.datasets import Datasets, list_datasets
 from cognee_memd.cognee.api.documents import Library
 from cognee_memd.cognee.api.failures import RETRY, SILENCES, ServerFailure
@@ -19,8 +21,9 @@ from cognee_memd.cognee.api.relevance import Embed
 from cognee_memd.cognee.api.search import RemoteHit, Search
 from cognee_memd.cognee.local.observer import calls_today, daily_cap, uses_observer
 from cognee_memd.cognee.local.servers import LocalServers
-from cognee_memd.cognee.outbox.courier import Courier
+from cognee_memd.cognee.outbox.courier import Courier, write_check
 from cognee_memd.cognee.outbox.keyring import Keyring
+from cognee_memd.cognee.outbox.sender import prove_write
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.store import outbox, servers, sessions
 from cognee_memd.store.database import Store
@@ -34,6 +37,8 @@ class RemoteStatus(Struct, kw_only=True):
     state: str = "embedded"
     url: str = ""
     version: str = ""
+    lacks: list[Ability] = []
+    wrote_to: str = ""  # the dataset in which a check has just proved a write
     progress: str = ""  # of the installation
     pending: int = 0  # entries, for all servers
     oldest_pending_seconds: int | None = None
@@ -200,23 +205,29 @@ class Remote:
         except ServerFailure as failure:
             status.state = failure.kind
             return status
+        status.lacks = await link.lacks()
         if failures.clear_server(self._problems, link.url, SILENCES):
             self._courier.retry_now()
         status.state = failures.oldest_kind(self._problems, link.url) or "ok"
         return status
 
     async def check(self, settings: Settings) -> RemoteStatus:
-        """Like `status`, but it spends one model call to try the server's LLM key."""
-        if settings.server:
-            link = self._links.of(settings)
-            failures.clear(self._problems, f"model {link.url}")
-            if (await self.status(settings)).version:
-                with (
-                    suppress(ServerFailure),
-                    failures.watching(self._problems, link.url, f"model {link.url}"),
-                ):
-                    await (await link.connect()).check_model()
-        return await self.status(settings)
+        """Like `status`, but it proves a write, and spends one model call to try the LLM key."""
+        if not settings.server:
+            return await self.status(settings)
+        link, wrote_to = self._links.of(settings), ""
+        writing, thinking = write_check(link.url), f"model {link.url}"
+        failures.clear(self._problems, writing)
+        failures.clear(self._problems, thinking)
+        if (await self.status(settings)).version:
+            with suppress(ServerFailure), failures.watching(self._problems, link.url, thinking):
+                await (await link.connect()).check_model()
+            with suppress(ServerFailure), failures.watching(self._problems, link.url, writing):
+                link.doubt()  # so that the dataset is looked up afresh
+                client = await link.connect()
+                await prove_write(client, await link.dataset_to_write(client, settings.dataset))
+                wrote_to = settings.dataset
+        return replace(await self.status(settings), wrote_to=wrote_to)
 
     async def _queue_others(self, ids: list[str], settings: Settings) -> UserError | None:
         """Queue what another machine may have sent. Return the error for ids that nobody has."""

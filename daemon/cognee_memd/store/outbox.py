@@ -160,6 +160,15 @@ def mark_stale(db: Connection, session: int) -> None:
     db.execute("UPDATE deliveries SET stale = 1 WHERE session = ?", (session,))
 
 
+def rename(db: Connection, session: int) -> str:
+    """Leave behind a session cache that cannot be emptied. Return the next one's name."""
+    query = "SELECT remote FROM deliveries WHERE session = ?"
+    first, _, number = db.execute(query, (session,)).fetchone()[0].partition("_")
+    name = f"{first}_{int(number or 1) + 1}"
+    db.execute("UPDATE deliveries SET remote = ? WHERE session = ?", (name, session))
+    return name
+
+
 def rewind(db: Connection, session: int) -> None:
     """The session cache is empty: queue again whatever had not reached the graph."""
     query = "UPDATE deliveries SET sent = improved, cached = 0, stale = 0 WHERE session = ?"

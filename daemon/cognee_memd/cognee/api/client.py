@@ -3,6 +3,7 @@
 Import it and build a client off the event loop: httpx and the certificates are slow to load.
 """
 
+import hashlib
 import re
 import ssl
 from collections.abc import Callable, Iterator
@@ -15,7 +16,8 @@ import anyio
 import httpx
 import msgspec
 
-from cognee_memd.cognee.api import replies
+from cognee_memd.cognee.api import abilities, redirects, replies
+from cognee_memd.cognee.api.abilities import Ability
 from cognee_memd.cognee.api.failures import Kind, ServerFailure
 from cognee_memd.cognee.api.replies import Dataset
 
@@ -30,6 +32,7 @@ MAX_DETAIL_CHARS = 300
 MAX_RETRY_AFTER_SECONDS = 3600
 PAGE_SIZE = 1000
 MAX_PAGES = 1000
+ABILITIES_FRESH_SECONDS = 600  # the server may be upgraded under us
 
 STATUS_KINDS: dict[int, Kind] = {
     400: "refused",
@@ -37,10 +40,13 @@ STATUS_KINDS: dict[int, Kind] = {
     402: "budget_spent",
     403: "forbidden",
     404: "not_found",
+    405: "unsupported",
     408: "not_responding",
     413: "too_large",
+    420: "improve_failed",
     422: "refused",
     429: "rate_limited",
+    501: "unsupported",
     502: "unreachable",
     504: "not_responding",
 }
@@ -52,6 +58,7 @@ CAUSES: dict[Kind, str] = {
     "budget_spent": "the model budget of {url} is spent",
     "forbidden": "{url} does not permit you to {action}",
     "not_found": "{url} found nothing when asked to {action}",
+    "unsupported": "{url} offers no way to {action}",
     "not_responding": "{url} is not responding",
     "too_large": "{url} refused a request as too large",
     "rate_limited": "{url} asks us to slow down",
@@ -74,6 +81,8 @@ class Client:
             raise ServerFailure("wrong_cognee_key", cause)
         self.url = url
         self.key = key.strip()
+        self.lacks: set[Ability] = set()  # as far as is known
+        self._learned_until = 0.0
         self._scrub = scrub
         self._quiet_until = 0.0
         self._http = httpx.AsyncClient(
@@ -88,16 +97,34 @@ class Client:
     async def health(self) -> replies.Health:
         return await self._call("GET /health", replies.Health, "report its health")
 
+    async def learn_abilities(self) -> None:
+        if anyio.current_time() < self._learned_until:
+            return
+        lacking = None
+        with suppress(ServerFailure):  # many proxies pass only the API itself
+            route, action = "GET /openapi.json", "describe itself"
+            lacking = abilities.lacking_in(await self._call(route, abilities.Description, action))
+        if lacking is None:
+            lacking = abilities.lacking_at((await self.health()).version)
+        self.lacks = self.lacks.difference(abilities.SINCE) | lacking
+        self._learned_until = anyio.current_time() + ABILITIES_FRESH_SECONDS
+
     async def check_model(self) -> None:
         """Spends one model call."""
         route, action = "GET /health/detailed", "reach its model"
-        health = await self._call(route, replies.DetailedHealth, action, WRITE_SECONDS, accept=503)
-        for name, component in health.components.items():
-            if component.status != "healthy":
-                raise self._failure("server_error", f"use its {name}", component.details)
+        with self._unless_lacking("check_model", "not_found"):
+            reply = replies.DetailedHealth
+            health = await self._call(route, reply, action, WRITE_SECONDS, accept=503)
+            for name, component in health.components.items():
+                if component.status != "healthy":
+                    raise self._failure("server_error", f"use its {name}", component.details)
 
     async def user(self) -> str:
-        return (await self._call("GET users/me", replies.User, "identify you")).id
+        """Proves that the key works. Where the server does not say whose it is, it stands in."""
+        with self._unless_lacking("identify_user", "not_found"):
+            return (await self._call("GET users/me", replies.User, "identify you")).id
+        await self.datasets()
+        return f"key-{hashlib.sha256(self.key.encode()).hexdigest()[:16]}"
 
     async def sign_up(self, email: str, password: str) -> str:
         """Make the account if it is new, and return a new API key for it."""
@@ -137,9 +164,14 @@ class Client:
             return await self._call(route, replies.CachedSession, "read a session")
         return replies.CachedSession()
 
-    async def delete_session(self, session: str) -> None:
-        with ignoring("not_found"):
-            await self._request(f"DELETE sessions/{session}", "delete a session", IMPROVE_SECONDS)
+    async def delete_session(self, session: str) -> bool:
+        """Return whether the server can."""
+        await self.learn_abilities()
+        if "delete_session" not in self.lacks:
+            with self._unless_lacking("delete_session"), ignoring("not_found"):
+                route = f"DELETE sessions/{session}"
+                await self._request(route, "delete a session", IMPROVE_SECONDS)
+        return "delete_session" not in self.lacks
 
     async def improve(self, dataset: Dataset, session: str) -> None:
         """Safe to repeat: the server keeps a watermark for each session."""
@@ -147,12 +179,32 @@ class Client:
         extras = {"review_conflicts": False, "build_global_context_index": False}
         body = {"dataset_id": dataset.id, "session_ids": [session], **extras}
         action = f"improve dataset {dataset.name}"
-        run = await self._call("POST improve", replies.Improved, action, IMPROVE_SECONDS, json=body)
+        reply = await self._request("POST improve", action, IMPROVE_SECONDS, json=body)
+        if "status" not in self._decode(reply, dict[str, Any], action):
+            runs = self._decode(reply, dict[str, replies.PipelineRun], action)
+            await self._require_built(dataset, list(runs.values()), action)
+            return
+        run = self._decode(reply, replies.Improved, action)
         for stage in run.stages:
             if stage.status == "errored":
                 raise self._failure("improve_failed", action, f"{stage.stage}: {stage.error}")
         if run.status not in ("completed", "already_completed"):
             raise self._failure("improve_failed", action, run.error or run.status)
+
+    async def _require_built(
+        self, dataset: Dataset, runs: list[replies.PipelineRun], action: str
+    ) -> None:
+        """cognee 1.5 reports only an improve's last step, even if building the graph failed."""
+        if not runs:
+            cause = f"{self.url} is still at an earlier sync of this session"
+            raise ServerFailure("busy", cause, "the sync is retried")
+        for run in runs:
+            if not run.status.endswith("Completed"):
+                raise self._failure("improve_failed", action, str(run.payload or run.status))
+        route, chosen = "GET datasets/status", {"dataset": dataset.id}
+        states = await self._call(route, dict[str, Any], action, params=chosen)
+        if states.get(dataset.id) == "DATASET_PROCESSING_ERRORED":
+            raise self._failure("improve_failed", action, "building the graph ended in an error")
 
     async def recall(self, dataset: Dataset, query: str, limit: int) -> list[replies.Chunk]:
         """The nearest passages, however far they are. Costs one embedding and no model call."""
@@ -165,14 +217,15 @@ class Client:
 
     async def documents(self, dataset: Dataset) -> list[replies.Document]:
         route, action = f"GET datasets/{dataset.id}/data", f"read dataset {dataset.name}"
-        found: list[replies.Document] = []
+        found: dict[str, replies.Document] = {}
         for _ in range(MAX_PAGES):
             window = {"limit": PAGE_SIZE, "offset": len(found)}
             page = await self._call(route, list[replies.Document], action, params=window)
-            found += page
-            if len(page) < PAGE_SIZE:
+            found |= {document.id: document for document in page}
+            # An older server knows no pages, and gives the whole list each time.
+            if len(page) != PAGE_SIZE or len(found) == window["offset"]:
                 break
-        return found
+        return list(found.values())
 
     async def text(self, dataset: Dataset, document: str) -> str:
         with ignoring("not_found"):
@@ -201,12 +254,30 @@ class Client:
 
     async def clear_history(self) -> None:
         """The server keeps our past queries with their results."""
-        await self._request("POST forget", "clear your history", json={"clean_history": True})
+        await self.learn_abilities()
+        if "clear_history" not in self.lacks:
+            with self._unless_lacking("clear_history", "refused"):
+                body = {"clean_history": True}
+                await self._request("POST forget", "clear your history", json=body)
+
+    @contextmanager
+    def _unless_lacking(self, ability: Ability, *signs: Kind) -> Iterator[None]:
+        """Note whether the server has the ability. A failure that shows it does not is no fault."""
+        try:
+            yield
+        except ServerFailure as failure:
+            if failure.kind not in ("unsupported", *signs):
+                raise
+            self.lacks.add(ability)
+        else:
+            self.lacks.discard(ability)
 
     async def _call(
         self, route: str, reply: type[T], action: str, seconds: float = READ_SECONDS, **options: Any
     ) -> T:
-        body = await self._request(route, action, seconds, **options)
+        return self._decode(await self._request(route, action, seconds, **options), reply, action)
+
+    def _decode(self, body: bytes, reply: type[T], action: str) -> T:
         try:
             return msgspec.json.decode(body, type=reply)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -226,14 +297,9 @@ class Client:
         method, path = route.split(" ", 1)
         url = self.url + (path if path.startswith("/") else f"/api/v1/{path}")
         options.setdefault("headers", {"X-Api-Key": self.key} if self.key else {})
-        body = bytearray()
         try:
             with anyio.fail_after(seconds):
-                async with self._http.stream(method, url, **options) as response:
-                    async for part in response.aiter_bytes():
-                        body += part
-                        if len(body) > MAX_REPLY_BYTES:
-                            raise self._failure("server_error", action, "its reply is too long")
+                response, body = await self._exchange(method, httpx.URL(url), action, options)
         except TimeoutError as error:
             raise self._failure("not_responding", action, f"no reply in {seconds:g} s") from error
         except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
@@ -246,11 +312,28 @@ class Client:
             return bytes(body)
         fallback: Kind = "bad_url" if response.is_redirect else "server_error"
         kind = STATUS_KINDS.get(response.status_code, fallback)
-        failure = self._failure(kind, action, f"HTTP {response.status_code} {complaint(body)}")
+        detail = redirects.named_target(response) or complaint(body)
+        failure = self._failure(kind, action, f"HTTP {response.status_code} {detail}")
         if (asked := response.headers.get("Retry-After", "")).isdecimal():
             failure.retry_after = min(int(asked), MAX_RETRY_AFTER_SECONDS)
             self._quiet_until = anyio.current_time() + failure.retry_after
         raise failure
+
+    async def _exchange(
+        self, method: str, url: httpx.URL, action: str, options: dict[str, Any]
+    ) -> tuple[httpx.Response, bytearray]:
+        """httpx would follow a redirect to any host, and take the key's header along."""
+        for _ in range(redirects.MAX_REDIRECTS + 1):
+            body = bytearray()
+            async with self._http.stream(method, url, **options) as response:
+                async for part in response.aiter_bytes():
+                    body += part
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise self._failure("server_error", action, "its reply is too long")
+            if (onward := redirects.destination(response)) is None:
+                break
+            url = onward
+        return response, body
 
     def _failure(self, kind: Kind, action: str, detail: str) -> ServerFailure:
         if kind in ("server_error", "improve_failed") and LLM_KEY_REJECTED.search(detail):

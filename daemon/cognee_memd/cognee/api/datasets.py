@@ -37,9 +37,10 @@ async def list_datasets(active: str, local_turns: dict[str, int], link: Link | N
 async def on_server(link: Link, active: str, local: dict[str, int]) -> list[DatasetInfo]:
     """Takes from `local` the names that turn out to mean one of the server's datasets."""
     client = await link.connect(wait=False)
+    tells_owners = "identify_user" not in client.lacks
     found = {
         dataset.id: DatasetInfo(
-            dataset.name, id=dataset.id, shared=dataset.owner_id != link.account
+            dataset.name, id=dataset.id, shared=tells_owners and dataset.owner_id != link.account
         )
         for dataset in await client.datasets()
     }

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 
 DOCUMENT_ID = "cognee:"  # starts the id of a lesson, or of a document that is not a session of ours
 MAX_KEPT_CHARS = 2_000_000
+LESSONS_TAG = "session_learnings"
+# Before 1.6.5 these are the only tags on a session's documents, and the first line names it.
+UNNAMED_SESSION_TAGS = {"user_sessions_from_cache", "agent_trace_feedbacks"}
 
 
 class Library:
@@ -17,6 +20,7 @@ class Library:
 
     def __init__(self) -> None:
         self._texts: dict[tuple[str, str], str] = {}
+        self._first_lines: dict[tuple[str, str], str] = {}
 
     def clear(self) -> None:
         self._texts.clear()
@@ -28,6 +32,28 @@ class Library:
         while sum(map(len, self._texts.values())) > MAX_KEPT_CHARS:
             del self._texts[next(iter(self._texts))]
         return text
+
+    async def session_of(self, client: "Client", dataset: Dataset, document: Document) -> str:
+        """The session of ours that the document was made from, or ''."""
+        names = [tag.removeprefix(f"{LESSONS_TAG}:") for tag in document.tags]
+        if UNNAMED_SESSION_TAGS.intersection(names) and not ours_among(names):
+            key = (dataset.id, document.id)
+            if not self._first_lines.get(key):
+                text = await self.text(client, dataset, document.id)
+                self._first_lines[key] = text[:100].partition("\n")[0]
+            names = [self._first_lines[key].removeprefix(records.SESSION_DOCUMENT)]
+        return ours_among(names)
+
+    async def made_from(
+        self, client: "Client", dataset: Dataset, sessions: set[str]
+    ) -> list[Document]:
+        """Under any of the names that these sessions have had."""
+        wanted = set(map(records.first_name, sessions))
+        return [
+            document
+            for document in await client.documents(dataset)
+            if records.first_name(await self.session_of(client, dataset, document)) in wanted
+        ]
 
     async def holders(
         self, client: "Client", dataset: Dataset, documents: list[Document], ids: set[str]
@@ -42,7 +68,7 @@ class Library:
         sessions = set()
         # An id usually comes from a search, whose documents are still in hand.
         for document in sorted(documents, key=lambda d: (dataset.id, d.id) not in self._texts):
-            session = session_of(document)
+            session = records.first_name(await self.session_of(client, dataset, document))
             if session and (missing or session in sessions):
                 text = await self.text(client, dataset, document.id)
                 if held := ids & {record.id for record in records.records_in(text)}:
@@ -52,5 +78,5 @@ class Library:
         return found
 
 
-def session_of(document: Document) -> str:
-    return next((tag for tag in document.tags if tag.startswith(records.SESSION_TAG)), "")
+def ours_among(names: list[str]) -> str:
+    return next((name for name in names if name.startswith(records.SESSION_TAG)), "")

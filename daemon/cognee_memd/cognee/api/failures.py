@@ -26,6 +26,7 @@ Kind = Literal[
     "forbidden",
     "bad_dataset",
     "not_found",
+    "unsupported",
     "refused",
     "too_large",
 ]
@@ -57,6 +58,7 @@ FIXES: dict[Kind, str] = {
     "forbidden": "ask its owner for that permission, or use another dataset",
     "bad_dataset": "choose one from `cognee-memd datasets`",
     "not_found": f"check COGNEE_BASE_URL; if the dataset was deleted, run {RETRY}",
+    "unsupported": "use cognee 1.5 or later, and have its proxy pass all of /api/v1",
     "refused": "see the server's log",
     "too_large": "raise the request limit of the server's proxy",
 }

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Protocol
 
 import anyio
 
+from cognee_memd.cognee.api.abilities import Ability
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.replies import Dataset
 from cognee_memd.privacy.redact import Redactor
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 DATASETS_FRESH_SECONDS = 300
 PROBE_SECONDS = 4
+ABILITIES_SECONDS = 2
 MAX_QUOTED_CHARS = 4_000
 MIN_SECRET_CHARS = 6  # local models take placeholders such as "x"
 
@@ -72,11 +74,19 @@ class Link:
         with anyio.move_on_after(PROBE_SECONDS):
             client = await self.connect(wait=False)
             await client.user()
-            return (await client.health()).version
+            return (await client.health()).version or "unknown"
         if self._improves and self._local:  # it is often deaf while it builds the graph
             raise ServerFailure("busy", "the local cognee server is building the graph")
         cause = f"{self.url} is not responding (no reply in {PROBE_SECONDS} s)"
         raise ServerFailure("not_responding", cause)
+
+    async def lacks(self) -> list[Ability]:
+        """As far as a moment's asking shows."""
+        if (client := self._client) is None:
+            return []
+        with anyio.move_on_after(ABILITIES_SECONDS), suppress(ServerFailure):
+            await client.learn_abilities()
+        return sorted(client.lacks)
 
     async def close(self) -> None:
         client, self._client = self._client, None
@@ -118,8 +128,8 @@ class Link:
         if len(named) > 1:
             cause = f"{len(named)} datasets on {self.url} are named {name}"
             raise ServerFailure("bad_dataset", cause, "use its id, from `cognee-memd datasets`")
-        for dataset in named:
-            await self._store.write(servers.note_shared, self.url, account, name, dataset.id)
+        if named and "identify_user" not in client.lacks:  # or it may well be our own
+            await self._store.write(servers.note_shared, self.url, account, name, named[0].id)
         return next(iter(named), None)
 
 

@@ -20,7 +20,7 @@ from cognee_memd.text.times import iso_time
 SESSION_TAG = "memd-"  # how the name of each of our sessions starts; its documents carry that name
 SESSION_DOCUMENT = "Session ID: "
 SUCCESSOR = re.compile(r"^It is replaced by turn (.+)\.$", re.MULTILINE)
-LESSON = re.compile(r"# Session learning \(session (\S+)\)\s*")
+LESSON = re.compile(r"# Session learning (?:\S+ [\d-]+ )?\(session (\S+)\)\s*")
 OPENING = "[source: "
 RECORD_START = re.compile(rf"^(.{{0,200}}?){re.escape(OPENING)}(turn=[^\]\n]*)\]", re.MULTILINE)
 QUESTION = "Question: "
@@ -132,6 +132,11 @@ def plain(text: str, limit: int) -> str:
 
 def one_line(text: str, limit: int = MAX_LISTED_CHARS) -> str:
     return plain(" ".join(text.split()), limit)
+
+
+def first_name(session: str) -> str:
+    """A session that its server could not delete goes on there as NAME_2, NAME_3 and so on."""
+    return session.partition("_")[0]
 
 
 def records_in(document: str) -> list[Record]:

@@ -74,6 +74,13 @@ class Improved(Struct):
     error: str | None = None
 
 
+class PipelineRun(Struct):
+    """cognee 1.5 answers an improve with one of these for each dataset."""
+
+    status: str
+    payload: Any = None
+
+
 class ChunkSource(Struct):
     data_id: str | None = None
 

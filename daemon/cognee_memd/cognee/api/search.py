@@ -163,11 +163,13 @@ class Search:
         self, client: "Client", dataset: Dataset, name: str, query: str
     ) -> list[RemoteHit]:
         chunks = await client.recall(dataset, query[:MAX_QUERY_CHARS], PASSAGES)
-        erasing = await self._store.read(servers.sessions_being_erased)
+        erasing = set(
+            map(records.first_name, await self._store.read(servers.sessions_being_erased))
+        )
         hits: list[RemoteHit] = []
         for document, texts in (await anyio.to_thread.run_sync(promising, chunks, query)).items():
             if lesson := records.LESSON.match(texts[0]):
-                if lesson[1] not in erasing:
+                if records.first_name(lesson[1]) not in erasing:
                     hits.append(document_hit(document, texts[0][lesson.end() :], query))
             elif all(found := [records.whole_records_in(text) for text in texts]):
                 hits += await anyio.to_thread.run_sync(scored, list(chain(*found)), query)

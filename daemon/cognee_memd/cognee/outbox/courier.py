@@ -64,7 +64,7 @@ class Courier(JobRunner[Job, list[int]]):
                 await self._sender.improve(session)
 
     async def await_deletions(self, ids: set[str]) -> list[str]:
-        """Return, in words, those that have failed or are taking long."""
+        """Return, in words, those that have failed or are taking long, and what had to stay."""
         self._problems.clear_if(
             lambda each: bool(each.server) and each.subject.startswith("erase ")
         )
@@ -76,7 +76,8 @@ class Courier(JobRunner[Job, list[int]]):
             causes = {each.subject: each.problem.message for each in self._problems.reports()}
             why = [causes.get(work_name("erase", deletion.route)) for deletion in owed]
             if all(why) or anyio.current_time() >= until:
-                return [
+                remains = [line for id in ids for line in self._eraser.remains.pop(id, [])]
+                return list(dict.fromkeys(remains)) + [
                     f"{deletion.id} is not deleted from {deletion.server} yet"
                     f" ({cause or 'it is under way'}); the daemon keeps at it"
                     for deletion, cause in zip(owed, why, strict=True)
@@ -92,6 +93,8 @@ class Courier(JobRunner[Job, list[int]]):
         action, route = job
         with failures.watching(self._problems, route.server, work_name(action, route)):
             await self._each_session(job, [*work, None] if action == "erase" else [*work])
+        if action == "send":
+            failures.clear(self._problems, write_check(route.server))
 
     def _back_off(
         self, job: Job, work: list[int], error: Exception, earlier_failures: int
@@ -148,6 +151,11 @@ def backoff_after(action: Action, error: Exception, earlier_failures: int) -> Ba
     backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS[action], earlier_failures)
     backoff.fail(at_least=failure.retry_after if failure else 0)
     return backoff
+
+
+def write_check(server: str) -> str:
+    """Names the test write of `server check`. A real write that lands overrules its failure."""
+    return f"write {server}"
 
 
 def work_name(action: Action, route: Route) -> str:

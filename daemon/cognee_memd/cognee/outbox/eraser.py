@@ -6,19 +6,18 @@ The server can delete a whole session or a whole document, never one entry.
 import uuid
 from typing import TYPE_CHECKING
 
-from cognee_memd.cognee.api import records
-from cognee_memd.cognee.api.documents import DOCUMENT_ID, Library, session_of
+from cognee_memd.cognee.api import abilities, records
+from cognee_memd.cognee.api.documents import DOCUMENT_ID, LESSONS_TAG, Library
 from cognee_memd.cognee.api.links import Links
-from cognee_memd.cognee.api.replies import Dataset, Document
-from cognee_memd.cognee.outbox.sender import Sender, Target
+from cognee_memd.cognee.api.replies import Dataset
+from cognee_memd.cognee.outbox.sender import Sender
 from cognee_memd.store import outbox, servers
 from cognee_memd.store.database import Store
 from cognee_memd.store.outbox import Route
+from cognee_memd.store.servers import Deletion
 
 if TYPE_CHECKING:
     from cognee_memd.cognee.api.client import Client
-
-LESSONS_TAG = "session_learnings"
 
 
 class Eraser:
@@ -27,6 +26,7 @@ class Eraser:
         self._links = links
         self._sender = sender
         self._library = library
+        self.remains: dict[str, list[str]] = {}  # by id: what its server had no way to delete
 
     async def rebuild(self, session: int) -> None:
         """Delete all of one of our sessions, and queue the turns that remain."""
@@ -34,12 +34,12 @@ class Eraser:
         async with locks.improving, locks.sending:
             owed = [d for d in await self._store.read(servers.deletions) if d.session == session]
             target = await self._sender.target(session)
-            client = target.client
-            if await made_from(target):
+            client, names = target.client, {target.delivery.remote}
+            if await self._library.made_from(client, target.dataset, names):
                 await require_delete_permission(client, target.dataset)
             # This also waits for an improve that outlived its caller, so list again after it.
-            await client.delete_session(target.delivery.remote)
-            documents = await made_from(target)
+            await self._sender.empty_cache(target)
+            documents = await self._library.made_from(client, target.dataset, names)
             held: set[tuple[str, bool]] = set()
             for document in documents:
                 text = await self._library.text(client, target.dataset, document.id)
@@ -48,8 +48,7 @@ class Eraser:
             for document in documents:
                 await client.delete_document(target.dataset, document.id)
             await client.clear_history()
-            await self._store.write(servers.finish_deletions, owed)
-            self._library.clear()
+            await self._finish(client, owed)
 
     async def rewrite(self, route: Route) -> None:
         """Take turns that this machine did not send out of the documents that hold them."""
@@ -61,6 +60,12 @@ class Eraser:
         client = await link.connect()
         if dataset := await link.dataset(client, route.dataset):
             await self._rewrite(client, dataset, {deletion.id for deletion in owed})
+        await self._finish(client, owed)
+
+    async def _finish(self, client: "Client", owed: list[Deletion]) -> None:
+        lacking = [ability for ability in abilities.SINCE if ability in client.lacks]
+        if remains := [f"{client.url} {abilities.WITHOUT[ability]}" for ability in lacking]:
+            self.remains |= {deletion.id: remains for deletion in owed}
         await self._store.write(servers.finish_deletions, owed)
         self._library.clear()
 
@@ -70,23 +75,19 @@ class Eraser:
         if not holders:
             return
         await require_delete_permission(client, dataset)
-        sessions = {session_of(d) for d, _ in holders if DOCUMENT_ID + d.id not in ids} - {""}
+        turn_holders = [d for d, _ in holders if DOCUMENT_ID + d.id not in ids]
+        sessions = {await self._library.session_of(client, dataset, d) for d in turn_holders} - {""}
         # The holders go last: they are how an interrupted run finds the rest again.
         for session in sessions:
             await client.delete_session(session)  # takes effect for its owner only
-        for document in documents:
-            if LESSONS_TAG in document.tags and session_of(document) in sessions:
+        for document in await self._library.made_from(client, dataset, sessions):
+            if LESSONS_TAG in document.tags:
                 await client.delete_document(dataset, document.id)
         await client.clear_history()
         for document, text in holders:
             if DOCUMENT_ID + document.id not in ids and (kept := records.without(text, ids)):
                 await client.add_document(dataset, kept, document.tags)
             await client.delete_document(dataset, document.id)
-
-
-async def made_from(target: Target) -> list[Document]:
-    documents = await target.client.documents(target.dataset)
-    return [document for document in documents if session_of(document) == target.delivery.remote]
 
 
 async def require_delete_permission(client: "Client", dataset: Dataset) -> None:

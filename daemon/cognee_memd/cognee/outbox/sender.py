@@ -1,8 +1,9 @@
 """Moves one session to its server: entries to the session cache, then the cache to the graph."""
 
 import logging
+import secrets
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import anyio
@@ -87,6 +88,12 @@ class Sender:
                     await target.client.improve(target.dataset, delivery.remote)
             await self._store.write(outbox.note_improved, session, delivery.sent)
 
+    async def empty_cache(self, target: Target) -> None:
+        """Where the server cannot, the old cache is left to expire, and is never built again."""
+        delivery = target.delivery
+        if not await target.client.delete_session(delivery.remote):
+            delivery.remote = await self._store.write(outbox.rename, delivery.session)
+
     async def _fill_cache(self, target: Target) -> None:
         """The cache expires, and an improve of what is left of it would report success."""
         session = target.delivery.session
@@ -104,7 +111,7 @@ class Sender:
         """Without a limit, send all that is queued now."""
         session = target.delivery.session
         if target.delivery.stale:
-            await target.client.delete_session(target.delivery.remote)
+            await self.empty_cache(target)
             await self._store.write(outbox.rewind, session)
             self._settled.add(session)
         # One at a time: the entry next in line is then the only one that can be in doubt.
@@ -141,24 +148,29 @@ class Sender:
                 elif await self._landed(target, outgoing):
                     return ""
                 else:
-                    await self._require_working(target, entry["type"])
+                    # The fault can be the entry's or the server's. A harmless entry tells which.
+                    await prove_write(target.client, target.dataset, entry["type"])
         log.warning("an entry of turn %s is set aside: %s", outgoing.turn.id, refusal)
         return refusal
 
     async def _landed(self, target: Target, outgoing: Outgoing) -> bool:
         return (await target.client.session(target.delivery.remote)).holds(marker(outgoing))
 
-    async def _require_working(self, target: Target, entry_type: str) -> None:
-        """A failure can be the entry's or the server's. A harmless entry tells which."""
-        scratch = f"probe-{target.delivery.remote}"
-        entry: dict[str, Any] = {"question": "probe", "answer": "probe", "origin_function": "probe"}
-        await target.client.write(target.dataset, scratch, entry | {"type": entry_type})
-        await target.client.delete_session(scratch)
-
     async def delivery(self, session: int) -> Delivery:
         delivery = await self._store.read(outbox.delivery, session)
         assert delivery, "a delivery is never deleted"
         return delivery
+
+
+async def prove_write(client: "Client", dataset: Dataset, entry_type: str = "trace") -> None:
+    """Write to a scratch session and read it back. A trace costs no model call."""
+    scratch = f"probe-{secrets.token_hex(8)}"
+    entry = {"question": "probe", "answer": "probe", "origin_function": "probe"}
+    await client.write(dataset, scratch, entry | {"type": entry_type})
+    kept = (await client.session(scratch)).size
+    await client.delete_session(scratch)
+    if not kept:
+        raise ServerFailure("server_error", f"{client.url} does not keep what it is sent")
 
 
 def marker(outgoing: Outgoing) -> str:
