@@ -12,14 +12,21 @@ from cognee_memd.hosts.config.plan import MARK, Addition, Plan
 from cognee_memd.hosts.opencode.hooks import HOST
 
 COGNEE_PLUGIN = "cognee-opencode"
+PLUGINS = ("opencode.mjs", "opencode2.mjs")
 # The plugin stays with the package, so an upgrade upgrades it and a deletion breaks nothing.
+# OpenCode 1 calls `server`, and OpenCode 2 `setup`.
 LOADER = """\
 // {mark}
-const plugin = {plugin}
+const one = {one}
+const two = {two}
 const options = {options}
 
-export const CogneeMemd = (input) =>
-  import(plugin).then(({{ CogneeMemd }}) => CogneeMemd(input, options)).catch(() => ({{}}))
+export default {{
+  id: "{name}",
+  server: (input) =>
+    import(one).then(({{ CogneeMemd }}) => CogneeMemd(input, options)).catch(() => ({{}})),
+  setup: (context) => import(two).then(({{ setup }}) => setup(context, options)).catch(() => {{}}),
+}}
 """
 
 
@@ -35,18 +42,17 @@ class OpenCode(AgentConfig):
     def additions(self) -> list[Addition]:
         installation = self.installation
         options = {"python": str(installation.python), "variables": installation.variables}
-        plugin = installation.shim.with_name("opencode.mjs")
-        loader = LOADER.format(
-            mark=MARK, plugin=json.dumps(str(plugin)), options=json.dumps(options)
-        )
+        one, two = (json.dumps(str(installation.shim.with_name(name))) for name in PLUGINS)
+        loader = LOADER.format(mark=MARK, name=NAME, one=one, two=two, options=json.dumps(options))
         path = self.folder / "plugins" / f"{NAME}.js"
         return [edits.OwnFile(path, "plugin and MCP server", loader), *edits.skills(self.folder)]
 
     def problems(self, plan: Plan) -> Iterator[Problem]:
         for config in (self.folder / "opencode.json", self.folder / "opencode.jsonc"):
-            if COGNEE_PLUGIN in json.dumps(plan.json(config, comments=True).get(("plugin",))):
-                fix = f"remove it from `plugin` in {config}"
-                yield self.double_wiring(f"cognee's own plugin ({COGNEE_PLUGIN})", fix)
+            for key in ("plugin", "plugins"):  # OpenCode 2 reads both
+                if COGNEE_PLUGIN in json.dumps(plan.json(config, comments=True).get((key,))):
+                    fix = f"remove it from `{key}` in {config}"
+                    yield self.double_wiring(f"cognee's own plugin ({COGNEE_PLUGIN})", fix)
 
 
 CONFIG = OpenCode

@@ -1,4 +1,4 @@
-"""What our OpenCode plugin (shims/opencode.mjs) sends."""
+"""What our OpenCode plugins (shims/opencode*.mjs) send. Versions 1 and 2 name tools differently."""
 
 import re
 from typing import Any
@@ -30,7 +30,7 @@ KINDS: dict[str, Kind] = {
     "SessionEnd": "end",
 }
 ACTIONS: dict[str, Action] = {
-    "bash": "shell",
+    **dict.fromkeys(("bash", "shell"), "shell"),
     "read": "read",
     **dict.fromkeys(("grep", "glob", "list"), "search"),
     **dict.fromkeys(("edit", "write"), "edit"),
@@ -40,7 +40,10 @@ QUOTED_ARGUMENT = re.compile(r'"((?:[^"]|(?<=\\)")*+)"')
 REFUSALS = ("The user rejected permission", "The user dismissed", "Tool execution aborted")
 FEEDBACK = "with the following feedback: "
 ABORTED = re.compile(r"\nUser aborted the command\n</\w*metadata>\s*\Z")
-REPORT = re.compile(r"(?s)<task_result>(.*)</task_result>")
+REPORTS = {
+    "task": re.compile(r"(?s)<task_result>(.*)</task_result>"),
+    "subagent": re.compile(r'(?s)\A<subagent [^>]*state="completed">(.*)</subagent>'),
+}
 
 
 class Hook(msgspec.Struct):
@@ -71,8 +74,7 @@ def parse(payload: Payload) -> Event | None:
         turn=hook.turn,
         text=quoted[1].replace('\\"', '"') if quoted else hook.text,
         step=step_of(hook) if hook.tool else None,
-        # The system context is built anew for each request, so earlier recall has gone from it.
-        source="fresh" if kind == "prompt" else hook.source,
+        source=hook.source,
     )
     if kind == "said":
         event.text, event.sayings = "", [Saying("agent", "remark", hook.text)]
@@ -91,18 +93,19 @@ def said_in_call(hook: Hook) -> list[Saying]:
             (as_text(question.get("question")), ", ".join(answers))
             for question, answers in zip(asked, hook.answers, strict=False)
         )
-    if hook.tool == "task" and (report := REPORT.search(as_text(hook.output))):
+    if hook.tool in REPORTS and (report := REPORTS[hook.tool].search(as_text(hook.output))):
         return [Saying("subagent", "report", report[1])]
     return []
 
 
 def step_of(hook: Hook) -> Step:
+    action = ACTIONS.get(hook.tool, "other")
     step = Step(
         tool=hook.tool,
-        action=ACTIONS.get(hook.tool, "other"),
+        action=action,
         output=as_text(hook.output),
         ok=hook.ok,
-        files=paths_in(hook.args, "filePath"),
+        files=paths_in(hook.args, "filePath", *["path"] * (action in ("read", "edit"))),
         call_id=hook.call_id,
     )
     if not step.ok:
@@ -111,7 +114,7 @@ def step_of(hook: Hook) -> Step:
             bool(ABORTED.search(step.output)) if hook.ran else step.output.startswith(REFUSALS)
         )
     path = "".join(step.files)
-    if hook.tool == "apply_patch":
+    if hook.tool in ("apply_patch", "patch"):
         return patch_step(step, as_text(hook.args.get("patchText")))
     if step.action == "shell":
         step.input = as_text(hook.args.get("command"))
