@@ -5,6 +5,7 @@
 import { CAPTURE_MS, NAME, RECALL_MS, before, joined, link, mcpServer } from "./opencode-link.mjs"
 
 const GUARDED = ["edit", "write", "patch", "shell"]
+const FAILED = { ok: false, ran: false }
 
 /** @typedef {import("./opencode-link.mjs").Chat & {compaction?: Promise<void>, settle?: () => void}} Chat */
 /** @typedef {{tool: string, call_id: string, args: unknown}} Call */
@@ -81,7 +82,7 @@ export async function setup({ location, session, tool, mcp, event }, options) {
     if (type === "session.tool.failed") {
       // A call that is refused or cut short skips `execute.after`.
       const { call } = running.get(data.id) ?? {}
-      const failure = { output: data.error.message, error: data.error.type, ok: false, ran: false }
+      const failure = { ...FAILED, output: data.error.message, refused: data.error.type === "aborted" }
       if (running.delete(data.id)) void send(chat, "PostToolUse", { ...call, ...failure })
     }
     if (chat.id !== data.sessionID) return
@@ -150,7 +151,8 @@ export async function setup({ location, session, tool, mcp, event }, options) {
     const chat = await chatOf(done.sessionID)
     const call = { tool: done.tool, call_id: done.id, args: done.input }
     if (done.status === "error") {
-      const failure = { output: done.error.message, ok: false, ran: false }
+      const { feedback } = Object(done.error.error) // what the user typed when refusing
+      const failure = { ...FAILED, output: done.error.message, refused: !!feedback, feedback }
       const context = await send(chat, "PostToolUse", { ...call, ...failure })
       Object.assign(done.error, { message: joined(done.error.message, warning, context) })
       return

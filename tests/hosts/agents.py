@@ -172,5 +172,30 @@ class OpenCode(Agent):
         path = str(self.project / name)
         return Call("edit", {"filePath": path, "oldString": old, "newString": new})
 
+    def subagent(self, prompt):
+        return Call("task", {"description": "look", "prompt": prompt, "subagent_type": "general"})
+
+
+class OpenCode2(OpenCode):
+    """The same command and config folder as OpenCode 1, so `setup` knows them as one host."""
+
+    program = "opencode2"
+    chat_arguments = ("--standalone",)  # its shared server would outlive the test
+
+    def prompt_arguments(self, prompt, resume=False):
+        return ["run", "--standalone", *["--continue"] * resume, prompt]
+
+    def shell(self, command, **more):
+        return Call("shell", {"command": command}, **more)
+
+    def read(self, name):
+        return Call("read", {"path": str(self.project / name)})
+
+    def edit(self, name, old, new):
+        return Call("edit", {"path": str(self.project / name), "oldString": old, "newString": new})
+
+    def subagent(self, prompt):
+        return Call("subagent", {"description": "look", "prompt": prompt, "agent": "general"})
+
 
 AGENTS = (Claude, Codex, OpenCode)

@@ -14,6 +14,7 @@ PACKAGES = {
     "claude": ["@anthropic-ai/claude-code@2.1.358"],
     "codex": ["@openai/codex@0.177.3"],
     "opencode": ["opencode-ai@1.19.5"],
+    "opencode2": ["@opencode/cli@2.2.5"],
     "tsc": ["typescript@5.9.3", "@opencode-ai/plugin@1.19.3", "@types/node@20.19.0"],
 }
 

@@ -12,12 +12,12 @@ from cognee_memd.base import assets
 from cognee_memd.hosts.config import installation
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 from tests.hosts import scenario
-from tests.hosts.agents import AGENTS, Claude, Codex, OpenCode
+from tests.hosts.agents import AGENTS, Claude, Codex, OpenCode, OpenCode2
 from tests.hosts.model import Hang, Say
 from tests.hosts.programs import program
 
 pytestmark = pytest.mark.hosts
-each_agent = pytest.mark.parametrize("kind", AGENTS, ids=lambda kind: kind.host)
+each_agent = pytest.mark.parametrize("kind", [*AGENTS, OpenCode2], ids=lambda kind: kind.program)
 
 # What is decided in each agent: the subject, its reason, and how it is asked about later.
 DECISIONS = {
@@ -101,7 +101,8 @@ def test_sigkill_gives_one_final_sync_and_keeps_the_unfinished_turn(kind, home, 
 def test_a_compacted_chat_has_its_anchor(kind, home, launch, model):
     agent = launch(kind)
     agent.ask(DECISION, Say("Understood."))
-    model.fallback = lambda request: Say("A summary that leaves the reason out.")
+    # OpenCode 2 takes no summary without one of its headings.
+    model.fallback = lambda request: Say("## Objective\nA summary that leaves the reason out.")
     filling = agent.shell("touch full", tokens=kind.full_context)
     steps = [agent.shell("touch a"), agent.shell("touch b"), filling]
 
@@ -150,5 +151,7 @@ def test_the_agent_gets_the_code_graph_skills_and_mcp_server(kind, home, launch,
     assert "Code graph of checkout.py" in model.heard()
     for skill in ("search", "remember", "sync", "forget", "switch-datasets"):
         assert f"cognee-{skill}" in model.heard()
+    if kind is OpenCode2:  # its `mcp list` would start the shared server
+        return
     # Codex lists its servers without starting them.
     assert re.search("cognee-memd.*(?i:connected|enabled)", agent.run("mcp", "list"))

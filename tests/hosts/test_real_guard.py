@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.harness import DECISION, REASON
-from tests.hosts.agents import AGENTS
+from tests.hosts.agents import AGENTS, OpenCode2
 from tests.hosts.model import Say, is_a_step, text_of
 
 pytestmark = pytest.mark.hosts
@@ -30,7 +30,7 @@ def push_out_of_the_brief(home):
     home.chat().turn("Tidy the changelog", "The changelog is now in order of date.")
 
 
-@pytest.mark.parametrize("kind", AGENTS, ids=lambda kind: kind.host)
+@pytest.mark.parametrize("kind", [*AGENTS, OpenCode2], ids=lambda kind: kind.program)
 def test_a_later_chat_is_told_the_reason_as_it_edits_that_line(kind, home, launch, model):
     agent = launch(kind)
     file = agent.project / "checkout.py"
@@ -58,7 +58,7 @@ def test_a_later_chat_is_told_the_reason_as_it_edits_that_line(kind, home, launc
     assert home.query("SELECT seq FROM steps WHERE input || output LIKE '%cognee-memory%'") == []
 
 
-@pytest.mark.parametrize("kind", AGENTS, ids=lambda kind: kind.host)
+@pytest.mark.parametrize("kind", [*AGENTS, OpenCode2], ids=lambda kind: kind.program)
 def test_it_looks_at_the_file_before_a_command_changes_it(kind, home, launch, model):
     agent, chat = launch(kind), home.chat()
     chat.prompt(DECISION)

@@ -49,11 +49,11 @@ def test_a_session_hears_its_own_turns_only_after_compaction(home):
     assert "8443" in chat.turn(question)
 
 
-def test_opencode_is_told_again_since_it_keeps_nothing(home):
+def test_opencode_is_told_once_since_recall_stays_with_its_prompt(home):
     decide(home)
     prompt = {"hook_event_name": "UserPromptSubmit", "session": "o", "cwd": str(home.project())}
-    for turn in "12":
-        assert REASON in home.hook(prompt | {"text": QUESTION, "turn": turn}, host="opencode")
+    told = [home.hook(prompt | {"text": QUESTION, "turn": turn}, host="opencode") for turn in "12"]
+    assert [REASON in reply for reply in told] == [True, False]
 
 
 def test_a_question_asked_many_times_still_gets_the_original(home):

@@ -59,6 +59,8 @@ class Hook(msgspec.Struct):
     output: Any = None
     ok: bool = True
     ran: bool = True  # False: `output` is OpenCode's own error
+    refused: bool = False  # OpenCode 1 says this, and the next, only in `output`
+    feedback: str = ""
     answers: list[list[str]] = []  # to each question of a dialog
 
 
@@ -79,7 +81,7 @@ def parse(payload: Payload) -> Event | None:
     if kind == "said":
         event.text, event.sayings = "", [Saying("agent", "remark", hook.text)]
     elif event.step and event.step.refused and not hook.ran:
-        feedback = as_text(hook.output).partition(FEEDBACK)[2]
+        feedback = hook.feedback or as_text(hook.output).partition(FEEDBACK)[2]
         event.step.output = ""
         event.refusals = [Refusal(event.step, [Saying("user", "refusal", feedback)])]
         event.kind, event.step = "said", None
@@ -110,7 +112,7 @@ def step_of(hook: Hook) -> Step:
     )
     if not step.ok:
         # A command that ran can print anything, so only the host's closing note counts for it.
-        step.refused = (
+        step.refused = hook.refused or (
             bool(ABORTED.search(step.output)) if hook.ran else step.output.startswith(REFUSALS)
         )
     path = "".join(step.files)
