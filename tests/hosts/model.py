@@ -120,6 +120,7 @@ def is_a_step(request):
     """Not a title or a summary. Claude Code and Codex offer tools with those too."""
     # Not the last message alone: a notice of tools that connected late can follow the instruction.
     asides = ("Respond with TEXT ONLY", '"thread_source":"thread_title"')
+    asides += ("You MUST summarize the conversation above",)  # OpenCode 2
     return bool(request.get("tools")) and not any(aside in text_of(request) for aside in asides)
 
 

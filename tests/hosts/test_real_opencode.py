@@ -83,7 +83,7 @@ def test_opencode_2_calls_the_mcp_server_and_uninstall_leaves_nothing(home, laun
     opencode.ask("Go on.", search, Say("Found."))
     assert REASON in str(model.requests[-1]["messages"][-1])
 
-    connections.plan_uninstall(Installation(home.env)).apply()
+    connections.plan_uninstall(Installation(home.env), ["opencode"]).apply()
     opencode.ask(QUESTION, Say("I cannot tell."))
     assert "cognee" not in str(model.requests[-1])
 
