@@ -95,9 +95,13 @@ class Codex(Agent):
 model = "gpt-5.5"
 model_provider = "scripted"
 model_auto_compact_token_limit = 90000
-sandbox_mode = "danger-full-access"
 check_for_update_on_startup = false
 disable_paste_burst = true
+
+# The sandbox is the default one, with TMPDIR as its only temporary folder. The scratch home is
+# then as read-only as a real one, and Codex leaves nothing in /tmp.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
 
 [notice.model_migrations]
 "gpt-5.5" = "gpt-6-sol"
