@@ -68,6 +68,8 @@ def responses_events(replies):
         if isinstance(reply, Say):
             content = [{"type": "output_text", "text": reply.text}]
             item = {"type": "message", "role": "assistant", "content": content}
+        elif reply.tool == "tool_search":  # how Codex's model finds MCP tools
+            item = {"type": "tool_search_call", "execution": "client", "arguments": reply.arguments}
         elif isinstance(reply.arguments, str):
             item = {"type": "custom_tool_call", "name": reply.tool, "input": reply.arguments}
         else:

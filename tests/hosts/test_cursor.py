@@ -13,7 +13,8 @@ from tests.hosts import scenario
 
 REPLY_FIELDS = {
     "sessionStart": {"additional_context": str, "env": dict},
-    "beforeSubmitPrompt": {"continue": bool, "user_message": str},
+    # Its additional_context is not documented, but reported by users of 3.20.17.
+    "beforeSubmitPrompt": {"continue": bool, "user_message": str, "additional_context": str},
     "postToolUse": {"additional_context": str},
     "postToolUseFailure": {"additional_context": str},
     "preCompact": {"user_message": str},
@@ -54,7 +55,7 @@ class Cursor:
 
     def prompt(self, text):
         self.common["generation_id"] = str(uuid.uuid4())
-        self.fire("beforeSubmitPrompt", prompt=text, attachments=[])
+        return self.fire("beforeSubmitPrompt", prompt=text, attachments=[])
 
     def tool(self, name, arguments, event="postToolUse", **result):
         call = {"tool_name": name, "tool_input": arguments, "tool_use_id": str(uuid.uuid4())}
@@ -95,10 +96,10 @@ def test_a_turn_is_stored_once_and_recalled_in_another_agent(home, cursor):
     assert REASON in home.chat().prompt(QUESTION)
 
 
-def test_recall_comes_once_with_the_first_call_that_is_not_a_file_read(home, cursor):
+def test_recall_comes_with_the_prompt_and_with_the_first_call_that_is_no_file_read(home, cursor):
     home.chat().turn(DECISION)
-    cursor.prompt(QUESTION)
 
+    assert REASON in cursor.prompt(QUESTION)
     assert cursor.read() == ""
     assert REASON in cursor.shell("ls")
     assert cursor.shell("make") == ""
@@ -118,7 +119,7 @@ def test_recall_that_found_no_call_does_not_reach_the_next_turn(home, cursor):
     cursor.prompt(QUESTION)
     cursor.answer("I do not know.")
 
-    cursor.prompt("Run the tests.")
+    assert cursor.prompt("Run the tests.") == ""
     assert cursor.shell("make") == ""
 
 
@@ -128,10 +129,12 @@ def test_an_aborted_turn_keeps_its_prompt(home, cursor):
     assert home.query("SELECT prompt, closed FROM turns") == [(DECISION, 1)]
 
 
-def test_the_anchor_comes_with_the_first_call_after_a_compaction(cursor):
+def test_the_anchor_comes_with_the_first_prompt_and_call_after_a_compaction(cursor):
     cursor.prompt(DECISION)
     cursor.answer("Understood.")
     cursor.fire("preCompact", trigger="auto", context_usage_percent=90)
 
-    cursor.prompt("Carry on.")
+    assert REASON in cursor.prompt("Carry on.")
+    cursor.answer("Shall I build it?")
+    assert cursor.prompt("Yes.") == ""
     assert REASON in cursor.shell("make")

@@ -8,6 +8,7 @@ import psutil
 from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.fingerprint import fingerprint
+from cognee_memd.base.sandbox import Sandboxed
 from cognee_memd.base.state import StateFolder
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
@@ -70,7 +71,7 @@ def runs_other_code() -> bool:
     """
     try:
         status = Client(start=False).call("status", REPLY_SECONDS)
-    except (NotRunning, NoReply):
+    except (NotRunning, NoReply, Sandboxed):
         return False
     except UserError:  # as when its files have gone from under it
         return True

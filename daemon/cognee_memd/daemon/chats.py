@@ -16,6 +16,7 @@ class Chat:
     current_settings: Callable[[], Settings]
     # Context that its host could not take when it was made, by the kind of event it was made for.
     undelivered: dict[str, Context] = field(default_factory=dict)
+    offered: list[Context] = field(default_factory=list)  # sent, but perhaps not read
     learned: dict[str, str] = field(default_factory=dict)  # by a rule's id, news for the user
     stand_in: int = 0  # its number in the ledger until its session is stored
 

@@ -31,6 +31,8 @@ class Host:
     parse: Callable[[Payload], Event | None]  # None for an event that we do not use
     # Whether the reply to this event reaches the model. If not, context waits for one that does.
     carries_context: Callable[[Event], bool]
+    # Whether it may, though that is not promised. Context is then sent, and still waits.
+    may_carry_context: Callable[[Event], bool] = lambda event: False
     # The host's own stdout, given its payload, context for the model and a notice for the user.
     reply: Callable[[Payload, str, str], Payload | None]
     # The files of a project that it gives its model at every start.

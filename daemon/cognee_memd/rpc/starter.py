@@ -6,9 +6,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 from threading import Thread
 from typing import IO
 
+from cognee_memd.base import sandbox
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder, try_lock
 
@@ -22,14 +24,17 @@ INHERITED_SUFFIXES = ("_PROXY", "_CA_BUNDLE")
 
 
 def connect(state: StateFolder) -> socket.socket | None:
-    connection = socket.socket(socket.AF_UNIX)
-    connection.settimeout(CONNECT_SECONDS)
-    try:
-        with state.socket_address() as address:
-            connection.connect(address)
-    except OSError:
-        connection.close()
-        return None
+    with ExitStack() as on_failure:
+        try:
+            connection = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+            connection.settimeout(CONNECT_SECONDS)
+            with state.socket_address() as address:
+                connection.connect(address)
+        except OSError as error:
+            if sandbox.refused_socket(error):  # a daemon may well be running, so start none
+                raise sandbox.Sandboxed from None
+            return None
+        on_failure.pop_all()
     return connection
 
 

@@ -49,6 +49,7 @@ DERIVING_WAITS = {
 NEW_CHECKOUT_SECONDS = {"start": 0.5, "prompt": 0.5}
 SHIM_SECONDS = {"start": 2.6, "prompt": 2.6}  # after which shims/hook.py has given up
 QUICK_SHIM_SECONDS = 0.75
+INLINE_BLOCKS = 2  # what every host takes inline; a third waits for the next event
 
 
 @dataclass
@@ -162,12 +163,18 @@ class Hooks:
         event = arrival.event
         # Context that nobody reads must not count as seen. It waits for the next event.
         patience = SHIM_SECONDS.get(event.kind, QUICK_SHIM_SECONDS)
-        if not arrival.host.carries_context(event) or time.time() - arrival.record.time > patience:
+        if time.time() - arrival.record.time > patience:
             return ""
-        # Two blocks are what every host takes inline; a third waits for the next event.
-        ready = [chat.undelivered.pop(kind) for kind in list(chat.undelivered)[:2]]
-        for context in ready:
-            self.recall.delivered(session, context)
+        ready = []
+        if arrival.host.carries_context(event):
+            ready = [chat.undelivered.pop(kind) for kind in list(chat.undelivered)[:INLINE_BLOCKS]]
+            for context in ready:
+                self.recall.delivered(session, context)
+        elif arrival.host.may_carry_context(event):
+            waiting = list(chat.undelivered.values())
+            offered = [context for context in waiting if context in chat.offered]
+            ready = [context for context in waiting if context not in offered][:INLINE_BLOCKS]
+            chat.offered = offered + ready
         return "\n\n".join(context.text for context in ready)
 
     async def _greeting(self, arrival: Arrival, stored: Stored | None) -> str:

@@ -130,9 +130,10 @@ def carries_context(event: Event) -> bool:
 
 
 def reply(payload: Payload, context: str, notice: str) -> Payload | None:
+    output: Payload = {"additional_context": context} if context else {}
     if payload["hook_event_name"] == "beforeSubmitPrompt":
-        return {"continue": True} | ({"user_message": notice} if notice else {})
-    return {"additional_context": context} if context else None
+        output |= {"continue": True} | ({"user_message": notice} if notice else {})
+    return output or None
 
 
 HOST = Host(
@@ -142,6 +143,8 @@ HOST = Host(
     hurried_events=("preCompact",),  # its reply cannot carry the anchor
     parse=parse,
     carries_context=carries_context,
+    # Version 3.20.17 is reported to take context with a prompt, though no document says so.
+    may_carry_context=lambda event: event.kind == "prompt",
     reply=reply,
     hosts_many_chats=lambda command: True,
     signature_field="cursor_version",
