@@ -5,7 +5,7 @@ import subprocess
 from contextlib import contextmanager
 
 from tests.hosts.model import Call, claude_environment
-from tests.hosts.programs import program
+from tests.hosts.programs import CACHE, program
 from tests.hosts.terminal import Terminal
 
 RUN_SECONDS = 240
@@ -82,6 +82,72 @@ class Claude(Agent):
     def edit(self, name, old, new):
         path = str(self.project / name)
         return Call("Edit", {"file_path": path, "old_string": old, "new_string": new})
+
+
+class Gemini(Agent):
+    host, program = "gemini", "gemini"
+    chat_arguments = ()
+    ready = "Type your message"
+
+    def configure(self):
+        folder = self.home / ".gemini"
+        folder.mkdir(exist_ok=True)
+        settings = {
+            "model": {"name": "scripted"},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "tools": {"useRipgrep": False},
+        }
+        (folder / "settings.json").write_text(json.dumps(settings))
+        (folder / "trustedFolders.json").write_text(json.dumps({str(self.project): "TRUST_FOLDER"}))
+        return {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": "scripted"}
+
+    def prompt_arguments(self, prompt, resume=False):
+        return ["--yolo", *["--resume", "latest"] * resume, "-p", prompt]
+
+    def shell(self, command, **more):
+        return Call("run_shell_command", {"command": command}, **more)
+
+    def read(self, name):
+        return Call("read_file", {"file_path": name})
+
+    def edit(self, name, old, new):
+        change = {"old_string": old, "new_string": new, "instruction": "Change it."}
+        return Call("replace", {"file_path": name, **change})
+
+
+class Copilot(Agent):
+    host, program, full_context = "copilot", "copilot", 99_000
+    chat_arguments = ()
+    ready = "commands"
+
+    def configure(self):
+        folder = self.home / ".copilot"
+        folder.mkdir(exist_ok=True)
+        (folder / "config.json").write_text(json.dumps({"trustedFolders": [str(self.project)]}))
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "scripted",
+            "COPILOT_PROVIDER_MAX_PROMPT_TOKENS": "100000",
+            "COPILOT_MODEL": "scripted",
+            # Or it would unpack 235 MB into each scratch home.
+            "COPILOT_PKG_CACHE_HOME": str(CACHE / "copilot/unpacked"),
+        }
+
+    def prompt_arguments(self, prompt, resume=False):
+        return ["--allow-all-tools", *["--continue"] * resume, "-p", prompt]
+
+    def shell(self, command, **more):
+        return Call("bash", {"command": command, "description": "run"}, **more)
+
+    def read(self, name):
+        return Call("view", {"path": str(self.project / name)})
+
+    def edit(self, name, old, new):
+        return Call("edit", {"path": str(self.project / name), "old_str": old, "new_str": new})
 
 
 class Codex(Agent):

@@ -1,4 +1,4 @@
-"""A scripted language model on loopback that speaks the three agents' APIs.
+"""A scripted language model on loopback that speaks the agents' APIs.
 
     with ScriptedModel() as model:
         model.script = [Call("Bash", {"command": "make test"}), Say("Done.")]
@@ -98,7 +98,21 @@ def chat_events(replies):
     yield {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}
 
 
+def gemini_events(replies):
+    parts = [
+        {"text": reply.text}
+        if isinstance(reply, Say)
+        else {"functionCall": {"name": reply.tool, "args": reply.arguments}}
+        for reply in replies
+    ]
+    tokens = replies[0].tokens
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": 5, "totalTokenCount": tokens + 5}
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    yield {"candidates": [candidate], "usageMetadata": usage}
+
+
 APIS = {
+    "/v1beta/models/scripted:streamGenerateContent": gemini_events,
     "/v1/messages": anthropic_events,
     "/v1/responses": responses_events,
     "/v1/chat/completions": chat_events,

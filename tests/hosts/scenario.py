@@ -15,7 +15,7 @@ from pathlib import Path
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.install import connections
 from tests.harness import DECISION, Home
-from tests.hosts.agents import AGENTS
+from tests.hosts.agents import AGENTS, Gemini
 from tests.hosts.model import Say, ScriptedModel
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -75,5 +75,5 @@ def record(kind):
 
 
 if __name__ == "__main__":
-    for kind in AGENTS:
+    for kind in (*AGENTS, Gemini):
         record(kind)

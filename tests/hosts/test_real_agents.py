@@ -1,4 +1,4 @@
-"""What must hold in each of Claude Code, Codex and OpenCode, and between them."""
+"""What must hold in each agent that can be run, and between them."""
 
 import os
 import re
@@ -12,12 +12,13 @@ from cognee_memd.base import assets
 from cognee_memd.hosts.config import installation
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 from tests.hosts import scenario
-from tests.hosts.agents import AGENTS, Claude, Codex, OpenCode, OpenCode2
+from tests.hosts.agents import AGENTS, Claude, Codex, Gemini, OpenCode, OpenCode2
 from tests.hosts.model import Hang, Say
 from tests.hosts.programs import program
 
 pytestmark = pytest.mark.hosts
-each_agent = pytest.mark.parametrize("kind", [*AGENTS, OpenCode2], ids=lambda kind: kind.program)
+KINDS = [*AGENTS, OpenCode2, Gemini]
+each_agent = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.program)
 
 # What is decided in each agent: the subject, its reason, and how it is asked about later.
 DECISIONS = {
@@ -55,6 +56,25 @@ def test_a_reason_given_in_each_agent_reaches_the_model_in_the_others(home, laun
                 asker.ask(question, Say("I see."))
                 assert reason in model.heard(), f"{teller.host} to {asker.host}"
                 assert sources[teller.host] in model.heard()
+    assert home.query("SELECT id FROM turns WHERE prompt || answer LIKE '%cognee-memory%'") == []
+
+
+@pytest.mark.parametrize("kind", [Gemini], ids=lambda kind: kind.program)
+def test_a_reason_crosses_to_and_from_claude_code(kind, home, launch, model):
+    claude, other = launch(Claude), launch(kind, wired=False)
+    home.cli("setup", "--yes", "--host", kind.host)
+    choice, reason, question = DECISIONS[Codex]
+    claude.ask(DECISION, Say("Understood."))
+    other.ask(f"We chose {choice} because {reason}.", Say("Understood."))
+    sources = dict(home.query("SELECT host, id FROM turns JOIN sessions s ON s.seq = session"))
+
+    other.ask(QUESTION, Say("I see."))
+    assert REASON in model.heard()
+    assert sources[claude.host] in model.heard()
+
+    claude.ask(question, Say("I see."))
+    assert reason in model.heard()
+    assert sources[kind.host] in model.heard()
     assert home.query("SELECT id FROM turns WHERE prompt || answer LIKE '%cognee-memory%'") == []
 
 
@@ -97,7 +117,8 @@ def test_sigkill_gives_one_final_sync_and_keeps_the_unfinished_turn(kind, home, 
     assert final_syncs(home) == 2
 
 
-@each_agent
+# Gemini CLI does not tell a hook whether it has compacted by itself.
+@pytest.mark.parametrize("kind", [k for k in KINDS if k is not Gemini], ids=lambda k: k.program)
 def test_a_compacted_chat_has_its_anchor(kind, home, launch, model):
     agent = launch(kind)
     agent.ask(DECISION, Say("Understood."))

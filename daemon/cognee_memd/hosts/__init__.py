@@ -19,6 +19,7 @@ FOLDERS = (
     "claude_code",
     "codex",
     "cursor",
+    "gemini",
     "opencode",
 )
 

@@ -61,7 +61,7 @@ class Ledger:
         afresh, forms = 0.0, []
         for note in self._waiting:
             if note.session == session and note.injection:
-                forms += injections.forms_in(note.injection, note.seen_keys)
+                forms += injections.forms_in(note.injection.memories, note.seen_keys)
             elif note.session == session:
                 afresh, forms = note.time, []
         return Unwritten(afresh, tuple(forms))

@@ -46,6 +46,7 @@ class Moment(Struct, frozen=True):
     turn: int | None
     project: Project
     settings: Settings  # its dataset is the session's
+    beside: Context | None = None  # what has waited, and goes in the same reply
 
 
 class Recall:
@@ -104,6 +105,9 @@ class Recall:
     async def _reader(self, moment: Moment) -> Reader:
         session = moment.session
         unwritten = self.ledger.unwritten(session.seq)
+        if beside := moment.beside:
+            forms = injections.forms_in(beside.memories, beside.seen_keys)
+            unwritten = replace(unwritten, forms=(*unwritten.forms, *forms))
         return Reader(
             session=session.seq,
             dataset=session.dataset,

@@ -38,9 +38,9 @@ class Unwritten(Struct, frozen=True):
     forms: tuple[tuple[str, Form], ...] = ()  # what it has been handed since
 
 
-def forms_in(injection: Injection, seen_keys: Sequence[str]) -> list[tuple[str, Form]]:
+def forms_in(memories: Sequence[Injected], seen_keys: Sequence[str]) -> list[tuple[str, Form]]:
     others: list[tuple[str, Form]] = [(key, "full") for key in seen_keys]
-    return [(each.id, each.form) for each in injection.memories] + others
+    return [(each.id, each.form) for each in memories] + others
 
 
 def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> None:
@@ -62,7 +62,7 @@ def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> No
     db.executemany(
         "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET form = excluded.form"
         " WHERE form = 'mention' OR excluded.form = 'full'",
-        [(session, key, form) for key, form in forms_in(injection, seen_keys)],
+        [(session, key, form) for key, form in forms_in(memories, seen_keys)],
     )
 
 

@@ -132,7 +132,9 @@ class Hooks:
         settings = replace(arrival.settings, dataset=session.dataset)
         patience = NEW_CHECKOUT_SECONDS.get(event.kind, 0)
         project = await self.projects.identify_for_hook(arrival.record.origin.project, patience)
-        moment = Moment(event, session, stored.turn if stored else None, project, settings)
+        turn = stored.turn if stored else None
+        brief = None if event.kind == "start" else chat.undelivered.get("start")
+        moment = Moment(event, session, turn, project, settings, beside=brief)
         if (wanted or guarded) and event.kind in DERIVING_WAITS:
             await self.deriver.caught_up(*DERIVING_WAITS[event.kind])
         if guarded and arrival.call and (told := await self.recall.warning(moment, arrival.call)):

@@ -4,6 +4,7 @@ const HOSTS = new Map([
   ["claude-code", "Claude Code"],
   ["codex", "Codex"],
   ["cursor", "Cursor"],
+  ["gemini", "Gemini CLI"],
   ["opencode", "OpenCode"],
   ["remember", "Note"],
 ]);
