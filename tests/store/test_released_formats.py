@@ -7,11 +7,14 @@ import shutil
 import time
 from pathlib import Path
 
+import pytest
+
 from cognee_memd.episodes.derivation import VERSION
 from cognee_memd.store import salvage, schema
-from tests.harness import DECISION, QUESTION, REASON, wait_for
+from tests.harness import DECISION, QUESTION, REASON, context_of, wait_for
 
 SAMPLES = Path(__file__).with_name("format-1")
+SAMPLES_2 = Path(__file__).with_name("format-2")
 KINDS = {
     "codex": "chat",
     "import": "chat",
@@ -34,9 +37,9 @@ def assert_holds_the_sample(home):
     assert REASON in home.chat().prompt(QUESTION)
 
 
-def put_database(home, name="memd.db.gz"):
+def put_database(home, name="memd.db.gz", samples=SAMPLES):
     home.state.create()
-    home.state.database.write_bytes(gzip.decompress((SAMPLES / name).read_bytes()))
+    home.state.database.write_bytes(gzip.decompress((samples / name).read_bytes()))
 
 
 def test_a_database(cold_home):
@@ -150,10 +153,35 @@ def test_an_export(cold_home):
     assert_holds_the_sample(cold_home)
 
 
-def test_released_migrations_are_unchanged():
+def assert_holds_the_second_sample(home):
+    """It adds a remark, a pin and a rule."""
+    assert_holds_the_sample(home)
+    first = json.loads(home.cli("export").stdout.splitlines()[1])
+    assert first["pinned"]
+    assert [each["text"] for each in first["sayings"]] == [
+        "The gateway sheds load at the third call."
+    ]
+    wait_for(lambda: "never pip" in context_of(home.chat(cwd="/home/user/shop").start()))
+
+
+def test_a_database_of_format_2(cold_home):
+    put_database(cold_home, samples=SAMPLES_2)
+
+    assert_holds_the_second_sample(cold_home)
+
+
+def test_an_export_of_a_database_of_format_2(home):
+    home.cli("import", SAMPLES_2 / "export.jsonl")
+
+    assert_holds_the_second_sample(home)
+
+
+@pytest.mark.parametrize(("version", "samples"), [(1, SAMPLES), (2, SAMPLES_2)])
+def test_released_migrations_are_unchanged(version, samples):
     """Databases that exist will never run them again. Add a migration instead."""
-    released = b"".join(file.read_bytes() for file in sorted(schema.MIGRATIONS.glob("1-*.sql")))
+    files = sorted(schema.MIGRATIONS.glob(f"{version}-*.sql"))
+    released = b"".join(file.read_bytes() for file in files)
 
     assert (
-        hashlib.sha256(released).hexdigest() == (SAMPLES / "migrations.sha256").read_text().strip()
+        hashlib.sha256(released).hexdigest() == (samples / "migrations.sha256").read_text().strip()
     )
