@@ -11,7 +11,7 @@ import pytest
 
 from cognee_memd.episodes.derivation import VERSION
 from cognee_memd.store import salvage, schema
-from tests.harness import DECISION, QUESTION, REASON, context_of, wait_for
+from tests.harness import DECISION, QUESTION, REASON, wait_for
 
 SAMPLES = Path(__file__).with_name("format-1")
 SAMPLES_2 = Path(__file__).with_name("format-2")
@@ -161,7 +161,7 @@ def assert_holds_the_second_sample(home):
     assert [each["text"] for each in first["sayings"]] == [
         "The gateway sheds load at the third call."
     ]
-    wait_for(lambda: "never pip" in context_of(home.chat(cwd="/home/user/shop").start()))
+    wait_for(lambda: "never pip" in str(home.chat(cwd="/home/user/shop").start()))
 
 
 def test_a_database_of_format_2(cold_home):
