@@ -1,8 +1,11 @@
 """Writes a file in one step, so that nobody ever reads half of it."""
 
+import fcntl
 import os
 import shutil
+import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -14,9 +17,16 @@ def replace(target: Path, content: bytes, durable: bool = True) -> None:
             file.write(content)
             file.flush()
             if durable:
-                os.fsync(descriptor)
+                flush_to_disk(descriptor)
         if target.exists():
             shutil.copymode(target, draft)
         os.replace(draft, target)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def flush_to_disk(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # where fsync leaves the data in the drive's cache
+        with suppress(OSError):  # not every file system can do more
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

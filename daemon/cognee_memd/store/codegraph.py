@@ -46,12 +46,14 @@ def repositories(db: sqlite3.Connection) -> list[Repository]:
 
 
 def add(db: sqlite3.Connection, root: str, launch: dict[str, str]) -> int:
-    rows = db.execute(
+    db.execute(
         """INSERT INTO code_repositories (root, launch) VALUES (?, ?)
-        ON CONFLICT (root) DO UPDATE SET launch = excluded.launch RETURNING seq""",
+        ON CONFLICT (root) DO UPDATE SET launch = excluded.launch""",
         (root, msgspec.json.encode(launch).decode()),
-    ).fetchall()
-    return int(rows[0][0])
+    )
+    return int(
+        db.execute("SELECT seq FROM code_repositories WHERE root = ?", (root,)).fetchone()[0]
+    )
 
 
 def drop_some(db: sqlite3.Connection, repository: int) -> bool:

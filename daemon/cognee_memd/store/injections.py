@@ -60,8 +60,8 @@ def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> No
         ],
     )
     db.executemany(
-        "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET form = excluded.form"
-        " WHERE form = 'mention' OR excluded.form = 'full'",
+        "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT (session, key)"
+        " DO UPDATE SET form = excluded.form WHERE form = 'mention' OR excluded.form = 'full'",
         [(session, key, form) for key, form in forms_in(memories, seen_keys)],
     )
 

@@ -289,8 +289,9 @@ def abandon(db: Connection, server: str) -> Dropped | None:
     if server not in {known for (known,) in db.execute(query)}:
         return None
     dropped = sum(queue.entries for queue in backlog(db) if queue.server == server)
-    query = "DELETE FROM deletions WHERE server = ? RETURNING owed"
+    query = "SELECT owed FROM deletions WHERE server = ?"
     deletions = sum(owed for (owed,) in db.execute(query, (server,)))
+    db.execute("DELETE FROM deletions WHERE server = ?", (server,))
     db.execute(
         "DELETE FROM set_aside WHERE entry IN (SELECT e.seq FROM deliveries AS d"
         " JOIN entries AS e USING (session) WHERE d.server = ?)",
@@ -332,7 +333,8 @@ def consent(db: Connection, route: Route, through: int) -> None:
     db.execute(
         "INSERT INTO deliveries (session, server, dataset, key, consented, owes_improve)"
         f" SELECT s.seq, :server, :dataset, :key, :through, 1 {LOCAL_ONLY} AND e.seq <= :through"
-        " GROUP BY s.seq ON CONFLICT DO UPDATE SET consented = :through, owes_improve = 1",
+        " GROUP BY s.seq ON CONFLICT (session)"
+        " DO UPDATE SET consented = :through, owes_improve = 1",
         {"server": route.server, "dataset": route.dataset, "key": route.key, "through": through},
     )
 

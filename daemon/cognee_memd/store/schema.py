@@ -12,6 +12,7 @@ from cognee_memd.base.errors import UserError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 FORMAT_VERSION = 2
+OLDEST_SQLITE = (3, 34)  # that of RHEL 9
 BUSY_SECONDS = 0.25  # well inside a hook's deadline, so that a locked database means the spool
 WAL_LIMIT_BYTES = 8 << 20
 DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -38,6 +39,13 @@ def result_code(error: Exception) -> int:
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StoreUnavailable(
+            "this Python has SQLite {}, and {}.{} or later is needed".format(
+                sqlite3.sqlite_version, *OLDEST_SQLITE
+            ),
+            "install cognee-memd with another Python; new events wait in the spool",
+        )
     if not path.exists():
         path.touch(0o600)
     db = connect(path)
@@ -45,6 +53,8 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         found = format_of(db, path)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
+        # On macOS a plain fsync leaves data in the drive's cache, and a power cut could corrupt.
+        db.execute("PRAGMA checkpoint_fullfsync = ON")
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA secure_delete = ON")  # what is forgotten leaves the file too
         db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT_BYTES}")
@@ -105,4 +115,5 @@ def drop_backups(database: Path) -> None:
 def back_up(db: sqlite3.Connection, path: Path) -> None:
     path.touch(0o600)
     with closing(sqlite3.connect(path)) as copy:
+        copy.execute("PRAGMA fullfsync = ON")
         db.backup(copy)

@@ -121,7 +121,9 @@ def observer_calls(db: Connection, day: str) -> int:
 def spend_observer_call(db: Connection, day: str, cap: int) -> bool:
     if observer_calls(db, day) >= cap:
         return False
-    query = "INSERT INTO observer_calls VALUES (?, 1) ON CONFLICT DO UPDATE SET calls = calls + 1"
+    query = (
+        "INSERT INTO observer_calls VALUES (?, 1) ON CONFLICT (day) DO UPDATE SET calls = calls + 1"
+    )
     db.execute(query, (day,))
     return True
 

@@ -52,12 +52,13 @@ def queue(
         " last_auto_sync = iif(? = 'auto', ?, last_auto_sync) WHERE seq = ?",
         (trigger, time, session),
     )
-    (seq,) = db.execute(
+    db.execute(
         "INSERT INTO syncs (session, trigger, marker, queued) VALUES (?, ?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET requests = requests + 1 RETURNING seq",
+        " ON CONFLICT (session, marker) DO UPDATE SET requests = requests + 1",
         (session, trigger, marker, time),
-    ).fetchall()[0]
-    return int(seq)
+    )
+    query = "SELECT max(seq) FROM syncs WHERE session = ? AND marker IS ?"
+    return int(db.execute(query, (session, marker)).fetchone()[0])
 
 
 def finish(db: Connection, done: list[Sync], time: float) -> None:

@@ -17,11 +17,12 @@ def with_pairs(
     db: Connection, dataset: str, project: str, pairs: Sequence[str], limit: int
 ) -> list[int]:
     """The turns that wrote these pairs of words, in any file. Those with the rarest come first."""
+    # With LIMIT -1, SQLite looks each pair up once, and not again for each use of `turns`.
     rows = db.execute(
-        """WITH hits AS MATERIALIZED (SELECT (
+        """WITH hits AS (SELECT (
             SELECT json_group_array(turn) FROM (
                 SELECT turn FROM clues WHERE key = pair.value ORDER BY time DESC LIMIT ?2
-            )) AS turns FROM json_each(?1) AS pair
+            )) AS turns FROM json_each(?1) AS pair LIMIT -1
         ) SELECT value FROM hits, json_each(turns) GROUP BY value
         ORDER BY sum(1.0 / json_array_length(turns)) DESC, value DESC LIMIT ?3""",
         (as_json([clue("wrote", dataset, project, pair) for pair in pairs]), TURNS_PER_PAIR, limit),
