@@ -11,6 +11,7 @@ from cognee_memd.hosts.adapter import Host
 WRAPPERS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "tcsh", "env", "timeout", "nice"}
 MAX_WRAPPERS = 6
 SAME_MOMENT_SECONDS = 0.005
+FIRST_PROCESS_CREATED = psutil.Process(1).create_time() if sys.platform == "darwin" else 0.0
 
 Fate = Literal["running", "gone", "replaced"]
 
@@ -56,6 +57,10 @@ def ancestors(pid: int) -> list[int]:
 
 
 def created_at(process: psutil.Process) -> float:
-    # Linux derives the time from the boot time, which moves whenever the clock is set.
-    origin = psutil.boot_time() if sys.platform == "linux" else 0.0
+    """A time that stays the same when the clock is set."""
+    if sys.platform == "darwin":
+        # psutil shifts every process by the clock's change since its import. Pid 1 shows how far.
+        origin = psutil.Process(1).create_time() - FIRST_PROCESS_CREATED
+    else:
+        origin = psutil.boot_time()  # Linux counts from this, and it moves with the clock
     return round(process.create_time() - origin, 3)
