@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --maxprocesses 12
 # Or every test worker would compile all the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-load test-oldest-server test-installed test-all lint bench fit soak constraints
+.PHONY: install demo test test-load test-oldest-server test-installed test-all test-oldest wheels lint bench fit soak constraints
 
 install: .venv build/hook  ## set up the service and the hooks, and check that recall works
 	$(BIN)/cognee-memd setup --yes
@@ -32,6 +32,16 @@ test-installed: .venv build/hook  ## those five in one run, so that one works wh
 
 test-all: test test-load test-installed
 
+OLDEST := .cache/oldest
+test-oldest: .venv build/hook  ## the lowest versions, SQLite 3.34, no onnxruntime; needs micromamba
+	$(BIN)/python -m tests.platforms.oldest $(OLDEST)
+	$(OLDEST)/bin/pytest -m model tests/ranking/test_description.py tests/ranking/test_model.py
+	$(BIN)/uv pip uninstall --quiet --python $(OLDEST)/bin/python onnxruntime
+	$(OLDEST)/bin/pytest --maxprocesses 12 -n $$((2 * $(CORES))) --dist worksteal
+
+wheels: .venv  ## the resolver finds wheels for each supported platform and Python
+	$(BIN)/python -m tests.platforms.wheels
+
 lint: .venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -48,8 +58,11 @@ soak: .venv  ## the crash test and the WAL test, in full
 	$(BIN)/python -m tests.faults.soak
 	$(BIN)/python -m tests.faults.readers
 
+# A pin gets a marker if some platform has no wheel of that version; `make wheels` finds them.
 constraints: .venv
-	{ head -1 constraints.txt; $(BIN)/pip freeze --exclude-editable; } > constraints.new
+	{ head -1 constraints.txt; $(BIN)/pip freeze --exclude-editable; } | sed -E \
+	  -e "/^(cryptography|onnxruntime)==/s/$$/; sys_platform == 'linux'/" \
+	  -e "/^numpy==/s/$$/; python_version < '3.15'/" > constraints.new
 	mv constraints.new constraints.txt
 
 # The native shim. Without a compiler this says so, and hooks use the Python shim.

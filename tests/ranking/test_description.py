@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from cognee_memd.search import model, vectors
-from cognee_memd.search.encoder import Encoder
 
 
 def test_cosines_are_given_on_one_scale(monkeypatch):
@@ -23,6 +22,8 @@ def test_cosines_are_given_on_one_scale(monkeypatch):
 
 @pytest.mark.model
 def test_the_encoder_uses_the_prefixes_and_the_pooling(model_env, monkeypatch):
+    from cognee_memd.search.encoder import Encoder  # the other test runs without onnxruntime
+
     encoder = Encoder(Path(model_env["HF_HOME"], "hub", model.folder().relative_to(model.cache())))
     query, passage = encoder.query("ask: retries"), encoder.passages(["tell: retries"])
 

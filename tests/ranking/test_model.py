@@ -1,5 +1,6 @@
 import math
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -13,6 +14,7 @@ from cognee_memd.store import vectors
 from tests.harness import DECISION, QUESTION, REASON, Home, wait_for
 
 IN_CACHE = "hub" / model.folder().relative_to(model.cache())
+needs_runtime = pytest.mark.skipif(not model.runnable(), reason="onnxruntime is not installed")
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -117,6 +119,7 @@ async def test_keywords_answer_a_prompt_while_the_model_loads(memory, monkeypatc
     assert (await memory.ranker.progress()).loaded
 
 
+@needs_runtime
 def test_a_failed_fetch_is_reported_once_and_keywords_serve(tmp_path, hub):
     with Home(tmp_path, **hub.env) as home:
         home.start()
@@ -130,7 +133,10 @@ def test_a_failed_fetch_is_reported_once_and_keywords_serve(tmp_path, hub):
 
 @pytest.mark.parametrize(
     ("setting", "state"),
-    [({"HF_HUB_OFFLINE": "1"}, "missing"), ({"COGNEE_EMBEDDINGS": "false"}, "off")],
+    [
+        ({"HF_HUB_OFFLINE": "1"}, "missing" if model.runnable() else "unsupported"),
+        ({"COGNEE_EMBEDDINGS": "false"}, "off"),
+    ],
 )
 def test_nothing_is_fetched_against_the_users_wish(tmp_path, hub, setting, state):
     with Home(tmp_path, **hub.env | setting) as home:
@@ -141,6 +147,7 @@ def test_nothing_is_fetched_against_the_users_wish(tmp_path, hub, setting, state
         assert (embeddings(home)["state"], hub.requests, home.problems()) == (state, 0, [])
 
 
+@needs_runtime
 def test_a_damaged_model_is_reported_and_keywords_serve(cold_home):
     for name in (model.WEIGHTS, model.TOKENIZER):
         file = cold_home.path / ".cache/huggingface" / IN_CACHE / name
@@ -152,6 +159,22 @@ def test_a_damaged_model_is_reported_and_keywords_serve(cold_home):
 
     assert REASON in cold_home.json("search", QUESTION)[0]["text"]
     assert embeddings(cold_home)["state"] == "missing"
+
+
+def test_without_onnxruntime_keywords_serve_and_setup_and_status_say_so(tmp_path, hub):
+    hidden = (
+        "import sys; sys.modules['onnxruntime'] = None; from cognee_memd import cli; cli.main()"
+    )
+    with Home(tmp_path, **hub.env) as home:
+        home.spawn(sys.executable, "-c", hidden, "serve")
+        home.wait_until_up()
+        home.chat().turn(DECISION)
+        wait_for(lambda: REASON in home.chat().prompt(QUESTION))
+        setup = [sys.executable, "-c", hidden, "setup", "--yes", "--host", "cursor"]
+
+        assert "Recall is by keywords" in subprocess.check_output(setup, env=home.env, text=True)
+        assert "keywords only (onnxruntime is not installed" in home.cli("status").stdout
+        assert (embeddings(home)["state"], hub.requests, home.problems()) == ("unsupported", 0, [])
 
 
 def test_the_fetch_command_says_why_it_failed(cold_home):

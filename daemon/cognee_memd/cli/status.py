@@ -15,6 +15,7 @@ from cognee_memd.base.state import StateFolder
 from cognee_memd.cli.output import count, json_option, print_json, print_notes, print_problems, say
 from cognee_memd.daemon.status import Status, add_database, folder_status
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
+from cognee_memd.search.model import NO_RUNTIME
 from cognee_memd.settings import Launches
 from cognee_memd.store import schema
 from cognee_memd.store.schema import storage_fix
@@ -144,6 +145,8 @@ def describe_shim(built: str, used: dict[str, str]) -> str:
 
 
 def describe_search(embeddings: dict[str, Any]) -> str:
+    if embeddings["state"] == "unsupported":
+        return f"keywords only ({NO_RUNTIME})"
     if embeddings["state"] != "ready":
         return f"keywords only (the embedding model is {embeddings['state']})"
     waiting = embeddings["waiting"]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-State = Literal["ready", "downloading", "missing", "off"]
+State = Literal["ready", "downloading", "missing", "off", "unsupported"]
 
 BATCH_TURNS = 8  # few, so that a new turn does not wait long behind an import
 FETCH_SECONDS = 900
@@ -37,6 +37,7 @@ PROBLEM = "embedding-model"
 class Embedder:
     def __init__(self, store: Store, problems: Problems, enabled: bool) -> None:
         self._store, self._problems, self._enabled = store, problems, enabled
+        self._runnable = model.runnable()
         self._encoder: Encoder | None = None
         self._wanted = False
         self._work = store.watch("INSERT ON indexed_turns", "UPDATE ON indexed_turns")
@@ -50,6 +51,8 @@ class Embedder:
     def state(self) -> State:
         if not self._enabled:
             return "off"
+        if not self._runnable:
+            return "unsupported"
         if self._encoder or (model.present() and not self._damaged):
             return "ready"
         about_to_fetch = self._wanted and self._may_fetch()
@@ -73,7 +76,7 @@ class Embedder:
         return self._encoder
 
     async def run(self) -> None:
-        while self._enabled:
+        while self._enabled and self._runnable:
             self._work.take()
             batch = await self._store.read(
                 vectors.waiting, model.NAME, BATCH_TURNS if self._encoder else 1, list(self._failed)

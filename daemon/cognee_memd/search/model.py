@@ -6,6 +6,7 @@ runs that as a child, so that huggingface_hub's memory is given back.
 
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, TypeVar, cast
 
@@ -22,6 +23,7 @@ COSINE_SCALE = (0.0, 1.0)
 # Stored with each vector. Change it with whatever changes a passage's vector, and all are remade.
 NAME = f"{REPOSITORY}@{REVISION[:7]}"
 
+NO_RUNTIME = "onnxruntime is not installed, as it has no build for some systems and Pythons"
 FETCH = [sys.executable, "-I", "-m", "cognee_memd.recall.model"]
 
 Cosines = TypeVar("Cosines")  # a number, or an array of them
@@ -31,6 +33,11 @@ def likeness(cosines: Cosines) -> Cosines:
     """Every threshold and weight is on this scale, never on the model's own."""
     unrelated, same = COSINE_SCALE
     return cast(Cosines, (cast(float, cosines) - unrelated) / (same - unrelated))
+
+
+def runnable() -> bool:
+    """False where onnxruntime has no wheel, and so was left out of the installation."""
+    return find_spec("onnxruntime") is not None
 
 
 def offline() -> bool:

@@ -1,5 +1,6 @@
 """Turns text into search terms: stemmed words, identifiers and their parts, CJK pairs."""
 
+import sys
 import threading
 import unicodedata
 import zlib
@@ -7,7 +8,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
-import Stemmer
+
+if sys.version_info < (3, 15):
+    from Stemmer import Stemmer
+else:  # PyStemmer has no wheel yet. This gives the same stems, in pure Python.
+    from snowballstemmer import stemmer as Stemmer
 
 MAX_WORD_CHARS = 64  # longer runs are encoded data
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -35,7 +40,8 @@ STOP_PAIRS = frozenset(
     です ます した して なぜ ので から すか まし""".split()  # noqa: SIM905
 )
 
-stemmer = Stemmer.Stemmer("english", 0)
+stemmer = Stemmer("english")
+stemmer.maxCacheSize = 0
 stemming = threading.Lock()  # a stemmer must not be shared between threads
 
 
