@@ -15,8 +15,9 @@ class Installer:
     def installation(self):
         return Installation(self.home.env)
 
-    def setup(self, *names, trust=True):
-        plan = connections.plan_setup(self.installation, names or HOSTS, HOSTS if trust else ())
+    def setup(self, *names, trust=True, service=None):
+        trusted = HOSTS if trust else ()
+        plan = connections.plan_setup(self.installation, names or HOSTS, trusted, service)
         plan.apply()
         return plan
 

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder
 from cognee_memd.cli import setup
 from cognee_memd.install import connections, service
@@ -112,7 +113,7 @@ def test_in_the_accounts_home_the_service_is_started_once_and_stopped(
         monkeypatch.setattr(module, "find_service", kind)
 
     for _ in range(2):
-        setup.start_service(installer.installation, installer.setup("cursor"))
+        setup.start_service(installer.installation, installer.setup("cursor", service=True))
         installer.home.state.socket.touch()
     during_setup = manager_calls()
     setup.uninstall.callback(hosts=(), yes=True, dry_run=False)
@@ -128,3 +129,81 @@ def test_no_unit_is_installed_for_a_socket_path_that_no_manager_can_bind(install
         for path in installer.setup().changes
         if "cognee" in path.name and path.suffix in (".socket", ".service", ".plist")
     ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "by_default"), [(service.Systemd, True), (service.Launchd, False)]
+)
+def test_launchd_is_used_only_on_request_and_a_choice_is_kept(
+    installer, manager_calls, monkeypatch, kind, by_default
+):
+    monkeypatch.setattr(connections, "find_service", kind)
+    unit = kind(installer.installation).units()[0].path
+
+    def installed_after(chosen):
+        installer.setup("cursor", service=chosen)
+        return unit.exists()
+
+    found = [installed_after(chosen) for chosen in (None, True, None, False, None)]
+    assert found == [by_default, True, True, False, False]
+
+
+def test_a_launchd_agent_of_an_earlier_release_stays(installer, manager_calls, monkeypatch):
+    monkeypatch.setattr(connections, "find_service", service.Launchd)
+    [agent] = service.Launchd(installer.installation).units()
+    installer.write(agent.path, agent.content)
+    installer.setup("cursor")
+    assert agent.path.exists()
+
+
+@pytest.mark.parametrize("refusals", [3, 99])
+def test_bootstrap_is_tried_again_while_the_old_job_ends(
+    installer, manager_calls, monkeypatch, refusals
+):
+    launchctl = installer.home.path / "bin/launchctl"
+    busy = f"""n=0; while read -r _; do n=$((n + 1)); done < "$HOME/calls"
+    [ "$1" != bootstrap ] || [ $n -gt {refusals} ] || {{ echo "Bootstrap failed: 5" >&2; exit 5; }}
+    """
+    launchctl.write_text(launchctl.read_text() + busy)
+    monkeypatch.setattr(service, "BOOTSTRAP_PAUSE_SECONDS", 0)
+    launchd = service.Launchd(installer.installation)
+
+    if refusals < service.BOOTSTRAP_TRIES:
+        launchd.start()
+        assert len(manager_calls()) == refusals + 1
+    else:
+        with pytest.raises(UserError, match="Bootstrap failed: 5"):
+            launchd.start()
+
+
+def test_systemd_gives_up_on_a_broken_installation_until_setup(installer, manager_calls):
+    unit = units(installer)[".service"]
+    [pause], [starts], [window] = (
+        values(unit, key) for key in ("RestartSec", "StartLimitBurst", "StartLimitIntervalSec")
+    )
+    seconds_to_fail = 5
+    assert int(starts) * (int(pause) + seconds_to_fail) < int(window)
+
+    service.Systemd(installer.installation).start()
+    assert [call.split()[1] for call in manager_calls()][-2:] == ["reset-failed", "enable"]
+
+
+@pytest.mark.parametrize("kind", [service.Systemd, service.Launchd])
+def test_the_service_keeps_what_it_needs_and_no_secret(installer, manager_calls, monkeypatch, kind):
+    monkeypatch.setattr(connections, "find_service", kind)
+    needed = {
+        "PATH": "/opt/node@22/bin",
+        "HF_HUB_OFFLINE": "true",
+        "HF_ENDPOINT": "https://mirror.invalid",
+        "CLAUDE_CONFIG_DIR": "/accounts/work",
+        "http_proxy": "http://proxy.invalid:3128",
+    }
+    secret = {"HF_TOKEN": "made-up", "HTTPS_PROXY": "http://me:made-up@proxy.invalid"}
+    installer.home.env |= needed | secret
+
+    plan = installer.setup("cursor", service=True)
+
+    written = kind(installer.installation).units()[-1].path.read_text()
+    assert all(name in written and value in written for name, value in needed.items())
+    assert "made-up" not in written + str(plan.notes)
+    assert "does not get HTTPS_PROXY" in str(plan.notes)

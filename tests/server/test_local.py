@@ -96,6 +96,7 @@ async def test_a_claude_that_fails_is_quoted_and_counts_against_the_cap(tmp_path
     claude.write_text("""#!/bin/sh\necho '{"is_error": true, "result": "Not logged in"}'\n""")
     claude.chmod(0o755)
     chosen = {"COGNEE_OBSERVER_CLAUDE": str(claude), "COGNEE_OBSERVER_DAILY_CALLS": "1"}
+    chosen["EMBEDDING_MODEL"] = "own"  # so that it does not need onnxruntime
     store = Store(tmp_path / "memd.db", Problems())
     observer = Observer(store, tmp_path, lambda: Launches(tmp_path).resolve(chosen), None)
     async with anyio.create_task_group() as tasks:
@@ -106,6 +107,40 @@ async def test_a_claude_that_fails_is_quoted_and_counts_against_the_cap(tmp_path
         tasks.cancel_scope.cancel()
     await store.close()
     assert "Not logged in" in str(replies[0]) and "daily cap of 1" in str(replies[1])
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("setting", "runnable", "said"),
+    [
+        ("", True, "[/accounts/launch]"),
+        ("/accounts/work", True, "[/accounts/work]"),
+        ("default", True, "[unset]"),
+        ("", False, "has no embedding model"),
+    ],
+)
+async def test_which_account_the_observer_spends(tmp_path, monkeypatch, setting, runnable, said):
+    claude = tmp_path / "claude"
+    claude.write_text("""#!/bin/sh\necho '{"result": "['"${CLAUDE_CONFIG_DIR-unset}"']"}'\n""")
+    claude.chmod(0o755)
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", "/accounts/launch")
+    monkeypatch.setattr("cognee_memd.search.model.runnable", lambda: runnable)
+    chosen = {"COGNEE_OBSERVER_CLAUDE": str(claude), "COGNEE_OBSERVER_CONFIG_DIR": setting}
+    store = Store(tmp_path / "memd.db", Problems())
+    observer = Observer(store, tmp_path, lambda: Launches(tmp_path).resolve(chosen), None)
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(store.run)
+        reply = await observer.respond("/v1/chat/completions", b'{"messages": []}')
+        tasks.cancel_scope.cancel()
+    await store.close()
+    assert said in str(reply)
+
+
+def test_a_daemon_that_a_hook_starts_knows_the_account_and_the_mirror(cold_home):
+    kept = {"CLAUDE_CONFIG_DIR": "/accounts/work", "HF_ENDPOINT": "https://mirror.invalid"}
+    cold_home.chat(env=kept).start()
+    cold_home.wait_until_up()
+    assert kept.items() <= psutil.Process(cold_home.status()["pid"]).environ().items()
 
 
 def test_embedded_mode_never_loads_the_http_client():

@@ -41,7 +41,7 @@ def offer(home, url="", *flags, typed="", env=None):
 @pytest.fixture
 def claude_on_path(tmp_path):
     (tmp_path / "claude").touch(0o755)
-    return {"PATH": str(tmp_path)}
+    return {"PATH": str(tmp_path), "EMBEDDING_MODEL": "own"}  # so that no test needs onnxruntime
 
 
 @pytest.mark.parametrize(
@@ -83,10 +83,11 @@ def test_the_observer_is_off_by_default(cold_home, claude_on_path, flags, typed)
 
 def test_agreeing_turns_the_observer_on(home, fake, claude_on_path):
     already_running = {"COGNEE_LOCAL_API_URL": fake.url} | claude_on_path
-    offer(home, typed="y\n", env=already_running)
+    offer(home, typed="y\n", env=already_running | {"CLAUDE_CONFIG_DIR": "/accounts/work"})
     saved = Launches(home.path).default()
     assert (saved.mode, saved.observer) == ("local", True)
     assert saved.values["COGNEE_OBSERVER_CLAUDE"] == f"{claude_on_path['PATH']}/claude"
+    assert saved.values["COGNEE_OBSERVER_CONFIG_DIR"] == "/accounts/work"
 
 
 def test_a_user_of_cognees_plugin_is_told_that_its_graph_is_not_carried_over(home, fake):

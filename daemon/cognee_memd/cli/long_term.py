@@ -14,7 +14,7 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.launch import launch_environment
 from cognee_memd.cli.output import say
 from cognee_memd.cli.server import mention_plugin_graph, offer_upload, show, start_local_server
-from cognee_memd.cognee.local.observer import daily_cap
+from cognee_memd.cognee.local.observer import can_embed, daily_cap
 from cognee_memd.rpc.client import Client
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.settings.files import read_settings
@@ -70,7 +70,7 @@ def ask_key(url: str, asking: bool) -> str:
 
 def offer_observer(settings: Settings, asking: bool) -> None:
     claude = shutil.which("claude")
-    if not claude or "COGNEE_CLAUDE_OBSERVER" in settings.values:
+    if not claude or "COGNEE_CLAUDE_OBSERVER" in settings.values or not can_embed(settings):
         return
     say(
         "\nMemory works as it is. The Claude observer would add a knowledge graph, built by a local"
@@ -80,8 +80,10 @@ def offer_observer(settings: Settings, asking: bool) -> None:
     if not asking:
         say("It stays off. COGNEE_CLAUDE_OBSERVER=true turns it on.")
     elif click.confirm("Turn it on?"):
-        # A daemon that a service manager starts has another PATH.
+        # The daemon may be started with another PATH, or by a launch with another account.
         chosen = {"COGNEE_CLAUDE_OBSERVER": "true", "COGNEE_OBSERVER_CLAUDE": claude}
+        if "COGNEE_OBSERVER_CONFIG_DIR" not in settings.values:
+            chosen["COGNEE_OBSERVER_CONFIG_DIR"] = os.environ.get("CLAUDE_CONFIG_DIR") or "default"
         save_settings(settings.env_file, **chosen)
 
 

@@ -46,10 +46,21 @@ host_option = click.option(
 @host_option
 @click.option("--base-url", metavar="URL", help="Keep long-term memory on this cognee server.")
 @click.option("--trust-codex-hooks", is_flag=True, help="Mark our hooks as trusted in Codex.")
+@click.option(
+    "--service/--no-service",
+    "with_service",
+    default=None,
+    help="Have systemd or launchd start the daemon. By default a hook does on macOS.",
+)
 @yes_option
 @dry_run_option
 def setup(
-    hosts: tuple[str, ...], base_url: str | None, trust_codex_hooks: bool, yes: bool, dry_run: bool
+    hosts: tuple[str, ...],
+    base_url: str | None,
+    trust_codex_hooks: bool,
+    with_service: bool | None,
+    yes: bool,
+    dry_run: bool,
 ) -> None:
     """Connect the agents on this machine, install the service, and check that recall works.
 
@@ -68,7 +79,7 @@ def setup(
         say("No agent was found. Install one and run this again, or name it with --host.")
     agents = [connections.AGENTS[name](installation) for name in names]
     trusted = {"codex"} if trust_codex_hooks else set()
-    shown = connections.plan_setup(installation, names, trusted)
+    shown = connections.plan_setup(installation, names, trusted, with_service)
     show(shown, installation)
     if dry_run:
         for name in names:
@@ -84,7 +95,8 @@ def setup(
             trusted.add(agent.host.name)
 
     # Planned afresh, as an agent may have written its settings while we were asking.
-    plan = connections.plan_setup(installation, names, trusted)
+    plan = connections.plan_setup(installation, names, trusted, with_service)
+    stop_changed_service(installation, plan)
     plan.apply()
     if runs_other_code():
         stop_daemon()
@@ -128,10 +140,7 @@ def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     if not dry_run:
         confirm(plan, yes or not sys.stdin.isatty())  # nothing is lost, so a script may go ahead
         plan = connections.plan_uninstall(installation, hosts)
-        service = None if hosts else find_service(installation)
-        if service and service.is_reachable and touches(plan, service):
-            with suppress(UserError):  # it was not running
-                service.stop()
+        stop_changed_service(installation, plan)
         plan.apply()
         if not hosts:
             stop_daemon()
@@ -257,10 +266,18 @@ def touches(plan: Plan, service: Service) -> bool:
     return any(unit.path in plan.changes for unit in service.units())
 
 
+def stop_changed_service(installation: Installation, plan: Plan) -> None:
+    """Before the plan is applied, since systemd cannot disable a unit whose file has gone."""
+    service = find_service(installation)
+    if service and service.is_reachable and touches(plan, service):
+        with suppress(UserError):  # it was not running
+            service.stop()
+
+
 def start_service(installation: Installation, plan: Plan) -> None:
     service = find_service(installation)
     fallback = "the first hook starts the daemon"
-    if not (service and service.is_reachable and installation.state.socket_path_fits):
+    if not (service and service.is_reachable and service.is_wanted(plan.receipt.service)):
         say(f"No service manager is in use for this home folder: {fallback}.")
         return
     try:
@@ -276,6 +293,9 @@ def start_service(installation: Installation, plan: Plan) -> None:
 
 
 def fetch_model(installation: Installation) -> None:
+    if not model.runnable():
+        say(f"Recall is by keywords only: {model.NO_RUNTIME}.")
+        return
     if model.present() or not installation.settings().embeddings:
         return
     say(f"Fetching the embedding model {model.REPOSITORY} ...")

@@ -29,7 +29,10 @@ def agent_to_wire(installation: Installation, name: str, trusted: bool) -> Agent
 
 
 def plan_setup(
-    installation: Installation, names: Collection[str], trusted: Collection[str] = ()
+    installation: Installation,
+    names: Collection[str],
+    trusted: Collection[str] = (),
+    with_service: bool | None = None,
 ) -> Plan:
     """`trusted` names the agents in which the user lets us mark our hooks as trusted."""
     plan = Plan(installation.state)
@@ -43,10 +46,17 @@ def plan_setup(
             plan.receipt.wired_at[name] = time.time()
         if name in trusted:
             agent.trust(plan)
+    if with_service is not None:
+        plan.receipt.service = with_service
     if service := find_service(installation):
+        wanted = service.is_wanted(plan.receipt.service)
         for unit in service.units():
-            # Neither manager can listen on a path that is too long for a socket address.
-            plan.put(unit, installation.state.socket_path_fits)
+            plan.put(unit, wanted)
+        if wanted and service.withheld:
+            plan.notes.append(
+                f"The service does not get {', '.join(service.withheld)}, which may hold a"
+                " password. With --no-service, a hook starts the daemon and passes that on."
+            )
     plan.link(installation.command_link, installation.program)
     return plan
 
@@ -58,6 +68,7 @@ def plan_uninstall(installation: Installation, names: Collection[str]) -> Plan:
     for name in names or AGENTS:
         AGENTS[name](installation).unwire(plan)
     if not names:
+        plan.receipt.service = None
         plan.link(installation.command_link, None)
         for unit in service.units() if (service := find_service(installation)) else ():
             plan.put(unit, False)

@@ -7,7 +7,9 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +22,18 @@ from cognee_memd.hosts.config.plan import MARK
 MANAGER_SECONDS = 30
 LABEL = "ai.cognee.memd"
 SOCKET, SERVICE = f"{NAME}.socket", f"{NAME}.service"
+BOOTSTRAP_TRIES, BOOTSTRAP_PAUSE_SECONDS = 25, 1.0  # launchd gives a job 20 s to end
+# What the daemon needs of a shell: to find programs, to download, and for the Claude observer.
+PLAIN_VARIABLES = (
+    *("PATH", "XDG_CACHE_HOME", "CLAUDE_CONFIG_DIR", "NO_PROXY", "no_proxy"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET"),
+    *("UV_CACHE_DIR", "UV_OFFLINE"),
+)
+URL_VARIABLES = (
+    *("HF_ENDPOINT", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"),
+)
 
 
 @dataclass(frozen=True)
@@ -55,12 +69,26 @@ class Service(ABC):
 
     @property
     def variables(self) -> dict[str, str]:
-        """A manager reads no shell profile. Proxy settings stay out: they may hold a password."""
-        needed = ("PATH", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "SSL_CERT_FILE")
+        """A manager reads no shell profile, so these are written into the unit."""
+        needed = [name for name in PLAIN_VARIABLES + URL_VARIABLES if name not in self.withheld]
         environ = self.installation.environ
         return {name: environ[name] for name in needed if name in environ} | (
             self.installation.variables
         )
+
+    @property
+    def withheld(self) -> list[str]:
+        """The variables whose URL may hold a password or a token."""
+        environ = self.installation.environ
+        return [name for name in URL_VARIABLES if re.search("[@?]", environ.get(name, ""))]
+
+    def is_wanted(self, chosen: bool | None) -> bool:
+        # Neither manager can listen on a path that is too long for a socket address.
+        fits = self.installation.state.socket_path_fits
+        return fits and (self._is_default() if chosen is None else chosen)
+
+    def _is_default(self) -> bool:
+        return True
 
     def _run(self, *command: str) -> None:
         try:
@@ -89,6 +117,8 @@ class Systemd(Service):
 
     def start(self) -> None:
         self._run("systemctl", "--user", "daemon-reload")
+        with suppress(UserError):  # they have never been loaded
+            self._run("systemctl", "--user", "reset-failed", SOCKET, SERVICE)
         self._run("systemctl", "--user", "enable", "--now", SOCKET)
 
     def stop(self) -> None:
@@ -121,13 +151,26 @@ class Launchd(Service):
         return [OwnFile(self._plist, "launchd agent", content)]
 
     def start(self) -> None:
-        self._run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self._plist))
+        bootstrap = ("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self._plist))
+        self._run(
+            "launchctl", "print", f"gui/{os.getuid()}"
+        )  # over SSH there may be no such domain
+        # `bootout` returns while the job is still ending, and until it has, `bootstrap` fails.
+        for _ in range(BOOTSTRAP_TRIES - 1):
+            with suppress(UserError):
+                return self._run(*bootstrap)
+            time.sleep(BOOTSTRAP_PAUSE_SECONDS)
+        return self._run(*bootstrap)
 
     def stop(self) -> None:
         self._run("launchctl", "bootout", f"gui/{os.getuid()}/{LABEL}")
 
     def _probe(self) -> None:
         self._run("launchctl", "print", f"gui/{os.getuid()}/{LABEL}")
+
+    def _is_default(self) -> bool:
+        """Only if it is installed already: under launchd, macOS asks for each private folder."""
+        return self._plist.exists()
 
 
 def find_service(installation: Installation) -> Service | None:

@@ -18,7 +18,10 @@ START_SECONDS = 20.0
 CONNECT_SECONDS = 1.0
 POLL_SECONDS = 0.02
 # The daemon serves every launch, so it gets this machine's variables and none of this launch's.
-INHERITED_NAMES = {"HOME", "PATH", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "XDG_CACHE_HOME"}
+INHERITED_NAMES = {
+    *("HOME", "PATH", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "XDG_CACHE_HOME"),
+    *("CLAUDE_CONFIG_DIR", "NODE_EXTRA_CA_CERTS"),  # for the Claude observer
+}
 INHERITED_PREFIXES = ("LC_", "HF_", "SSL_CERT_", "UV_", "PIP_")
 INHERITED_SUFFIXES = ("_PROXY", "_CA_BUNDLE")
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 import shutil
 from collections.abc import Callable
 from datetime import date
@@ -65,6 +66,17 @@ def daily_cap(settings: Settings) -> int:
     reader = Reader(settings.values)
     cap = reader.count("COGNEE_OBSERVER_DAILY_CALLS", DEFAULT_DAILY_CALLS)
     return 0 if reader.problems else cap
+
+
+def account_variables(settings: Settings) -> dict[str, str]:
+    """Claude Code's config folder decides which account pays."""
+    inherited = os.environ.get("CLAUDE_CONFIG_DIR") or "default"
+    folder = settings.values.get("COGNEE_OBSERVER_CONFIG_DIR", inherited)
+    return {} if folder == "default" else {"CLAUDE_CONFIG_DIR": os.path.expanduser(folder)}
+
+
+def can_embed(settings: Settings) -> bool:
+    return model.runnable() or any(name.startswith("EMBEDDING_") for name in settings.values)
 
 
 async def calls_today(store: Store) -> int:
@@ -165,21 +177,27 @@ class Observer:
         if not claude:
             fix = "install Claude Code, or set COGNEE_OBSERVER_CLAUDE to its path"
             raise ServerFailure("improve_failed", "the Claude observer cannot find `claude`", fix)
+        if not can_embed(settings):  # the sync would fail after its calls had been paid for
+            cause = f"the Claude observer has no embedding model: {model.NO_RUNTIME}"
+            raise ServerFailure("improve_failed", cause, "name one with the EMBEDDING_* settings")
         today, cap = date.today().isoformat(), daily_cap(settings)
         if not await self._store.write(servers.spend_observer_call, today, cap):
             raise cap_reached(cap)
         chosen = settings.values.get("COGNEE_OBSERVER_MODEL", DEFAULT_MODEL)
-        reply = await run_claude([claude, *BARE_CLAUDE, f"--model={chosen}"], self._folder, prompt)
+        command = [claude, *BARE_CLAUDE, f"--model={chosen}"]
+        reply = await run_claude(command, self._folder, account_variables(settings), prompt)
         if reply.is_error:
             cause = f"the Claude observer's `claude -p` failed: {scrubber(settings)(reply.result)}"
             raise ServerFailure("improve_failed", cause[:300], "check that `claude -p hello` works")
         return reply.result.strip().removeprefix("```json").strip("`\n ")
 
 
-async def run_claude(command: list[str], folder: Path, prompt: bytes) -> Result:
+async def run_claude(
+    command: list[str], folder: Path, variables: dict[str, str], prompt: bytes
+) -> Result:
     said = f"no answer in {CALL_SECONDS} s"
     with anyio.move_on_after(CALL_SECONDS):
-        async with child(command, folder, {}) as claude:
+        async with child(command, folder, variables) as claude:
             assert claude.stdin
             try:
                 await claude.stdin.send(prompt)

@@ -26,6 +26,7 @@ class Receipt(msgspec.Struct):
     empty: dict[str, str] = {}  # how each object, list or file that we filled looked before
     settings: set[str] = set()  # plain values that we set, unlike those the user chose
     left_out: set[str] = set()  # agents that the user chose not to connect
+    service: bool | None = None  # whether the user chose to have the service, if they chose
     wired_at: dict[str, float] = {}  # when setup last changed each agent's hooks
 
     @classmethod
