@@ -25,7 +25,7 @@ def install_packages(folder):
     install = ["pip", "install", "--compile-bytecode", "--python", folder / "bin/python"]
     uv(*install, "--resolution", "lowest-direct", "--editable", CHECKOUT)
     tools = set(PROJECT["optional-dependencies"]["dev"]) - {"import-linter", "mypy", "ruff"}
-    uv(*install, *tools)
+    uv(*install, *tools, "pytest<9.2")  # a later one warns about the oldest anyio's plugin
 
 
 def install_sqlite(folder):
