@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -38,6 +39,16 @@ def oldest_environment():
     ):
         subprocess.run([*uv, "--system-certs", *step], check=True)
     return folder
+
+
+def supply_graph_extension(home):
+    """The oldest server would download it into its home. The pinned one's wheel has a copy."""
+    bundled = "lib/*/site-packages/cognee_db_workers/ladybug_extensions/v*/*/libjson.*"
+    for file in installed_environment().glob(bundled):
+        version, platform = file.parts[-3].removeprefix("v"), file.parts[-2]
+        folder = home / ".lbdb/extension" / version / platform / "json"
+        folder.mkdir(parents=True)
+        shutil.copy(file, folder)
 
 
 def free_port():

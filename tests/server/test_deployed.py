@@ -155,6 +155,17 @@ async def test_an_improve_on_1_5_that_built_nothing_is_a_failure(fake, client, r
 
 
 @pytest.mark.anyio
+@pytest.mark.parametrize(("version", "names"), [("1.5.4", [None, "team"]), ("1.6.6", [None])])
+async def test_only_an_old_server_is_written_to_by_name(fake, client, version, names):
+    health = Reply(200, {"status": "ready", "version": version})
+    replies = {"GET /health": health, "POST remember/entry": Reply(400)}
+    fake.fault = lambda request: replies.get(request.route)
+    with pytest.raises(ServerFailure, match="refused to write"):
+        await client.write(DATASET, "s", {})
+    assert [r.body.get("dataset_name") for r in fake.requests if r.is_write] == names
+
+
+@pytest.mark.anyio
 @pytest.mark.parametrize("count", [PAGE_SIZE, PAGE_SIZE + 1])
 async def test_a_server_without_pages_lists_each_document_once(fake, client, count):
     fake.documents = {str(number): ([], "") for number in range(count)}

@@ -5,7 +5,7 @@ import pytest
 from tests.harness import QUESTION, REASON, wait_for
 from tests.server.launching import found, server_status, turn_id, use
 from tests.server.proxy import CloudProxy
-from tests.server.real import OLDEST, RealServer, oldest_environment
+from tests.server.real import OLDEST, RealServer, oldest_environment, supply_graph_extension
 from tests.server.test_real_team import ASKED, KEPT, LESSON, decide, handed_in_time
 
 pytestmark = pytest.mark.timeout(1800)
@@ -53,12 +53,14 @@ def test_a_round_trip_through_a_proxy_that_redirects_as_cloud_does(real, cold_ho
 
 @pytest.mark.oldest_server
 def test_a_round_trip_on_the_oldest_server(model, cold_home, teammate, tmp_path_factory):
-    with RealServer(tmp_path_factory.mktemp("oldest"), model, oldest_environment()) as oldest:
+    folder = tmp_path_factory.mktemp("oldest")
+    supply_graph_extension(folder)
+    with RealServer(folder, model, oldest_environment()) as oldest:
         owner = oldest.account()
         status = round_trip(owner, owner.settings, cold_home, teammate)
         assert (status["version"], status["lacks"]) == (OLDEST, ["clear_history", "delete_session"])
 
-        # This release answers an improve with success even when its model failed.
+        # A model that fails must fail the sync, and the next sync must make up for it.
         model.broken = True
         try:
             cold_home.chat().turn("Name the cache", "It is called heron.")

@@ -152,11 +152,26 @@ class Client:
 
     async def write(self, dataset: Dataset, session: str, entry: dict[str, Any]) -> None:
         """Not idempotent: after a failure, look at `session` before writing it again."""
-        body = {"session_id": session, "dataset_id": dataset.id, "entry": entry}
         route, action = "POST remember/entry", f"write to dataset {dataset.name}"
-        written = await self._call(route, replies.Written, action, WRITE_SECONDS, json=body)
+
+        async def post(**where: str) -> replies.Written:
+            body = {"session_id": session, "entry": entry, **where}
+            return await self._call(route, replies.Written, action, WRITE_SECONDS, json=body)
+
+        try:
+            written = await post(dataset_id=dataset.id)
+        except ServerFailure as failure:
+            if failure.kind != "refused" or not await self._may_be_1_5():
+                raise
+            # cognee 1.5 describes the id, but refuses it. There a name only labels the session;
+            # on a current server it would turn a shared dataset into a private one.
+            written = await post(dataset_name=dataset.name)
         if not written.entry_id:
             raise self._failure("server_error", action, "its session cache is unavailable")
+
+    async def _may_be_1_5(self) -> bool:
+        await self.learn_abilities()
+        return "delete_session" in self.lacks
 
     async def session(self, session: str) -> replies.CachedSession:
         with ignoring("not_found"):
@@ -194,7 +209,7 @@ class Client:
     async def _require_built(
         self, dataset: Dataset, runs: list[replies.PipelineRun], action: str
     ) -> None:
-        """cognee 1.5 reports only an improve's last step, even if building the graph failed."""
+        """cognee 1.5 reports only an improve's last step, and can pass over an earlier failure."""
         if not runs:
             cause = f"{self.url} is still at an earlier sync of this session"
             raise ServerFailure("busy", cause, "the sync is retried")
