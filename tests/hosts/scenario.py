@@ -12,10 +12,11 @@ import tempfile
 import threading
 from pathlib import Path
 
+from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.install import connections
 from tests.harness import DECISION, Home
-from tests.hosts.agents import AGENTS, Gemini
+from tests.hosts.agents import AGENTS, Copilot, Gemini
 from tests.hosts.model import Say, ScriptedModel
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -36,9 +37,14 @@ def play(agent):
     )
 
 
+def as_heard(answer, host):
+    return answer if HOSTS[host].passes_on_answers else ""
+
+
 def assert_stored(home, host):
     assert home.query("SELECT host, project_name FROM sessions") == [(host, "shop")]
-    assert home.query("SELECT prompt, answer, closed FROM turns") == [(DECISION, ANSWER, 1)]
+    answer = as_heard(ANSWER, host)
+    assert home.query("SELECT prompt, answer, closed FROM turns") == [(DECISION, answer, 1)]
     query = "SELECT action, ok, input, output, files FROM steps WHERE action != 'read' ORDER BY seq"
     failure, edit, success = home.query(query)  # `ls` is passed over
     assert failure[:3] == ("shell", 0, FAILING)
@@ -75,5 +81,5 @@ def record(kind):
 
 
 if __name__ == "__main__":
-    for kind in (*AGENTS, Gemini):
+    for kind in (*AGENTS, Gemini, Copilot):
         record(kind)

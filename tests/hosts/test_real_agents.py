@@ -12,12 +12,12 @@ from cognee_memd.base import assets
 from cognee_memd.hosts.config import installation
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 from tests.hosts import scenario
-from tests.hosts.agents import AGENTS, Claude, Codex, Gemini, OpenCode, OpenCode2
+from tests.hosts.agents import AGENTS, Claude, Codex, Copilot, Gemini, OpenCode, OpenCode2
 from tests.hosts.model import Hang, Say
 from tests.hosts.programs import program
 
 pytestmark = pytest.mark.hosts
-KINDS = [*AGENTS, OpenCode2, Gemini]
+KINDS = [*AGENTS, OpenCode2, Gemini, Copilot]
 each_agent = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.program)
 
 # What is decided in each agent: the subject, its reason, and how it is asked about later.
@@ -59,7 +59,7 @@ def test_a_reason_given_in_each_agent_reaches_the_model_in_the_others(home, laun
     assert home.query("SELECT id FROM turns WHERE prompt || answer LIKE '%cognee-memory%'") == []
 
 
-@pytest.mark.parametrize("kind", [Gemini], ids=lambda kind: kind.program)
+@pytest.mark.parametrize("kind", [Gemini, Copilot], ids=lambda kind: kind.program)
 def test_a_reason_crosses_to_and_from_claude_code(kind, home, launch, model):
     claude, other = launch(Claude), launch(kind, wired=False)
     home.cli("setup", "--yes", "--host", kind.host)
@@ -117,8 +117,8 @@ def test_sigkill_gives_one_final_sync_and_keeps_the_unfinished_turn(kind, home, 
     assert final_syncs(home) == 2
 
 
-# Gemini CLI does not tell a hook whether it has compacted by itself.
-@pytest.mark.parametrize("kind", [k for k in KINDS if k is not Gemini], ids=lambda k: k.program)
+# Gemini CLI and Copilot CLI have no hook that follows a compaction.
+@pytest.mark.parametrize("kind", [*AGENTS, OpenCode2], ids=lambda kind: kind.program)
 def test_a_compacted_chat_has_its_anchor(kind, home, launch, model):
     agent = launch(kind)
     agent.ask(DECISION, Say("Understood."))
@@ -173,6 +173,9 @@ def test_the_agent_gets_the_code_graph_skills_and_mcp_server(kind, home, launch,
     for skill in ("search", "remember", "sync", "forget", "switch-datasets"):
         assert f"cognee-{skill}" in model.heard()
     if kind is OpenCode2:  # its `mcp list` would start the shared server
+        return
+    if kind is Copilot:  # its `mcp list` does not say whether a server starts
+        assert "cognee-memd-search" in str(model.requests[-1]["tools"])
         return
     # Codex lists its servers without starting them.
     assert re.search("cognee-memd.*(?i:connected|enabled)", agent.run("mcp", "list"))

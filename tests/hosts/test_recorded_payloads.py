@@ -18,7 +18,7 @@ def recorded(host, home="/home/user"):
     return [json.loads(line) for line in lines.splitlines()]
 
 
-@pytest.mark.parametrize("host", ["claude-code", "codex", "opencode", "gemini"])
+@pytest.mark.parametrize("host", ["claude-code", "codex", "opencode", "gemini", "copilot"])
 def test_a_recorded_turn_is_stored_alike_from_every_agent(host, home):
     home.project()
     for payload in recorded(host, home.path):

@@ -31,6 +31,7 @@ CONFIGS = {
         '{\n\t"version": 1,\n\t// mine\n\t"hooks": {"stop": [{"command": "a"},]}, /* end */\n}'
     ),
     ".cursor/mcp.json": "",
+    ".copilot/mcp-config.json": '{\n  // mine\n  "mcpServers": {"d": {"command": "d"}}\n}\n',
     ".gemini/settings.json": THEIR_HOOKS.replace('"Stop"', '// mine\n        "AfterAgent"'),
     ".config/opencode/opencode.jsonc": '{\n  // mine\n  "plugin": ["other"]\n}\n',
 }

@@ -23,7 +23,7 @@ def denied(action, input, output="", files=(), cwd=CWD, globs=()):
     "path",
     ".env app/.env.local .ENV prod.env .envrc certs/server.key a.pem ~/.ssh/id_ed25519 "  # noqa: SIM905
     "~/.ssh/work ~/.aws/credentials .claude/.credentials.json ~/.codex/auth.json ~/.npmrc "
-    "~/.gemini/oauth_creds.json ~/.gemini/mcp-oauth-tokens.json "
+    "~/.gemini/oauth_creds.json ~/.gemini/mcp-oauth-tokens.json ~/.copilot/config.json "
     "pgbouncer/userlist.txt /etc/postfix/sasl_passwd db_password.txt "
     "~/.kube/config config/secrets.yml prod.tfvars /proc/1/environ a/../.env".split(),
 )

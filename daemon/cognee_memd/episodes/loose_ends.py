@@ -56,6 +56,7 @@ class Stage(NamedTuple):
     outline: Outline
     todos: list[Todo] | None = None  # the list as it left it, if it touched the list
     delivered: bool = False  # it opened or merged a pull request
+    answer_withheld: bool = False  # its host never passes one on
 
     @property
     def committed(self) -> bool:

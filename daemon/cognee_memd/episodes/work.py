@@ -91,12 +91,13 @@ def work_of(stages: Sequence[Stage], later: Sequence[list[Stage]] = ()) -> Work:
     closed = any(stage.closes for stage in closing)
     steps = (next_step(stage.turn.answer) for stage in reversed(closing[-2:]))
     step = "" if closed else next(filter(None, steps), "")
+    unanswered = not (last.answer or stages[-1].answer_withheld)
     # A chat that is closed in mid-turn has no answer, though it may have said its last word.
-    cut_off = not last.answer and latest == len(stages) - 1 and bool(worked)
+    cut_off = unanswered and latest == len(stages) - 1 and bool(worked)
     cut_off &= not (stages[-1].committed or closed or (done and not todos))
     if sum(not is_small(chat) for chat in later) >= LAPSE_CHATS:
         step, cut_off = "", False
-    is_waiting = not last.answer and began < len(stages) - 1
+    is_waiting = unanswered and began < len(stages) - 1
     return Work(
         id=stages[began].turn.id,
         turn=stages[began].turn.seq,

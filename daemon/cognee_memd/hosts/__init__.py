@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FOLDERS = (
     "claude_code",
     "codex",
+    "copilot",
     "cursor",
     "gemini",
     "opencode",

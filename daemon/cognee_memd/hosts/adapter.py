@@ -37,6 +37,8 @@ class Host:
     reply: Callable[[Payload, str, str], Payload | None]
     # The files of a project that it gives its model at every start.
     instruction_files: tuple[str, ...] = ("AGENTS.md",)
+    # False if its hooks are not given the answer, so a turn without one was not cut off.
+    passes_on_answers: bool = True
     mode_variable: str = ""
     pid_variable: str = ""
     # Whether the process with this command line holds many chats.

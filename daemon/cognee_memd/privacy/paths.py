@@ -29,7 +29,7 @@ _PLACES = r"""(?x)(?:^|/)(?:
   | \.aws(?:/?$|/\*|/credentials|/sso/|/cli/) | \.azure/ | \.config/gcloud/
   | \.docker/config\.json$ | \.kube/config$ | \.config/gh/hosts\.yml$
   | (?:\.codex|opencode|\.composer)/auth\.json$ | \.cognee/api_key\.json$
-  | \.gemini/(?:oauth_creds|mcp-oauth-tokens)\.json$
+  | \.gemini/(?:oauth_creds|mcp-oauth-tokens)\.json$ | \.copilot/config\.json$
   | run/secrets/ | etc/g?shadow$ | etc/ssl/private/ | proc/[^/]+/environ$
 )"""
 # What a wildcard is tried against, since the folder is not listed.

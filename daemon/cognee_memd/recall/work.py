@@ -81,5 +81,6 @@ def stages_of(db: Connection, session: int, server: str, branch: str = "") -> li
             continue
         listed = list(todos.values()) if listing else None
         delivered = any(step.action == "shell" and DELIVERS.search(step.input) for step in steps)
-        stages.append(Stage(turn, outlines[turn.seq], listed, delivered))
+        withheld = turn.host in HOSTS and not HOSTS[turn.host].passes_on_answers
+        stages.append(Stage(turn, outlines[turn.seq], listed, delivered, withheld))
     return stages

@@ -3,6 +3,7 @@
 const HOSTS = new Map([
   ["claude-code", "Claude Code"],
   ["codex", "Codex"],
+  ["copilot", "Copilot CLI"],
   ["cursor", "Cursor"],
   ["gemini", "Gemini CLI"],
   ["opencode", "OpenCode"],
