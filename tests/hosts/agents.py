@@ -251,6 +251,7 @@ class OpenCode2(OpenCode):
 
     program = "opencode2"
     chat_arguments = ("--standalone",)  # its shared server would outlive the test
+    ready = "m scripted"  # it ignores Enter until it has found the model
 
     def prompt_arguments(self, prompt, resume=False):
         return ["run", "--standalone", *["--continue"] * resume, prompt]

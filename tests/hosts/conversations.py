@@ -212,13 +212,13 @@ def with_codex(codex, home):
 
 def with_opencode(opencode, home):
     """OpenCode's terminal takes words with a refusal only when the call is a subagent's."""
-    with opencode.interactive(OPENCODE_PERMISSION='{"edit": "ask"}') as terminal:
+    config = json.dumps({"permission": {"edit": "ask"}})
+    with opencode.interactive(OPENCODE_CONFIG_CONTENT=config) as terminal:
         stage = Stage(opencode, terminal, home)
 
         remark, edit = stage.remark_and_edit()
         stage.subagent.extend([edit, Say(REPORT.text)])
-        task = Call("task", {"description": "look", "prompt": TASK, "subagent_type": "general"})
-        stage.begin(POOL, remark, task, Say(DONE.text))
+        stage.begin(POOL, remark, opencode.subagent(TASK), Say(DONE.text))
         terminal.see("Permission required")
         terminal.press("Escape", "Tell OpenCode what to do differently")
         terminal.enter(REFUSAL.text)

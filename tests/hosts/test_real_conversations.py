@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness import Home, wait_for
 from tests.hosts import conversations
-from tests.hosts.agents import Claude, Codex, OpenCode
+from tests.hosts.agents import Claude, Codex, OpenCode, OpenCode2
 from tests.hosts.conversations import QUESTIONS, Words, answer, prompt
 from tests.hosts.model import Say
 
@@ -41,8 +41,9 @@ def test_codex(home, launch, tmp_path, subtests):
         assert_handed_to_the_next_chat(codex, home, heard)
 
 
-def test_opencode(home, launch, subtests):
-    opencode = launch(OpenCode)
+@pytest.mark.parametrize("kind", [OpenCode, OpenCode2], ids=lambda kind: kind.program)
+def test_opencode(kind, home, launch, subtests):
+    opencode = launch(kind)
 
     said = conversations.with_opencode(opencode, home)
 

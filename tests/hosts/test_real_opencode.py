@@ -88,6 +88,31 @@ def test_opencode_2_calls_the_mcp_server_and_uninstall_leaves_nothing(home, laun
     assert "cognee" not in str(model.requests[-1])
 
 
+def test_a_shared_server_keeps_projects_apart_and_its_death_syncs_each_once(home, launch, model):
+    opencode = launch(OpenCode2)
+    with opencode.start("serve", "--service", "--port", "0") as server:
+        try:
+            wait_for(lambda: list(home.path.glob(".local/state/opencode/service*.json")))
+            for name in ("shop", "blog", "shop"):
+                opencode.project = home.project(name)
+                model.script = [opencode.shell(f"touch {name}"), Say(f"Made {name}.")]
+                opencode.run("run", f"Make {name}.")
+            wait_for(lambda: len(home.query("SELECT 1 FROM turns WHERE closed")) == 3)
+            assert home.status()["syncs"]["final"] == 0
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+
+    wait_for(lambda: home.status()["syncs"]["final"] == 3)
+    stored = """
+        SELECT project_name, prompt, input, answer FROM sessions s
+        JOIN turns t ON t.session = s.seq JOIN steps ON steps.turn = t.seq ORDER BY t.seq"""
+    assert home.query(stored) == [
+        (name, f"Make {name}.", f"touch {name}", f"Made {name}.")
+        for name in ("shop", "blog", "shop")
+    ]
+    assert home.query("SELECT count(*) FROM syncs WHERE trigger = 'final'") == [(3,)]
+
+
 def test_the_loader_of_the_first_release_still_works_and_doctor_asks_for_setup(home, launch, model):
     home.chat().turn(DECISION)
     opencode = launch(OpenCode)

@@ -32,7 +32,7 @@ export default {{
 
 class OpenCode(AgentConfig):
     host, programs = HOST, ("opencode",)
-    known_versions = ("1.19.5",)
+    known_versions = ("1.19.5", "2.2.5")
     runs_hook_line = False
 
     @property
