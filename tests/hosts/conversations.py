@@ -94,7 +94,11 @@ class Stage:
         self.begin(TOKENIZER, self.held_command("first"), last)
         self.wait_until_running("first")
         self.terminal.enter(ASIDE.text)
-        self.terminal.see(queued)
+        if queued:
+            self.terminal.see(queued)
+        else:  # the screen has no word for it
+            stored = "SELECT 1 FROM sayings WHERE text = ?"
+            self.terminal.until(lambda: self.home.query(stored, ASIDE.text))
         self.release("first")
         self.wait_until_running("second")
         self.terminal.see(LAST_WORDS.text)  # a screen that lags still takes the aside for queued
@@ -212,6 +216,7 @@ def with_codex(codex, home):
 
 def with_opencode(opencode, home):
     """OpenCode's terminal takes words with a refusal only when the call is a subagent's."""
+    is_second = opencode.program == "opencode2"
     config = json.dumps({"permission": {"edit": "ask"}})
     with opencode.interactive(OPENCODE_CONFIG_CONTENT=config) as terminal:
         stage = Stage(opencode, terminal, home)
@@ -227,12 +232,15 @@ def with_opencode(opencode, home):
         stage.begin(QUEUE, Call("question", {"questions": [DIALOG]}), Say(DONE.text))
         terminal.see("3. Type your own answer")
         terminal.press("3")
-        terminal.until(lambda: terminal.screen().count("Type your own answer") == 2)
+        if is_second:
+            terminal.see("esc close")
+        else:
+            terminal.until(lambda: terminal.screen().count("Type your own answer") == 2)
         terminal.enter(CHOSEN.text)
         stage.finish()
 
         escapes = ("Escape", "again to interrupt"), ("Escape", "interrupted")
-        stage.type_in_mid_turn_and_stop("QUEUED", *escapes)
+        stage.type_in_mid_turn_and_stop(None if is_second else "QUEUED", *escapes)
         stage.stop_in_mid_sentence(*escapes)
     return [
         [POOL, REMARK, REFUSAL, REPORT, DONE],

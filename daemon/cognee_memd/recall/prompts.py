@@ -198,7 +198,7 @@ def recollect(db: Connection, reader: Reader, chosen: list[Pick]) -> list[Recoll
     found = loading.with_successors(db, [pick.hit.turn for pick in chosen], reader.server)
     ids = {turn.seq: turn.id for episode in found.values() for turn in episode.turns}
     keys = [passage_key(ids.get(pick.hit.turn, ""), pick.passage) for pick in chosen]
-    seen = {} if reader.forgets else injections.seen(db, reader.session, keys, reader.unwritten)
+    seen = injections.seen(db, reader.session, keys, reader.unwritten)
     hits: dict[int, Hit] = {}
     by_episode: dict[int, Recollection] = {}
     for (hit, quote), key in zip(chosen, keys, strict=True):
@@ -254,5 +254,5 @@ def from_server(
             # No turn of ours has the number 0.
             found.append(Recollection(hit, [Hit(0, hit.score, hit.text)], "found by the server"))
     ids = [item.id for item in found]
-    seen = {} if reader.forgets else injections.seen(db, reader.session, ids, reader.unwritten)
+    seen = injections.seen(db, reader.session, ids, reader.unwritten)
     return [item for item in found if seen.get(item.id, "mention") == "mention"][:MAX_SERVER_HITS]

@@ -28,7 +28,6 @@ class Reader(Struct, frozen=True):
     project: str
     server: str
     horizon: float = 0.0  # its own turns before this have left its context
-    forgets: bool = False  # its host drops what was recalled for earlier prompts
     unwritten: injections.Unwritten = NOTHING_UNWRITTEN
 
     def remembers(self, turn: Turn) -> bool:

@@ -115,7 +115,6 @@ class Recall:
             server=moment.settings.server,
             horizon=await self._store.read(injections.horizon, session.seq, unwritten),
             unwritten=unwritten,
-            forgets=moment.event.source == "fresh",
         )
 
     async def _at_prompt(self, moment: Moment) -> Context | None:
@@ -131,8 +130,7 @@ class Recall:
         await changes.mark_files((item.episode for item in recalled), moment.project)
         room = min(room, block.MAX_CHARS - block.size(section.text))
         context = block.pack_passages(recalled, moment.project, request.text, room)
-        # A host that forgets each prompt's context has not seen them the next time.
-        return (section._replace(given=[]) if reader.forgets else section).before(context, "prompt")
+        return section.before(context, "prompt")
 
     async def _related(
         self, moment: Moment, reader: Reader, request: Request
