@@ -102,8 +102,10 @@ export async function setup({ location, session, tool, mcp, event }, options) {
       case "session.compaction.failed":
         return chat.settle?.()
       case "session.execution.succeeded":
+        return stop(chat)
       case "session.execution.failed":
       case "session.execution.interrupted":
+        chat.answer = "" // what was cut short stays a remark
         return stop(chat)
       case "session.deleted":
         chats.delete(chat.id)
