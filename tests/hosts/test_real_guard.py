@@ -1,11 +1,12 @@
-"""The guard in each of Claude Code, Codex and OpenCode."""
+"""The guard in each agent that can be run."""
 
+import html
 import re
 
 import pytest
 
 from tests.harness import DECISION, REASON
-from tests.hosts.agents import AGENTS, OpenCode2
+from tests.hosts.agents import AGENTS, Copilot, Gemini, OpenCode2
 from tests.hosts.model import Say, is_a_step, text_of
 
 pytestmark = pytest.mark.hosts
@@ -14,6 +15,7 @@ RULE = "Always use uv, not pip."
 
 
 def guarded(text):
+    text = html.unescape(text)  # Gemini CLI escapes what a hook adds
     return re.findall(r'<cognee-memory kind="guard">.*?</cognee-memory>', text, re.DOTALL)
 
 
@@ -58,7 +60,7 @@ def test_a_later_chat_is_told_the_reason_as_it_edits_that_line(kind, home, launc
     assert home.query("SELECT seq FROM steps WHERE input || output LIKE '%cognee-memory%'") == []
 
 
-@pytest.mark.parametrize("kind", [*AGENTS, OpenCode2], ids=lambda kind: kind.program)
+@pytest.mark.parametrize("kind", [*AGENTS, OpenCode2, Gemini, Copilot], ids=lambda k: k.program)
 def test_it_looks_at_the_file_before_a_command_changes_it(kind, home, launch, model):
     agent, chat = launch(kind), home.chat()
     chat.prompt(DECISION)
