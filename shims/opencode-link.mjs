@@ -46,7 +46,8 @@ function lineFrom(stream) {
 /** @template T @param {number} deadline @param {Promise<T>} work @returns {Promise<T>} */
 export function before(deadline, work) {
   return new Promise((done, fail) => {
-    const timer = setTimeout(fail, deadline - Date.now())
+    // After OpenCode has been busy, a reply may be waiting unread. It goes first.
+    const timer = setTimeout(() => setImmediate(fail), deadline - Date.now())
     work.then(done, fail).finally(() => clearTimeout(timer))
   })
 }
@@ -144,14 +145,17 @@ export function link(options, cwd, show) {
      * Returns what goes with a prompt: the brief if it is the first, and its recall.
      * @param {Chat} chat @param {string} id @param {string} text
      */
-    async prompt(chat, id, text, deadline = Date.now() + RECALL_MS) {
+    async prompt(chat, id, text) {
+      // Each has its whole time: the daemon counts a reply within that time as seen.
+      const ask = (/** @type {string} */ event, fields = {}) =>
+        send(chat, event, fields, Date.now() + RECALL_MS)
       const starts = !chat.started
       chat.started = true
-      const brief = starts && (await send(chat, "SessionStart", { source: chat.source }, deadline))
+      const brief = starts && (await ask("SessionStart", { source: chat.source }))
       if (!text && chat.turn) return joined(brief)
       chat.turn ??= id // a message typed while the agent works joins its turn
       chat.answer = ""
-      return joined(brief, await send(chat, "UserPromptSubmit", { text }, deadline))
+      return joined(brief, await ask("UserPromptSubmit", { text }))
     },
 
     /** @param {Chat} chat */
