@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.cli.viewer import markdown
 from cognee_memd.cli.viewer.access import Access
 from cognee_memd.rpc.client import DEFAULT_TIMEOUT_SECONDS, Client
 
@@ -150,6 +151,8 @@ class Handler(BaseHTTPRequestHandler):
                 HTTPStatus.UNAUTHORIZED, "open the last link that `cognee-memd ui` printed"
             )
         method = self.path.removeprefix("/rpc/")
+        if method == "markdown":  # parsed here, where it cannot hold up a hook
+            return as_json(markdown.answer(body))
         params = checked(method, body)
         params["dataset"] = params.get("dataset") or self.server.dataset
         timeout = None if method == "forget" else DEFAULT_TIMEOUT_SECONDS

@@ -2,6 +2,7 @@
 
 import { call, redeem } from "./api.js";
 import { fill, h, icon } from "./dom.js";
+import { formatted } from "./markdown.js";
 import { heading, lead } from "./parts.js";
 import { current, go, href, refresh } from "./route.js";
 import { file, files } from "./views/files.js";
@@ -57,7 +58,7 @@ async function draw() {
   drawSections(view);
   byId("query").value = params.query ?? "";
   const [content, scopes] = await Promise.all([
-    contentOf(view, params).catch(failure),
+    contentOf(view, params).then(formatted).catch(failure),
     call("browse.scopes").catch(() => null), // the view reports the fault
   ]);
   if (drawing !== drawings) return false;

@@ -2,6 +2,7 @@
 
 import { h, icon } from "./dom.js";
 import { count, day, hostName, moment } from "./format.js";
+import { preview } from "./markdown.js";
 import { here, href } from "./route.js";
 
 export const UNTITLED = "A turn with tool calls only";
@@ -74,9 +75,10 @@ export function turnTitle(turn) {
   return turn.prompt || turn.answer || UNTITLED;
 }
 
-/** A row that is one link. */
+/** A row that is one link. A title that is a string is read as Markdown. */
 export function card(address, title, ...details) {
-  return h("li.card", h("a.title", { href: address }, h("span.clamp", title)), details);
+  const shown = typeof title === "string" ? preview(title) : title;
+  return h("li.card", h("a.title", { href: address }, h("span.clamp", shown)), details);
 }
 
 export function turnCard(turn) {
@@ -84,7 +86,7 @@ export function turnCard(turn) {
     href("turn", { id: turn.id }),
     turnTitle(turn),
     turn.correction && h("p.clamp.corrected", turn.correction),
-    turn.prompt && turn.answer && h("p.clamp.muted", turn.answer),
+    turn.prompt && turn.answer && h("p.clamp.muted", preview(turn.answer)),
     facts(
       marks(turn),
       moment(turn.time),
