@@ -22,7 +22,7 @@ from cognee_memd.episodes.tracing import MAX_TURNS, continues
 from cognee_memd.text.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 10
+VERSION = 11
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600
@@ -36,6 +36,7 @@ class Source(NamedTuple):
     ended: float
     heard: Mapping[str, list[retellings.Sentence]] = {}  # what its chat was handed, by id
     before: Turn | None = None  # the chat's turn before it, if that one retold a memory
+    changed: Sequence[str] = ()  # every file that it changed; an outline names only the first
 
 
 class Recent(NamedTuple):
@@ -73,7 +74,7 @@ def derive(source: Source, recent: Sequence[Recent]) -> Derived:
         episode=episode_of(source.turn, outline, recent),
         retold=retold,
         disputed=retellings.disputed_by(source.turn, source.before),
-        clues=clues_of(source.turn, outline),
+        clues=clues_of(source.turn, outline) | file_clues(source.turn, source.changed),
         statements=stated_in(source.turn),
     )
 
@@ -105,15 +106,9 @@ def episode_of(turn: Turn, outline: Outline, recent: Sequence[Recent]) -> int:
 
 
 def clues_of(turn: Turn, outline: Outline) -> set[int]:
-    # A file is found by the name that its chat had for it, and by its name in its own project.
-    keys = {clue("file", turn.dataset, turn.project, path) for path in outline.files}
     # An error is worth knowing in any project.
-    keys |= {clue("error", turn.dataset, "", m.signature) for m in outline.moves if m.signature}
-    changed = set()
-    for path in outline.files:
-        project, name = owner_of(path, turn)
-        changed.add(project)
-        keys.add(clue("file", turn.dataset, project, name))
+    keys = {clue("error", turn.dataset, "", m.signature) for m in outline.moves if m.signature}
+    changed = {owner_of(path, turn)[0] for path in outline.files}
     pairs = pairs_written(turn.steps)
     for project in changed or {turn.project}:
         keys |= {clue("wrote", turn.dataset, project, pair) for pair in pairs}
@@ -124,6 +119,12 @@ def clues_of(turn: Turn, outline: Outline) -> set[int]:
         if outline.git and outline.git.discards:
             keys.add(clue("discard", turn.dataset, project))
     return keys
+
+
+def file_clues(turn: Turn, paths: Sequence[str]) -> set[int]:
+    """A file is found by the name that its chat had for it, and by its name in its own project."""
+    names = (name for path in paths for name in ((turn.project, path), owner_of(path, turn)))
+    return {clue("file", turn.dataset, *name) for name in names}
 
 
 def owner_of(path: str, turn: Turn) -> tuple[str, str]:

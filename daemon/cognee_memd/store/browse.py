@@ -1,10 +1,12 @@
 """Pages of what is stored, for a person to read through."""
 
 from sqlite3 import Connection
+from typing import Literal
 
 import msgspec
 from msgspec import Struct, structs
 
+from cognee_memd.episodes.standing import Standing
 from cognee_memd.store import episodes, sessions, syncs, turns
 from cognee_memd.store.episodes import as_json
 from cognee_memd.store.syncs import Sync
@@ -24,6 +26,8 @@ IN_SCOPE = (
 STEPS_OF_CHOSEN = "json_each(?) AS chosen CROSS JOIN steps ON steps.turn = chosen.value"
 CHANGED_FILES = "json_each(files) AS file ON ok AND action IN ('edit', 'shell')"
 NEWEST = (float("inf"), 0)
+
+Absence = Literal["unknown", "unprompted", "forgotten"]
 
 
 def iso(seconds: str) -> str:
@@ -69,6 +73,7 @@ class Preview(Struct):
     replaced: bool
     recalled: int  # memories that were injected while it ran
     work: Work
+    standing: Standing | None = None  # its episode's, which is more than the store can tell
 
 
 class SessionPreview(Struct):
@@ -147,6 +152,16 @@ def session_turns(db: Connection, scope: Scope, name: str) -> list[int]:
     return [seq for (seq,) in rows]
 
 
+def why_no_turns(db: Connection, scope: Scope, name: str) -> Absence:
+    """A turn's key outlives it, and so does the count of a session's entries."""
+    (had_turns,) = db.execute(
+        "SELECT max(entries > 0 OR EXISTS (SELECT 1 FROM turn_keys WHERE session = s.seq))"
+        f" FROM sessions AS s WHERE s.name = :name AND {IN_SCOPE}",
+        scope.bind(name=name),
+    ).fetchone()
+    return "unknown" if had_turns is None else "forgotten" if had_turns else "unprompted"
+
+
 def marked(db: Connection, scope: Scope, offset: int, limit: int) -> list[int]:
     rows = db.execute(
         "SELECT t.seq FROM turns AS t INDEXED BY turns_marked CROSS JOIN sessions AS s"
@@ -188,19 +203,29 @@ def work(db: Connection, seqs: list[int]) -> Work:
     return Work(steps, failed, edited[:MAX_LISTED_FILES], len(edited))
 
 
-def recent_files(db: Connection, scope: Scope, containing: str, limit: int) -> list[ChangedFile]:
+def recent_turns(db: Connection, scope: Scope) -> tuple[list[int], bool]:
+    """The latest turns of the latest sessions, and whether there are older ones."""
+    latest = latest_sessions(db, scope, NEWEST, RECENT_SESSIONS + 1)
     rows = db.execute(
         "SELECT t.seq FROM json_each(?) AS chosen CROSS JOIN turns AS t ON t.session = chosen.value"
         " ORDER BY t.time DESC LIMIT ?",
-        (as_json(latest_sessions(db, scope, NEWEST, RECENT_SESSIONS)), RECENT_TURNS),
+        (as_json(latest[:RECENT_SESSIONS]), RECENT_TURNS + 1),
     )
+    seqs = [seq for (seq,) in rows]
+    return seqs[:RECENT_TURNS], len(latest) > RECENT_SESSIONS or len(seqs) > RECENT_TURNS
+
+
+def files_changed(
+    db: Connection, seqs: list[int], containing: str, offset: int, limit: int
+) -> list[ChangedFile]:
     rows = db.execute(
         f"SELECT file.value, project_name, project, count(DISTINCT t.seq), {iso('max(t.time)')}"
         f" FROM {STEPS_OF_CHOSEN} CROSS JOIN {CHANGED_FILES}"
         " CROSS JOIN turns AS t ON t.seq = steps.turn CROSS JOIN sessions AS s ON s.seq = t.session"
         " WHERE instr(lower(file.value), lower(?))"
-        " GROUP BY project, file.value ORDER BY max(t.time) DESC, file.value LIMIT ?",
-        (as_json([seq for (seq,) in rows]), containing, limit),
+        " GROUP BY project, file.value ORDER BY max(t.time) DESC, file.value, project"
+        " LIMIT ? OFFSET ?",
+        (as_json(seqs), containing, limit, offset),
     )
     return [ChangedFile(*row) for row in rows]
 
@@ -210,6 +235,18 @@ def touching(db: Connection, scope: Scope, path: str, limit: int) -> list[int]:
     ids = [scope.project] if scope.project else [each.id for each in projects(db, scope.dataset)]
     seqs = [seq for id in ids for seq in episodes.touching(db, scope.dataset, id, path, limit)]
     return list(episodes.times_of(db, seqs))[:limit]
+
+
+def changing(db: Connection, scope: Scope, path: str) -> list[int]:
+    """The open turns that have changed a file of this name. They have no clues yet."""
+    rows = db.execute(
+        "SELECT t.seq FROM turns AS t INDEXED BY turns_open CROSS JOIN sessions AS s"
+        f" ON s.seq = t.session WHERE NOT closed AND {IN_SCOPE} AND EXISTS (SELECT 1 FROM steps"
+        f" CROSS JOIN {CHANGED_FILES} WHERE turn = t.seq AND file.value = :path)"
+        " ORDER BY t.time DESC",
+        scope.bind(path=path),
+    )
+    return [seq for (seq,) in rows]
 
 
 def latest_syncs(db: Connection, dataset: str, limit: int) -> list[Sync]:

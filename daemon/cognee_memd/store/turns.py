@@ -69,8 +69,18 @@ def source(db: Connection, seq: int) -> Source | None:
         ended = rows[0]["time"] if rows else turn.time
         before = load(db, retellings.retelling_before(db, turn))
         heard = retellings.heard_by(db, turn, ended)
-        return Source(turn, index.turn_text(db, seq), ended, heard, next(iter(before), None))
+        text, changed = index.turn_text(db, seq), all_changed_files(db, seq)
+        return Source(turn, text, ended, heard, next(iter(before), None), changed)
     return None
+
+
+def all_changed_files(db: Connection, turn: int) -> list[str]:
+    rows = db.execute(
+        "SELECT DISTINCT value FROM steps, json_each(files)"
+        " WHERE turn = ? AND ok AND action IN ('edit', 'shell')",
+        (turn,),
+    )
+    return [path for (path,) in rows]
 
 
 def changed_files(db: Connection, turn: int, limit: int) -> list[str]:

@@ -1,10 +1,15 @@
 """`browse.*`: what each page of the viewer shows. The shapes may change along with it."""
 
+import re
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Generic, TypeVar
 
+import anyio
+import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.cognee.remote import Remote
@@ -14,11 +19,12 @@ from cognee_memd.daemon.methods.curator import Curator
 from cognee_memd.daemon.methods.memories import Found, SearchParams, ShowParams
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
+from cognee_memd.episodes.diffs import FileChanges, changes_by_file
 from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.recall import loading, standings
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import browse, browse_injections, turns
+from cognee_memd.store import browse, browse_injections, episodes, turns
 from cognee_memd.store.browse import ChangedFile, Preview, Project, Scope, SessionPreview, SyncCount
 from cognee_memd.store.browse_injections import Block
 from cognee_memd.store.database import Store
@@ -32,6 +38,8 @@ MAX_LISTED_SYNCS = 6
 SYNC_HISTORY_SECONDS = 15 * 24 * 3600
 SEARCHED_FOR_A_PROJECT = 300  # the ranking covers the dataset, and other projects are then dropped
 LAST_POSITION = 1 << 53
+SERVER_ID = re.compile(r"[0-9a-f]{12}|cognee:\S+")
+AROUND_AN_ID = " \t\n`'\"#[](),."
 
 
 class PageParams(CallerParams, kw_only=True):
@@ -74,6 +82,7 @@ class SessionPage(Page[Preview]):
     total: int
     first: Preview | None
     injections: list[Block]  # those that came with no turn
+    absence: browse.Absence | None = None  # why it has no turns
 
 
 class TurnPage(Struct):
@@ -81,11 +90,21 @@ class TurnPage(Struct):
     turns: dict[str, Preview]  # the episode's, and the one that may have replaced it
     received: list[Block]
     uses: list[Block]
+    files: list[FileChanges]
+
+
+class FilesPage(Page[ChangedFile]):
+    turns_read: int | None  # None if that was all of them
+
+
+class FilePage(Page[EpisodeJson]):
+    under_way: list[EpisodeJson]
 
 
 class Result(Struct):
     found: Found
     turn: Preview | None  # None for a server's memory
+    by_id: bool = False
 
 
 class Syncs(Struct):
@@ -107,6 +126,7 @@ async def scopes(params: CallerParams, callers: Callers, store: Store) -> Scopes
 async def timeline(params: TimelineParams, callers: Callers, store: Store) -> Page[SessionPreview]:
     scope = await scope_of(params, callers, params.project)
     found = await store.read(browse.timeline, scope, position(params.before), PAGE + 1)
+    await add_standings((s.first for s in found if s.turns == 1), params, callers, store)
     last = found[PAGE - 1] if len(found) > PAGE else None
     return Page(found[:PAGE], f"{last.active!r}_{last.seq}" if last else None)
 
@@ -117,6 +137,18 @@ def position(before: str) -> tuple[float, int]:
         return (float(active), int(seq) % LAST_POSITION) if before else browse.NEWEST
     except ValueError:
         raise UserError("the address names no page", "start again from the newest") from None
+
+
+async def add_standings(
+    previews: Iterable[Preview], params: CallerParams, callers: Callers, store: Store
+) -> None:
+    """So that a list says of a turn what its own page, `search` and recall say."""
+    caller, by_id = await callers.identify(params), {each.id: each for each in previews}
+    seqs = await store.read(episodes.with_ids, caller.settings.dataset, list(by_id))
+    judged = await standings.judged(store, seqs, caller.settings.server, caller.project)
+    for episode in loading.distinct(judged):
+        for id in by_id.keys() & {turn.id for turn in episode.turns}:
+            by_id[id].standing = episode.standing
 
 
 async def page_of(seqs: list[int], offset: int, store: Store) -> Page[Preview]:
@@ -131,7 +163,9 @@ async def session(params: SessionParams, callers: Callers, store: Store) -> Sess
     page = await page_of(seqs[params.offset :], params.offset, store)
     first = await store.read(browse_injections.preview, seqs[0] if seqs else None)
     blocks = await store.read(browse_injections.outside_turns, scope, params.session, PAGE)
-    return SessionPage(page.items, page.next, len(seqs), first, blocks)
+    await add_standings(page.items, params, callers, store)
+    absence = None if seqs else await store.read(browse.why_no_turns, scope, params.session)
+    return SessionPage(page.items, page.next, len(seqs), first, blocks, absence)
 
 
 async def session_ids(params: SessionParams, callers: Callers, store: Store) -> list[str]:
@@ -145,11 +179,13 @@ async def turn(params: ShowParams, callers: Callers, curator: Curator, store: St
     chosen = await curator.turn_named(params.id, params)
     episode = await why.episode(params, callers, store)
     ids = [*episode.turns, episode.standing.by]
+    steps = await store.read(turns.steps_of, chosen.seq)
     return TurnPage(
         episode,
         await store.read(browse.previews_by_id, chosen.dataset, ids),
         await store.read(browse_injections.received_by, chosen.seq, PAGE),
         await store.read(browse_injections.quoting, chosen.seq, MAX_USES),
+        await anyio.to_thread.run_sync(changes_by_file, steps),
     )
 
 
@@ -162,13 +198,39 @@ async def search(
     local = await store.read(browse.previews_by_id, scope.dataset, [f.id for f in found])
     results = [Result(each, local.get(each.id)) for each in found]
     wanted = [r for r in results if not r.turn or scope.project in ("", r.turn.project_id)]
+    if named := await result_named(params, callers, store, remote):
+        wanted = [named, *(each for each in wanted if each.found.id != named.found.id)]
     return wanted[: params.limit]
+
+
+async def result_named(
+    params: SearchParams, callers: Callers, store: Store, remote: Remote
+) -> Result | None:
+    """The memory whose id was typed, or the first turn of the session whose id was."""
+    scope, id = await scope_of(params, callers), params.query.strip(AROUND_AN_ID)
+    if SERVER_ID.fullmatch(id.lower()):
+        id = id.lower()
+    seqs = await store.read(episodes.with_ids, scope.dataset, [id])
+    seqs = seqs or await store.read(browse.session_turns, scope, id)
+    local = await store.read(browse_injections.preview, seqs[0] if seqs else None)
+    if not local and await store.read(turns.was_forgotten, id):
+        raise UserError(f"memory {id!r} has been forgotten")
+    if local or SERVER_ID.fullmatch(id):  # any other word is not worth a search of the server
+        asked = msgspec.convert(asdict(params) | {"id": local.id if local else id}, ShowParams)
+        with suppress(UserError):  # it may be the id of something else, such as a commit
+            memory = await memories.show(asked, callers, store, remote)
+            text = memory.answer or memory.prompt
+            found = msgspec.convert(asdict(memory) | {"text": text, "score": 1.0}, Found)
+            return Result(found, local, by_id=True)
+    return None
 
 
 async def marked(params: PageParams, callers: Callers, store: Store) -> Page[Preview]:
     scope = await scope_of(params, callers, params.project)
     seqs = await store.read(browse.marked, scope, params.offset, PAGE + 1)
-    return await page_of(seqs, params.offset, store)
+    page = await page_of(seqs, params.offset, store)
+    await add_standings(page.items, params, callers, store)
+    return page
 
 
 async def injections(params: InjectionsParams, callers: Callers, store: Store) -> Page[Block]:
@@ -177,19 +239,25 @@ async def injections(params: InjectionsParams, callers: Callers, store: Store) -
     return Page(found[:PAGE], found[PAGE - 1].seq if len(found) > PAGE else None)
 
 
-async def files(params: PathParams, callers: Callers, store: Store) -> list[ChangedFile]:
+async def files(params: PathParams, callers: Callers, store: Store) -> FilesPage:
     scope = await scope_of(params, callers, params.project)
-    return await store.read(browse.recent_files, scope, params.path, MAX_FILES)
+    seqs, has_older = await store.read(browse.recent_turns, scope)
+    found = await store.read(browse.files_changed, seqs, params.path, params.offset, MAX_FILES + 1)
+    following = params.offset + MAX_FILES if len(found) > MAX_FILES else None
+    return FilesPage(found[:MAX_FILES], following, len(seqs) if has_older else None)
 
 
-async def file(params: PathParams, callers: Callers, store: Store) -> Page[EpisodeJson]:
+async def file(params: PathParams, callers: Callers, store: Store) -> FilePage:
     """Only stored paths are looked at on the disk, never one of the page's choosing."""
     scope, end = await scope_of(params, callers, params.project), params.offset + PAGE
     seqs = await store.read(browse.touching, scope, params.path, end + 1)
     here = (await callers.identify(params)).project
     found = await standings.judged(store, seqs[params.offset : end], scope.server, here)
     history = [episode.as_json() for episode in loading.distinct(found)]
-    return Page(history, end if len(seqs) > end else None)
+    changing = [] if params.offset else await store.read(browse.changing, scope, params.path)
+    begun = [await store.read(loading.under_way, seq) for seq in changing if seq not in found]
+    under_way = [episode.as_json() for episode in begun if episode]
+    return FilePage(history, end if len(seqs) > end else None, under_way)
 
 
 async def syncs(

@@ -10,18 +10,17 @@ const SIGNS = { "+": "ins", "-": "del" };
 /** A diff is known by its language, or by its hunks if it has no language. */
 export function codeBlock(text, language = "") {
   const isDiff = language ? DIFF_LANGUAGES.includes(language.toLowerCase()) : HUNK.test(text);
-  const block = isDiff ? diff(text.split("\n")) : h("pre", h("code", text));
+  const block = isDiff ? diffBlock(text) : h("pre", h("code", text));
   return language ? h("figure.listing", h("figcaption", language), block) : block;
 }
 
 /** An edit as it is stored: a file's name on a line, then all its old lines and all its new ones. */
 export function editBlock(text) {
-  const lines = text.split("\n");
-  if (!lines.some((line) => line[0] in SIGNS)) return codeBlock(text);
-  return diff(lines, (line) => /^[^-+ ]/.test(line));
+  if (!/^[-+]/m.test(text)) return codeBlock(text);
+  return diffBlock(text, /^[^-+ ]/);
 }
 
-function diff(lines, isHeading = (line) => DIFF_HEADING.test(line)) {
-  const tag = (line) => (isHeading(line) ? "span.place" : (SIGNS[line[0]] ?? "span"));
-  return h("pre.diff", lines.map((line) => h(tag(line), `${line}\n`)));
+export function diffBlock(text, heading = DIFF_HEADING) {
+  const tag = (line) => (heading.test(line) ? "span.place" : (SIGNS[line[0]] ?? "span"));
+  return h("pre.diff", text.split("\n").map((line) => h(tag(line), `${line}\n`)));
 }

@@ -19,6 +19,8 @@ const SHORT_DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "num
 export const date = (time) => new Date(typeof time === "number" ? time * 1000 : time);
 export const clock = (time) => CLOCK.format(date(time));
 export const moment = (time) => MOMENT.format(date(time));
+/** A server's document has no time, which arrives as "" or as the start of 1970. */
+export const knownMoment = (time) => date(time) > 0 && moment(time);
 export const shortDay = (time) => SHORT_DAY.format(date(time));
 export const hostName = (host) => HOSTS.get(host) ?? host;
 export const number = (value) => value.toLocaleString(undefined, { maximumFractionDigits: 1 });

@@ -1,7 +1,8 @@
 // An episode as a story: trigger, failed attempts, fix and reason, then its files.
 
 import { h, icon } from "../dom.js";
-import { badge, fileLink, prose } from "../parts.js";
+import { inline } from "../markdown.js";
+import { badge, fileLink } from "../parts.js";
 
 const SPEAKERS = { user: "In your words", agent: "In the agent's words" };
 const FILE_STATES = { changed: "changed since", gone: "gone" };
@@ -12,10 +13,10 @@ export function story(episode, project) {
   return h(
     "ol.story.panel",
     { "aria-label": "Episode" },
-    trigger && stage("trigger", "plain", "Trigger", h("p", prose(trigger))),
+    trigger && stage("trigger", "plain", "Trigger", h("p", inline(trigger))),
     attempts.length > 0 && stage("failed", "bad", failed, attempts.map(attempt)),
     fixes.length > 0 && stage("fix", "good", "Fix", fixes.map(fix)),
-    !fixes.length && outcome && stage("fix", "plain", "Outcome", h("p", prose(outcome))),
+    !fixes.length && outcome && stage("fix", "plain", "Outcome", h("p", inline(outcome))),
     reasons.length
       ? stage("reason", "accent", "Reason", reasons.map(reason))
       : stage("reason", "plain", "Reason", h("p.muted", "None was stated.")),
@@ -48,7 +49,7 @@ function fix({ changes, passed }) {
 }
 
 function reason({ text, by }) {
-  return h("figure", h("blockquote", prose(text)), h("figcaption.muted", SPEAKERS[by]));
+  return h("figure", h("blockquote", inline(text)), h("figcaption.muted", SPEAKERS[by]));
 }
 
 function file({ path, state }, project) {

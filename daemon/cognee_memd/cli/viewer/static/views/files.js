@@ -3,23 +3,36 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment } from "../format.js";
+import { preview } from "../markdown.js";
 import * as parts from "../parts.js";
 import { go, href } from "../route.js";
 
 const { badge, card, empty, facts, heading, lead, marks, origin, pager } = parts;
 
-export async function files({ project, path = "" }) {
-  const changed = await call("browse.files", { project, path });
+export async function files({ project, path = "", offset }) {
+  const page = { project, path, offset: Number(offset ?? 0) };
+  const { items, next, turns_read: read } = await call("browse.files", page);
+  const whose = read ? `the last ${count(read, "turn")}` : "your agents";
   const exact = h("a.button", { href: href("file", { path }) }, "Look for this exact path");
+  const older = "An older change is found by the file's whole path from the project's root.";
+  function nothing() {
+    if (offset) return emptied();
+    if (path && read) return empty("No recent file matches", older, exact);
+    if (path) return empty("No file matches", "Try a part of its name, or another project.");
+    if (read) return empty("No file was changed lately", older);
+    return empty("No changed files yet", "Files appear here once an agent has edited them.");
+  }
   return [
-    heading("Files", lead("What recent sessions changed. Open a file to see why.")),
+    heading("Files", lead(`What ${whose} changed, latest first. Open a file to see why.`)),
     filter(path),
-    changed.length > 0 && h("ol.cards", changed.map(fileCard)),
-    !changed.length &&
-      (path
-        ? empty("No recent file matches", "An older one is found by its path from the root.", exact)
-        : empty("No changed files yet", "Files appear here once an agent has edited them.")),
+    items.length ? h("ol.cards", items.map(fileCard)) : nothing(),
+    pager("offset", offset, next),
+    read && items.length > 0 && !next && h("p.muted", older, " ", path && exact),
   ];
+}
+
+function emptied() {
+  return empty("This page is empty", "The list ends before it. Go back to the newest.");
 }
 
 function filter(path) {
@@ -32,33 +45,37 @@ function filter(path) {
 }
 
 function fileCard({ path, project, project_id: of, turns, time }) {
-  const details = facts(h("b", project), count(turns, "recent turn"), moment(time));
+  const details = facts(h("b", project), count(turns, "turn"), moment(time));
   return card(href("file", { path, of }), h("code", path), details);
 }
 
 /** `of` is the file's project, which need not be the chosen one. */
 export async function file({ path = "", of, project, offset }) {
   const page = { path, project: of ?? project, offset: Number(offset ?? 0) };
-  const { items, next } = await call("browse.file", page);
+  const { items, next, under_way: begun } = await call("browse.file", page);
+  const cards = [...begun, ...items].map((each) => episodeCard(each, begun.includes(each)));
+  const advice = "Give its path from the project's root, or choose another project or dataset.";
   return [
     parts.trail(["Files", href("files")]),
     heading(h("code", path), lead("The work that changed this file, newest first.")),
-    items.length
-      ? h("ol.cards", items.map(episodeCard))
-      : empty("No turn changed this file", "Give its path from the project's root."),
+    cards.length > 0 && h("ol.cards", cards),
+    !cards.length && (offset ? emptied() : empty("No remembered turn changed this file", advice)),
     pager("offset", offset, next),
   ];
 }
 
-function episodeCard(episode) {
+function episodeCard(episode, isUnderWay) {
   const { id, trigger, outcome, reasons, correction, attempts } = episode;
   const reason = reasons.find(({ text }) => !trigger.includes(text));
   return card(
     href("turn", { id }),
     trigger || outcome || parts.UNTITLED,
     correction && h("p.clamp.corrected", correction),
-    reason ? h("blockquote.clamp", reason.text) : h("p.clamp.muted", outcome),
+    reason
+      ? h("blockquote.clamp", preview(reason.text))
+      : h("p.clamp.muted", preview(outcome)),
     facts(
+      isUnderWay && badge("good", "Under way"),
       marks(episode),
       moment(episode.time),
       origin(episode),

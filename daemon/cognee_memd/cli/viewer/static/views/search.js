@@ -1,48 +1,67 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { count, excerpt, moment } from "../format.js";
-import { badge, card, empty, facts, heading, lead, marks, origin } from "../parts.js";
+import { count, excerpt, knownMoment } from "../format.js";
+import { preview } from "../markdown.js";
+import { badge, card, empty, facts, heading, lead, marks, origin, pager } from "../parts.js";
 import { href } from "../route.js";
 
-const LIMIT = 30;
+const PAGE = 30;
+const MAX_RESULTS = 270;
 const MIN_MARKED_CHARS = 4;
 
-export async function search({ query, project }) {
+export async function search({ query, project, offset }) {
   if (!query) {
-    const advice = "Type a question, an error or a path, such as “why two checkout retries”.";
+    const advice =
+      "Type a question, an error, a path or a memory's id, such as “why two checkout retries”.";
     return [heading("Search"), empty("What are you looking for?", advice)];
   }
-  const results = await call("browse.search", { query, project, limit: LIMIT });
+  const start = Math.min(Math.max(Math.trunc(offset) || 0, 0), MAX_RESULTS - PAGE);
+  const end = start + PAGE;
+  const found = await call("browse.search", { query, project, limit: end + 1 });
+  const results = found.slice(start, end);
+  const hasMore = found.length > end;
   const words = query.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
   const wanted = words.filter((word) => word.length >= MIN_MARKED_CHARS);
+  const shown =
+    start || hasMore
+      ? `Results ${start + 1} to ${start + results.length}`
+      : count(results.length, "result");
   return [
-    heading(
-      `Search: ${excerpt(query, 80)}`,
-      results.length > 0 && lead(`${count(results.length, "result")}, best first.`),
-    ),
+    heading(`Search: ${excerpt(query, 80)}`, results.length > 0 && lead(`${shown}, best first.`)),
     results.length
       ? h("ol.cards", results.map((result) => resultCard(result, wanted)))
-      : empty("Nothing found", "Try other words, a file's name, or another dataset."),
+      : await nothing(project, start),
+    hasMore && end >= MAX_RESULTS && h("p.muted", "More turns match. Add words to narrow them."),
+    pager("offset", start, hasMore && end < MAX_RESULTS && end, ["Best", "More"]),
   ];
 }
 
-function resultCard({ found, turn }, wanted) {
+async function nothing(project, start) {
+  if (start) return empty("This page is empty", "The results end before it.");
+  const { server } = await call("status");
+  if (server && server.state !== "connected") {
+    const health = h("a.button", { href: href("health") }, "Open Health");
+    return empty("Nothing found on this machine", "The server could not be searched.", health);
+  }
+  const elsewhere = project ? "all projects" : "another dataset";
+  return empty("Nothing found", `Try other words, a file's name, or ${elsewhere}.`);
+}
+
+function resultCard({ found, turn, by_id: byId }, wanted) {
+  const marked = (text) => preview(text, Infinity, (clean) => highlight(clean, wanted));
+  // What matched, less the prompt that is already the title.
+  const rest = turn?.prompt && found.text.replace(turn.prompt, "").trim();
   return card(
     href("turn", { id: found.id }),
-    highlight(turn?.prompt || found.text, wanted),
-    turn?.prompt && rest(found.text, turn.prompt, wanted),
+    marked(turn?.prompt || found.text),
+    rest && h("p.clamp.tall.muted", marked(rest)),
     facts(
-      turn ? marks(found) : badge("accent", "From the server"),
-      moment(found.time),
+      byId && badge("accent", "Found by its id"),
+      found.source === "server" ? badge("accent", "From the server") : marks(found),
+      knownMoment(found.time),
       origin(turn ?? found),
     ),
   );
-}
-
-/** What matched, less the prompt that is already the title. */
-function rest(text, prompt, wanted) {
-  const left = text.replace(prompt, "").trim();
-  return left && h("p.clamp.tall.muted", highlight(left, wanted));
 }
 
 function highlight(text, wanted) {

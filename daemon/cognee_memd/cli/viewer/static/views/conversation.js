@@ -1,0 +1,126 @@
+// Who said what in a turn, in order, with the steps between, and what the turn changed.
+
+import { codeBlock, diffBlock, editBlock } from "../code.js";
+import { h, icon } from "../dom.js";
+import { count, excerpt } from "../format.js";
+import { markdown } from "../markdown.js";
+import { badge, fileLink } from "../parts.js";
+import { refresh } from "../route.js";
+
+const UNFOLDED_ENTRIES = 12;
+const UNFOLDED_DIFF_LINES = 60;
+const STANDALONE = { note: "Note", decision: "Decision record", commit: "Commit" };
+const ON_THE_WAY = ["remark", "report"];
+
+let asTyped = false;
+
+/** Markdown can swallow a character of a pasted log, so the text can be had as it was typed. */
+export function formSwitch() {
+  function onclick() {
+    asTyped = !asTyped;
+    refresh();
+  }
+  const label = asTyped ? "Show formatted" : "Show as typed";
+  return h("button.link", { id: "as-typed", type: "button", onclick }, label);
+}
+
+export function words(text) {
+  return asTyped ? h("p.text", text) : markdown(text);
+}
+
+export function conversation(memory) {
+  return h("ol.conversation", stretches(inOrder(memory)).map(stretch));
+}
+
+function inOrder({ kind, prompt, sayings, steps, answer }) {
+  const before = Map.groupBy(sayings, ({ place }) => Math.min(place, steps.length));
+  const label = STANDALONE[kind];
+  return [
+    prompt && { speaker: "user", label: label ?? "User (prompt)", text: prompt },
+    ...steps.flatMap((each, place) => [...(before.get(place) ?? []), each]),
+    ...(before.get(steps.length) ?? []),
+    answer && { speaker: "agent", label: label ?? "Agent (answer)", text: answer },
+  ].filter(Boolean);
+}
+
+/** Steps and the remarks between them are kept together, so that a long run can be folded. */
+function stretches(entries) {
+  const isWork = (each) => isStep(each) || ON_THE_WAY.includes(each.occasion);
+  const found = [];
+  for (const [index, each] of entries.entries()) {
+    if (index > 0 && isWork(each) && isWork(entries[index - 1])) found.at(-1).push(each);
+    else found.push([each]);
+  }
+  return found;
+}
+
+function stretch(entries) {
+  const rows = () => entries.map((each) => (isStep(each) ? step(each) : saying(each)));
+  if (entries.length <= UNFOLDED_ENTRIES) return rows();
+  const steps = entries.filter(isStep);
+  const failed = steps.filter(({ ok, refused }) => !ok && !refused).length;
+  const sizes = [[steps.length, "step"], [entries.length - steps.length, "message"]];
+  const summary = [
+    h("b", sizes.filter(([size]) => size).map((size) => count(...size)).join(" and ")),
+    failed > 0 && badge("bad", `${failed} failed`),
+  ];
+  return h("li.step", folded(summary, () => h("ol.conversation", rows())));
+}
+
+function isStep(entry) {
+  return "tool" in entry;
+}
+
+function saying({ speaker, label, text }) {
+  return h(speaker === "user" ? "li.saying.user" : "li.saying", h("h3.label", label), words(text));
+}
+
+function step({ tool, action, input, output, ok, refused, files }) {
+  const byFiles = ["edit", "read"].includes(action) && files.join(", ");
+  const summary = [
+    !refused && icon(ok ? "fix" : "failed"),
+    h("b", tool, !ok && (refused ? " refused" : " failed")),
+    h("code.clamp.short", excerpt(byFiles || input, 200)),
+  ];
+  const body = () => [
+    input && (action === "edit" ? editBlock(input) : codeBlock(input)),
+    output && codeBlock(output),
+  ];
+  return h(refused ? "li.step" : `li.step.${ok ? "good" : "bad"}`, folded(summary, body));
+}
+
+/** A small change is shown at once. */
+export function changedFiles(files, project) {
+  const size = files.flatMap(({ changes }) => changes.flatMap(({ text }) => text.split("\n")));
+  const open = size.length <= UNFOLDED_DIFF_LINES;
+  return h("ol.changed.panel", files.map((each) => changedFile(each, project, open)));
+}
+
+function changedFile({ path, changes }, project, open) {
+  const byCommand = changes.every(({ form }) => form === "command");
+  const summary = [h("code", path), byCommand ? h("span.muted", "by a command") : tally(changes)];
+  const body = () => [changes.map(change), h("p.muted", "Its history: ", fileLink(path, project))];
+  return h("li.step", folded(summary, body, open));
+}
+
+/** Nothing, unless every line is known. */
+function tally(changes) {
+  if (changes.some(({ form }) => form !== "diff")) return null;
+  const lines = changes.flatMap(({ text }) => text.split("\n"));
+  const signed = (sign) => lines.filter((line) => line[0] === sign).length;
+  return [h("span.verdict.good", `+${signed("+")}`), h("span.verdict.bad", `−${signed("-")}`)];
+}
+
+function change({ form, text }) {
+  if (form === "diff") return diffBlock(text);
+  return form === "call" ? editBlock(text) : codeBlock(`$ ${text}`);
+}
+
+/** The content is built when it is first opened: a turn can hold megabytes of output. */
+function folded(summary, content, open = false) {
+  const details = h("details", { open }, h("summary", summary));
+  const build = () => details.append(h("div.unfolded", content()));
+  if (open) build();
+  else details.addEventListener("toggle", build, { once: true });
+  return details;
+}
