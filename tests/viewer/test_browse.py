@@ -27,7 +27,7 @@ def test_a_project_narrows_every_list(lived_in):
         return lived_in.call(f"browse.{method}", project=projects["reports"], **params)
 
     assert names(call("sessions")) == ["reports"]
-    assert [each["path"] for each in call("files")] == ["src/export.ts"]
+    assert [each["path"] for each in call("files")["items"]] == ["src/export.ts"]
     assert call("file", path="src/cart.py")["items"] == call("injections")["items"] == []
     assert {r["turn"]["project"] for r in call("search", query="checkout export")} == {"reports"}
 
@@ -55,7 +55,7 @@ def test_a_long_session_is_paged_and_stays_within_its_dataset(home):
 def test_a_files_history_is_newest_first(lived_in):
     later, earlier = lived_in.call("browse.file", path="src/cart.py")["items"]
     assert "SQLite" in later["trigger"] and "survive a deploy" in earlier["trigger"]
-    (cart,) = lived_in.call("browse.files", path="CART.py")
+    (cart,) = lived_in.call("browse.files", path="CART.py")["items"]
     assert (cart["path"], cart["turns"]) == ("src/cart.py", 2)
 
 

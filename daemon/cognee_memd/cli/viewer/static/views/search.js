@@ -39,7 +39,7 @@ export async function search({ query, project, offset }) {
 async function nothing(project, start) {
   if (start) return empty("This page is empty", "The results end before it.");
   const { server } = await call("status");
-  if (server && server.state !== "connected") {
+  if (server && !["ok", "embedded"].includes(server.state)) {
     const health = h("a.button", { href: href("health") }, "Open Health");
     return empty("Nothing found on this machine", "The server could not be searched.", health);
   }

@@ -4,12 +4,19 @@ import { call } from "../api.js";
 import { action } from "../curate.js";
 import { askToForget, toast } from "../dialogs.js";
 import { h } from "../dom.js";
-import { clock, count, excerpt, moment } from "../format.js";
+import { clock, count, moment } from "../format.js";
+import { preview } from "../markdown.js";
 import * as parts from "../parts.js";
 import { href } from "../route.js";
 import { received } from "./injections.js";
 
 const { badge, byDay, card, empty, facts, heading, lead, origin, pager, turnTitle } = parts;
+
+const ABSENCES = {
+  unprompted: ["This session has no turns", "It was started, but no prompt has been captured."],
+  forgotten: ["This session has no turns left", "They have been forgotten."],
+  unknown: ["There is no such session here", "It may be in another dataset."],
+};
 
 export async function timeline({ project, before }) {
   const { items, next } = await call("browse.sessions", { project, before });
@@ -31,7 +38,7 @@ function sessionCard({ session, active, live, turns, first, work }) {
     turns === 1 ? href("turn", { id: first.id }) : href("session", { session }),
     turnTitle(first),
     h("time.corner", clock(active)),
-    first.prompt && first.answer && h("p.clamp.muted", first.answer),
+    first.prompt && first.answer && h("p.clamp.muted", preview(first.answer)),
     facts(
       live && badge("good", "Live"),
       turns === 1 && parts.marks(first),
@@ -44,11 +51,7 @@ function sessionCard({ session, active, live, turns, first, work }) {
 
 export async function session({ session: name = "", offset }) {
   const page = await call("browse.session", { session: name, offset: Number(offset ?? 0) });
-  if (!page.first) {
-    const back = h("a.button", { href: href("timeline") }, "Go to the timeline");
-    const advice = "They have been forgotten, or they are in another dataset.";
-    return [heading("Session"), empty("This session has no turns", advice, back)];
-  }
+  if (!page.first) return withoutTurns(page);
   const { first } = page;
   const leave = () => location.replace(href("timeline"));
   const forget = () =>
@@ -59,7 +62,7 @@ export async function session({ session: name = "", offset }) {
   return [
     parts.trail(["Timeline", href("timeline")]),
     heading(
-      excerpt(turnTitle(first), 110),
+      preview(turnTitle(first), 110),
       facts(origin(first), moment(first.time), count(page.total, "turn"), h("code", name)),
       h("div.actions", action("forget", "Forget session", forget)),
     ),
@@ -67,5 +70,15 @@ export async function session({ session: name = "", offset }) {
     pager("offset", offset, page.next, ["First", "Later"]),
     page.injections.length > 0 &&
       parts.section("Injected between turns", h("div.panel", page.injections.map(received))),
+  ];
+}
+
+function withoutTurns({ absence, injections }) {
+  const back = h("a.button", { href: href("timeline") }, "Go to the timeline");
+  return [
+    heading("Session"),
+    empty(...ABSENCES[absence], back),
+    injections.length > 0 &&
+      parts.section("Injected between turns", h("div.panel", injections.map(received))),
   ];
 }
