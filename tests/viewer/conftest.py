@@ -8,6 +8,7 @@ from tests.viewer import scenes
 def lived_in(tmp_path_factory):
     """A home with a week of work in it, for tests that change nothing."""
     with Home(tmp_path_factory.mktemp("lived-in")) as home:
+        home.patient = True  # it is made before any test says so
         home.start()
         scenes.week(home)
         yield home
