@@ -7,6 +7,11 @@ from tests.harness import QUESTION
 TRIGGER = "Checkout keeps timing out under load. Find out why and fix it."
 CAUSE = "a third attempt overloaded the payment gateway"
 CHECK = "pytest tests/test_checkout.py"
+RULE = "Never push straight to main."
+SUGGESTION = "Always run the migrations before the tests."
+DROPPED_FOR = "The office proxy chokes on it, so bin it."
+GOAL = "Move invoice rounding into the billing service"
+OBJECTION = "No, that's wrong, we dropped that."
 
 
 def checkout(home):
@@ -67,6 +72,45 @@ def question(home):
 def week(home):
     for scene in (carts, reports, checkout, question):
         scene(home)
+
+
+def rules(home):
+    chat = home.chat("rules")
+    chat.turn(RULE, "Understood.")
+    chat.turn(f'The wiki says: "{SUGGESTION}" Is that still so?', "I cannot tell from here.")
+    chat.end()
+    home.call("remember", text="Money is integer cents.", rule=True, cwd=str(home.project()))
+
+
+def experiment(home):
+    chat = home.chat("experiment")
+    chat.prompt("Try HTTP/2 for the gateway client on a branch.")
+    chat.bash("git checkout -b http2")
+    chat.edit("src/client.py", "http2=False", "http2=True")
+    chat.answer("We now use HTTP/2, because it multiplexes the requests.")
+    chat.prompt(DROPPED_FOR)
+    chat.bash("git checkout main && git branch -D http2")
+    chat.answer("Deleted the branch.")
+    chat.end()
+
+
+def unfinished(home):
+    chat = home.chat("unfinished")
+    chat.prompt(GOAL)
+    chat.edit("src/billing.py", "round(total)", "to_cents(total)")
+    todos = {"Extract the helper": "completed", "Round the credit notes": "pending"}
+    chat.tool("TodoWrite", {"todos": [{"content": t, "status": s} for t, s in todos.items()]}, {})
+    chat.bash("pytest tests/test_billing.py", "AssertionError: 10.01 != 10.00", ok=False)
+    chat.answer("I moved the rounding into one helper. Next, I'll handle the half cents.")
+    chat.end()
+
+
+def objection(home):
+    """It follows `checkout`, whose decision it disputes."""
+    chat = home.chat("objection")
+    chat.turn(QUESTION, f"We use two checkout retries, because {CAUSE}.")
+    chat.turn(OBJECTION, "Sorry about that.")
+    chat.end()
 
 
 def ids(home, session):

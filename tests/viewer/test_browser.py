@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.capture.test_sayings import say_everything
-from tests.harness import DECISION, QUESTION, wait_for
+from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.server.fake import FakeServer
 from tests.server.launching import use
 from tests.viewer import scenes
@@ -17,7 +17,7 @@ expect.set_options(timeout=30_000)
 
 MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script><a href="javascript:alert(3)">&amp;'
 LOCAL = ("http://127.0.0.1:", "file:")
-SECTIONS = ["timeline", "files", "injections", "marked", "health"]
+SECTIONS = ["project", "timeline", "files", "injections", "marked", "health"]
 # The least contrast of any text with what lies behind it, by WCAG's formula.
 LEAST_CONTRAST = """() => {
     const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
@@ -58,6 +58,8 @@ def page(browser):
 def enter(page, home):
     ui = Ui(home)
     page.goto(ui.link)
+    page.wait_for_selector("h1")
+    page.get_by_role("navigation", name="Sections").get_by_role("link", name="Timeline").click()
     expect(page.locator("h1")).to_have_text("Timeline")
     return ui
 
@@ -276,19 +278,19 @@ def test_the_launcher_lets_one_browser_in_and_leaves_no_trace(page, browser, hom
     (launcher,) = home.state.path.glob("viewer-*.html")
     wait_for(launcher.read_text)
     page.goto(launcher.as_uri(), wait_until="commit")
-    expect(page.locator("main")).to_contain_text(DECISION)
+    expect(page.locator("main")).to_contain_text(REASON)
     assert "ticket" not in page.url and page.context.cookies() == []
     assert not any(request.headers.get("referer") for request in requests)
 
     second_tab = page.context.new_page()
     second_tab.goto(ui.link)
-    expect(second_tab.locator("main")).to_contain_text(DECISION)
+    expect(second_tab.locator("main")).to_contain_text(REASON)
     with browser.new_context() as stranger:
         late = stranger.new_page()
         late.goto(ui.link)
         expect(late.get_by_role("alert")).to_contain_text("has not been let in")
         late.goto(ui.next_link())
-        expect(late.locator("main")).to_contain_text(DECISION)
+        expect(late.locator("main")).to_contain_text(REASON)
 
 
 def test_a_memory_that_only_the_server_has_can_be_read_and_forgotten(page, cold_home):

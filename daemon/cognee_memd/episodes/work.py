@@ -46,6 +46,8 @@ class Work(Struct, kw_only=True):
     next: str
     outcome: str
     files: list[str]
+    pinned: bool = False  # these two are the marks on the episode of the goal
+    correction: str = ""
 
 
 def threads(chats: Sequence[list[Stage]]) -> list[list[Stage]]:

@@ -112,9 +112,10 @@ def work_lines(work: Work, detail: Detail, constraints: Sequence[str], own: bool
         if text and not write.is_quoted(text, lines):
             lines.append(f"{label}: {quoted(clipped(text, width), width)}")
 
+    quote("User's correction", work.correction)
     if own or background:
         quote("First asked", work.opening)
-    quote("Then asked" if lines else "Goal", work.goal)
+    quote("Then asked" if len(lines) > bool(work.correction) else "Goal", work.goal)
     for constraint in constraints[-most:]:
         quote("The user also said", constraint)
     quote("Under way" if own else "Last prompt, with no answer recorded", work.request)

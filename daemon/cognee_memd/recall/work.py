@@ -10,7 +10,7 @@ from cognee_memd.episodes.work import Work, files_of, is_small, threads, work_of
 from cognee_memd.hosts import HOSTS
 from cognee_memd.recall import loading
 from cognee_memd.recall.selection import Reader
-from cognee_memd.store import episodes, turns, work
+from cognee_memd.store import episodes, marks, turns, work
 
 CHATS = 8  # work that this many chats of some size have passed over was given up
 CHATS_READ = 24  # small ones included
@@ -35,6 +35,10 @@ def on_branch(db: Connection, reader: Reader, branch: str) -> list[Work]:
         ended = thread[-1].turn.time
         later = [[stage for stage in chat if stage.turn.time > ended] for chat in chats]
         each = work_of(thread, later)
+        marked = marks.of_episode(db, each.turn)
+        each.pinned, each.correction = marked.pinned, marked.correction
+        if marked.retired:
+            continue
         # A command that failed in a chat that changed nothing is soon out of date.
         if files_of(thread) or each.todos or (each.failing and not any(map(files_of, later))):
             found.append(each)

@@ -13,7 +13,7 @@ from cognee_memd.capture.recorder import Recorder
 from cognee_memd.capture.scrub import MAX_TEXT_CHARS, scrub_name, scrub_text
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.daemon.chats import Chats
-from cognee_memd.daemon.methods.callers import Callers, session_named
+from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
 from cognee_memd.daemon.methods.curator import Curator, unknown
 from cognee_memd.daemon.methods.rules import Rules
 from cognee_memd.domain.events import Saying, Step
@@ -227,15 +227,15 @@ def describe_saying(saying: Saying) -> dict[str, object]:
 
 
 async def remember(
-    params: RememberParams,
-    callers: Callers,
-    store: Store,
-    remote: Remote,
-    curator: Curator,
-    book: Rules,
+    params: RememberParams, callers: Callers, remote: Remote, curator: Curator, book: Rules
 ) -> Remembered:
-    caller = await callers.identify(params)
-    settings, now = caller.settings, time.time()
+    return await save_note(params, await callers.identify(params), remote, curator, book)
+
+
+async def save_note(
+    params: RememberParams, caller: Caller, remote: Remote, curator: Curator, book: Rules
+) -> Remembered:
+    store, settings, now = curator.store, caller.settings, time.time()
     settings.require_readable_rules()
     if len(params.text) > MAX_TEXT_CHARS:
         raise UserError(f"the note is over {MAX_TEXT_CHARS:,} characters", "split it up")

@@ -6,9 +6,10 @@ import { current } from "./route.js";
 const TOKEN = "token";
 
 export class Failure extends Error {
-  constructor(title, message) {
+  constructor(title, message, isCutOff) {
     super(message);
     this.title = title;
+    this.isCutOff = isCutOff; // from the viewer's server
   }
 }
 
@@ -28,10 +29,10 @@ async function post(path, secret, params) {
   try {
     response = await fetch(path, { method: "POST", headers, body: JSON.stringify(params) });
   } catch {
-    throw new Failure("The viewer has stopped", "Run `cognee-memd ui` to start it again.");
+    throw new Failure("The viewer has stopped", "Run `cognee-memd ui` to start it again.", true);
   }
   const body = await response.json();
   if (response.ok) return body;
   const title = response.status === 401 ? "This browser has not been let in" : "That did not work";
-  throw new Failure(title, `${body.error[0].toUpperCase()}${body.error.slice(1)}.`);
+  throw new Failure(title, `${body.error[0].toUpperCase()}${body.error.slice(1)}.`, response.status === 401);
 }

@@ -4,18 +4,21 @@ import { call, redeem } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { formatted } from "./markdown.js";
 import { heading, lead } from "./parts.js";
+import { learnProjects } from "./projects.js";
 import { current, go, href, refresh } from "./route.js";
 import { file, files } from "./views/files.js";
 import { health } from "./views/health.js";
 import { injections } from "./views/injections.js";
 import { marked } from "./views/marked.js";
+import { project } from "./views/project.js";
 import { search } from "./views/search.js";
 import { session, timeline } from "./views/timeline.js";
 import { turn } from "./views/turn.js";
 
-const VIEWS = { timeline, session, turn, search, files, file, injections, marked, health };
+const VIEWS = { project, timeline, session, turn, search, files, file, injections, marked, health };
 // Label, icon, and the views that it stands for: the first is where it leads.
 const SECTIONS = [
+  ["Project", "reason", ["project"]],
   ["Timeline", "timeline", ["timeline", "session", "turn"]],
   ["Files", "file", ["files", "file"]],
   ["Injected", "injections", ["injections"]],
@@ -32,7 +35,7 @@ let drawings = 0;
 async function navigate() {
   const ticket = location.hash.match(/^#ticket=([\w-]+)/)?.[1];
   if (ticket) {
-    history.replaceState(null, "", "#/timeline");
+    history.replaceState(null, "", "#/project");
     await redeem(ticket);
   }
   scrolled.set(shownEntry, scrollY);
@@ -97,13 +100,12 @@ function drawSections(view) {
 
 function drawChoices({ dataset, datasets, projects }, project) {
   const option = (value, label, selected) => h("option", { value, selected }, label);
-  const named = Map.groupBy(projects, ({ name }) => name);
-  const label = ({ id, name }) => (named.get(name).length > 1 ? `${name} (${id})` : name || id);
+  const labels = learnProjects(projects);
   fill(byId("dataset"), datasets.map((name) => option(name, name, name === dataset)));
   fill(
     byId("project"),
     option("", "All projects", !project),
-    projects.map((each) => option(each.id, label(each), each.id === project)),
+    projects.map(({ id }) => option(id, labels.get(id), id === project)),
   );
 }
 

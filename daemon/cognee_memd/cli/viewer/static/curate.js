@@ -1,42 +1,56 @@
-// Pin, correct, retire and forget.
+// Pin, correct, retire and forget one memory.
 
 import { call } from "./api.js";
-import { ask, askToForget, toast } from "./dialogs.js";
+import { askForText, attempt, callFromHere, toast } from "./dialogs.js";
 import { h, icon } from "./dom.js";
-import { count } from "./format.js";
+import { count, excerpt } from "./format.js";
+import { preview } from "./markdown.js";
 import { turnTitle } from "./parts.js";
+import { askToForget, turnAsThing } from "./removal.js";
 import { href, refresh } from "./route.js";
+
+export const HOLDS = "It holds again.";
+
+let followed; // the address of the last link that was followed inside a view
+
+addEventListener("click", ({ target }) => {
+  followed = target.closest("main a")?.hash ?? followed;
+});
 
 /** `others` is how many more turns its episode has. */
 export function toolbar(turn, others = 0) {
   const { id, pinned, replaced, correction } = turn;
-  const pin = () => mark("pin", { id, pinned: !pinned }, pinned ? "Unpinned." : "Pinned.");
-  const replace = () =>
-    mark(
-      "mark_replaced",
-      { id, replaced: !replaced },
-      replaced ? "It holds again." : "Retired.",
-    );
-  const leave = () => location.replace(href("timeline"));
+  const retire = change("retire", { id, retired: !replaced }, replaced ? HOLDS : "Retired.");
+  const correct = () => askForCorrection(turn, turnTitle(turn));
   const stays = others > 0 && `The rest of the episode (${count(others, "turn")}) stays.`;
+  const forget = attempt(() => askToForget([turnAsThing(turn)], leaving(), stays));
   return h(
     "div.actions",
     turn.source === "local" && [
-      action("pin", pinned ? "Unpin" : "Pin", pin),
-      action("correct", correction ? "Edit correction" : "Correct", () => askForCorrection(turn)),
-      action("replaced", replaced ? "Still holds" : "Retire", replace),
+      action("pin", pinned ? "Unpin" : "Pin", pinned ? unpin(id) : pin(id, "Pinned.")),
+      action("correct", correction ? "Edit correction" : "Correct", correct),
+      action("replaced", replaced ? "Still holds" : "Retire", retire),
     ],
-    action("forget", "Forget", () => askToForget([id], turnTitle(turn), leave, stays)),
+    action("forget", "Forget", forget),
   );
 }
 
+/** What to do once this page's subject is gone: return to the list that led here. */
+export function leaving() {
+  const here = location.hash;
+  return () => {
+    if (location.hash !== here) refresh();
+    else if (followed === here) history.back();
+    else location.replace(href("timeline"));
+  };
+}
+
 export function correctionNote({ id, correction }) {
-  const remove = () => mark("correct", { id, text: "" }, "Correction removed.");
   return h(
     "section.note.good",
     h("h2.label", "Your correction"),
     h("p.text", correction),
-    h("button.link", { type: "button", onclick: remove }, "Remove correction"),
+    h("button.link", { type: "button", onclick: removeCorrection(id) }, "Remove correction"),
   );
 }
 
@@ -44,30 +58,49 @@ export function action(name, label, onclick) {
   return h(`button.button.${name}`, { id: name, type: "button", onclick }, icon(name), label);
 }
 
-async function mark(method, params, done) {
-  try {
+/** What a button does that changes something at once, and then says `done`. */
+export function change(method, params, done) {
+  return attempt(async () => {
     await call(method, params);
-    toast(done);
-    refresh();
-  } catch (error) {
-    toast(`${error.title}. ${error.message}`);
-  }
+    changed(done);
+  });
 }
 
-function askForCorrection({ id, correction }) {
-  // No maxlength: it would cut pasted text short without a word.
-  const field = h("textarea", { rows: 5, required: true, "aria-describedby": "hint" }, correction);
-  const hint =
-    "Agents are handed your first few lines, ahead of the record, so lead with the point." +
-    " The record stays as it was, and secrets are redacted.";
-  ask({
+export function changed(done) {
+  toast(done);
+  refresh();
+}
+
+export const unpin = (id) => change("pin", { id, pinned: false }, "Unpinned.");
+export const removeCorrection = (id) => change("correct", { id, text: "" }, "Correction removed.");
+
+export function pin(id, done) {
+  return attempt(async () => {
+    await call("pin", { id });
+    const { most, briefed, first_left_out: [other] } = await call("browse.pins", { ids: [id] });
+    const left = other && (briefed.includes(id) ? `“${excerpt(turnTitle(other), 60)}”` : "This one");
+    changed(left ? `${done} ${pinLimit(most)} ${left} is older than those.` : done);
+  });
+}
+
+export function pinLimit(most) {
+  return `Pins put only a project's ${most} newest pinned turns before a new chat.`;
+}
+
+export function askForCorrection({ id, correction }, title) {
+  const call = callFromHere();
+  askForText({
     title: "Correct this memory",
-    body: [h("label", "What is true, and why?", field), h("p.muted", { id: "hint" }, hint)],
-    verb: "Save",
-    async act() {
-      await call("correct", { id, text: field.value });
-      toast("Correction saved.");
-      refresh();
+    about: preview(title, 200),
+    label: "What is true, and why?",
+    text: correction,
+    hint:
+      "Agents are handed your first few lines, ahead of the record, so lead with the point." +
+      " The record stays as it was, and secrets are redacted.",
+    ifBlank: correction ? "To take the correction off, cancel and press Remove correction." : null,
+    async save(text) {
+      await call("correct", { id, text });
+      changed("Correction saved.");
     },
   });
 }

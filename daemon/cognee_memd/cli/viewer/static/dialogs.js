@@ -2,68 +2,142 @@
 
 import { call } from "./api.js";
 import { fill, h } from "./dom.js";
-import { count, excerpt } from "./format.js";
 import { prose } from "./parts.js";
+import { current } from "./route.js";
 
 const TOAST_MS = 8000;
+const TOAST_MS_A_LETTER = 60;
+const RESTART =
+  ` Your text is still here. Run \`cognee-memd ui --port ${location.port}\`,` +
+  " open the link that it prints, and save again in this tab.";
 let toastTimer;
 
 export function toast(text) {
   const box = document.getElementById("toast");
   fill(box, h("p", prose(text)));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => fill(box), TOAST_MS);
+  toastTimer = setTimeout(() => fill(box), Math.max(TOAST_MS, TOAST_MS_A_LETTER * text.length));
 }
 
-/** A modal form. If `act` fails, it stays open with the reason and with what was typed. */
-export function ask({ title, body, verb, danger = false, act }) {
-  const problem = h("p.problem", { role: "alert" });
+/** `call`, held to the dataset that is shown now. Back may change the page under a dialog. */
+export function callFromHere() {
+  const { dataset } = current().params;
+  return (method, params) => call(method, { dataset, ...params });
+}
+
+/**
+ * A modal form. If `act` fails, it stays open with the reason. While `act` runs it cannot be
+ * closed, and with unsaved text in `field` it asks first. Unsaved text is not redacted, so it is
+ * kept in this page alone and never stored.
+ */
+export function ask({ title, body, verb, doing, danger = false, field, act }) {
+  if (document.querySelector("dialog")) return; // a double click
   let busy = false;
+  const isUnsaved = () => Boolean(field?.value.trim()) && field.value !== field.defaultValue;
+  const button = (selector, label, onclick) => h(selector, { type: "button", onclick }, label);
+
+  const problem = h("p.problem", { role: "alert" });
+  const cancel = button("button.button", "Cancel", leave);
+  const confirm = h(`button.button.${danger ? "destroy" : "primary"}`, verb);
+  const keep = button("button.button.primary", "Keep editing", () => offerToDiscard(false));
+  const discard = button("button.button.forget", "Discard", finish);
+  const buttons = h("div.actions", cancel, confirm);
+  const doubt = h("div.actions.doubt", { hidden: true }, h("b", "Discard what you typed?"));
+  doubt.append(discard, keep);
+  const heading = h("h2", { id: "question" }, title);
+  const dialog = h(
+    "dialog",
+    { "aria-labelledby": "question", oncancel: interrupted, onclose: reopen },
+    h("form", { onsubmit: submit }, heading, body, problem, buttons, doubt),
+  );
+
   async function submit(event) {
     event.preventDefault();
     if (busy) return;
-    busy = true;
-    dialog.ariaBusy = "true";
+    setBusy(true);
     try {
       await act();
-      dialog.close();
+      finish();
     } catch (error) {
-      fill(problem, prose(error.message));
+      setBusy(false);
+      const isCutOff = field && error.isCutOff;
+      fill(problem, prose(isCutOff ? `${error.title}.${RESTART}` : error.message));
+      (field ?? cancel).focus();
     }
-    busy = false;
-    dialog.ariaBusy = "false";
   }
-  const cancel = { type: "button", autofocus: danger, onclick: () => dialog.close() };
-  const buttons = h(
-    "div.actions",
-    h("button.button", cancel, "Cancel"),
-    h(`button.button.${danger ? "destroy" : "primary"}`, verb),
-  );
-  const dialog = h(
-    "dialog",
-    { "aria-labelledby": "question", onclose: () => dialog.remove() },
-    h("form", { onsubmit: submit }, h("h2", { id: "question" }, title), body, problem, buttons),
-  );
+
+  function setBusy(state) {
+    busy = cancel.disabled = confirm.disabled = state;
+    if (field) field.readOnly = state;
+    dialog.ariaBusy = `${state}`;
+    fill(confirm, state ? doing : verb);
+    fill(problem);
+  }
+
+  function leave() {
+    if (busy) fill(problem, "It is under way, and can no longer be cancelled.");
+    else if (isUnsaved()) offerToDiscard(true);
+    else finish();
+  }
+
+  function offerToDiscard(offered) {
+    [buttons.hidden, doubt.hidden] = [offered, !offered];
+    (offered ? keep : field).focus();
+  }
+
+  function interrupted(event) {
+    event.preventDefault();
+    leave();
+  }
+
+  /** Back closes a dialog without asking, and so does a second Esc. */
+  function reopen() {
+    if (!dialog.isConnected) return;
+    if (busy || isUnsaved()) dialog.showModal();
+    leave();
+  }
+
+  function beforeUnload(event) {
+    if (isUnsaved()) event.preventDefault();
+  }
+
+  function finish() {
+    removeEventListener("beforeunload", beforeUnload);
+    dialog.close();
+    dialog.remove();
+  }
+
+  cancel.autofocus = !field;
+  addEventListener("beforeunload", beforeUnload);
   document.body.append(dialog);
   dialog.showModal();
 }
 
-export function askToForget(ids, quote, afterwards, remark) {
-  const what = ids.length === 1 ? "this turn" : count(ids.length, "turn");
+/** A dialog with one box of text. `save` is given the text, which is never blank. */
+export function askForText({ title, about, label, text, hint, ifBlank, save }) {
+  // No maxlength: it would cut pasted text short without a word.
+  const field = h("textarea", { rows: 5, autofocus: true, "aria-describedby": "hint" });
+  field.defaultValue = text ?? "";
   ask({
-    title: `Forget ${what} for good?`,
+    title,
     body: [
-      h("blockquote", excerpt(quote, 200)),
-      h("p", "The prompt, steps and answer are deleted here and on any server that has them."),
-      remark && h("p", remark),
-      h("p", h("b", "This cannot be undone.")),
+      about && h("blockquote", about),
+      h("label", label, field),
+      h("p.muted", { id: "hint" }, hint),
     ],
-    verb: "Forget",
-    danger: true,
+    verb: "Save",
+    doing: "Saving…",
+    field,
     async act() {
-      const { forgotten, pending } = await call("forget", { ids });
-      toast([`Forgot ${count(forgotten.length, "turn")}.`, ...pending].join(" "));
-      afterwards();
+      if (!/[\p{L}\p{N}\p{P}\p{S}]/u.test(field.value)) {
+        throw new Error(`There is nothing to save. ${ifBlank ?? "Write something, or cancel."}`);
+      }
+      await save(field.value);
     },
   });
+}
+
+/** Run what a button does, and say so if it fails. */
+export function attempt(act) {
+  return () => act().catch((error) => toast(`${error.title}. ${error.message}`));
 }

@@ -3,6 +3,7 @@
 import { h, icon } from "./dom.js";
 import { count, day, hostName, moment } from "./format.js";
 import { preview } from "./markdown.js";
+import { projectName } from "./projects.js";
 import { here, href } from "./route.js";
 
 export const UNTITLED = "A turn with tool calls only";
@@ -33,6 +34,11 @@ export function empty(title, advice, ...more) {
   return h("section.empty", h("h2", title), h("p", prose(advice)), more);
 }
 
+/** For a later page of a list, once what was on it has gone. */
+export function emptiedPage() {
+  return empty("This page is empty", "The list now ends before it.");
+}
+
 export function facts(...items) {
   return h("p.facts", items.flat().filter(Boolean).map((item) => h("span", item)));
 }
@@ -41,8 +47,8 @@ export function badge(kind, text) {
   return h(`span.badge.${kind}`, text);
 }
 
-export function origin({ project, branch, host }) {
-  return [project && h("b", project), branch && h("code", branch), hostName(host)];
+export function origin({ project, project_id: id, branch, host }) {
+  return [project && h("b", projectName(id, project)), branch && h("code", branch), hostName(host)];
 }
 
 export function capitalised(text) {
@@ -90,7 +96,7 @@ export function turnCard(turn) {
     facts(
       marks(turn),
       moment(turn.time),
-      h("b", turn.project),
+      h("b", projectName(turn.project_id, turn.project)),
       turn.recalled > 0 && badge("accent", `${turn.recalled} recalled`),
       workDone(turn.work),
     ),

@@ -2,7 +2,7 @@
 
 export function current() {
   const [view, query] = location.hash.replace(/^#\/?/, "").split("?");
-  return { view: view || "timeline", params: Object.fromEntries(new URLSearchParams(query)) };
+  return { view: view || "project", params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 /** The address of a view, in the dataset and project that are chosen now. */

@@ -4,6 +4,7 @@ import { count, excerpt, knownMoment } from "../format.js";
 import { preview } from "../markdown.js";
 import { badge, card, empty, facts, heading, lead, marks, origin, pager } from "../parts.js";
 import { href } from "../route.js";
+import { selectable, selectionBar } from "../selection.js";
 
 const PAGE = 30;
 const MAX_RESULTS = 270;
@@ -33,6 +34,7 @@ export async function search({ query, project, offset }) {
       : await nothing(project, start),
     hasMore && end >= MAX_RESULTS && h("p.muted", "More turns match. Add words to narrow them."),
     pager("offset", start, hasMore && end < MAX_RESULTS && end, ["Best", "More"]),
+    selectionBar(),
   ];
 }
 
@@ -51,7 +53,7 @@ function resultCard({ found, turn, by_id: byId }, wanted) {
   const marked = (text) => preview(text, Infinity, (clean) => highlight(clean, wanted));
   // What matched, less the prompt that is already the title.
   const rest = turn?.prompt && found.text.replace(turn.prompt, "").trim();
-  return card(
+  const row = card(
     href("turn", { id: found.id }),
     marked(turn?.prompt || found.text),
     rest && h("p.clamp.tall.muted", marked(rest)),
@@ -62,6 +64,8 @@ function resultCard({ found, turn, by_id: byId }, wanted) {
       origin(turn ?? found),
     ),
   );
+  const title = turn?.prompt || found.text;
+  return selectable(row, { key: found.id, title, turns: () => [found.id], onServer: !turn });
 }
 
 function highlight(text, wanted) {

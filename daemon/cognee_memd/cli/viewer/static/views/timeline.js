@@ -1,13 +1,15 @@
 // The sessions, and one session's turns.
 
 import { call } from "../api.js";
-import { action } from "../curate.js";
-import { askToForget, toast } from "../dialogs.js";
+import { action, leaving } from "../curate.js";
+import { attempt } from "../dialogs.js";
 import { h } from "../dom.js";
 import { clock, count, moment } from "../format.js";
 import { preview } from "../markdown.js";
 import * as parts from "../parts.js";
+import { askToForget, turnAsThing } from "../removal.js";
 import { href } from "../route.js";
+import { selectable, selectionBar } from "../selection.js";
 import { received } from "./injections.js";
 
 const { badge, byDay, card, empty, facts, heading, lead, origin, pager, turnTitle } = parts;
@@ -23,18 +25,27 @@ export async function timeline({ project, before }) {
   return [
     heading("Timeline", lead("What your agents did, session by session.")),
     byDay(items, (each) => each.active, sessionCard),
-    !items.length &&
-      empty(
-        "Nothing is remembered here yet",
-        "Work with an agent, and its sessions appear here. `cognee-memd setup` connects your" +
-          " agents, and `cognee-memd import` brings in earlier work.",
-      ),
+    !items.length && (before ? parts.emptiedPage() : nothingYet()),
     pager("before", before, next),
+    selectionBar(),
   ];
 }
 
+function nothingYet() {
+  return empty(
+    "Nothing is remembered here yet",
+    "Work with an agent, and its sessions appear here. `cognee-memd setup` connects your" +
+      " agents, and `cognee-memd import` brings in earlier work.",
+  );
+}
+
+function sessionAsThing(session, first) {
+  const turns = () => call("browse.session_ids", { session });
+  return { key: `session-${first.id}`, title: turnTitle(first), turns };
+}
+
 function sessionCard({ session, active, live, turns, first, work }) {
-  return card(
+  const row = card(
     turns === 1 ? href("turn", { id: first.id }) : href("session", { session }),
     turnTitle(first),
     h("time.corner", clock(active)),
@@ -47,18 +58,15 @@ function sessionCard({ session, active, live, turns, first, work }) {
       parts.workDone(work),
     ),
   );
+  return selectable(row, sessionAsThing(session, first));
 }
 
 export async function session({ session: name = "", offset }) {
   const page = await call("browse.session", { session: name, offset: Number(offset ?? 0) });
   if (!page.first) return withoutTurns(page);
   const { first } = page;
-  const leave = () => location.replace(href("timeline"));
-  const forget = () =>
-    call("browse.session_ids", { session: name }).then(
-      (ids) => askToForget(ids, turnTitle(first), leave),
-      (error) => toast(error.message),
-    );
+  const forget = attempt(() => askToForget([sessionAsThing(name, first)], leaving()));
+  const rows = page.items.map((turn) => selectable(parts.turnCard(turn), turnAsThing(turn)));
   return [
     parts.trail(["Timeline", href("timeline")]),
     heading(
@@ -66,10 +74,11 @@ export async function session({ session: name = "", offset }) {
       facts(origin(first), moment(first.time), count(page.total, "turn"), h("code", name)),
       h("div.actions", action("forget", "Forget session", forget)),
     ),
-    h("ol.cards", page.items.map(parts.turnCard)),
+    rows.length ? h("ol.cards", rows) : parts.emptiedPage(),
     pager("offset", offset, page.next, ["First", "Later"]),
     page.injections.length > 0 &&
       parts.section("Injected between turns", h("div.panel", page.injections.map(received))),
+    selectionBar(),
   ];
 }
 

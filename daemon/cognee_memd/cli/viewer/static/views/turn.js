@@ -29,7 +29,7 @@ export async function turn({ id = "" }) {
     trail(["Timeline", href("timeline")], ["Session", href("session", { session, dataset })]),
     heading(
       preview(turnTitle(memory), TITLE_CHARS),
-      facts(marks(memory), origin(memory), moment(memory.time), place, h("code", id)),
+      facts(marks(memory), origin(turns[id]), moment(memory.time), place, h("code", id)),
       toolbar(memory, sources.length - 1),
     ),
     memory.correction && correctionNote(memory),

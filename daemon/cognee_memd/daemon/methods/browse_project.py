@@ -1,0 +1,199 @@
+"""`browse.*` for a project's page: what its agents believe, and the notes that are added there."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project
+from cognee_memd.cognee.remote import Remote
+from cognee_memd.daemon.methods import memories
+from cognee_memd.daemon.methods.callers import Caller, Callers
+from cognee_memd.daemon.methods.curator import Curator
+from cognee_memd.daemon.methods.decisions import MAX_LISTED
+from cognee_memd.daemon.methods.memories import Remembered, RememberParams
+from cognee_memd.daemon.methods.rules import Listed, Rules, described, is_current
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.standing import Standing
+from cognee_memd.episodes.work import Work
+from cognee_memd.recall import decisions, instruction_files, loading, standings
+from cognee_memd.recall.picking_up import PINNED
+from cognee_memd.recall.selection import Reader
+from cognee_memd.recall.work import on_branch
+from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.store import browse, browse_project, episodes, rules
+from cognee_memd.store.browse import Preview
+from cognee_memd.store.database import Store
+from cognee_memd.text.times import iso_time
+
+DECISIONS_READ = 30
+
+
+class ProjectParams(CallerParams, kw_only=True):
+    project: str = ""  # if empty, the caller's, or else the one that was worked in last
+    depth: Annotated[int, Meta(ge=1, le=MAX_LISTED)] = DECISIONS_READ
+
+
+class NoteParams(RememberParams, kw_only=True):
+    project: str
+
+
+class PinsParams(CallerParams, kw_only=True):
+    ids: list[str]
+
+
+class Belief(Struct, kw_only=True):
+    """An episode, cut down to what was settled in it and why."""
+
+    id: str
+    turns: list[str]
+    said_in: str  # the turn that has the words
+    time: str
+    kind: str
+    title: str
+    reason: str
+    by: str
+    files: list[str]
+    pinned: bool
+    correction: str
+    standing: Standing
+
+
+class StatedRule(Struct):
+    rule: Listed
+    turns: list[str]  # all in which it was said
+
+
+class ProjectPage(Struct, kw_only=True):
+    id: str
+    name: str
+    root: str
+    rules: list[StatedRule]
+    decisions: list[Belief]  # newest first, whatever their standing
+    disputed: list[Belief]
+    work: list[Work]
+    depth: int
+    has_older: bool
+    deeper: int | None  # the next depth to ask for, if there is one
+
+
+class Pins(Struct):
+    """Of the projects that some turns are in."""
+
+    most: int  # that a brief is sure to consider
+    briefed: list[str]
+    first_left_out: list[Preview]
+
+
+async def project_page(params: ProjectParams, callers: Callers, store: Store) -> ProjectPage | None:
+    """None if the dataset has no project."""
+    caller = await callers.identify(params)
+    dataset, server = caller.settings.dataset, caller.settings.server
+    if params.project:
+        project = await stored_project(params.project, dataset, store)
+    elif not (usual := await store.read(browse_project.usual, dataset, caller.project.id)):
+        return None
+    else:
+        project = usual
+    if project.id == caller.project.id:  # the code is read in the caller's own working tree
+        project = caller.project
+    caller = replace(caller, project=project)
+
+    stated = await rules_of(caller, store)
+    seqs = await store.read(decisions.candidates, dataset, project.id, *[params.depth + 1] * 2)
+    has_older = len(seqs) > params.depth
+    decided = await episodes_of(seqs[: params.depth], caller, store)
+    objected_to = await store.read(browse_project.disputed, dataset, project.id)
+    disputed = await episodes_of(objected_to, caller, store)
+    saved_as_rules = {each.rule.id for each in stated}
+    work = await store.read(on_branch, Reader(0, dataset, project.id, server), "")
+    return ProjectPage(
+        id=project.id,
+        name=project.name,
+        root=project.root,
+        rules=stated,
+        decisions=[
+            belief_of(each)
+            for each in decided
+            if decisions.is_listed(each) and each.id not in saved_as_rules
+        ],
+        disputed=[belief_of(each) for each in disputed if each.standing.state == "disputed"],
+        work=[each for each in work if each.unfinished],
+        depth=params.depth,
+        has_older=has_older,
+        deeper=min(3 * params.depth, MAX_LISTED) if params.depth < MAX_LISTED else None,
+    )
+
+
+async def stored_project(id: str, dataset: str, store: Store) -> Project:
+    if project := await store.read(browse_project.find, dataset, id):
+        return project
+    raise UserError(f"the dataset {dataset!r} has no project {id!r}", "choose another project")
+
+
+async def rules_of(caller: Caller, store: Store) -> list[StatedRule]:
+    settings, project = caller.settings, caller.project
+    place = rules.Place(settings.dataset, project.id, rules.LIVE_CHATS, settings.server)
+    found = await store.read(rules.listed, place)
+    found = [rule for rule in found if is_current(rule) or rule.state != "suggested"]
+    written = await instruction_files.written_in(project.root, found)
+    return [
+        StatedRule(
+            described(rule, written.get(rule.id, "")),
+            list(dict.fromkeys(map(rule.memory_of, rule.ids))),
+        )
+        for rule in found
+    ]
+
+
+async def episodes_of(seqs: list[int], caller: Caller, store: Store) -> list[Episode]:
+    judged = await standings.judged(store, seqs, caller.settings.server, caller.project)
+    return loading.distinct(judged)
+
+
+def belief_of(episode: Episode) -> Belief:
+    deciding = (turn for turn, outline in reversed(episode.told) if outline.decision)
+    said_in = next(deciding, episode.first)
+    return Belief(
+        id=episode.id,
+        turns=[turn.id for turn in episode.turns],
+        said_in=said_in.id,
+        time=iso_time(said_in.time),
+        kind=episode.first.kind,
+        title=episode.title,
+        reason=episode.decision_reason if episode.decision else episode.outcome,
+        by=episode.decided_by,
+        files=[file.path for file in episode.files],
+        pinned=episode.pinned,
+        correction=episode.correction,
+        standing=episode.standing,
+    )
+
+
+async def remember(params: NoteParams, remote: Remote, curator: Curator, book: Rules) -> Remembered:
+    """In the project that is named, even if its folder has gone or holds another by now."""
+    dataset = (await book.callers.identify(params)).settings.dataset
+    project = await stored_project(params.project, dataset, book.store)
+    # From its folder, so that its own redaction rules apply.
+    caller = await book.callers.identify(replace(params, cwd=project.root or params.cwd))
+    if caller.project.id != project.id:
+        caller = replace(caller, project=project)
+    caller = replace(caller, settings=replace(caller.settings, dataset=dataset))
+    return await memories.save_note(params, caller, remote, curator, book)
+
+
+async def pins(params: PinsParams, callers: Callers, store: Store) -> Pins:
+    dataset = (await callers.identify(params)).settings.dataset
+    named = await store.read(browse.previews_by_id, dataset, params.ids)
+    found = Pins(PINNED, [], [])
+    for project in {turn.project_id for turn in named.values()}:
+        seqs = await store.read(episodes.pinned, dataset, project, PINNED + 1)
+        newest = list((await store.read(browse.previews, seqs)).values())
+        found.briefed += [turn.id for turn in newest[:PINNED]]
+        found.first_left_out += newest[PINNED:]
+    return found
+
+
+READ_DERIVED = (project_page, remember)
+METHODS = {"browse.project": project_page, "browse.remember": remember, "browse.pins": pins}
