@@ -28,7 +28,7 @@ ALLOWED = {
     "browse.turn": {"id"},
     "browse.marked": {"project", "offset"},
     "browse.injections": {"project", "before"},
-    "browse.files": {"project", "path"},
+    "browse.files": {"project", "path", "offset"},
     "browse.file": {"project", "path", "offset"},
     "browse.syncs": set(),
     "browse.session_ids": {"session"},
