@@ -8,7 +8,7 @@ TRIGGER = "Checkout keeps timing out under load. Find out why and fix it."
 CAUSE = "a third attempt overloaded the payment gateway"
 CHECK = "pytest tests/test_checkout.py"
 RULE = "Never push straight to main."
-SUGGESTION = "Always run the migrations before the tests."
+SUGGESTIONS = ["Always run the migrations before the tests.", "Never rotate the keys."]
 DROPPED_FOR = "The office proxy chokes on it, so bin it."
 GOAL = "Move invoice rounding into the billing service"
 OBJECTION = "No, that's wrong, we dropped that."
@@ -77,9 +77,14 @@ def week(home):
 def rules(home):
     chat = home.chat("rules")
     chat.turn(RULE, "Understood.")
-    chat.turn(f'The wiki says: "{SUGGESTION}" Is that still so?', "I cannot tell from here.")
     chat.end()
     home.call("remember", text="Money is integer cents.", rule=True, cwd=str(home.project()))
+
+
+def paste(home):
+    chat = home.chat("paste")
+    chat.turn("\n".join(["I got this from the vendor:", *SUGGESTIONS]), "I have read it.")
+    chat.end()
 
 
 def experiment(home):
@@ -108,7 +113,8 @@ def unfinished(home):
 def objection(home):
     """It follows `checkout`, whose decision it disputes."""
     chat = home.chat("objection")
-    chat.turn(QUESTION, f"We use two checkout retries, because {CAUSE}.")
+    credit = f"`Cognee: the retry limit [{ids(home, 'checkout')[1]}]`"
+    chat.turn(QUESTION, f"It is two because {CAUSE}.\n\n{credit}")
     chat.turn(OBJECTION, "Sorry about that.")
     chat.end()
 
