@@ -63,9 +63,9 @@ def test_an_injection_is_seen_from_both_ends(lived_in):
     (asking,), (_, source) = scenes.ids(lived_in, "question"), scenes.ids(lived_in, "checkout")
     (block,) = lived_in.call("browse.turn", id=asking)["received"]
     assert (block["occasion"], block["turn"]["prompt"]) == ("prompt", QUESTION)
-    assert source in [memory["id"] for memory in block["memories"] if memory["why"]]
+    assert source in [memory["given"]["id"] for memory in block["memories"]]
     assert lived_in.call("browse.injections")["items"][0] == block
-    assert lived_in.call("browse.turn", id=source)["uses"][0] == block
+    assert lived_in.call("browse.turn", id=source)["uses"][0]["seq"] == block["seq"]
 
 
 def test_syncs_are_counted(lived_in):

@@ -18,6 +18,10 @@ expect.set_options(timeout=30_000)
 MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script><a href="javascript:alert(3)">&amp;'
 LOCAL = ("http://127.0.0.1:", "file:")
 SECTIONS = ["project", "timeline", "files", "injections", "marked", "health"]
+GO_TO = """address => new Promise(done => {
+    addEventListener("hashchange", () => done(), { once: true });
+    location.hash = address;
+})"""
 # The least contrast of any text with what lies behind it, by WCAG's formula.
 LEAST_CONTRAST = """() => {
     const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
@@ -65,9 +69,8 @@ def enter(page, home):
 
 
 def visit(page, view, **params):
-    old = page.query_selector("h1")
-    page.evaluate("address => { location.hash = address }", f"/{view}?{urlencode(params)}")
-    old.wait_for_element_state("hidden")
+    page.evaluate(GO_TO, f"/{view}?{urlencode(params)}")
+    page.wait_for_selector("main[aria-busy=false]")
     return page.locator("main")
 
 
@@ -114,7 +117,7 @@ def test_a_turn_shows_who_said_what_and_a_refusal_as_no_failure(page, home):
 def test_injections_plots_and_the_project_choice(page, lived_in):
     enter(page, lived_in)
     latest = visit(page, "injections").locator(".card").first
-    for text in (QUESTION, scenes.CAUSE, "matches the prompt"):
+    for text in (QUESTION, scenes.CAUSE, "It matches the prompt"):
         expect(latest).to_contain_text(text)
 
     wait_for(lambda: not lived_in.status()["sync_queue"])

@@ -199,6 +199,7 @@ class Remote:
             failures.clear(self._problems, "status")
             status.state, status.progress = local.phase, local.progress
             return status
+        had_failed = any(report.subject == "status" for report in self._problems.reports())
         try:
             with failures.watching(self._problems, link.url, "status"):
                 status.version = await link.probe()
@@ -206,7 +207,8 @@ class Remote:
             status.state = failure.kind
             return status
         status.lacks = await link.lacks()
-        if failures.clear_server(self._problems, link.url, SILENCES):
+        # What waits out a pause keeps its problem until it is tried again.
+        if failures.clear_server(self._problems, link.url, SILENCES) or had_failed:
             self._courier.retry_now()
         status.state = failures.oldest_kind(self._problems, link.url) or "ok"
         return status

@@ -118,13 +118,18 @@ def folder_problems(state: StateFolder) -> list[Problem]:
 
 
 def add_database(db: Connection, status: Status, running: frozenset[int] = frozenset()) -> None:
+    add_current(db, status, running)
+    status.stored = turns.count(db)
+    status.syncs = syncs.completed(db)
+
+
+def add_current(db: Connection, status: Status, running: frozenset[int]) -> None:
+    """What is under way, which takes no longer to read as the store grows."""
     live = sessions.live(db)
     status.sessions = [describe_session(session) for session in live]
     if any(session.active > time.time() + clock.TOLERANCE_SECONDS for session in live):
         message = "the clock is behind a live session's last event, so that session's dates are off"
         status.problems.append(Problem("clock", message, "check the system's time"))
-    status.stored = turns.count(db)
-    status.syncs = syncs.completed(db)
     status.sync_queue = [describe_sync(sync, running) for sync in syncs.due(db)]
     if last := syncs.last_finished(db):
         status.last_sync = describe_sync(last, running)

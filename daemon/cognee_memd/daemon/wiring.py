@@ -15,6 +15,7 @@ from cognee_memd.capture.intake import Intake
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote
+from cognee_memd.daemon.activity import Activity
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.clock import Clock
 from cognee_memd.daemon.deriver import Deriver
@@ -48,6 +49,7 @@ class Daemon:
         self.chats = Chats()
         self.latency = Latency()
         self.store = Store(state.database, self.problems, max_batch)
+        self.activity = Activity(self.store, self.problems)
         self.intake = Intake(state, self.launches, self.problems)
         own = self.launches.resolve(launch_environment(os.environ))
         self.deriver = Deriver(self.store)

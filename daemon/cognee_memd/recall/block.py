@@ -53,7 +53,7 @@ def pack(
         if size(text := whole or write.short(item, here, "", MENTION_WIDTH)) <= room:
             room -= size(text)
             texts.append(text)
-            memories += given(item, bool(whole))
+            memories += given(item, bool(whole), text)
     return Context("\n".join(head + texts + foot), occasion, memories)
 
 
@@ -74,7 +74,7 @@ def pack_passages(
             if size(text) <= room:
                 room -= size(text)
                 texts.append(text)
-                memories += given(item, whole=in_frame)
+                memories += given(item, in_frame, text)
                 keys += quoting.keys_of(item, in_frame)
             elif shortened(item):
                 continue
@@ -95,12 +95,13 @@ def shortened(item: Recollection) -> bool:
     return True
 
 
-def given(item: Recollection, whole: bool) -> list[Injected]:
+def given(item: Recollection, whole: bool, text: str) -> list[Injected]:
+    """`text` is what was written of it."""
     form: Form = "full" if whole else "mention" if item.form == "mention" else "passage"
     found: dict[str, Injected] = {}
     for hit in item.hits:
         id, seq = item.id_of(hit), hit.turn if item.episode else None
-        found[id] = Injected(seq, id, hit.score, form, item.why)
+        found[id] = Injected(seq, id, hit.score, form, item.why, write.labels_in(text, item))
     for turn in item.episode.turns if item.episode and whole else []:
         found.setdefault(turn.id, Injected(turn.seq, turn.id, 0.0, form, "same episode"))
     return list(found.values())

@@ -66,7 +66,7 @@ def compose(
         if size(text) <= room and not is_told(item, [rules, *entries]):
             room -= size(text)
             entries.append(text)
-            memories += given(item, whole=False)
+            memories += given(item, False, text)
 
     body = [*lead, preamble, *entries, CREDIT] if entries else [PREFER_MEMORY] * prefer
     text = "\n".join(filter(None, [rules, *([head, *body, foot] if body else [])]))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import anyio
 from msgspec.structs import replace
 
+from cognee_memd.recall import handed
 from cognee_memd.store import injections
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Unwritten
@@ -29,6 +30,7 @@ class Note(NamedTuple):
     time: float
     injection: Injection | None  # None: the session's context began afresh
     seen_keys: list[str]
+    text: str = ""  # the block, of which only positions are written
 
 
 class Ledger:
@@ -49,8 +51,8 @@ class Ledger:
                 self._waiting[at] = note._replace(session=session, injection=injection)
         self._arrived.set()
 
-    def handed(self, injection: Injection, seen_keys: list[str]) -> None:
-        self._waiting.append(Note(injection.session, injection.time, injection, seen_keys))
+    def handed(self, injection: Injection, seen_keys: list[str], text: str) -> None:
+        self._waiting.append(Note(injection.session, injection.time, injection, seen_keys, text))
         self._arrived.set()
 
     def begin_afresh(self, session: int, time: float) -> None:
@@ -79,7 +81,7 @@ class Ledger:
     async def _write(self, note: Note) -> None:
         try:
             if note.injection:
-                await self._store.write(injections.record, note.injection, note.seen_keys)
+                await self._store.write(handed.record, note.injection, note.seen_keys, note.text)
             else:
                 await self._store.write(injections.begin_afresh, note.session, note.time)
         except StoreUnavailable:

@@ -87,13 +87,13 @@ def quotations(item: Recollection, turn: Turn, hit: Hit, in_frame: bool) -> Iter
     """A line for each speaker in a row. The heading has the user's correction already."""
     places = [at for at in places_of(hit, in_frame) if hit.passages[at].occasion != "correction"]
     prefix = "" if turn.id == item.id else f"{write.tag(turn.id)} "
-    for label, run in groupby(places, lambda at: speaker_of(turn, hit.passages[at])):
+    for label, run in groupby(places, lambda at: speaker_of(turn.kind, hit.passages[at])):
         yield f"{prefix}{label}: {write.quoted(joined(hit.passages, list(run)), MAX_QUOTE_CHARS)}"
         prefix = ""
 
 
-def speaker_of(turn: Turn, passage: Passage) -> str:
-    return KINDS.get(turn.kind) or OCCASIONS.get(passage.occasion) or passage.speaker.capitalize()
+def speaker_of(kind: str, passage: Passage) -> str:
+    return KINDS.get(kind) or OCCASIONS.get(passage.occasion) or passage.speaker.capitalize()
 
 
 def bears_on(episode: Episode, text: str) -> bool:

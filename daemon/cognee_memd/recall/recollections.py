@@ -101,6 +101,24 @@ def heading(item: Recollection, here: Project, full: bool) -> list[str]:
     return lines
 
 
+def labels_in(text: str, item: Recollection) -> list[str]:
+    """Which of our own warnings and marks `text` gives this memory. They hold no captured word."""
+    if (episode := item.episode) is None:
+        return ["server"]
+    own = "\n".join(line.partition("“")[0] for line in text.splitlines())
+    standing = episode.standing
+    labels = {
+        "other project": ", other project " in own,
+        "pinned": episode.pinned,
+        item.label: bool(item.label),
+        standing.label: not standing.holds,
+        "user's correction": bool(episode.correction),
+        "files changed since": "(changed since)" in own,
+        "files gone since": "(gone since)" in own,
+    }
+    return [label for label, is_given in labels.items() if is_given]
+
+
 def verdict(episode: Episode) -> str:
     """Its standing, unless it simply holds."""
     standing, later = episode.standing, episode.successor

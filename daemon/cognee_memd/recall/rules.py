@@ -108,6 +108,11 @@ def section(rules: Sequence[Rule], room: int = ROOM) -> Section:
     return Section("\n".join([*HEAD, *map(line, given), FOOT]) if given else "", given)
 
 
+def count_in(block: str) -> int:
+    """How many rules a block gives."""
+    return block.partition("\n".join(HEAD))[2].partition(FOOT)[0].count("\n- ")
+
+
 def line(rule: Rule) -> str:
     return f"- {plain(rule.text, MAX_MARKED_CHARS)} {tag(rule.id)} {day(rule.last_said)}"
 

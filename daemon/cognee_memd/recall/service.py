@@ -97,7 +97,7 @@ class Recall:
             characters=len(context.text),
             memories=context.memories,
         )
-        self.ledger.handed(injection, context.seen_keys)
+        self.ledger.handed(injection, context.seen_keys, context.text)
 
     async def recalled_count(self, session: int) -> int:
         return await self._store.read(injections.recalled_count, session)

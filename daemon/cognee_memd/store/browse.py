@@ -104,6 +104,16 @@ def datasets(db: Connection) -> list[str]:
     return [name for (name,) in db.execute("SELECT DISTINCT dataset FROM sessions")]
 
 
+def count_turns(db: Connection, dataset: str) -> int:
+    """All, less the other datasets': SQLite counts a whole table without reading its rows."""
+    others = [name for name in datasets(db) if name != dataset]
+    query = (
+        "SELECT (SELECT count(*) FROM turns) - count(*) FROM json_each(?)"
+        " CROSS JOIN sessions AS s ON s.dataset = value CROSS JOIN turns AS t ON t.session = s.seq"
+    )
+    return int(db.execute(query, (as_json(others),)).fetchone()[0])
+
+
 def projects(db: Connection, dataset: str) -> list[Project]:
     """The one used last comes first."""
     rows = db.execute(

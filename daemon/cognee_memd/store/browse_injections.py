@@ -4,17 +4,24 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
+from cognee_memd.store import injections
 from cognee_memd.store.browse import IN_SCOPE, Preview, Scope, iso, previews
+from cognee_memd.store.injections import Injected
 
-HAS_MEMORIES = "EXISTS (SELECT 1 FROM injected WHERE injection = i.seq)"
+ALL = -1
+HAS_MEMORIES = "(i.rules OR EXISTS (SELECT 1 FROM injected WHERE injection = i.seq))"
+
+
+class Quotation(Struct):
+    speaker: str  # as the agent was told
+    text: str
 
 
 class Quoted(Struct):
-    id: str
-    score: float
-    form: str
-    why: str
+    given: Injected
     turn: Preview | None  # None for a server's memory
+    credited: bool
+    quotations: list[Quotation] = []  # see recall/handed.py
 
 
 class Block(Struct):
@@ -22,6 +29,7 @@ class Block(Struct):
     time: str
     occasion: str
     characters: int
+    rules: int
     session: str
     host: str
     project: str
@@ -34,16 +42,16 @@ def latest(db: Connection, scope: Scope, before: int, limit: int) -> list[Block]
     return select(db, condition, scope.bind(before=before, limit=limit))
 
 
-def outside_turns(db: Connection, scope: Scope, session: str, limit: int) -> list[Block]:
+def outside_turns(db: Connection, scope: Scope, session: str) -> list[Block]:
     condition = (
         f"i.session IN (SELECT seq FROM sessions AS s WHERE name = :name AND {IN_SCOPE})"
         f" AND +i.turn IS NULL AND {HAS_MEMORIES}"
     )
-    return select(db, condition, scope.bind(name=session, limit=limit))[::-1]
+    return select(db, condition, scope.bind(name=session, limit=ALL))[::-1]
 
 
-def received_by(db: Connection, turn: int, limit: int) -> list[Block]:
-    return select(db, "i.turn = :turn", {"turn": turn, "limit": limit})[::-1]
+def received_by(db: Connection, turn: int) -> list[Block]:
+    return select(db, "i.turn = :turn", {"turn": turn, "limit": ALL})[::-1]
 
 
 def quoting(db: Connection, turn: int, limit: int) -> list[Block]:
@@ -53,23 +61,49 @@ def quoting(db: Connection, turn: int, limit: int) -> list[Block]:
 
 def select(db: Connection, condition: str, values: dict[str, object]) -> list[Block]:
     rows = db.execute(
-        f"SELECT i.seq, {iso('time')}, occasion, characters, name, host, project_name, turn"
+        f"SELECT i.seq, {iso('time')}, turn, occasion, characters, rules, name, host, project_name"
         " FROM injections AS i CROSS JOIN sessions AS s ON s.seq = i.session"
         f" WHERE {condition} ORDER BY i.seq DESC LIMIT :limit",
         values,
     )
     return [
-        Block(seq, time, occasion, size, name, host, project, preview(db, turn), quoted(db, seq))
-        for seq, time, occasion, size, name, host, project, turn in rows.fetchall()
+        Block(
+            seq,
+            time,
+            occasion,
+            size,
+            rules,
+            name,
+            host,
+            project,
+            preview(db, turn),
+            quoted(db, seq),
+        )
+        for seq, time, turn, occasion, size, rules, name, host, project in rows.fetchall()
     ]
 
 
 def quoted(db: Connection, injection: int) -> list[Quoted]:
-    query = "SELECT id, score, form, why, turn FROM injected WHERE injection = ? ORDER BY position"
+    used = credited(db, injection)
     return [
-        Quoted(id, score, form, why, preview(db, turn))
-        for id, score, form, why, turn in db.execute(query, (injection,)).fetchall()
+        Quoted(memory, preview(db, memory.turn), memory.id in used)
+        for memory in injections.memories_in(db, injection)
     ]
+
+
+def credited(db: Connection, injection: int) -> set[str]:
+    """As in `stats`, a credit goes to the block that last handed its chat that memory."""
+    rows = db.execute(
+        """SELECT c.memory FROM injections AS i CROSS JOIN turns AS t ON t.session = i.session
+        CROSS JOIN credits AS c ON c.turn = t.seq AND c.time >= i.time
+        WHERE i.seq = ? AND NOT EXISTS (
+            SELECT 1 FROM injections AS later CROSS JOIN injected AS m ON m.injection = later.seq
+            WHERE later.session = i.session AND later.seq > i.seq AND +later.time <= c.time
+            AND m.id = c.memory
+        )""",
+        (injection,),
+    )
+    return {memory for (memory,) in rows}
 
 
 def preview(db: Connection, turn: int | None) -> Preview | None:

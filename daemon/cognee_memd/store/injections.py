@@ -1,16 +1,28 @@
-"""What each session has been handed, and why. Only ids are kept."""
+"""What each session has been handed, and why. Ids, positions and our own labels are kept."""
 
+import json
 from collections.abc import Sequence
 from sqlite3 import Connection
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, astuple
 
 from cognee_memd.store.episodes import as_json
 
 Occasion = Literal["prompt", "brief", "anchor", "error", "file", "guard"]
 Form = Literal["full", "passage", "mention"]
+
+JSON_COLUMNS = ("labels", "spans")
+
+
+class Span(NamedTuple):
+    """The part of a passage that was quoted."""
+
+    key: str
+    start: int
+    end: int
 
 
 class Injected(Struct, frozen=True):
@@ -19,6 +31,8 @@ class Injected(Struct, frozen=True):
     score: float
     form: Form
     why: str
+    labels: list[str] = []  # the warnings and marks in its heading
+    spans: list[Span] | None = None  # None if an earlier release noted it
 
 
 class Injection(Struct):
@@ -29,6 +43,7 @@ class Injection(Struct):
     occasion: Occasion
     characters: int
     memories: list[Injected]
+    rules: int = 0
 
 
 class Unwritten(Struct, frozen=True):
@@ -45,25 +60,36 @@ def forms_in(memories: Sequence[Injected], seen_keys: Sequence[str]) -> list[tup
 
 def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> None:
     """A turn may have been forgotten since the block was made, hence the look-ups."""
-    session, memories = injection.session, injection.memories
     added = db.execute(
-        "INSERT INTO injections (session, turn, time, occasion, characters)"
-        " VALUES (?, (SELECT seq FROM turns WHERE seq = ?), ?, ?, ?)",
-        (session, injection.turn, injection.time, injection.occasion, injection.characters),
+        "INSERT INTO injections (session, turn, time, occasion, characters, rules)"
+        " VALUES (:session, (SELECT seq FROM turns WHERE seq = :turn), :time, :occasion,"
+        " :characters, :rules)",
+        asdict(injection),
     )
     db.executemany(
-        "INSERT INTO injected SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7"
+        "INSERT INTO injected SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9"
         " WHERE ?3 IS NULL OR EXISTS (SELECT 1 FROM turns WHERE seq = ?3)",
         [
-            (added.lastrowid, position, each.turn, each.id, each.score, each.form, each.why)
-            for position, each in enumerate(memories)
+            (added.lastrowid, position, *columns_of(each))
+            for position, each in enumerate(injection.memories)
         ],
     )
     db.executemany(
         "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT (session, key)"
         " DO UPDATE SET form = excluded.form WHERE form = 'mention' OR excluded.form = 'full'",
-        [(session, key, form) for key, form in forms_in(memories, seen_keys)],
+        [(injection.session, key, form) for key, form in forms_in(injection, seen_keys)],
     )
+
+
+def columns_of(memory: Injected) -> tuple[object, ...]:
+    *plain, labels, spans = astuple(memory)
+    return (*plain, json.dumps(labels), json.dumps(spans))
+
+
+def memories_in(db: Connection, injection: int) -> list[Injected]:
+    rows = db.execute("SELECT * FROM injected WHERE injection = ? ORDER BY position", (injection,))
+    parsed = [{**row} | {name: json.loads(row[name]) for name in JSON_COLUMNS} for row in rows]
+    return msgspec.convert(parsed, list[Injected])
 
 
 def retellings(db: Connection, turns: Sequence[int]) -> dict[int, int]:
@@ -122,12 +148,11 @@ def recalled_count(db: Connection, session: int) -> int:
 def in_session(db: Connection, session: int, limit: int = 1_000) -> list[Injection]:
     """The latest ones, oldest first."""
     rows = db.execute(
-        "SELECT seq, session, turn, time, occasion, characters FROM injections"
+        "SELECT seq, session, turn, time, occasion, characters, rules FROM injections"
         " WHERE session = ? ORDER BY seq DESC LIMIT ?",
         (session, limit),
     ).fetchall()
-    query = "SELECT turn, id, score, form, why FROM injected WHERE injection = ? ORDER BY position"
     found = [msgspec.convert({**row, "memories": []}, Injection) for row in reversed(rows)]
     for injection in found:
-        injection.memories = [Injected(*row) for row in db.execute(query, (injection.seq,))]
+        injection.memories = memories_in(db, injection.seq)
     return found

@@ -13,7 +13,7 @@ import msgspec
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli.viewer import markdown
 from cognee_memd.cli.viewer.access import Access
-from cognee_memd.rpc.client import DEFAULT_TIMEOUT_SECONDS, Client
+from cognee_memd.rpc.client import DEFAULT_TIMEOUT_SECONDS, Client, NoReply, NotRunning
 
 ADDRESS = "127.0.0.1"
 STATIC = Path(__file__).with_name("static")
@@ -41,6 +41,9 @@ ALLOWED = {
     "retellings": {"ids"},
     "retire": {"id", "retired"},
     "show": {"id"},
+    "browse.changes": {"after"},
+    "browse.health": set(),
+    "stats": {"project", "days"},
     "status": set(),
     "latency": set(),
     "pin": {"id", "pinned"},
@@ -162,7 +165,18 @@ class Handler(BaseHTTPRequestHandler):
         params = checked(method, body)
         params["dataset"] = params.get("dataset") or self.server.dataset
         timeout = None if method == "forget" else DEFAULT_TIMEOUT_SECONDS
-        return as_json(self.server.client.call(method, timeout, **params))
+        try:
+            return as_json(self._client().call(method, timeout, **params))
+        except (NotRunning, NoReply) as error:
+            raise Refused(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from None
+
+    def _client(self) -> Client:
+        """A page that updates itself must not undo `cognee-memd stop`."""
+        if self.headers["Prefer"] != "no-start":
+            return self.server.client
+        if not self.server.client.state.daemon_lives():  # connecting makes a service start it
+            raise NotRunning("the daemon is not running", "the next hook or command starts it")
+        return Client(start=False)
 
     def _body(self) -> bytes:
         try:

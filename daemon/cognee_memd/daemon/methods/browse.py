@@ -21,7 +21,7 @@ from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
 from cognee_memd.episodes.diffs import FileChanges, changes_by_file
 from cognee_memd.episodes.episode import EpisodeJson
-from cognee_memd.recall import loading, standings
+from cognee_memd.recall import handed, loading, standings
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import browse, browse_injections, episodes, turns
@@ -162,7 +162,8 @@ async def session(params: SessionParams, callers: Callers, store: Store) -> Sess
     seqs = await store.read(browse.session_turns, scope, params.session)
     page = await page_of(seqs[params.offset :], params.offset, store)
     first = await store.read(browse_injections.preview, seqs[0] if seqs else None)
-    blocks = await store.read(browse_injections.outside_turns, scope, params.session, PAGE)
+    blocks = await store.read(browse_injections.outside_turns, scope, params.session)
+    blocks = await store.read(handed.with_quotations, blocks)
     await add_standings(page.items, params, callers, store)
     absence = None if seqs else await store.read(browse.why_no_turns, scope, params.session)
     return SessionPage(page.items, page.next, len(seqs), first, blocks, absence)
@@ -179,11 +180,12 @@ async def turn(params: ShowParams, callers: Callers, curator: Curator, store: St
     chosen = await curator.turn_named(params.id, params)
     episode = await why.episode(params, callers, store)
     ids = [*episode.turns, episode.standing.by]
+    received = await store.read(browse_injections.received_by, chosen.seq)
     steps = await store.read(turns.steps_of, chosen.seq)
     return TurnPage(
         episode,
         await store.read(browse.previews_by_id, chosen.dataset, ids),
-        await store.read(browse_injections.received_by, chosen.seq, PAGE),
+        await store.read(handed.with_quotations, received),
         await store.read(browse_injections.quoting, chosen.seq, MAX_USES),
         await anyio.to_thread.run_sync(changes_by_file, steps),
     )
@@ -236,7 +238,8 @@ async def marked(params: PageParams, callers: Callers, store: Store) -> Page[Pre
 async def injections(params: InjectionsParams, callers: Callers, store: Store) -> Page[Block]:
     scope = await scope_of(params, callers, params.project)
     found = await store.read(browse_injections.latest, scope, params.before, PAGE + 1)
-    return Page(found[:PAGE], found[PAGE - 1].seq if len(found) > PAGE else None)
+    blocks = await store.read(handed.with_quotations, found[:PAGE])
+    return Page(blocks, found[PAGE - 1].seq if len(found) > PAGE else None)
 
 
 async def files(params: PathParams, callers: Callers, store: Store) -> FilesPage:

@@ -16,7 +16,7 @@ from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
 from cognee_memd.daemon.scheduler import Scheduler
-from cognee_memd.daemon.status import Status, add_database, add_deriving, folder_status
+from cognee_memd.daemon.status import Status, add_current, add_database, add_deriving, folder_status
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import sessions, syncs
@@ -46,18 +46,21 @@ class Inspector:
     remote: Remote
     scheduler: Scheduler
 
-    async def status(self, params: CallerParams) -> Status:
+    async def status(self, params: CallerParams, totals: bool = True, probe: bool = True) -> Status:
+        """`totals` counts the whole store. `probe` asks after the model and the server."""
         settings = (await self.callers.identify(params)).settings
         report = await anyio.to_thread.run_sync(folder_status, self.state, settings)
         report.running, report.pid, report.code = True, os.getpid(), fingerprint()
         report.pending += self.recorder.held
         report.shims_used = dict(self.intake.shims_used)
         with suppress(StoreUnavailable):  # it is among the problems
-            await self.store.read(add_database, report, frozenset(self.scheduler.running))
+            add = add_database if totals else add_current
+            await self.store.read(add, report, frozenset(self.scheduler.running))
             await self.store.read(add_deriving, report)
-            report.embeddings = await self.ranker.progress()
-            report.server = await self.remote.status(settings)
-            report.pending += report.server.pending
+            if probe:
+                report.embeddings = await self.ranker.progress()
+                report.server = await self.remote.status(settings)
+                report.pending += report.server.pending
         for name in [self.chats.latest, *(session.id for session in report.sessions)]:
             if launch := await self.chats.settings_for(name):
                 report.problems += launch.problems

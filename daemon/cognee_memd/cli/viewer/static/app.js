@@ -1,9 +1,11 @@
 // Draws the view that the address names, and the frame around it.
 
-import { call, redeem } from "./api.js";
-import { fill, h, icon } from "./dom.js";
+import { call, redeem, unasked } from "./api.js";
+import { fill, h, icon, refill } from "./dom.js";
+import { follow, isReaderBusy, problemsBadge } from "./live.js";
 import { formatted } from "./markdown.js";
 import { heading, lead } from "./parts.js";
+import * as place from "./place.js";
 import { learnProjects } from "./projects.js";
 import { current, go, href, refresh } from "./route.js";
 import { file, files } from "./views/files.js";
@@ -28,8 +30,8 @@ const SECTIONS = [
 
 const byId = (id) => document.getElementById(id);
 const main = byId("main");
-const scrolled = new Map(); // by history entry
-let shownEntry;
+let shownEntry; // of the browser's history
+let shownMarkup;
 let drawings = 0;
 
 async function navigate() {
@@ -38,41 +40,76 @@ async function navigate() {
     history.replaceState(null, "", "#/project");
     await redeem(ticket);
   }
-  scrolled.set(shownEntry, scrollY);
+  if (shownEntry) place.save(shownEntry);
   if (!history.state) history.replaceState(Math.random(), "");
   document.querySelector("dialog")?.close();
   const choosing = document.activeElement.matches("select"); // arrow keys change it step by step
-  if (!(await draw())) return;
-  if (shownEntry && !choosing) main.focus({ preventScroll: true });
+  const { view, params } = current();
+  drawSections(view);
+  byId("query").value = params.query ?? "";
+  // No captured text: a browser keeps titles in its history, out of reach of `forget`.
+  document.title = `${sectionOf(view)?.[0] ?? "Search"} · cognee-memd`;
+  const known = place.saved().get(history.state) ?? place.TOP;
+  const page = await drawAsked(known);
+  if (!page) return;
+  show(page);
+  const hasFocus = place.returnTo(choosing ? { ...known, focus: null } : known);
+  if (shownEntry && !choosing && !hasFocus) main.focus({ preventScroll: true });
   shownEntry = history.state;
-  scrollTo(0, scrolled.get(shownEntry) ?? 0);
 }
 
 async function redraw() {
-  if (!(await draw())) return;
+  const page = await drawAsked(place.whereabouts());
+  if (!page) return;
+  showInPlace(page);
   if (document.activeElement === document.body) main.focus({ preventScroll: true });
 }
 
-/** Return false if a later drawing has overtaken this one. */
-async function draw() {
+/** Bring the page up to date, unasked. Return false if the reader is in the way. */
+async function update({ mode }) {
+  // A search would ask the server again, which can cost a model call.
+  if (current().view === "search" && mode !== "embedded") return true;
+  const isInTheWay = () => isReaderBusy() || main.ariaBusy === "true";
+  if (isInTheWay()) return false;
+  const page = await unasked(() => draw(place.whereabouts()));
+  if (page?.error?.isOutage) throw page.error;
+  if (!page || isInTheWay()) return false;
+  if (page.markup !== shownMarkup) place.keepingInput(() => showInPlace(page));
+  return true;
+}
+
+function drawAsked(where) {
+  main.ariaBusy = "true";
+  return draw(where);
+}
+
+/** The view, out of sight and unfolded as `where` has it. Null if a later drawing overtook it. */
+async function draw(where) {
   const drawing = ++drawings;
   const { view, params } = current();
-  main.ariaBusy = "true";
-  drawSections(view);
-  byId("query").value = params.query ?? "";
+  const page = { box: h("div") };
   const [content, scopes] = await Promise.all([
-    contentOf(view, params).then(formatted).catch(failure),
+    contentOf(view, params).then(formatted).catch((error) => failure((page.error = error))),
     call("browse.scopes").catch(() => null), // the view reports the fault
   ]);
-  if (drawing !== drawings) return false;
+  if (drawing !== drawings) return null;
   if (scopes) drawChoices(scopes, params.project);
-  const focused = document.activeElement.id;
-  fill(main, content);
-  if (focused) byId(focused)?.focus({ preventScroll: true });
+  page.markup = fill(page.box, content).innerHTML;
+  place.unfold(page.box, where);
+  await formatted();
+  return drawing === drawings ? page : null;
+}
+
+function show({ box, markup }) {
+  main.replaceChildren(...box.childNodes);
   main.ariaBusy = "false";
-  // No captured text: a browser keeps titles in its history, out of reach of `forget`.
-  document.title = `${sectionOf(view)?.[0] ?? "Search"} · cognee-memd`;
-  return true;
+  shownMarkup = markup;
+}
+
+function showInPlace(page) {
+  const where = place.whereabouts();
+  show(page);
+  place.returnTo(where);
 }
 
 async function contentOf(view, params) {
@@ -93,7 +130,7 @@ function sectionOf(view) {
 function drawSections(view) {
   const links = SECTIONS.map(([label, picture, views]) => {
     const attributes = { href: href(views[0]), "aria-current": views.includes(view) && "page" };
-    return h("a", attributes, icon(picture), label);
+    return h("a", attributes, icon(picture), label, views[0] === "health" && problemsBadge);
   });
   fill(byId("sections"), links);
 }
@@ -101,8 +138,8 @@ function drawSections(view) {
 function drawChoices({ dataset, datasets, projects }, project) {
   const option = (value, label, selected) => h("option", { value, selected }, label);
   const labels = learnProjects(projects);
-  fill(byId("dataset"), datasets.map((name) => option(name, name, name === dataset)));
-  fill(
+  refill(byId("dataset"), datasets.map((name) => option(name, name, name === dataset)));
+  refill(
     byId("project"),
     option("", "All projects", !project),
     projects.map(({ id }) => option(id, labels.get(id), id === project)),
@@ -136,7 +173,8 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("hashchange", navigate);
 addEventListener("refresh", redraw);
+addEventListener("pagehide", () => shownEntry && place.save(shownEntry));
 
 history.scrollRestoration = "manual";
 applyTheme(localStorage.getItem("theme") ?? "light dark");
-navigate();
+navigate().then(() => follow(update));

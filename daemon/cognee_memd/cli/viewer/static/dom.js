@@ -41,6 +41,12 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** `fill`, unless it would change nothing: a list of choices that is open must stay so. */
+export function refill(element, ...children) {
+  const fresh = fill(h("div"), children);
+  if (fresh.innerHTML !== element.innerHTML) element.replaceChildren(...fresh.childNodes);
+}
+
 function build(create, selector, rest) {
   const [tag, ...classes] = selector.split(".");
   const element = create(tag);

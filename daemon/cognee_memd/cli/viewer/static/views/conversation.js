@@ -12,6 +12,7 @@ const UNFOLDED_DIFF_LINES = 60;
 const STANDALONE = { note: "Note", decision: "Decision record", commit: "Commit" };
 const ON_THE_WAY = ["remark", "report"];
 
+const shownWhole = new Set(); // stretches that must not fold under the reader as they grow
 let asTyped = false;
 
 /** Markdown can swallow a character of a pasted log, so the text can be had as it was typed. */
@@ -29,7 +30,8 @@ export function words(text) {
 }
 
 export function conversation(memory) {
-  return h("ol.conversation", stretches(inOrder(memory)).map(stretch));
+  const rows = stretches(inOrder(memory)).map((each, at) => stretch(each, `${memory.id} ${at}`));
+  return h("ol.conversation", rows);
 }
 
 function inOrder({ kind, prompt, sayings, steps, answer }) {
@@ -54,9 +56,10 @@ function stretches(entries) {
   return found;
 }
 
-function stretch(entries) {
+function stretch(entries, key) {
   const rows = () => entries.map((each) => (isStep(each) ? step(each) : saying(each)));
-  if (entries.length <= UNFOLDED_ENTRIES) return rows();
+  if (entries.length <= UNFOLDED_ENTRIES) shownWhole.add(key);
+  if (shownWhole.has(key)) return rows();
   const steps = entries.filter(isStep);
   const failed = steps.filter(({ ok, refused }) => !ok && !refused).length;
   const sizes = [[steps.length, "step"], [entries.length - steps.length, "message"]];
@@ -64,7 +67,9 @@ function stretch(entries) {
     h("b", sizes.filter(([size]) => size).map((size) => count(...size)).join(" and ")),
     failed > 0 && badge("bad", `${failed} failed`),
   ];
-  return h("li.step", folded(summary, () => h("ol.conversation", rows())));
+  const fold = folded(summary, () => h("ol.conversation", rows()));
+  fold.dataset.key = key;
+  return h("li.step", fold);
 }
 
 function isStep(entry) {

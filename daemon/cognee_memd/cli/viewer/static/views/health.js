@@ -1,39 +1,103 @@
-// The daemon's state, its hooks' latency and its syncs.
+// One verdict on the daemon, then what memory costs, the hooks' latency and the syncs.
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { clock, count, date, daysAgo, moment, number, shortDay } from "../format.js";
-import { badge, facts, heading, prose } from "../parts.js";
+import { badge, capitalised, facts, heading, prose } from "../parts.js";
 import { key, logDots, stackedBars } from "../plots.js";
-import { href, refresh } from "../route.js";
+import { href } from "../route.js";
 
 const DAYS = 14;
+const MODES = {
+  embedded: "Memory on this machine only",
+  local: "With a cognee server on this machine",
+  cloud: "With a remote cognee server",
+};
+const SERVER_STATES = {
+  ok: "Working",
+  stopped: "Not started",
+  installing: "Installing",
+  starting: "Starting",
+  busy: "Busy",
+  unreachable: "Out of reach",
+  not_responding: "Not answering",
+  wrong_cognee_key: "Refuses the key",
+};
+const COSTS = [
+  ["With prompts", ["prompt"]],
+  ["At a start or compaction", ["brief", "anchor"]],
+  ["At tool calls", ["error", "file", "guard"]],
+];
 const HOOKS = ["Prompts", "Tool calls", "Others"];
 const TRIGGERS = { final: "At exit", auto: "Automatic", manual: "Manual" };
 const STATES = { done: "good", failed: "bad", queued: "warn", running: "accent" };
 
-export async function health() {
-  const [status, timings, syncs] = await Promise.all(
-    ["status", "latency", "browse.syncs"].map((method) => call(method)),
-  );
-  const again = h("button.link", { id: "again", type: "button", onclick: refresh }, "Refresh");
+export async function health({ project }) {
+  // The problems must show even when the database, which the plots read, is one of them.
+  const [{ status, turns }, timings, syncs, stats] = await Promise.all([
+    call("browse.health"),
+    call("latency"),
+    call("browse.syncs").catch(() => null),
+    call("stats", { project, days: DAYS }).catch(() => null),
+  ]);
+  const { dataset, mode, server } = status;
+  const live = status.sessions.filter((session) => session.dataset === dataset);
+  const where = `in this ${project ? "project" : "dataset"}, over ${DAYS} days`;
   return [
-    heading("Health", facts(`Version ${status.version}`, `${status.mode} mode`, again)),
+    heading("Health", facts(`Version ${status.version}`, MODES[mode], h("code", dataset))),
+    verdict(status),
     status.problems.map(({ message, fix }) =>
-      h("section.note.bad", h("h2.label", "Problem"), h("p", prose(message)), h("p", prose(fix))),
+      h("section.note.bad", h("p", prose(sentence(message))), h("p", h("b", "To do: "), prose(`${fix}.`))),
     ),
     h(
       "dl.tiles",
-      tile("Turns", number(status.stored.turns)),
-      tile("Live sessions", number(status.sessions.length)),
+      tile("Turns in this dataset", turns === null ? "Unknown" : number(turns)),
+      tile("Live sessions", number(live.length)),
       tile("Waiting to send", number(status.pending)),
-      tile("On disk", `${number(status.disk_bytes / 1e6)} MB`),
+      tile("On disk, in all", `${number(status.disk_bytes / 1e6)} MB`),
       tile("Capture", status.capture ? "On" : "Off"),
-      tile("Search", status.embeddings?.state === "ready" ? "Hybrid" : "Keywords"),
-      status.mode !== "embedded" && status.server && serverTiles(status.server),
+      tile("Search by", status.embeddings?.state === "ready" ? "Meaning too" : "Keywords"),
+      mode !== "embedded" && server && serverTiles(server),
     ),
+    stats && panel("What memory costs", `Characters injected ${where}.`, cost(stats)),
     panel("Hook latency", "Inside the daemon, without the hook's own start-up.", latency(timings)),
-    panel("Syncs", `Finished in this dataset, over ${DAYS} days.`, syncHistory(syncs)),
+    syncs && panel("Syncs", `Finished in this dataset, over ${DAYS} days.`, syncHistory(syncs)),
+  ];
+}
+
+function verdict({ problems, capture, notes }) {
+  const say = (tone, title, text) =>
+    h(`section.note.overall.${tone}`, h("h2", title), h("p", prose([text, ...notes.map(sentence)].join(" "))));
+  if (problems.length) {
+    const title = `${count(problems.length, "problem needs", "problems need")} your attention`;
+    return say("bad", title, "A problem leaves this page by itself once it is cured.");
+  }
+  if (!capture) return say("warn", "Capture is off", "Your settings keep new work from being stored.");
+  const advice = "The daemon reports no problem. `cognee-memd doctor` also checks your agents' hooks.";
+  return say("good", "All is well", advice);
+}
+
+/** An address or a path keeps its case. */
+function sentence(text) {
+  return `${/^[a-z]+ /.test(text) ? capitalised(text) : text}.`;
+}
+
+function cost({ days, occasions, total }) {
+  if (!total.blocks) return h("p.blank", "Nothing was injected in these days.");
+  const sum = (tallies, names, field) => names.reduce((all, name) => all + tallies[name][field], 0);
+  const dayOf = ({ day }) => shortDay(`${day}T12:00`);
+  const columns = days.map((day) => ({
+    values: COSTS.map(([, names]) => sum(day.occasions, names, "characters")),
+    label: `${dayOf(day)}: ${count(day.total.characters, "character")}`,
+  }));
+  const rows = COSTS.map(([title, names], series) => {
+    const all = (field) => number(sum(occasions, names, field));
+    const credited = `${all("credited")} of ${all("with_memories")}`;
+    return [key(series, title), all("blocks"), all("characters"), credited];
+  });
+  return [
+    stackedBars("Characters injected each day", columns, [dayOf(days[0]), "Today"]),
+    table(["When", "Blocks", "Characters", "Credited"], rows),
   ];
 }
 
@@ -43,7 +107,7 @@ function tile(name, value) {
 
 function serverTiles({ state, set_aside: setAside, pending_deletes: deletes }) {
   return [
-    tile("Server", state),
+    tile("Server", SERVER_STATES[state] ?? "Has a problem"),
     setAside > 0 && tile("Set aside", number(setAside)),
     deletes > 0 && tile("Waiting to delete", number(deletes)),
   ];

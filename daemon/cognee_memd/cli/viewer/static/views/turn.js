@@ -9,7 +9,7 @@ import * as parts from "../parts.js";
 import { href } from "../route.js";
 import { changedFiles, conversation, formSwitch, words } from "./conversation.js";
 import { story } from "./episode.js";
-import { received, receiver } from "./injections.js";
+import { reasonIn, received, receiver } from "./injections.js";
 
 const { badge, facts, heading, marks, origin, section, trail, turnCard, turnTitle } = parts;
 
@@ -80,8 +80,7 @@ function laterLink(later) {
 }
 
 function use(block, id) {
-  const why = block.memories.find((each) => each.id === id)?.why;
-  return receiver(block, facts(why && badge("accent", why), moment(block.time)));
+  return receiver(block, facts(reasonIn(block, id), moment(block.time)));
 }
 
 function record(memory) {
