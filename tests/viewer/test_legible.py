@@ -37,7 +37,7 @@ if a < b:
 ```
 """
 HOSTILE = f"""\
-# Hostile {MARKUP}
+# Hostile {MARKUP} [](/empty) ![]()
 
 ![pixel](/pixel.png) ![data](data:image/png;base64,AAAA) [run](javascript:alert(4))
 [inside](#/health) <https://site.example/x> [titled](/a "\\" onclick=alert(5)") **{MARKUP}**

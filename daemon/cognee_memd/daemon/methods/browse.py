@@ -223,7 +223,8 @@ async def result_named(
             memory = await memories.show(asked, callers, store, remote)
             text = memory.answer or memory.prompt
             found = msgspec.convert(asdict(memory) | {"text": text, "score": 1.0}, Found)
-            return Result(found, local, by_id=True)
+            stored = await store.read(browse.previews_by_id, memory.dataset, [memory.id])
+            return Result(found, stored.get(memory.id), by_id=True)
     return None
 
 

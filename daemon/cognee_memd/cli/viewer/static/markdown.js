@@ -10,6 +10,7 @@ import { fill, h } from "./dom.js";
 import { excerpt } from "./format.js";
 
 const BATCH_CHARS = 150_000; // at six bytes each, they still fit in a request
+const BULKY = ["block", "table"];
 const PUNCTUATED = /[.,:;!?…。！？]["”')]?$/;
 
 const element = (selector) => (children) => h(selector, children);
@@ -51,7 +52,7 @@ export function markdown(text) {
 
 /** A sentence or two, with its code and emphasis, to go inside a paragraph. */
 export function inline(text) {
-  const phrase = (node) => (node.kind === "link" ? node.children.map(phrase) : build(node));
+  const phrase = (node) => (node.kind === "link" ? (node.children ?? []).map(phrase) : build(node));
   return whenParsed(h("span.phrase", text), text, (tree) => oneLine(tree).map(phrase));
 }
 
@@ -69,7 +70,7 @@ export async function formatted(content) {
 
 function whenParsed(target, text, contentOf) {
   if (!text || text.length > BATCH_CHARS) return target;
-  if (!waiting.length) parsing = parsing.then(parseWaiting);
+  if (!waiting.length) parsing = parsing.then(parseWaiting).catch(reportError);
   waiting.push({ text, show: (tree) => fill(target, contentOf(tree)) });
   return target;
 }
@@ -107,20 +108,23 @@ function withAddress(label, address) {
   return [label, address && address !== label.textContent && h("span.address", ` (${address})`)];
 }
 
-/** The inline nodes of all blocks, in a row. Code and tables count only if there is no prose. */
+/** The inline nodes of all blocks, in a row. Beside prose, code and tables become an ellipsis. */
 function oneLine(tree) {
-  const prose = lines(tree, ["block", "table"]);
-  return (prose.length ? prose : lines(tree, [])).flatMap((line, index, all) =>
-    index ? [PUNCTUATED.test(words(all[index - 1])) ? " " : " · ", ...line] : line,
+  const hasProse = tree.some(({ kind }) => !BULKY.includes(kind));
+  const ends = (line) => PUNCTUATED.test(words(line));
+  return lines(tree, hasProse ? BULKY : []).flatMap((line, index, all) =>
+    index ? [ends(all[index - 1]) || line[0] === "…" ? " " : " · ", ...line] : line,
   );
 }
 
-function lines(nodes, skipped) {
+function lines(nodes, elided) {
   if (nodes.some((node) => !(node.kind in BLOCKS))) return [nodes];
-  const kept = nodes.filter(({ kind }) => !skipped.includes(kind));
-  return kept.flatMap(({ children = [] }) => lines(children, skipped));
+  return nodes.flatMap(({ kind, children = [] }) =>
+    elided.includes(kind) ? [["…"]] : lines(children, elided),
+  );
 }
 
 function words(nodes) {
-  return nodes.map((node) => (typeof node === "string" ? node : words(node.children ?? []))).join("");
+  const text = (node) => (typeof node === "string" ? node : words(node.children ?? []));
+  return nodes.map(text).join("");
 }

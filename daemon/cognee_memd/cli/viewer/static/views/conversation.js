@@ -4,8 +4,8 @@ import { codeBlock, diffBlock, editBlock } from "../code.js";
 import { h, icon } from "../dom.js";
 import { count, excerpt } from "../format.js";
 import { markdown } from "../markdown.js";
-import { badge, fileLink } from "../parts.js";
-import { refresh } from "../route.js";
+import { badge } from "../parts.js";
+import { href, refresh } from "../route.js";
 
 const UNFOLDED_ENTRIES = 12;
 const UNFOLDED_DIFF_LINES = 60;
@@ -96,24 +96,27 @@ function step({ tool, action, input, output, ok, refused, files }) {
 
 /** A small change is shown at once. */
 export function changedFiles(files, project) {
-  const size = files.flatMap(({ changes }) => changes.flatMap(({ text }) => text.split("\n")));
-  const open = size.length <= UNFOLDED_DIFF_LINES;
+  const open = linesOf(files.flatMap(({ changes }) => changes)).length <= UNFOLDED_DIFF_LINES;
   return h("ol.changed.panel", files.map((each) => changedFile(each, project, open)));
 }
 
 function changedFile({ path, changes }, project, open) {
   const byCommand = changes.every(({ form }) => form === "command");
   const summary = [h("code", path), byCommand ? h("span.muted", "by a command") : tally(changes)];
-  const body = () => [changes.map(change), h("p.muted", "Its history: ", fileLink(path, project))];
+  const history = h("a", { href: href("file", { path, of: project }) }, "This file's history");
+  const body = () => [changes.map(change), h("p", history)];
   return h("li.step", folded(summary, body, open));
 }
 
 /** Nothing, unless every line is known. */
 function tally(changes) {
   if (changes.some(({ form }) => form !== "diff")) return null;
-  const lines = changes.flatMap(({ text }) => text.split("\n"));
-  const signed = (sign) => lines.filter((line) => line[0] === sign).length;
+  const signed = (sign) => linesOf(changes).filter((line) => line[0] === sign).length;
   return [h("span.verdict.good", `+${signed("+")}`), h("span.verdict.bad", `−${signed("-")}`)];
+}
+
+function linesOf(changes) {
+  return changes.flatMap(({ text }) => text.split("\n"));
 }
 
 function change({ form, text }) {

@@ -5,9 +5,10 @@ import { h } from "../dom.js";
 import { count, moment } from "../format.js";
 import { preview } from "../markdown.js";
 import * as parts from "../parts.js";
+import { projectName } from "../projects.js";
 import { go, href } from "../route.js";
 
-const { badge, card, empty, facts, heading, lead, marks, origin, pager } = parts;
+const { badge, card, emptiedPage, empty, facts, heading, lead, marks, origin, pager } = parts;
 
 export async function files({ project, path = "", offset }) {
   const page = { project, path, offset: Number(offset ?? 0) };
@@ -16,7 +17,7 @@ export async function files({ project, path = "", offset }) {
   const exact = h("a.button", { href: href("file", { path }) }, "Look for this exact path");
   const older = "An older change is found by the file's whole path from the project's root.";
   function nothing() {
-    if (offset) return emptied();
+    if (offset) return emptiedPage();
     if (path && read) return empty("No recent file matches", older, exact);
     if (path) return empty("No file matches", "Try a part of its name, or another project.");
     if (read) return empty("No file was changed lately", older);
@@ -31,10 +32,6 @@ export async function files({ project, path = "", offset }) {
   ];
 }
 
-function emptied() {
-  return empty("This page is empty", "The list ends before it. Go back to the newest.");
-}
-
 function filter(path) {
   const field = h("input", { id: "path", value: path, "aria-label": "Path", placeholder: "Path" });
   function onsubmit(event) {
@@ -45,7 +42,7 @@ function filter(path) {
 }
 
 function fileCard({ path, project, project_id: of, turns, time }) {
-  const details = facts(h("b", project), count(turns, "turn"), moment(time));
+  const details = facts(h("b", projectName(of, project)), count(turns, "turn"), moment(time));
   return card(href("file", { path, of }), h("code", path), details);
 }
 
@@ -59,7 +56,7 @@ export async function file({ path = "", of, project, offset }) {
     parts.trail(["Files", href("files")]),
     heading(h("code", path), lead("The work that changed this file, newest first.")),
     cards.length > 0 && h("ol.cards", cards),
-    !cards.length && (offset ? emptied() : empty("No remembered turn changed this file", advice)),
+    !cards.length && (offset ? emptiedPage() : empty("No turn here changed this file", advice)),
     pager("offset", offset, next),
   ];
 }
@@ -73,7 +70,7 @@ function episodeCard(episode, isUnderWay) {
     correction && h("p.clamp.corrected", correction),
     reason
       ? h("blockquote.clamp", preview(reason.text))
-      : h("p.clamp.muted", preview(outcome)),
+      : trigger && h("p.clamp.muted", preview(outcome)),
     facts(
       isUnderWay && badge("good", "Under way"),
       marks(episode),

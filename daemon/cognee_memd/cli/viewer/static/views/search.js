@@ -2,9 +2,11 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { count, excerpt, knownMoment } from "../format.js";
 import { preview } from "../markdown.js";
-import { badge, card, empty, facts, heading, lead, marks, origin, pager } from "../parts.js";
+import * as parts from "../parts.js";
 import { href } from "../route.js";
 import { selectable, selectionBar } from "../selection.js";
+
+const { badge, card, empty, facts, heading, lead, marks, origin, pager } = parts;
 
 const PAGE = 30;
 const MAX_RESULTS = 270;
@@ -39,7 +41,7 @@ export async function search({ query, project, offset }) {
 }
 
 async function nothing(project, start) {
-  if (start) return empty("This page is empty", "The results end before it.");
+  if (start) return parts.emptiedPage();
   const { server } = await call("status");
   if (server && !["ok", "embedded"].includes(server.state)) {
     const health = h("a.button", { href: href("health") }, "Open Health");

@@ -24,6 +24,7 @@ export async function turn({ id = "" }) {
   const project = turns[id].project_id;
   memory.standing = episode.standing; // `show` does not judge a turn that is under way
   const sources = episode.turns.filter((each) => each in turns);
+  const sibling = (each) => turnCard({ ...turns[each], standing: episode.standing });
   const place = sources.length > 1 && `turn ${sources.indexOf(id) + 1} of ${sources.length}`;
   return [
     trail(["Timeline", href("timeline")], ["Session", href("session", { session, dataset })]),
@@ -38,7 +39,7 @@ export async function turn({ id = "" }) {
       story(episode, project),
     section(
       sources.length > 1 ? `${sources.length} source turns` : "Source turn",
-      h("ol.cards", sources.map((each) => (each === id ? record(memory) : turnCard(turns[each])))),
+      h("ol.cards", sources.map((each) => (each === id ? record(memory) : sibling(each)))),
     ),
     files.length > 0 && section("What this turn changed", changedFiles(files, project)),
     section(
