@@ -11,7 +11,8 @@ with tempfile.TemporaryDirectory() as folder, Home(folder) as home, chromium() a
     for scene in (scenes.carts, scenes.experiment, scenes.checkout, scenes.rules):
         scene(home)
     scenes.unfinished(home)
-    page = browser.new_page(viewport={"width": 1280, "height": 900}, device_scale_factor=1.5)
+    scenes.paste(home)
+    page = browser.new_page(viewport={"width": 1280, "height": 840}, device_scale_factor=1.5)
     page.goto(Ui(home).link)
     page.get_by_text(scenes.GOAL).wait_for()
     page.locator(".folder").evaluate("path => { path.textContent = '~/code/shop' }")

@@ -339,6 +339,8 @@ def test_a_fourth_pin_says_which_one_a_new_chat_is_not_told(tab, shared, own):
     left_out = open_view(tab, "marked", project=own).locator(".card", has_text="3 newest pinned")
     expect(left_out).to_contain_text(["Pin number 0."])
     expect(left_out).to_have_count(1)
+    past_the_end = open_view(tab, "marked", project=own, offset=PAGE)
+    expect(past_the_end).to_contain_text("The list now ends before it")
 
 
 @pytest.mark.parametrize(

@@ -78,13 +78,14 @@ export function pin(id, done) {
   return attempt(async () => {
     await call("pin", { id });
     const { most, briefed, first_left_out: [other] } = await call("browse.pins", { ids: [id] });
-    const left = other && (briefed.includes(id) ? `“${excerpt(turnTitle(other), 60)}”` : "This one");
-    changed(left ? `${done} ${pinLimit(most)} ${left} is older than those.` : done);
+    if (!other) return changed(done);
+    const older = briefed.includes(id) ? `“${excerpt(turnTitle(other), 60)}”` : "This one";
+    changed(`${done} ${pinLimit(most)} ${older} is older than those.`);
   });
 }
 
 export function pinLimit(most) {
-  return `Pins put only a project's ${most} newest pinned turns before a new chat.`;
+  return `Only a project's ${most} newest pinned turns get a place at the start of a chat.`;
 }
 
 export function askForCorrection({ id, correction }, title) {

@@ -31,7 +31,7 @@ export function callFromHere() {
  * kept in this page alone and never stored.
  */
 export function ask({ title, body, verb, doing, danger = false, field, act }) {
-  if (document.querySelector("dialog")) return; // a double click
+  if (document.querySelector("dialog")) return; // it was asked for twice
   let busy = false;
   const isUnsaved = () => Boolean(field?.value.trim()) && field.value !== field.defaultValue;
   const button = (selector, label, onclick) => h(selector, { type: "button", onclick }, label);
@@ -139,5 +139,8 @@ export function askForText({ title, about, label, text, hint, ifBlank, save }) {
 
 /** Run what a button does, and say so if it fails. */
 export function attempt(act) {
-  return () => act().catch((error) => toast(`${error.title}. ${error.message}`));
+  return ({ detail: clicks }) => {
+    // By the second click of a double click, another row may lie under the pointer.
+    if (clicks < 2) act().catch((error) => toast(`${error.title}. ${error.message}`));
+  };
 }

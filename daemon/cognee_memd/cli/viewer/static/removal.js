@@ -15,7 +15,8 @@ const TITLE_CHARS = 160;
 
 export async function askToForget(things, afterwards, remark) {
   const call = callFromHere();
-  const named = await idsOf(things, (thing) => thing.turns());
+  const turns = await Promise.all(things.map((thing) => thing.turns()));
+  const named = [...new Set(turns.flat())];
   const copies = await call("retellings", { ids: named });
   const question = h("span");
   const withCopies = h("input", { type: "checkbox", onchange: putQuestion });
@@ -28,12 +29,12 @@ export async function askToForget(things, afterwards, remark) {
   ask({
     title: question,
     body: [
-      titles(things.map(({ title }) => title)),
-      h("p", "The prompt, steps and answer are deleted here and on any server that has them."),
+      h("ul.quoted", things.map(({ title }, index) => quoted(title, turns[index].length))),
+      h("p", "Each turn goes whole: its prompt, steps and answer, here and on any server."),
       remark && h("p", remark),
       copies.length > 0 && [
         h("label.tick", withCopies, `Also forget ${count(copies.length, "turn")} repeating this:`),
-        titles(copies.map(turnTitle)),
+        h("ul.quoted", copies.map((copy) => quoted(turnTitle(copy)))),
       ],
       h("p", h("b", "This cannot be undone.")),
     ],
@@ -53,12 +54,13 @@ export async function askToRetire(things, afterwards, remark) {
     return toast("A memory that only the server holds cannot be retired. Untick it, or forget it.");
   }
   const call = callFromHere();
-  const ids = await idsOf(things, (thing) => thing.retires ?? thing.turns());
+  const named = await Promise.all(things.map((thing) => thing.retires ?? thing.turns()));
+  const ids = [...new Set(named.flat())];
   const what = things.length === 1 ? "this" : `these ${things.length}`;
   ask({
     title: `Retire ${what}?`,
     body: [
-      titles(things.map(({ title }) => title)),
+      h("ul.quoted", things.map(({ title }, index) => quoted(title, named[index].length))),
       remark && h("p", remark),
       h(
         "p",
@@ -86,10 +88,6 @@ export function turnAsThing(turn) {
   return { key: turn.id, title: turnTitle(turn), turns: () => [turn.id] };
 }
 
-async function idsOf(things, idsOfOne) {
-  return [...new Set((await Promise.all(things.map(idsOfOne))).flat())];
-}
-
-function titles(texts) {
-  return h("ul.quoted", texts.map((text) => h("li", preview(text, TITLE_CHARS))));
+function quoted(title, turns = 1) {
+  return h("li", preview(title, TITLE_CHARS), turns > 1 && h("b", ` (${count(turns, "turn")})`));
 }

@@ -35,8 +35,11 @@ export function selectionBar() {
     h("b.tally"),
     button("button.link", () => tickAll(true), "Select all shown"),
     button("button.link", () => tickAll(false), "Clear"),
-    button("button.button", actOn(askToRetire), icon("replaced"), "Retire selected"),
-    button("button.button.forget", actOn(askToForget), icon("forget"), "Forget selected"),
+    h(
+      "div.actions",
+      button("button.button", actOn(askToRetire), icon("replaced"), "Retire selected"),
+      button("button.button.forget", actOn(askToForget), icon("forget"), "Forget selected"),
+    ),
   );
 }
 

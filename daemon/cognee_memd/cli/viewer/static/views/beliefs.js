@@ -6,7 +6,7 @@ import { askForText, attempt, callFromHere } from "../dialogs.js";
 import { h } from "../dom.js";
 import { count, date } from "../format.js";
 import { inline } from "../markdown.js";
-import { badge, capitalised, facts, marks } from "../parts.js";
+import { badge, capitalised, facts, marks, workDone } from "../parts.js";
 import { askToRetire } from "../removal.js";
 import { href, refresh } from "../route.js";
 import { selectable } from "../selection.js";
@@ -18,10 +18,10 @@ const MAX_FILES = 2;
 const SCOPES = { task: "For one chat", everywhere: "In all projects" };
 const SPEAKERS = { user: "Your words", agent: "The agent's words" };
 const DOUBTS = {
-  user: "You may have meant it only for the moment.",
-  pasted: "It was in text that you pasted or quoted.",
-  note: "It was in a note or a decision record.",
-  agent: "An agent saved it.",
+  user: "You may have meant it only for the moment",
+  pasted: "It was in text that you pasted or quoted",
+  note: "It was in a note or a decision record",
+  agent: "An agent saved it",
 };
 
 export function rule(stated) {
@@ -45,8 +45,7 @@ export function suggestion(stated) {
   const { id, source, scope } = stated.rule;
   const decide = (confirm, done) => change("rules.decide", { id, confirm }, done);
   return ruleRow(stated, {
-    details: h("p.muted", `Is this a rule? ${DOUBTS[source]}`),
-    about: [badge("accent", "Suggested rule"), SCOPES[scope]],
+    about: [badge("accent", "Is this a rule?"), DOUBTS[source], SCOPES[scope]],
     answers: {
       "Yes, a rule": decide(true, "The rule is in force."),
       No: decide(false, "It will not be suggested again."),
@@ -158,7 +157,6 @@ function ruleRow({ rule: { id, text, time, memory }, turns }, parts) {
 function beliefRow(belief, parts) {
   const { id, title, turns, time, kind, by, files } = belief;
   const reason = withoutOpening(belief.reason, title);
-  const chip = (path) => h("code.chip", { title: path }, path.split("/").pop());
   return row(
     { key: id, title, turns: () => turns, retires: [id] },
     {
@@ -168,8 +166,7 @@ function beliefRow(belief, parts) {
         ...parts.about,
         kind === "chat" ? SPEAKERS[by] : capitalised(kind === "decision" ? "record" : kind),
         dated(time),
-        ...files.slice(0, MAX_FILES).map(chip),
-        files.length > MAX_FILES && `+${files.length - MAX_FILES}`,
+        ...workDone({ edited: files.slice(0, MAX_FILES), edited_count: files.length }),
       ],
       source: belief.said_in,
     },
@@ -213,7 +210,8 @@ function correction(memory) {
 
 /** A reason is often the whole sentence, of which the title is the first half. */
 function withoutOpening(reason, title) {
-  return reason.startsWith(title) ? reason.slice(title.length).replace(/^[\s.,;:—–-]+/, "") : reason;
+  if (!reason.startsWith(title)) return reason;
+  return reason.slice(title.length).replace(/^[\s.,;:—–-]+/, "");
 }
 
 function dated(time) {
