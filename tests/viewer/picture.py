@@ -12,7 +12,7 @@ with tempfile.TemporaryDirectory() as folder, Home(folder) as home, chromium() a
         scene(home)
     scenes.unfinished(home)
     scenes.paste(home)
-    page = browser.new_page(viewport={"width": 1280, "height": 840}, device_scale_factor=1.5)
+    page = browser.new_page(viewport={"width": 1280, "height": 880}, device_scale_factor=1.5)
     page.goto(Ui(home).link)
     page.get_by_text(scenes.GOAL).wait_for()
     page.locator(".folder").evaluate("path => { path.textContent = '~/code/shop' }")

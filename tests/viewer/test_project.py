@@ -241,6 +241,16 @@ def test_many_are_retired_or_forgotten_without_leaving_the_list(tab, shared, own
     assert shared.files_holding("Beta is second") == []
 
 
+def test_ticks_outlast_a_row_that_arrives(tab, shared, own):
+    notes(shared, own, "Delta is ticked.")
+    main = open_view(tab, "project", project=own)
+    tab.get_by_label("Select: Delta").check()
+    notes(shared, own, "Epsilon came later.")
+    expect(main).to_contain_text("Epsilon")
+    press(main, "Retire selected")
+    expect(tab.get_by_role("dialog").get_by_role("listitem")).to_have_text(["Delta is ticked"])
+
+
 def test_forgetting_returns_to_the_list_and_offers_the_turns_that_repeat_it(tab, shared, own):
     shared.chat(cwd=own).turn(DECISION, "The limit is set.")
     assert REASON in shared.chat(cwd=own).turn(QUESTION, f"We chose two because {REASON}.")

@@ -33,6 +33,7 @@ class Block(Struct):
     session: str
     host: str
     project: str
+    project_id: str
     turn: Preview | None  # None at the start of a session, or when it is not stored
     memories: list[Quoted]
 
@@ -61,8 +62,8 @@ def quoting(db: Connection, turn: int, limit: int) -> list[Block]:
 
 def select(db: Connection, condition: str, values: dict[str, object]) -> list[Block]:
     rows = db.execute(
-        f"SELECT i.seq, {iso('time')}, turn, occasion, characters, rules, name, host, project_name"
-        " FROM injections AS i CROSS JOIN sessions AS s ON s.seq = i.session"
+        f"SELECT i.seq, {iso('time')}, turn, occasion, characters, rules, name, host, project_name,"
+        " project FROM injections AS i CROSS JOIN sessions AS s ON s.seq = i.session"
         f" WHERE {condition} ORDER BY i.seq DESC LIMIT :limit",
         values,
     )
@@ -76,10 +77,11 @@ def select(db: Connection, condition: str, values: dict[str, object]) -> list[Bl
             name,
             host,
             project,
+            id,
             preview(db, turn),
             quoted(db, seq),
         )
-        for seq, time, turn, occasion, size, rules, name, host, project in rows.fetchall()
+        for seq, time, turn, occasion, size, rules, name, host, project, id in rows.fetchall()
     ]
 
 

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { h, icon } from "../dom.js";
-import { clock, count, hostName } from "../format.js";
+import { clock, count } from "../format.js";
 import { preview } from "../markdown.js";
 import * as parts from "../parts.js";
 import { href } from "../route.js";
@@ -57,11 +57,11 @@ function nothing(project, before) {
 
 /** The prompt or the session that a block went to. */
 export function receiver(block, ...details) {
-  const { turn, session, project, host } = block;
+  const { turn, session } = block;
   const row = card(
     turn ? href("turn", { id: turn.id }) : href("session", { session }),
     turn ? turnTitle(turn) : block.occasion === "brief" ? "A new session" : "A session",
-    facts(OCCASIONS[block.occasion], project && h("b", project), hostName(host), size(block)),
+    facts(OCCASIONS[block.occasion], parts.origin(block), size(block)),
     details,
   );
   row.dataset.key = `block ${block.seq}`;
