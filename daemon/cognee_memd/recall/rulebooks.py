@@ -5,7 +5,7 @@ from sqlite3 import Connection
 import msgspec
 
 from cognee_memd.domain.rules import Rule
-from cognee_memd.store import rules
+from cognee_memd.store import rules, sessions
 from cognee_memd.store.database import Store
 from cognee_memd.store.rules import Place
 
@@ -32,8 +32,11 @@ class Rulebooks:
 
 def kept_or_read(db: Connection, place: Place, kept: Kept) -> list[Rule]:
     """Open turns change with every prompt but seldom state a rule, so they are part of the key."""
-    shared = place if rules.has_task_rules(db, place.session) else place._replace(session="")
-    key = shared, msgspec.msgpack.encode(rules.just_said(db, place))
+    is_all = place.session == rules.LIVE_CHATS
+    chats = [chat.name for chat in sessions.live(db)] if is_all else [place.session]
+    with_tasks = [chat for chat in chats if rules.has_task_rules(db, chat)]
+    shared = place if is_all or with_tasks else place._replace(session="")
+    key = shared, msgspec.msgpack.encode([with_tasks, rules.just_said(db, place)])
     if key not in kept:
         kept[key] = rules.listed(db, place)
     return kept[key]

@@ -20,6 +20,7 @@ from cognee_memd.episodes.work import Work
 from cognee_memd.recall import decisions, instruction_files, loading, standings
 from cognee_memd.recall.picking_up import PINNED
 from cognee_memd.recall.selection import Reader
+from cognee_memd.recall.service import Recall
 from cognee_memd.recall.work import on_branch
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import browse, browse_project, episodes, rules
@@ -86,7 +87,9 @@ class Pins(Struct):
     first_left_out: list[Preview]
 
 
-async def project_page(params: ProjectParams, callers: Callers, store: Store) -> ProjectPage | None:
+async def project_page(
+    params: ProjectParams, callers: Callers, store: Store, recall: Recall
+) -> ProjectPage | None:
     """None if the dataset has no project."""
     caller = await callers.identify(params)
     dataset, server = caller.settings.dataset, caller.settings.server
@@ -100,7 +103,7 @@ async def project_page(params: ProjectParams, callers: Callers, store: Store) ->
         project = caller.project
     caller = replace(caller, project=project)
 
-    stated = await rules_of(caller, store)
+    stated = await rules_of(caller, recall)
     seqs = await store.read(decisions.candidates, dataset, project.id, *[params.depth + 1] * 2)
     has_older = len(seqs) > params.depth
     decided = await episodes_of(seqs[: params.depth], caller, store)
@@ -132,10 +135,10 @@ async def stored_project(id: str, dataset: str, store: Store) -> Project:
     raise UserError(f"the dataset {dataset!r} has no project {id!r}", "choose another project")
 
 
-async def rules_of(caller: Caller, store: Store) -> list[StatedRule]:
+async def rules_of(caller: Caller, recall: Recall) -> list[StatedRule]:
     settings, project = caller.settings, caller.project
     place = rules.Place(settings.dataset, project.id, rules.LIVE_CHATS, settings.server)
-    found = await store.read(rules.listed, place)
+    found = await recall.rulebooks.listed(place)
     found = [rule for rule in found if is_current(rule) or rule.state != "suggested"]
     written = await instruction_files.written_in(project.root, found)
     return [
