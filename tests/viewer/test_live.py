@@ -102,7 +102,11 @@ def test_a_prompt_shows_the_passages_labels_and_credit_and_health_the_cost(page,
     chat = home.chat("asking")
     block = chat.prompt(QUESTION)
     memory = main.locator(".card", has_text=QUESTION).locator(".memories > li")
-    for text in ("It matches the prompt", "Labelled “pinned”", "No answer yet"):
+    for text in (
+        "It matches the prompt, and shares “checkout”",
+        "Labelled “pinned”",
+        "No answer yet",
+    ):
         expect(memory).to_contain_text(text)
     expect(memory.locator(".seen")).to_contain_text(f"User: {DECISION}")
     assert DECISION in block and "pinned" in block
@@ -126,7 +130,7 @@ def test_a_problem_comes_in_plain_words_and_goes_when_it_is_cured(page, cold_hom
         expect(page.locator("#problems")).to_contain_text("problem")
         main = visit(page, "health")
         expect(main.locator(".overall h2")).to_contain_text("your attention")
-        expect(main).to_contain_text("Refuses the key")
+        expect(main).to_contain_text("Key refused")
         assert "wrong_cognee_key" not in main.inner_text().lower()
         server.heal()
         cold_home.chat().turn(QUESTION)

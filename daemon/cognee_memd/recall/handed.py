@@ -16,9 +16,12 @@ from cognee_memd.recall.recollections import plain, tag
 from cognee_memd.store import injections, passages
 from cognee_memd.store.browse_injections import Block, Quotation, Quoted
 from cognee_memd.store.injections import Injected, Injection, Span
+from cognee_memd.text.terms import terms
 
 KEY_CHARS = 12
+MAX_SHARED_WORDS = 4
 MIN_PART_CHARS = 20  # a shorter match is chance
+WORD = re.compile(r"\w(?:[\w.]*\w)?")
 NEW_ENTRY = re.compile(r"\n(?! )")
 BETWEEN_PARTS = re.compile(r"[“”…•\n]|(?<=[.!?]) ")
 
@@ -53,8 +56,13 @@ def spans_in(entries: list[str], id: str, said: list[Passage]) -> Iterator[Span]
 
 def with_quotations(db: Connection, blocks: list[Block]) -> list[Block]:
     for block in blocks:
+        prompt = block.turn.prompt.lower() if block.turn else ""
+        asked = {word: set(terms(word)) for word in WORD.findall(prompt)}
         for quoted in block.memories:
             quoted.quotations = list(quotations(db, quoted))
+            said = set(terms(" ".join(each.text for each in quoted.quotations)))
+            shared = [word for word, own in asked.items() if own and own <= said]
+            quoted.shared_words = sorted(shared, key=len, reverse=True)[:MAX_SHARED_WORDS]
     return blocks
 
 

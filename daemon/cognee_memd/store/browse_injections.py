@@ -22,6 +22,7 @@ class Quoted(Struct):
     turn: Preview | None  # None for a server's memory
     credited: bool
     quotations: list[Quotation] = []  # see recall/handed.py
+    shared_words: list[str] = []  # of the prompt, that those have too
 
 
 class Block(Struct):

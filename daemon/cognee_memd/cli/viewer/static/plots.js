@@ -24,7 +24,9 @@ export function logDots(title, points, unit, ends) {
 /** `columns` are {values, label}, with one value for each series. */
 export function stackedBars(title, columns, ends) {
   const sum = (values) => values.reduce((total, value) => total + value, 0);
-  const most = 2 * Math.ceil(Math.max(1, ...columns.map(({ values }) => sum(values))) / 2);
+  const tallest = Math.max(1, ...columns.map(({ values }) => sum(values)));
+  const step = 2 * 10 ** Math.max(0, Math.floor(Math.log10(tallest)) - 1); // for round ticks
+  const most = step * Math.ceil(tallest / step);
   const y = (value) => height(value / most);
   const width = `${60 / columns.length}%`;
   const bars = columns.map(({ values, label }, index) => {

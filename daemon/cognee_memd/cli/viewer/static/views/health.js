@@ -21,7 +21,7 @@ const SERVER_STATES = {
   busy: "Busy",
   unreachable: "Out of reach",
   not_responding: "Not answering",
-  wrong_cognee_key: "Refuses the key",
+  wrong_cognee_key: "Key refused",
 };
 const COSTS = [
   ["With prompts", ["prompt"]],
@@ -51,7 +51,7 @@ export async function health({ project }) {
     ),
     h(
       "dl.tiles",
-      tile("Turns in this dataset", turns === null ? "Unknown" : number(turns)),
+      tile("Dataset's turns", turns === null ? "Unknown" : number(turns)),
       tile("Live sessions", number(live.length)),
       tile("Waiting to send", number(status.pending)),
       tile("On disk, in all", `${number(status.disk_bytes / 1e6)} MB`),
@@ -107,7 +107,7 @@ function tile(name, value) {
 
 function serverTiles({ state, set_aside: setAside, pending_deletes: deletes }) {
   return [
-    tile("Server", SERVER_STATES[state] ?? "Has a problem"),
+    tile("Server", SERVER_STATES[state] ?? "Failing"),
     setAside > 0 && tile("Set aside", number(setAside)),
     deletes > 0 && tile("Waiting to delete", number(deletes)),
   ];

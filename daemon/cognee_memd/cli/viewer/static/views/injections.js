@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h, icon } from "../dom.js";
 import { clock, count } from "../format.js";
-import { preview } from "../markdown.js";
+import { inline, preview } from "../markdown.js";
 import * as parts from "../parts.js";
 import { href } from "../route.js";
 
@@ -82,7 +82,7 @@ export function received(block) {
 /** Why the memory with this id was in the block. */
 export function reasonIn(block, id) {
   const memory = block.memories.find(({ given }) => given.id === id);
-  return memory && reasonFor(memory, block);
+  return memory && reasonFor(memory);
 }
 
 function size({ characters, rules }) {
@@ -100,18 +100,17 @@ function memories(block, folded = false) {
       "li",
       icon("injections"),
       h("a.clamp.short", { href: href("turn", { id: given.id }) }, title),
-      facts(reasonFor(memory, block), given.labels.map(label), credit(memory, block)),
+      facts(reasonFor(memory), given.labels.map(label), credit(memory, block)),
       seen(memory, folded && index > 0),
     );
   });
   return rows.length > 0 && h("ol.memories", rows);
 }
 
-function reasonFor({ given }, block) {
-  const scores = block.memories.map((each) => each.given.score).filter(Boolean);
-  const isBest = scores.length > 1 && given.score === Math.max(...scores);
-  const best = given.why === "matches the prompt" && isBest ? " best" : "";
-  return `${REASONS[given.why] ?? capitalised(given.why)}${best}`;
+function reasonFor({ given, shared_words: shared }) {
+  const reason = REASONS[given.why] ?? capitalised(given.why);
+  if (given.why !== "matches the prompt" || !shared.length) return reason;
+  return `${reason}, and shares ${shared.map((word) => `“${word}”`).join(", ")}`;
 }
 
 function label(text) {
@@ -126,7 +125,7 @@ function credit({ credited }, { turn }) {
 function seen(memory, folded) {
   const { quotations } = memory;
   const lines = quotations.map(({ speaker, text }, index) =>
-    h("p", speaker !== quotations[index - 1]?.speaker && h("b", `${speaker}: `), parts.prose(text)),
+    h("p", speaker !== quotations[index - 1]?.speaker && h("b", `${speaker}: `), inline(text)),
   );
   const note = remark(memory);
   const words = h("div.seen", lines, note && h("p.muted", note));
