@@ -167,6 +167,7 @@ def test_forgetting_asks_first(page, home, decided):
     assert home.status()["stored"]["turns"] == 3
 
     press(page, "Forget")
+    page.wait_for_selector("dialog")
     press(page, "Forget")
     expect(page.get_by_role("status")).to_have_text("Forgot 1 turn.")
     expect(page.locator("h1")).to_have_text("Timeline")
@@ -308,6 +309,7 @@ def test_a_memory_that_only_the_server_has_can_be_read_and_forgotten(page, cold_
         visit(page, "search", query="staging deploys VPN").get_by_role("link", name="VPN").click()
         expect(page.locator("main button")).to_have_text(["Forget"])
         press(page, "Forget")
+        page.wait_for_selector("dialog")
         press(page, "Forget")
         expect(page.get_by_role("status")).to_contain_text("Forgot")
         assert "d1" not in server.documents
