@@ -7,7 +7,9 @@ from playwright.sync_api import expect
 
 from tests.capture.test_sayings import display, refuse
 from tests.harness import Home
+from tests.server.fake import FakeServer
 from tests.viewer import scenes
+from tests.viewer.browser import Ui
 from tests.viewer.test_browser import LEAST_CONTRAST, MARKUP, browser, enter, page, press, visit
 
 __all__ = ["browser", "page"]
@@ -240,3 +242,10 @@ def test_results_go_on_past_the_first_page(page, shared):
     page.get_by_role("link", name="More").click()
     expect(page.locator(".lead")).to_contain_text("Results 31 to 35")
     assert sorted(first + titles.all_text_contents()) == sorted(f"Task {n}.0" for n in range(35))
+
+
+def test_an_empty_search_says_when_the_server_could_not_be_asked(page, shared):
+    with FakeServer() as server:
+        page.goto(Ui(shared, env=server.settings | {"COGNEE_API_KEY": "mistyped"}).link)
+        page.wait_for_selector("main h1")
+        expect(visit(page, "search", query="zebra")).to_contain_text("could not be searched")

@@ -42,7 +42,7 @@ export async function search({ query, project, offset }) {
 
 async function nothing(project, start) {
   if (start) return parts.emptiedPage();
-  const { server } = await call("status");
+  const { server } = (await call("browse.health")).status;
   if (server && !["ok", "embedded"].includes(server.state)) {
     const health = h("a.button", { href: href("health") }, "Open Health");
     return empty("Nothing found on this machine", "The server could not be searched.", health);
