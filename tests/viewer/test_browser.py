@@ -307,7 +307,7 @@ def test_a_memory_that_only_the_server_has_can_be_read_and_forgotten(page, cold_
         enter(page, cold_home)
         expect(visit(page, "health").locator("dt", has_text="Server")).to_be_visible()
         visit(page, "search", query="staging deploys VPN").get_by_role("link", name="VPN").click()
-        expect(page.locator("main button")).to_have_text(["Forget"])
+        expect(page.locator(".heading button")).to_have_text(["Forget"])
         press(page, "Forget")
         page.wait_for_selector("dialog")
         press(page, "Forget")

@@ -57,7 +57,7 @@ function fromServer(memory) {
   const { id, time } = memory;
   return [
     heading(
-      preview(turnTitle(memory), TITLE_CHARS),
+      preview(turnTitle(memory).split("\n")[0], TITLE_CHARS),
       facts(badge("accent", "From the server"), origin(memory), knownMoment(time), h("code", id)),
       toolbar(memory),
     ),
