@@ -21,7 +21,7 @@ from cognee_memd.search.query import Hit, Hits, Quote, Shelf
 from cognee_memd.store import episodes, injections, turns
 from cognee_memd.text import wording
 from cognee_memd.text.prose import SCRAP_CHARS
-from cognee_memd.text.requests import Request, leans_on_context
+from cognee_memd.text.requests import Request
 
 # Bars on the log-odds that something is worth giving. docs/recall-quality.md has what they cost.
 PAST_BAR = -1.8  # below it, nothing in memory is even on the subject
@@ -73,8 +73,8 @@ def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
     if not shelves:
         return {}
     bar = OPENING_BAR if request.opens_chat else LATER_BAR
-    if request.is_routine and leans_on_context(request.text):
-        bar = ROUTINE_BAR  # it names no subject, so a match of its few words is chance
+    if request.is_routine and request.is_terse:
+        bar = ROUTINE_BAR  # a fair match of so few words is chance
     elif request.is_routine:
         bar = min(bar + request.routine / 2, ROUTINE_BAR)
     worth = {shelf: found.worth for shelf, found in shelves.items()}

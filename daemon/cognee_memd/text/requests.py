@@ -37,6 +37,10 @@ class Request(NamedTuple):
     def is_routine(self) -> bool:
         return self.routine > max(0.0, self.past)
 
+    @property
+    def is_terse(self) -> bool:
+        return len(set(terms(self.text[:MAX_EARLIER_CHARS]))) <= FEW_TERMS_POINTING
+
 
 def understand(prompt: str, earlier: str | None = None) -> Request:
     """`earlier` is the chat's prompt before this one; None if this is its first prompt."""
