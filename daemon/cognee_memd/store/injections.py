@@ -77,7 +77,7 @@ def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> No
     db.executemany(
         "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT (session, key)"
         " DO UPDATE SET form = excluded.form WHERE form = 'mention' OR excluded.form = 'full'",
-        [(injection.session, key, form) for key, form in forms_in(injection, seen_keys)],
+        [(injection.session, key, form) for key, form in forms_in(injection.memories, seen_keys)],
     )
 
 
