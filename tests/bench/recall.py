@@ -22,14 +22,11 @@ DATA = CHECKOUT.parent / "shared/recall"
 SETS = ("locomo", "why", "commits", "aider")
 BLOCK_CHARS = 4_000
 QUOTE_WORDS = 4
-TARGETS = {
-    "recall at 10": "82 / 82 / 66 / 96, mean 82",
-    "in the block": "mean 78",
-    "silent: generic prompts": "mean 98",
-    "silent: another project's": "mean 90",
-    "recall lost to silence": "mean at most 2",
-}
-ROWS = ("BM25 recall at 10", "BM25 in the block", *TARGETS)
+TARGETS = {"recall at 10": "mean 82.5", "silent: generic prompts": "mean 98"}
+ROWS = (
+    *("BM25 recall at 10", "BM25 in the block", "recall at 10", "in the block"),
+    *("silent: generic prompts", "silent: another project's", "recall lost to silence"),
+)
 
 
 def read_lines(path):

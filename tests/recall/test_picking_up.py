@@ -69,6 +69,7 @@ def test_work_that_a_later_chat_finished_is_not_unfinished(home):
     assert "nothing recorded as open" in told
     assert GOAL in told
     assert not any(text in told for text in (*TODOS, "10.01", NEXT))
+    assert home.chat().prompt("what's next?") == ""
 
 
 def test_another_branchs_work_is_given_only_when_asked_for_and_says_so(home):

@@ -11,6 +11,7 @@ from cognee_memd.recall.brief import Contents
 from cognee_memd.recall.recollections import Recollection
 from cognee_memd.recall.selection import Reader, gist_of
 from cognee_memd.store import episodes, rules
+from cognee_memd.text.requests import understand
 from cognee_memd.text.terms import terms
 
 MAX_WORK = 2
@@ -25,11 +26,12 @@ def for_brief(db: Connection, reader: Reader, branch: str) -> Contents:
 
 
 def for_question(db: Connection, reader: Reader, branch: str, question: str) -> Contents:
-    """Finished work is an answer too, when there is no other."""
+    """Finished work is an answer too, unless the question only steers, as "what's next?" does."""
     found = work.when_asked(db, reader, branch)
     if topic := topic_of(question):
         found = [each for each in found if topic & terms_of(each)]
-    found = [each for each in found if each.unfinished][:MAX_WORK] or found[:1]
+    finished = [] if understand(question).is_routine else found[:1]
+    found = [each for each in found if each.unfinished][:MAX_WORK] or finished
     return Contents(found, candidates(db, reader, found) if found else [])
 
 

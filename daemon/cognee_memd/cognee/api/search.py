@@ -197,7 +197,17 @@ def with_successors(hits: list[RemoteHit], scores: list[float]) -> list[float]:
 def promising(chunks: list[Chunk], query: str) -> dict[str, list[str]]:
     """The passages of the documents that are worth fetching."""
     subject = subject_of(query)
-    shares = [(overlap(subject, chunk.text), chunk) for chunk in chunks]
+    own = [overlap(subject, chunk.text) for chunk in chunks]
+    # What replaced a memory must not be crowded out by that memory's earlier copies.
+    lent = {
+        f"{records.OPENING}turn={id} ": score
+        for score, chunk in zip(own, chunks, strict=True)
+        for id in records.SUCCESSOR.findall(chunk.text)
+    }
+    shares = [
+        (max([score, *(lent[start] for start in lent if start in chunk.text)]), chunk)
+        for score, chunk in zip(own, chunks, strict=True)
+    ]
     passages: dict[str, list[str]] = {}
     for score, chunk in sorted(shares, key=lambda pair: -pair[0]):
         # A notice, such as "memory is still warming up", comes as a passage with no source.
