@@ -203,6 +203,7 @@ def test_a_parser_crash_costs_one_file(home):
     assert shop.index()["files"] == 8
 
 
+@pytest.mark.timeout(600)
 def test_an_index_cut_short_is_finished_by_the_next_daemon(home):
     shop = Repository(home, SHOP | SLOW)
     with ThreadPoolExecutor() as pool:
@@ -212,7 +213,8 @@ def test_an_index_cut_short_is_finished_by_the_next_daemon(home):
         home.cli("stop")
     wait_for(lambda: not any(child.is_running() for child in children))
     home.start()
-    wait_for(lambda: shop.links("shop/checkout.py") == {"shop/payments.py": "charge"})
+    # In the background the indexer gives way to every other process, such as other tests.
+    wait_for(lambda: shop.links("shop/checkout.py") == {"shop/payments.py": "charge"}, 500, 0.5)
     assert shop.links("main.py") == {"shop/checkout.py": "Cart"}
 
 
