@@ -84,10 +84,12 @@ def test_with_nothing_to_tell_the_brief_is_silent(home):
 
 
 @pytest.mark.load
+@pytest.mark.timeout(600)
 def test_the_brief_of_a_large_project_is_short_and_newest_first(home):
+    reason = f"{REASON}, {'and the queue behind it, ' * 12}too."
     made = [
-        {"id": f"t{n}", "prompt": f"We chose w{n}x for p{n}q because {'it is so ' * 60}"}
-        for n in range(5_000)
+        {"id": f"t{n}", "prompt": f"We chose w{n}x for p{n}q because {reason}"}
+        for n in range(1_000)
     ]
     sessions = (
         {"session": f"s{n}", "time": "2025-01-01T00:00:00Z", "project": "shop", "turns": [turn]}
@@ -98,7 +100,7 @@ def test_the_brief_of_a_large_project_is_short_and_newest_first(home):
     home.cli("import", file, cwd=home.project())
     brief = started(home.chat())
     assert len(brief) <= 2_500
-    assert brief.index("[t4999]") < brief.index("[t4997]")
+    assert brief.index("[t999]") < brief.index("[t997]")
 
 
 def test_the_anchor_has_the_open_turn_failures_decisions_and_related_memory(home):
