@@ -63,7 +63,7 @@ def replay(project, counts):
             step.overwrites = tool["name"] == "Write" and len(step.input) < 1_000
             if step.action == "shell" and not watchlist:
                 place = rules.Place(reader.dataset, reader.project, turn["session"])
-                watchlist = guard.watchlist(db, reader, rules.in_force(db, place))
+                watchlist = guard.watchlist(db, reader, rules.in_force(rules.listed(db, place)))
             if step.action == "shell" or (step.action == "edit" and step.ok):
                 counts[step.action] += 1
                 if context := told(db, reader, step, watchlist):

@@ -44,7 +44,7 @@ def learn(project):
             turns.add_saying(db, seq, Saying("user", "refusal", text), time)
         turns.close(db, session, seq)
         statements.save(db, seq, recognising.stated_in(turns.load(db, [seq])[0]))
-    return rules.in_force(db, rules.Place("d", "", rules.LIVE_CHATS))
+    return rules.in_force(rules.listed(db, rules.Place("d", "", rules.LIVE_CHATS)))
 
 
 def learn_unseen(project):

@@ -9,6 +9,8 @@ import json
 import uuid
 from pathlib import Path
 
+from tests.hosts.model import strings_in
+
 FOLDER = Path(__file__).parent / "shapes"
 FILES = sorted(FOLDER.glob("*.jsonl"))
 
@@ -43,14 +45,6 @@ def play(chat, shape):
     chat.send("Stop", last_assistant_message=shape.get("answer", "Done."))
 
 
-def strings(value):
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings(item)
-    elif isinstance(value, str):
-        yield value
-
-
 def stored_by(home, shapes):
     """The shapes whose secret the running daemon keeps. Each has a chat of its own."""
     names = [str(uuid.uuid4()) for _ in shapes]
@@ -61,6 +55,6 @@ def stored_by(home, shapes):
     for name, shape in zip(names, shapes, strict=True):
         kept = [json.loads(line) for line in lines if name in line]
         assert kept, f"the turn of this shape was not stored: {shape}"
-        if leaks(shape["secret"], "\n".join(strings(kept))):
+        if leaks(shape["secret"], "\n".join(strings_in(kept))):
             stored.append(shape)
     return stored

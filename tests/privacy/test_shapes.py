@@ -6,6 +6,7 @@ import pytest
 
 from cognee_memd.privacy.vendors import find_vendor_tokens
 from cognee_memd.privacy.words import Words
+from tests.hosts.model import strings_in
 from tests.privacy import shape_files
 
 each_file = pytest.mark.parametrize("path", shape_files.FILES, ids=lambda path: path.stem)
@@ -50,4 +51,4 @@ def test_failing_calls_that_only_sound_secret_are_kept_whole(home):
     shapes = [{"secret": command, "command": command, "output": "FAIL"} for command in commands]
     assert shape_files.stored_by(home, shapes) == shapes
     exported = map(json.loads, home.cli("export").stdout.splitlines())
-    assert set(commands) <= set(shape_files.strings(list(exported)))
+    assert set(commands) <= set(strings_in(list(exported)))

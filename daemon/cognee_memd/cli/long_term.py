@@ -14,7 +14,7 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.launch import launch_environment
 from cognee_memd.cli.output import say
 from cognee_memd.cli.server import mention_plugin_graph, offer_upload, show, start_local_server
-from cognee_memd.cognee.local.observer import can_embed, daily_cap
+from cognee_memd.cognee.local.observer import can_embed, daily_cap, inherited_account
 from cognee_memd.rpc.client import Client
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.settings.files import read_settings
@@ -83,7 +83,7 @@ def offer_observer(settings: Settings, asking: bool) -> None:
         # The daemon may be started with another PATH, or by a launch with another account.
         chosen = {"COGNEE_CLAUDE_OBSERVER": "true", "COGNEE_OBSERVER_CLAUDE": claude}
         if "COGNEE_OBSERVER_CONFIG_DIR" not in settings.values:
-            chosen["COGNEE_OBSERVER_CONFIG_DIR"] = os.environ.get("CLAUDE_CONFIG_DIR") or "default"
+            chosen["COGNEE_OBSERVER_CONFIG_DIR"] = inherited_account()
         save_settings(settings.env_file, **chosen)
 
 

@@ -117,7 +117,7 @@ def setup(
         say(f"Add {installation.command_link.parent} to PATH to have the `{NAME}` command.")
     titles = ", ".join(HOSTS[name].title for name in names)
     say(f"Set up. New sessions have memory in: {titles}." if names else "Set up.", fg="green")
-    if unproved := ", ".join(HOSTS[each.host].title for each in proofs if not each.last_hook):
+    if unproved := titles_without_hooks(proofs):
         say(f"No hook has arrived yet from: {unproved}.")
         say(f"Send a prompt in a new chat, and `{NAME} doctor` will show that it did.")
 
@@ -184,12 +184,16 @@ def doctor(as_json: bool) -> None:
         print_notes(notes)
         print_problems(problems)
         verdict = f"Found {count(len(problems), 'problem')}." if problems else "No problems found."
-        unproved = ", ".join(HOSTS[each.host].title for each in proofs if not each.last_hook)
+        unproved = titles_without_hooks(proofs)
         if unproved and not problems:
             say(f"{verdict} Not yet seen to be connected: {unproved}.", fg="yellow")
         else:
             say(verdict, fg="red" if problems else "green")
     sys.exit(1 if problems else 0)
+
+
+def titles_without_hooks(proofs: list[proof.Proof]) -> str:
+    return ", ".join(HOSTS[each.host].title for each in proofs if not each.last_hook)
 
 
 def describe_proof(agent: proof.Proof) -> str:

@@ -20,8 +20,8 @@ async def notice(rulebooks: Rulebooks, chat: Chat, event: Event, stored: Stored 
         session = stored.session
         place = rules.Place(session.dataset, session.project, session.name, session.server)
         book = await rulebooks.listed(place)
-        for rule in book:
-            if rule.state == "in force" and is_new(rule, stated, stored.turn):
+        for rule in rules.in_force(book):
+            if is_new(rule, stated, stored.turn):
                 chat.learned[rule.id] = line(rule, [r for r in book if r.replaced_by in rule.ids])
     if event.kind not in TELLING:
         return ""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cognee_memd.domain.events import Event, Kind, Saying, Step
+from cognee_memd.domain.events import Event, Kind, Refusal, Saying, Step
 from cognee_memd.domain.todos import TodoTool
 from cognee_memd.settings import Settings
 from cognee_memd.text.commit_messages import messages_in
@@ -113,6 +113,13 @@ def with_sayings(event: Event, sayings: list[Saying]) -> Event:
             event.step.input = ""
         event.sayings = sayings or commits_in(event.step)
     return event
+
+
+def turn_into_refusal(event: Event, step: Step, feedback: str) -> None:
+    """For a host that reports a refused call as a result, which holds what the user typed."""
+    step.output = ""
+    event.refusals = [Refusal(step, [Saying("user", "refusal", feedback)])]
+    event.kind, event.step = "said", None
 
 
 def patch_step(step: Step, patch: str) -> Step:

@@ -109,11 +109,11 @@ def version_note(proof: Proof) -> str:
     if proof.version is None:
         command = f"`{agent.programs[0]} --version`"
         return f"{title}'s version is unknown, as {command} gave none. We tested {tested}."
+    newest = agent.known_versions[-1]
     if series(proof.version) > max(map(series, agent.known_versions)):
-        age, fix = "newer", f"upgrade cognee-memd, or go back to {agent.known_versions[-1]}"
+        age, fix = "newer", f"upgrade cognee-memd, or go back to {newest}"
     else:
         age, fix = "older", f"upgrade {title}"
-    newest = agent.known_versions[-1]
     return (
         f"{title} {proof.version} is {age} than {newest}, which we tested."
         f" If its chats get no memory, {fix}."

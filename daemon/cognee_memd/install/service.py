@@ -151,10 +151,9 @@ class Launchd(Service):
         return [OwnFile(self._plist, "launchd agent", content)]
 
     def start(self) -> None:
-        bootstrap = ("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self._plist))
-        self._run(
-            "launchctl", "print", f"gui/{os.getuid()}"
-        )  # over SSH there may be no such domain
+        domain = f"gui/{os.getuid()}"
+        self._run("launchctl", "print", domain)  # over SSH there may be no such domain
+        bootstrap = ("launchctl", "bootstrap", domain, str(self._plist))
         # `bootout` returns while the job is still ending, and until it has, `bootstrap` fails.
         for _ in range(BOOTSTRAP_TRIES - 1):
             with suppress(UserError):

@@ -103,9 +103,10 @@ def _has_two_cases(word: str) -> bool:
     return word not in (word.lower(), word.upper())
 
 
-def _is_restless(word: str, longest_mean_run: float) -> bool:
+def _is_restless(word: str, longest_mean_run: float, fewest_runs: int = 5) -> bool:
+    """Names are made of long runs of one kind of character; random strings are not."""
     runs = compiled(r"[A-Z]?[a-z]+|[A-Z]+|\d+").findall(word)
-    return len(runs) >= 5 and sum(map(len, runs)) / len(runs) < longest_mean_run
+    return len(runs) >= fewest_runs and sum(map(len, runs)) / len(runs) < longest_mean_run
 
 
 def could_be_a_password(word: str) -> bool:
@@ -129,6 +130,4 @@ def is_mixed(value: str) -> bool:
 def is_random(value: str) -> bool:
     if len(value) < 16 or not compiled(r"[\w+/=.~:!@#$%^&*-]+$").match(value):
         return False
-    # Names are made of long runs of one kind of character; random strings are not.
-    runs = compiled(r"[A-Z]?[a-z]+|[A-Z]+|\d+").findall(value)
-    return len(runs) >= 6 and sum(map(len, runs)) / len(runs) < 3.2
+    return _is_restless(value, 3.2, fewest_runs=6)

@@ -21,7 +21,7 @@ class Rulebooks:
         self._kept: Kept = {}
 
     async def in_force(self, place: Place) -> list[Rule]:
-        return [rule for rule in await self.listed(place) if rule.state == "in force"]
+        return rules.in_force(await self.listed(place))
 
     async def listed(self, place: Place) -> list[Rule]:
         """The rules are shared, so the caller must not change them."""

@@ -41,9 +41,9 @@ class Place(NamedTuple):
     server: str = ""
 
 
-def in_force(db: Connection, place: Place) -> list[Rule]:
-    """Those of the chat's task come first, then the confirmed and the repeated ones."""
-    return [rule for rule in listed(db, place) if rule.state == "in force"]
+def in_force(book: list[Rule]) -> list[Rule]:
+    """In `listed`'s order: those of the chat's task, then the confirmed and the repeated ones."""
+    return [rule for rule in book if rule.state == "in force"]
 
 
 def suggested(db: Connection, place: Place) -> list[Rule]:

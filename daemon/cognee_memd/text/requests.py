@@ -39,7 +39,7 @@ class Request(NamedTuple):
 
     @property
     def is_terse(self) -> bool:
-        return len(set(terms(self.text[:MAX_EARLIER_CHARS]))) <= FEW_TERMS_POINTING
+        return count_terms(self.text) <= FEW_TERMS_POINTING
 
 
 def understand(prompt: str, earlier: str | None = None) -> Request:
@@ -84,4 +84,8 @@ def is_typed(line: str) -> bool:
 
 def leans_on_context(asked: str) -> bool:
     most = FEW_TERMS_POINTING if POINTS_BACK.search(asked) else FEW_TERMS - 1
-    return len(set(terms(asked[:MAX_EARLIER_CHARS]))) <= most
+    return count_terms(asked) <= most
+
+
+def count_terms(text: str) -> int:
+    return len(set(terms(text[:MAX_EARLIER_CHARS])))

@@ -187,11 +187,14 @@ class Search:
 
 def with_successors(hits: list[RemoteHit], scores: list[float]) -> list[float]:
     """What replaced a memory counts as much as that memory, whatever its own words are."""
-    scored = list(zip(hits, scores, strict=True))
-    lent = {
-        id: score for hit, score in scored if score for id in records.SUCCESSOR.findall(hit.text)
-    }
-    return [max(score, lent.get(hit.id, 0)) for hit, score in scored]
+    lent = lent_to_successors([hit.text for hit in hits], scores)
+    return [max(score, lent.get(hit.id, 0)) for hit, score in zip(hits, scores, strict=True)]
+
+
+def lent_to_successors(texts: list[str], scores: list[float]) -> dict[str, float]:
+    """By the id of each turn that a text names as replacing it, that text's score."""
+    scored = zip(texts, scores, strict=True)
+    return {id: score for text, score in scored if score for id in records.SUCCESSOR.findall(text)}
 
 
 def promising(chunks: list[Chunk], query: str) -> dict[str, list[str]]:
@@ -199,11 +202,8 @@ def promising(chunks: list[Chunk], query: str) -> dict[str, list[str]]:
     subject = subject_of(query)
     own = [overlap(subject, chunk.text) for chunk in chunks]
     # What replaced a memory must not be crowded out by that memory's earlier copies.
-    lent = {
-        f"{records.OPENING}turn={id} ": score
-        for score, chunk in zip(own, chunks, strict=True)
-        for id in records.SUCCESSOR.findall(chunk.text)
-    }
+    by_id = lent_to_successors([chunk.text for chunk in chunks], own)
+    lent = {f"{records.OPENING}turn={id} ": score for id, score in by_id.items()}
     shares = [
         (max([score, *(lent[start] for start in lent if start in chunk.text)]), chunk)
         for score, chunk in zip(own, chunks, strict=True)

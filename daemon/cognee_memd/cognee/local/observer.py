@@ -68,10 +68,14 @@ def daily_cap(settings: Settings) -> int:
     return 0 if reader.problems else cap
 
 
+def inherited_account() -> str:
+    """The value of COGNEE_OBSERVER_CONFIG_DIR that names this process's account."""
+    return os.environ.get("CLAUDE_CONFIG_DIR") or "default"
+
+
 def account_variables(settings: Settings) -> dict[str, str]:
     """Claude Code's config folder decides which account pays."""
-    inherited = os.environ.get("CLAUDE_CONFIG_DIR") or "default"
-    folder = settings.values.get("COGNEE_OBSERVER_CONFIG_DIR", inherited)
+    folder = settings.values.get("COGNEE_OBSERVER_CONFIG_DIR", inherited_account())
     return {} if folder == "default" else {"CLAUDE_CONFIG_DIR": os.path.expanduser(folder)}
 
 

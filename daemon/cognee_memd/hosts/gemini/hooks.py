@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from cognee_memd.domain.events import Action, Event, Kind, Refusal, Saying, Step
+from cognee_memd.domain.events import Action, Event, Kind, Saying, Step
 from cognee_memd.hosts import hook_format
 from cognee_memd.hosts.adapter import (
     Host,
@@ -16,6 +16,7 @@ from cognee_memd.hosts.adapter import (
     describe_edit,
     dialog,
     paths_in,
+    turn_into_refusal,
     with_sayings,
 )
 from cognee_memd.hosts.todos import objects_in, whole_list
@@ -82,9 +83,7 @@ def parse(payload: Payload) -> Event | None:
     event = hook_format.event_of(hook, kind, None, typed, step_of)
     if event.step and hook.tool_name == "exit_plan_mode" and event.step.refused:
         feedback = as_text(hook.tool_response.return_display).partition(FEEDBACK)[2]
-        event.step.output = ""
-        event.refusals = [Refusal(event.step, [Saying("user", "refusal", feedback)])]
-        event.kind, event.step = "said", None
+        turn_into_refusal(event, event.step, feedback)
     return with_sayings(event, said_in_call(hook))
 
 

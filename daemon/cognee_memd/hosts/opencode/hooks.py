@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from cognee_memd.domain.events import Action, Event, Kind, Refusal, Saying, Step
+from cognee_memd.domain.events import Action, Event, Kind, Saying, Step
 from cognee_memd.hosts.adapter import (
     Host,
     Payload,
@@ -15,6 +15,7 @@ from cognee_memd.hosts.adapter import (
     dialog,
     patch_step,
     paths_in,
+    turn_into_refusal,
     with_sayings,
 )
 from cognee_memd.hosts.todos import whole_list
@@ -82,9 +83,7 @@ def parse(payload: Payload) -> Event | None:
         event.text, event.sayings = "", [Saying("agent", "remark", hook.text)]
     elif event.step and event.step.refused and not hook.ran:
         feedback = hook.feedback or as_text(hook.output).partition(FEEDBACK)[2]
-        event.step.output = ""
-        event.refusals = [Refusal(event.step, [Saying("user", "refusal", feedback)])]
-        event.kind, event.step = "said", None
+        turn_into_refusal(event, event.step, feedback)
     return with_sayings(event, said_in_call(hook)) if kind == "tool" else event
 
 
@@ -102,12 +101,14 @@ def said_in_call(hook: Hook) -> list[Saying]:
 
 def step_of(hook: Hook) -> Step:
     action = ACTIONS.get(hook.tool, "other")
+    # OpenCode 2 names a file as `path`, which in a search is a folder.
+    file_keys = ("filePath", "path") if action in ("read", "edit") else ("filePath",)
     step = Step(
         tool=hook.tool,
         action=action,
         output=as_text(hook.output),
         ok=hook.ok,
-        files=paths_in(hook.args, "filePath", *["path"] * (action in ("read", "edit"))),
+        files=paths_in(hook.args, *file_keys),
         call_id=hook.call_id,
     )
     if not step.ok:

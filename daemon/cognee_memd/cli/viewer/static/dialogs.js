@@ -1,7 +1,7 @@
 // Asking, and saying what was done.
 
 import { call } from "./api.js";
-import { fill, h } from "./dom.js";
+import { button, fill, h } from "./dom.js";
 import { prose } from "./parts.js";
 import { current } from "./route.js";
 
@@ -34,7 +34,6 @@ export function ask({ title, body, verb, doing, danger = false, field, act }) {
   if (document.querySelector("dialog")) return; // it was asked for twice
   let busy = false;
   const isUnsaved = () => Boolean(field?.value.trim()) && field.value !== field.defaultValue;
-  const button = (selector, label, onclick) => h(selector, { type: "button", onclick }, label);
 
   const problem = h("p.problem", { role: "alert" });
   const cancel = button("button.button", "Cancel", leave);

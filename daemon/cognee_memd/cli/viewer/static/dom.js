@@ -41,6 +41,11 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** One that submits no form. */
+export function button(selector, label, onclick, id = null) {
+  return h(selector, { id, type: "button", onclick }, label);
+}
+
 /** `fill`, unless it would change nothing: a list of choices that is open must stay so. */
 export function refill(element, ...children) {
   const fresh = fill(h("div"), children);

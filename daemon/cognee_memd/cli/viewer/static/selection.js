@@ -1,7 +1,7 @@
 // Ticking several rows of a list, to forget or retire them together.
 
 import { attempt } from "./dialogs.js";
-import { h, icon } from "./dom.js";
+import { button, h, icon } from "./dom.js";
 import { excerpt } from "./format.js";
 import { askToForget, askToRetire } from "./removal.js";
 import { refresh } from "./route.js";
@@ -28,17 +28,16 @@ export function selectable(row, thing) {
 
 /** Goes last in a view with such rows. It shows only while one of them is ticked. */
 export function selectionBar() {
-  const button = (selector, onclick, ...label) => h(selector, { type: "button", onclick }, label);
   return h(
     "div.selection",
     { role: "group", "aria-label": "Selected" },
     h("b.tally"),
-    button("button.link", () => tickAll(true), "Select all shown"),
-    button("button.link", () => tickAll(false), "Clear"),
+    button("button.link", "Select all shown", () => tickAll(true)),
+    button("button.link", "Clear", () => tickAll(false)),
     h(
       "div.actions",
-      button("button.button", actOn(askToRetire), icon("replaced"), "Retire selected"),
-      button("button.button.forget", actOn(askToForget), icon("forget"), "Forget selected"),
+      button("button.button", [icon("replaced"), "Retire selected"], actOn(askToRetire)),
+      button("button.button.forget", [icon("forget"), "Forget selected"], actOn(askToForget)),
     ),
   );
 }

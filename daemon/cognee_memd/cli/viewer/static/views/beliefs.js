@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import * as curate from "../curate.js";
 import { askForText, attempt, callFromHere } from "../dialogs.js";
-import { h } from "../dom.js";
+import { button, h } from "../dom.js";
 import { count, date } from "../format.js";
 import { inline } from "../markdown.js";
 import { badge, capitalised, facts, marks, workDone } from "../parts.js";
@@ -178,7 +178,7 @@ function row(thing, { details, about, source, ending, answers = {}, actions }) {
   const buttons = (selector, labelled) =>
     Object.entries(labelled).map(([label, onclick]) => {
       const id = `${thing.key}-${label.replaceAll(" ", "-")}`;
-      return onclick && h(selector, { id, type: "button", onclick }, label);
+      return onclick && button(selector, label, onclick, id);
     });
   const content = h(
     "li.belief",

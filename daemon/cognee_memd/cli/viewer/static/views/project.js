@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { changed } from "../curate.js";
 import { askForText, callFromHere } from "../dialogs.js";
-import { h } from "../dom.js";
+import { button, h } from "../dom.js";
 import { number } from "../format.js";
 import { empty, heading, lead, prose } from "../parts.js";
 import { projectName } from "../projects.js";
@@ -36,8 +36,8 @@ export async function project({ dataset, project: chosen, depth }) {
       lead("What your agents believe about this project. Put right whatever is wrong."),
       h(
         "div.actions",
-        button("button.button", "add-rule", "Add a rule", () => askForRule(page)),
-        button("button.button", "add-note", "Add a note", () => askForNote(page)),
+        button("button.button", "Add a rule", () => askForRule(page), "add-rule"),
+        button("button.button", "Add a note", () => askForNote(page), "add-note"),
         h("code.muted.folder", page.root),
       ),
     ),
@@ -79,24 +79,20 @@ function group(name, title, all, folded, ifEmpty) {
     { "aria-label": title },
     h("h2.label", title),
     all.length ? h("ol.cards", shown) : h("p.muted.none", ifEmpty),
-    hidden > 0 && button("button.link", `more-${name}`, `Show ${number(hidden)} more`, unfold),
+    hidden > 0 && button("button.link", `Show ${number(hidden)} more`, unfold, `more-${name}`),
   );
 }
 
 function older({ deeper }) {
   if (!deeper) return h("p.muted", prose("For older ones, search or run `cognee-memd export`."));
   const look = () => amend({ depth: deeper, decisions: "all", dropped: "all" });
-  return button("button.button", "older", "Look further back", look);
+  return button("button.button", "Look further back", look, "older");
 }
 
 /** The same page with more on it: the reader stays in place, and a reload shows as much. */
 function amend(changes) {
   history.replaceState(history.state, "", here(changes));
   refresh();
-}
-
-function button(selector, id, label, onclick) {
-  return h(selector, { id, type: "button", onclick }, label);
 }
 
 function askForNote({ id, name }) {

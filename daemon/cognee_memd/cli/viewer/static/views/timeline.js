@@ -76,18 +76,17 @@ export async function session({ session: name = "", offset }) {
     ),
     rows.length ? h("ol.cards", rows) : parts.emptiedPage(),
     pager("offset", offset, page.next, ["First", "Later"]),
-    page.injections.length > 0 &&
-      parts.section("Injected between turns", h("div.panel", page.injections.map(received))),
+    betweenTurns(page.injections),
     selectionBar(),
   ];
 }
 
 function withoutTurns({ absence, injections }) {
   const back = h("a.button", { href: href("timeline") }, "Go to the timeline");
-  return [
-    heading("Session"),
-    empty(...ABSENCES[absence], back),
-    injections.length > 0 &&
-      parts.section("Injected between turns", h("div.panel", injections.map(received))),
-  ];
+  return [heading("Session"), empty(...ABSENCES[absence], back), betweenTurns(injections)];
+}
+
+function betweenTurns(injections) {
+  if (!injections.length) return false;
+  return parts.section("Injected between turns", h("div.panel", injections.map(received)));
 }
