@@ -242,6 +242,8 @@ def with_opencode(opencode, home):
         escapes = ("Escape", "again to interrupt"), ("Escape", "interrupted")
         stage.type_in_mid_turn_and_stop(None if is_second else "QUEUED", *escapes)
         stage.stop_in_mid_sentence(*escapes)
+        # The words may follow the turn's end, and closing the terminal kills the plugin.
+        terminal.until(lambda: home.query("SELECT 1 FROM sayings WHERE text = ?", CUT_SHORT.text))
     return [
         [POOL, REMARK, REFUSAL, REPORT, DONE],
         [QUEUE, ASKED, CHOSEN, DONE],
