@@ -15,6 +15,7 @@ from cognee_memd.search.passages import REASON_RANGE, reason_direction
 from cognee_memd.store import passages
 from cognee_memd.text import wording
 from cognee_memd.text.requests import understand
+from cognee_memd.text.terms import terms
 from tests.fitting import examples
 from tests.fitting.stores import Store
 
@@ -64,11 +65,11 @@ def collect(project):
                 found[by].append(Example(kind, prompt, before, pool, marked(project, pool, good)))
 
     turns, questions = examples.turns(project), examples.labels(project, "questions")
-    replayed = {row["turn"]: row for row in examples.labels(project, "replay")}
+    replayed = examples.labels(project, "replay")  # a row for each labeller who read the prompt
     store, earlier = Store(), {}
     for turn in sorted(turns.values(), key=lambda turn: turn["time"]):
         session = turn["session"]
-        if row := replayed.get(turn["id"]):
+        for row in (row for row in replayed if row["turn"] == turn["id"]):
             ask(store, "replay", turn["prompt"], row["useful"], session)
         earlier[session] = turn["prompt"] or earlier.get(session)
         store.add(turn)
@@ -113,12 +114,21 @@ def collect_written():
         read = {"name": "Read", "input": file, "output": "", "ok": True}
         turn |= {"id": "look", "session": "look", "prompt": prompt, "answer": answer}
         store.add(turn | {"remarks": [], "tools": [read]})
-        for id, (_, bearing, apart) in enumerate([*held, ("", "", naming)]):
+        said = set(terms(" ".join(row[0] for row in held)))
+        alike = [text for text in terse_chores() if said.intersection(terms(text))]
+        chores = "|".join(chance.sample(alike, min(len(alike), ASKED_OF_EACH)))
+        for id, (_, bearing, apart) in enumerate([*held, ("", "", f"{naming}|{chores}")]):
             for prompt, by in product(f"{bearing}|{apart}".strip("|").split("|"), WAYS):
                 if pool := store.pool(understand(prompt), by):
                     good = np.array(pool.turn_ids) == (str(id) if prompt in bearing else "")
                     found[by].append(Example("small", prompt, None, pool, good))
     return found
+
+
+@cache
+def terse_chores():
+    routine = (text for label, text in examples.written("prompts") if label == "routine")
+    return [text for text in routine if understand(text).is_terse]
 
 
 def labelled_vectors(project, store):

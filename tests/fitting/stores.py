@@ -2,12 +2,12 @@
 
 import shelve
 from concurrent.futures import Future
-from datetime import datetime
 from functools import cache
 
+from msgspec.structs import replace
+
+from cognee_memd.base.project import Project
 from cognee_memd.daemon.deriver import derive
-from cognee_memd.domain.events import Saying, Step
-from cognee_memd.domain.records import Origin
 from cognee_memd.episodes.derivation import digest, embedded_text
 from cognee_memd.search import fusion, model
 from cognee_memd.search.catalog import Catalog
@@ -15,10 +15,10 @@ from cognee_memd.search.embedder import load
 from cognee_memd.search.passages import Pool
 from cognee_memd.search.query import Query
 from cognee_memd.search.ranking import POOLED_TURNS
-from cognee_memd.store import derivations, schema, sessions, turns, vectors
+from cognee_memd.store import derivations, schema, transfer, vectors
+from cognee_memd.transfer import sessions
 from tests.harness import CHECKOUT
 
-ACTIONS = {"Bash": "shell", "Read": "read", "Edit": "edit", "Write": "edit"}
 encoder = cache(load)
 
 
@@ -48,18 +48,12 @@ class Store:
         self.ids, self.sessions, self._catalog = {}, {}, Catalog()
 
     def add(self, turn):
-        db, time = self.db, datetime.fromisoformat(turn["time"]).timestamp()
-        origin = Origin(host="claude-code", dataset="d")
-        session = sessions.find_or_add(db, turn["session"], origin, time, live=False).seq
-        seq = turns.add(db, turn["id"], session, time, "", turn["prompt"], turn["answer"])
-        for remark in turn["remarks"]:
-            turns.add_saying(db, seq, Saying("agent", "remark", remark), time)
-        for tool in turn["tools"]:
-            action = ACTIONS.get(tool["name"], "other")
-            output = "" if action == "read" else tool["output"]
-            step = Step(tool="", action=action, input=tool["input"], output=output, ok=tool["ok"])
-            turns.add_step(db, session, seq, step, time)
-        turns.close(db, session, seq)
+        db, row = self.db, {"session": turn["session"], "time": turn["time"], "turns": [turn]}
+        (line,) = sessions.convert(row, Project())
+        # Capture keeps nothing of what a file holds.
+        line.steps = [replace(s, output="") if s.action == "read" else s for s in line.steps]
+        transfer.add(db, line, "sessions", "d")
+        seq, session = db.execute("SELECT seq, session FROM turns ORDER BY seq DESC").fetchone()
         derived = derive(db, seq)
         derivations.save(db, derivations.next_job(db, with_late=True), derived)
         (waiting,) = vectors.waiting(db, model.NAME, 1)

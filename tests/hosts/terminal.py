@@ -1,8 +1,11 @@
 """Runs an interactive program under a tmux server of its own, and types as a user would."""
 
 import subprocess
+from contextlib import suppress
 
 from tests.harness import wait_for
+
+KEY_SECONDS = 20
 
 
 class Terminal:
@@ -37,8 +40,11 @@ class Terminal:
         self.until(lambda: text in self.screen())
 
     def press(self, key, then=""):
-        self.tmux("send-keys", key)
-        self.see(then)
+        if then:
+            self.until(lambda: self.is_taken(key, self.screen))
+            self.see(then)
+        else:
+            self.tmux("send-keys", key)
 
     def confirm(self, choice):
         """A dialog that has only just opened can ignore Enter, so it is pressed until it closes."""
@@ -50,4 +56,15 @@ class Terminal:
         before = self.screen().count(text)
         self.tmux("send-keys", "-l", text)
         self.until(lambda: self.screen().count(text) > before)
-        self.press("Enter")
+        self.until(lambda: self.is_taken("Enter", lambda: self.lines_around(text)))
+
+    def lines_around(self, text):
+        lines = self.screen().split("\n")
+        return [lines[max(0, at - 1) : at + 2] for at, line in enumerate(lines) if text in line]
+
+    def is_taken(self, key, view):
+        """A busy program can drop a key. Only a long wait tells that from a slow screen."""
+        before = view()
+        self.tmux("send-keys", key)
+        with suppress(AssertionError):
+            return wait_for(lambda: view() != before, seconds=KEY_SECONDS, every=0.1)

@@ -108,7 +108,7 @@ def test_the_anchor_has_the_open_turn_failures_decisions_and_related_memory(home
     chat = home.chat()
     chat.turn("Get the shop ready for customers in Norway")
     chat.turn(DECISION)
-    chat.prompt("Build the docs")
+    chat.prompt("Give the help pages a dark theme")
     chat.bash("make docs", "error: theme not installed", ok=False)
     chat.answer("It fails.")
     for subject in ("logo", "footer", "sitemap", "favicon"):

@@ -24,10 +24,11 @@ from cognee_memd.text.prose import SCRAP_CHARS
 from cognee_memd.text.requests import Request
 
 # Bars on the log-odds that something is worth giving. docs/recall-quality.md has what they cost.
-PAST_BAR = -1.8  # below it, nothing in memory is even on the subject
-OPENING_BAR = -0.4
-LATER_BAR = 1.0  # the chat so far already holds much of what a later prompt needs
-ROUTINE_BAR = 1.5  # the most that sounding routine can raise either to
+PAST_BAR = -1.5  # below it, nothing in memory is even on the subject
+OPENING_BAR = -0.8
+LATER_BAR = 1.5  # the chat so far already holds much of what a later prompt needs
+ROUTINE_BAR = 1.8  # the most that sounding routine can raise either to
+SURER = 1.5  # how far the bar falls for each unit of log-odds that the past is asked about
 ELSEWHERE = 1.0  # how much less a task gains from another project's memory
 
 
@@ -39,20 +40,20 @@ class Room(NamedTuple):
     most: int
 
 
-PAST_ROOM = Room(1_200, 2_000, MAX_CHARS)
-TASK_ROOM = Room(1_500, 500, 2_500)
+PAST_ROOM = Room(1_000, 2_000, MAX_CHARS)
+TASK_ROOM = Room(1_000, 1_100, 2_900)
 
 CHATS_SHARE = 0.7  # of the room, when imported records have something to say too
-WEAKEST = 6.0  # how far below the best passage's score one may lie
+WEAKEST = 7.0  # how far below the best passage's score one may lie
 BREVITY = 1.2  # how much a passage's length counts against it
 RETELLING = 2.0  # and that its turn only retold what it had been handed
-QUOTE_CHARS, HEADING_CHARS = 10, 28  # what each passage and each turn adds to a block
+QUOTE_CHARS, HEADING_CHARS = 5, 32  # what each passage and each turn adds to a block
 SAME_SHARE = 0.75  # of two passages' words
 NARRATION = -3.0  # log-odds of a reason
 PLAINLY = 2.0  # log-odds
 BRIEF = 5  # passages: a longer turn did real work, whatever its prompt
 FRAMED, CLOSE = 2, 1.5  # episodes that may have their frame, if so near the best score
-MAX_SERVER_HITS = 3
+MAX_SERVER_HITS, SERVER_ROOM = 3, 1_500
 LEADING = 3  # memories that bring along the decision that replaced them
 
 WORD = re.compile(r"[\w']+")
@@ -77,21 +78,23 @@ def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
         bar = ROUTINE_BAR  # a fair match of so few words is chance
     elif request.is_routine:
         bar = min(bar + request.routine / 2, ROUTINE_BAR)
+    # In mid-chat, a doubtful "how did that happen?" is mostly about the work in hand.
+    past_bar = max(PAST_BAR, bar - SURER * request.past)
     worth = {shelf: found.worth for shelf, found in shelves.items()}
     if "other projects" in worth and not request.asks_about_past:
         worth["other projects"] -= ELSEWHERE
     chosen = [shelf for shelf in worth if worth[shelf] >= bar]
     best = max(worth, key=worth.__getitem__)
-    if request.asks_about_past and worth[best] >= PAST_BAR:
+    if request.asks_about_past and worth[best] >= past_bar:
         chosen = [
-            s for s in worth if s in (*chosen, best) or (s == "chats" and worth[s] >= PAST_BAR)
+            s for s in worth if s in (*chosen, best) or (s == "chats" and worth[s] >= past_bar)
         ]
     # Another project's ways are not this one's. They serve only where it has no word of its own.
     if len(chosen) > 1 and not (request.asks_about_past and best == "other projects"):
         chosen = [shelf for shelf in chosen if shelf != "other projects"]
     if not chosen:
         return {}
-    bar, scale = (PAST_BAR, PAST_ROOM) if request.asks_about_past else (bar, TASK_ROOM)
+    bar, scale = (past_bar, PAST_ROOM) if request.asks_about_past else (bar, TASK_ROOM)
     over = max(worth[shelf] for shelf in chosen) - bar
     room = min(scale.at_bar + scale.per_odds * over, scale.most)
     shares = [CHATS_SHARE] + [(1 - CHATS_SHARE) / max(1, len(chosen) - 1)] * 2
@@ -104,13 +107,14 @@ def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
 def picks(hits: Sequence[Hit], room: int) -> list[Pick]:
     """The passages that say most for their length and fit, each said once, the best first."""
     found = [Pick(hit, quote) for hit in hits for quote in hit.quotes]
-    floor = max((pick.quote.score for pick in found), default=0) - WEAKEST
+    floor = best_score(hits) - WEAKEST
     found.sort(key=lambda p: BREVITY * math.log(len(p.passage.text) + 25) - p.quote.score)
     chosen: list[tuple[Pick, set[str]]] = []
     headed: set[int] = set()
+    led: set[str] = set()  # a list's lead-in is written once
     for pick in (pick for pick in found if pick.quote.score >= floor):
-        cost = len(pick.passage.lead + pick.passage.text) + QUOTE_CHARS
-        cost += HEADING_CHARS * (pick.hit.turn not in headed)
+        cost = len(pick.passage.text) + QUOTE_CHARS + HEADING_CHARS * (pick.hit.turn not in headed)
+        cost += len(pick.passage.lead) * (pick.passage.lead not in led)
         if (cost > room and chosen) or (len(chosen) >= LEADING and is_narration(pick.passage)):
             continue
         words = set(WORD.findall(f"{pick.passage.lead} {pick.passage.text}".lower()))
@@ -118,6 +122,7 @@ def picks(hits: Sequence[Hit], room: int) -> list[Pick]:
         if twin is None:
             chosen.append((pick, words))
             headed.add(pick.hit.turn)
+            led.add(pick.passage.lead)
             room -= cost
         elif pick.hit.turn < (later := chosen[twin][0]).hit.turn:  # the later one retells it
             chosen[twin] = Pick(pick.hit, pick.quote._replace(score=later.quote.score)), words
@@ -147,15 +152,20 @@ def for_prompt(
     for shelf, room in allowed.items():
         hits = usable(db, reader, shelves[shelf].best_first)
         if not request.asks_about_past:
-            hits = [for_a_task(request, hit, shelf) for hit in hits]
-            if hits and not hits[0].quotes:  # what made memory seem worth giving has gone
+            best, hits = best_score(hits), [for_a_task(request, hit, shelf) for hit in hits]
+            left = best_score(hits[:1] if request.is_routine else hits)
+            if left < best - CLOSE:  # what made memory seem worth giving has gone
                 continue
         chosen += picks(hits, room - WRAPPER_CHARS // len(allowed))
     told = {pick.hit.turn for pick in chosen}
     recalled = recollect(db, reader, chosen)
     served = from_server(db, reader, remote, told)
     recalled[LEADING:LEADING] = served
-    return recalled, min(MAX_CHARS, sum(allowed.values()) + bool(served) * TASK_ROOM.at_bar)
+    return recalled, min(MAX_CHARS, sum(allowed.values()) + bool(served) * SERVER_ROOM)
+
+
+def best_score(hits: Sequence[Hit]) -> float:
+    return max((quote.score for hit in hits for quote in hit.quotes), default=-math.inf)
 
 
 def usable(db: Connection, reader: Reader, hits: Sequence[Hit]) -> list[Hit]:

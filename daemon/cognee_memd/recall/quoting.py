@@ -2,26 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from copy import copy
 from itertools import groupby
-
-from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.passages import Passage
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.derivation import digest
-from cognee_memd.episodes.episode import Episode
 from cognee_memd.recall import recollections as write
+from cognee_memd.recall.framing import frame_of
 from cognee_memd.recall.recollections import Recollection
 from cognee_memd.search.query import Hit, joined
-from cognee_memd.text.terms import terms
 
 MAX_QUOTE_CHARS = 4_000
 SHORT_TURN_CHARS = 400  # so short a turn reads best whole
 SHORT_PROMPT_CHARS = 200
-SMALL_MOVES, SMALL_FILES = 14, 3  # an episode no larger is about one thing
-SHARED_TERMS = 3
 FRAME_WIDTH = 240
 
 # Such a sentence means little without the one before it.
@@ -58,28 +52,27 @@ def places_of(hit: Hit, in_frame: bool) -> list[int]:
 def written(item: Recollection, here: Project, query: str, in_frame: bool) -> str:
     episode = item.episode
     assert episode
-    gist = f"{query} {item.hits[0].excerpt(0)}"
-    framed = in_frame and bears_on(episode, gist)
+    frame = frame_of(episode, f"{query} {item.hits[0].excerpt(0)}") if in_frame else None
     turns = {turn.seq: turn for turn in episode.turns}
     hits = sorted(item.hits, key=lambda hit: turns[hit.turn].time)
     said = [line for hit in hits for line in quotations(item, turns[hit.turn], hit, in_frame)]
     lines = write.heading(item, here, full=in_frame)
-    if framed:
+    if frame:
         trigger = write.quoted(episode.trigger, MAX_QUOTE_CHARS)
         if said and said[0].endswith(trigger):
             lines.append(said.pop(0))
         elif 0 < len(episode.trigger) <= SHORT_PROMPT_CHARS:
             lines.append(f"User: {trigger}")
             said = [line for line in said if line.removeprefix("User: “")[:-1] not in trigger]
-        lines += write.story(without_scraps(episode, gist), FRAME_WIDTH)
+        lines += write.story(frame, FRAME_WIDTH)
     lines += said
     # The reason may have come a turn later, in words that the prompt does not share.
-    for reason in episode.reasons[: framed and len(episode.turns) > 1]:
+    for reason in episode.reasons[: bool(frame) and len(episode.turns) > 1]:
         if not write.is_quoted(reason.text, lines):
             words = write.quoted(reason.text, MAX_QUOTE_CHARS)
             lines.append(f"{write.tag(reason.turn)} {reason.by.capitalize()}: {words}")
-    if framed and episode.files:
-        lines.append(f"Files: {write.file_list(episode)}")
+    if frame and frame.files:
+        lines.append(f"Files: {write.file_list(frame)}")
     return "\n  ".join(lines)
 
 
@@ -94,37 +87,6 @@ def quotations(item: Recollection, turn: Turn, hit: Hit, in_frame: bool) -> Iter
 
 def speaker_of(kind: str, passage: Passage) -> str:
     return KINDS.get(kind) or OCCASIONS.get(passage.occasion) or passage.speaker.capitalize()
-
-
-def bears_on(episode: Episode, text: str) -> bool:
-    """A long piece of work meets many failures, and most have nothing to do with this prompt."""
-    if not episode.has_work:
-        return False
-    moves = sum(len(outline.moves) for outline in episode.outlines)
-    if moves <= SMALL_MOVES and len(episode.files) <= SMALL_FILES:
-        return True
-    errors = " ".join(error for fix in episode.fixes if fix.passed for error in fix.errors)
-    return len(set(terms(errors)) & set(terms(text))) >= SHARED_TERMS
-
-
-def without_scraps(episode: Episode, subject: str) -> Episode:
-    """A change too long to quote is named by its file, and trouble with set-up is left out."""
-
-    def named(changes: list[str]) -> list[str]:
-        cut = (each.partition(": ")[0] if "…" in each else each for each in changes)
-        return list(dict.fromkeys(cut))
-
-    told = copy(episode)
-    told.changes = [change for change in episode.changes if "…" not in change]
-    told.attempts = [replace(each, tried=named(each.tried)) for each in episode.attempts]
-    told.fixes = [replace(each, changes=named(each.changes)) for each in episode.fixes]
-    remedies = [change for fix in episode.fixes for change in fix.changes]
-    mended = any(file.path in change for change in remedies for file in episode.files)
-    if episode.files and remedies and not mended:
-        trouble = " ".join([*remedies, *(each.error for each in episode.attempts)])
-        if len(set(terms(trouble)) & set(terms(subject))) < SHARED_TERMS:
-            told.attempts, told.fixes = [], []
-    return told
 
 
 def keys_of(item: Recollection, in_frame: bool) -> list[str]:

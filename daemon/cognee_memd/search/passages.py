@@ -25,6 +25,7 @@ MAX_QUOTES = 60
 MAX_CUT_NOW = 6  # turns whose passages are not stored yet
 CONSENSUS_PASSAGES = 8
 REASON_RANGE = (-6, 3)
+YOUNG_TURNS = 30
 
 
 class Pool:
@@ -57,15 +58,17 @@ class Pool:
         """Scores only order passages, however poor the best is. This says how good they are."""
         shares = np.exp(2 * (scores - scores.max()))
         shares /= shares.sum()
-        names = ("coverage", "window", "phrase", "reason", "by user", "length")
-        more = ("cosine", "consensus", "reason by meaning") if self.by == "meaning" else ()
-        found = {name: float(shares @ self.features[name]) for name in names + more}
+        names = ["coverage", "window", "phrase", "reason", "by user", "length"]
+        names += ["keywords", "keywords before", "turn's rank", "density"]
+        if self.by == "meaning":
+            names += ["cosine", "turn's cosine", "typical", "consensus", "reason by meaning"]
+        found = {name: float(shares @ self.features[name]) for name in names}
         terms = len(self._keywords.codes)
         best, second = [*(hit.score for hit in self._hits[:2]), 0.0][:2]
         reasoned = float(shares @ (self.features["reason"] > REASON_BAR))
         # Standing alone means little among a handful of turns.
         alone = (1 - second / best) * self._keywords.size / (self._keywords.size + 1)
-        return found | {
+        found |= {
             fitted.BIAS: 1.0,
             "best turn": best,
             # One turn alone is about it, and gives a reason: even one shared word may matter.
@@ -78,6 +81,9 @@ class Pool:
             "opens chat": request.opens_chat,
             "routine": min(max(request.routine, -3), 3),
         }
+        # The same signs mean something else in a new user's few turns.
+        youth = YOUNG_TURNS / (YOUNG_TURNS + self._keywords.size)
+        return found | {f"young: {name}": youth * value for name, value in found.items()}
 
     def worth(self, scores: Scores, request: Request) -> float:
         """Log-odds that a colleague would mention one of the best passages."""
@@ -118,8 +124,9 @@ class Pool:
             [each.shape == "item" for each in passages],
             [each.shape == "row" for each in passages],
             [each.text.endswith(("?", "？")) for each in passages],
+            [each.text.endswith((":", ":**", "：")) for each in passages],
         )
-        length, reason, terms, saying, user, item, row, asks = (
+        length, reason, terms, saying, user, item, row, asks, announces = (
             np.fromiter(trait, float, len(trait)) for trait in traits
         )
         self._terms = terms.astype(np.int64)
@@ -133,6 +140,8 @@ class Pool:
             "item": item,
             "row": row,
             "asks": asks,
+            "announces": announces,
+            "density": (terms / length).clip(max=0.3),  # high in paths, logs and identifiers
             "place": (np.arange(len(count)) - self._firsts[self.rank]) / count,
             "turn's length": np.log(count),
             "turn's rank": np.log1p(self.rank),
@@ -159,7 +168,6 @@ class Pool:
             "window": np.einsum("ij,j->i", around, weights / weights.sum()),
             "keywords": own / (own.max() + 1e-9),
             "keywords before": self._beside(own, 1),
-            "keywords after": self._beside(own, -1),
             "phrase": phrase,
         }
 
@@ -178,9 +186,14 @@ class Pool:
         cosine = np.where(known, model.likeness(towards(query, guess)), guess)
         first_guess = cosine + (features["keywords"] + 2 * features["turn's score"]) / 4
         best = embedded[np.argsort(-first_guess[known])[:CONSENSUS_PASSAGES]]
+        turn_cosines = np.zeros(len(self._hits))
+        np.maximum.at(turn_cosines, self.rank, cosine)
+        middle = embedded.mean(axis=0)
         features |= {
             "cosine": cosine,
-            "cosine's rank": np.log1p(np.argsort(np.argsort(-cosine))),
+            "turn's cosine": turn_cosines[self.rank],
+            # A passage that is like all the others matches any question on their subject.
+            "typical": towards(middle, np.full(len(known), float((middle * middle).sum()))),
             "consensus": towards(vectors.unit(best.sum(axis=0)[None])[0], guess + 0.3),
             "reason by meaning": towards(reason_direction(), np.zeros(len(known))),
         }

@@ -18,7 +18,8 @@ MAX_LEAD_CHARS = 160
 MAX_CODE_SPAN_CHARS = 300
 
 SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!^\d\.)[*_\"”)]{0,3}\s+|(?<=[。！？])"
+    r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!^\d\.)[*_\"”)]{0,3}"
+    r"(?! [—–] )\s+|(?<=[。！？])"
 )
 FINISHED = re.compile(r"[.!?。！？][*_\"”)`]*$")
 # A drawn divider, perhaps with a title in it, is layout.

@@ -1,0 +1,80 @@
+"""Decides how much of an episode's work is told around its passages."""
+
+import re
+from copy import copy
+from os.path import isabs
+
+from msgspec.structs import replace
+
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.text.terms import terms, words
+
+SMALL_MOVES, SMALL_FILES = 14, 3
+FEW_MOVES = 5
+PLAIN_CHARS = 700  # of its prompts and answers: a small episode that says no more has one subject
+SHARED_WORDS = 3
+CHANGES_CHARS = 160
+
+PLACE = re.compile(r"(?<!\S)\S*(?:/|\.\w+:)\S*")
+
+
+def frame_of(episode: Episode, subject: str) -> Episode | None:
+    """A copy with only the work that bears on `subject`, or None if its work is beside the point.
+
+    Real work meets many failures and makes many changes, and most explain nothing that was asked.
+    """
+    if not episode.has_work:
+        return None
+    wanted = set(terms(subject))
+
+    told = without_scraps(episode)
+    moves = sum(len(outline.moves) for outline in episode.outlines)
+    is_small = moves <= SMALL_MOVES and len(episode.files) <= SMALL_FILES
+    said = sum(len(turn.prompt) + len(turn.answer) for turn in episode.turns)
+    is_one_fix = moves <= FEW_MOVES and any(fix.passed for fix in episode.fixes)
+    if is_small and (said <= PLAIN_CHARS or is_one_fix):
+        if is_set_up_trouble(episode) and len(wanted & trouble_in(episode)) < SHARED_WORDS:
+            told.attempts, told.fixes = [], []
+        return told
+    mended = (each for each in told.attempts if each.command and each.resolved)
+    failures = (each for each in mended if is_about(each.error, wanted))
+    told.attempts = [replace(each, tried=[]) for each in failures][-1:]
+    errors = {each.error for each in told.attempts}
+    told.fixes = [fix for fix in told.fixes if errors.intersection(fix.errors)]
+    told.changes = [change for change in told.changes if is_small and is_about(change, wanted)]
+    return told if is_small or told.attempts else None
+
+
+def is_about(text: str, wanted: set[str]) -> bool:
+    """By whole words, and without paths: the parts of a project's names are shared by chance."""
+    said = {tuple(terms(word)) for word in words(PLACE.sub("", text))} - {()}
+    shared = sum(wanted.issuperset(word) for word in said)
+    return shared >= max(SHARED_WORDS, len(said) / 2)
+
+
+def without_scraps(episode: Episode) -> Episode:
+    """A change too long to quote is named by its file, and files outside the project are not."""
+
+    def named(changes: list[str]) -> list[str]:
+        cut = (each.partition(": ")[0] if "…" in each else each for each in changes)
+        return list(dict.fromkeys(cut))
+
+    told = copy(episode)
+    changes = "; ".join(episode.changes)
+    told.changes = episode.changes if len(changes) <= CHANGES_CHARS and "…" not in changes else []
+    told.attempts = [replace(each, tried=named(each.tried)) for each in episode.attempts]
+    told.fixes = [replace(each, changes=named(each.changes)) for each in episode.fixes]
+    told.files = [file for file in episode.files if not isabs(file.path)]
+    return told
+
+
+def is_set_up_trouble(episode: Episode) -> bool:
+    """What ended its failures was no change to the files that it worked on."""
+    remedies = [change for fix in episode.fixes for change in fix.changes]
+    mended = any(file.path in change for change in remedies for file in episode.files)
+    return bool(episode.files and remedies and not mended)
+
+
+def trouble_in(episode: Episode) -> set[str]:
+    remedies = (change for fix in episode.fixes for change in fix.changes)
+    return set(terms(" ".join([*remedies, *(each.error for each in episode.attempts)])))
