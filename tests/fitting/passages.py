@@ -22,12 +22,13 @@ from tests.fitting.stores import Store
 WAYS = ("meaning", "keywords")
 SMALL_STORES = (1, 1, 1, 2, 3, 5, 8, 12, 20, 40) * 3  # in turns: a new user's memory
 ASKED_OF_EACH = 3
+FOREIGN_PROMPTS = 120  # about imaginary projects, so memory has nothing for them
 WRITTEN_IN_A_STORE = 4
 LABELLED_PASSAGES = 6  # of each prompt
 
 
 class Example(NamedTuple):
-    kind: str  # why, task, none-topic, replay, routine, or `small` for a question of a small store
+    kind: str  # why, task, none-topic, replay, routine, foreign, or `small` if its store is
     prompt: str
     earlier: str | None
     pool: object
@@ -80,6 +81,9 @@ def collect(project):
     routine = [text for label, text in examples.written("prompts") if label == "routine"]
     for text in chance.sample(routine, 40):
         ask(store, "routine", text)
+    foreign = [text for label, text in examples.written("prompts") if label != "routine"]
+    for text in chance.sample(foreign, FOREIGN_PROMPTS):
+        ask(store, "foreign", text)
     answerable = [row for row in questions if row["answers"]]
     for size in SMALL_STORES:
         small, rows = Store(), chance.sample(answerable, min(size, ASKED_OF_EACH))

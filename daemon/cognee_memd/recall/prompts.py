@@ -1,10 +1,8 @@
-"""Chooses the passages that a prompt is handed. Room follows confidence."""
+"""Chooses the passages that a prompt is handed."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from sqlite3 import Connection
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,6 +12,7 @@ from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.reasons import REASON_BAR
 from cognee_memd.recall import loading
 from cognee_memd.recall.block import MAX_CHARS, WRAPPER_CHARS
+from cognee_memd.recall.picking import Pick, best_score, picks
 from cognee_memd.recall.quoting import passage_key
 from cognee_memd.recall.recollections import Recollection
 from cognee_memd.recall.selection import Reader, gist_of
@@ -24,58 +23,34 @@ from cognee_memd.text.prose import SCRAP_CHARS
 from cognee_memd.text.requests import Request
 
 # Bars on the log-odds that something is worth giving. docs/recall-quality.md has what they cost.
-PAST_BAR = -1.5  # below it, nothing in memory is even on the subject
-OPENING_BAR = -0.8
+PAST_BAR = -2.3  # below it, nothing in memory is even on the subject
+OPENING_BAR = -0.5
 LATER_BAR = 1.5  # the chat so far already holds much of what a later prompt needs
 ROUTINE_BAR = 1.8  # the most that sounding routine can raise either to
 SURER = 1.5  # how far the bar falls for each unit of log-odds that the past is asked about
 ELSEWHERE = 1.0  # how much less a task gains from another project's memory
 
-
-class Room(NamedTuple):
-    """In characters."""
-
-    at_bar: int
-    per_odds: int  # more for each unit of log-odds over the bar
-    most: int
-
-
-PAST_ROOM = Room(1_000, 2_000, MAX_CHARS)
-TASK_ROOM = Room(1_000, 1_100, 2_900)
+# The price of a passage (see picking.picks) when memory is sure, and its rise with doubt.
+PAST_PRICE = (-13.7, 2.0)
+TASK_PRICE = (-12.2, 3.5)
+TASK_CHARS = 3_200
 
 CHATS_SHARE = 0.7  # of the room, when imported records have something to say too
-WEAKEST = 7.0  # how far below the best passage's score one may lie
-BREVITY = 1.2  # how much a passage's length counts against it
-RETELLING = 2.0  # and that its turn only retold what it had been handed
-QUOTE_CHARS, HEADING_CHARS = 5, 32  # what each passage and each turn adds to a block
-SAME_SHARE = 0.75  # of two passages' words
-NARRATION = -3.0  # log-odds of a reason
+RETELLING = 2.0  # off a passage's score, if its turn only retold what it had been handed
 PLAINLY = 2.0  # log-odds
 BRIEF = 5  # passages: a longer turn did real work, whatever its prompt
 FRAMED, CLOSE = 2, 1.5  # episodes that may have their frame, if so near the best score
 MAX_SERVER_HITS, SERVER_ROOM = 3, 1_500
 LEADING = 3  # memories that bring along the decision that replaced them
 
-WORD = re.compile(r"[\w']+")
-CHANGES_THE_POINT = re.compile(r"\d|^(?:no|not|never|\w+n't)$")
-
-
-class Pick(NamedTuple):
-    hit: Hit
-    quote: Quote
-
-    @property
-    def passage(self) -> Passage:
-        return self.hit.passages[self.quote.place]
-
 
 def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
-    """The characters that each shelf may fill. Empty means silence."""
+    """The characters that each shelf may fill at most. Empty means silence."""
     if not shelves:
         return {}
     bar = OPENING_BAR if request.opens_chat else LATER_BAR
-    if request.is_routine and request.is_terse:
-        bar = ROUTINE_BAR  # a fair match of so few words is chance
+    if request.names_no_subject:
+        bar = ROUTINE_BAR
     elif request.is_routine:
         bar = min(bar + request.routine / 2, ROUTINE_BAR)
     # In mid-chat, a doubtful "how did that happen?" is mostly about the work in hand.
@@ -92,11 +67,7 @@ def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
     # Another project's ways are not this one's. They serve only where it has no word of its own.
     if len(chosen) > 1 and not (request.asks_about_past and best == "other projects"):
         chosen = [shelf for shelf in chosen if shelf != "other projects"]
-    if not chosen:
-        return {}
-    bar, scale = (past_bar, PAST_ROOM) if request.asks_about_past else (bar, TASK_ROOM)
-    over = max(worth[shelf] for shelf in chosen) - bar
-    room = min(scale.at_bar + scale.per_odds * over, scale.most)
+    room = MAX_CHARS if request.asks_about_past else TASK_CHARS
     shares = [CHATS_SHARE] + [(1 - CHATS_SHARE) / max(1, len(chosen) - 1)] * 2
     return {
         shelf: int(room * (share if len(chosen) > 1 else 1))
@@ -104,39 +75,12 @@ def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
     }
 
 
-def picks(hits: Sequence[Hit], room: int) -> list[Pick]:
-    """The passages that say most for their length and fit, each said once, the best first."""
-    found = [Pick(hit, quote) for hit in hits for quote in hit.quotes]
-    floor = best_score(hits) - WEAKEST
-    found.sort(key=lambda p: BREVITY * math.log(len(p.passage.text) + 25) - p.quote.score)
-    chosen: list[tuple[Pick, set[str]]] = []
-    headed: set[int] = set()
-    led: set[str] = set()  # a list's lead-in is written once
-    for pick in (pick for pick in found if pick.quote.score >= floor):
-        cost = len(pick.passage.text) + QUOTE_CHARS + HEADING_CHARS * (pick.hit.turn not in headed)
-        cost += len(pick.passage.lead) * (pick.passage.lead not in led)
-        if (cost > room and chosen) or (len(chosen) >= LEADING and is_narration(pick.passage)):
-            continue
-        words = set(WORD.findall(f"{pick.passage.lead} {pick.passage.text}".lower()))
-        twin = next((at for at, (_, said) in enumerate(chosen) if says_the_same(words, said)), None)
-        if twin is None:
-            chosen.append((pick, words))
-            headed.add(pick.hit.turn)
-            led.add(pick.passage.lead)
-            room -= cost
-        elif pick.hit.turn < (later := chosen[twin][0]).hit.turn:  # the later one retells it
-            chosen[twin] = Pick(pick.hit, pick.quote._replace(score=later.quote.score)), words
-    return sorted((pick for pick, _ in chosen), key=lambda pick: -pick.quote.score)
-
-
-def is_narration(passage: Passage) -> bool:
-    """Most of what an agent says between tool calls only announces the next one."""
-    return passage.occasion == "remark" and passage.reason < NARRATION
-
-
-def says_the_same(one: set[str], other: set[str]) -> bool:
-    alike = len(one & other) >= SAME_SHARE * len(one | other)
-    return alike and not any(map(CHANGES_THE_POINT.search, one ^ other))
+def price(request: Request, worth: float) -> float:
+    """Room follows confidence: the more doubtful memory is, the more a passage must offer."""
+    doubt = math.log1p(math.exp(-worth))
+    past, task = (lowest + rise * doubt for lowest, rise in (PAST_PRICE, TASK_PRICE))
+    surely = min(request.past / PLAINLY, 1) if request.asks_about_past else 0
+    return surely * past + (1 - surely) * task
 
 
 def for_prompt(
@@ -156,16 +100,13 @@ def for_prompt(
             left = best_score(hits[:1] if request.is_routine else hits)
             if left < best - CLOSE:  # what made memory seem worth giving has gone
                 continue
-        chosen += picks(hits, room - WRAPPER_CHARS // len(allowed))
+        room -= WRAPPER_CHARS // len(allowed)
+        chosen += picks(hits, room, price(request, shelves[shelf].worth))
     told = {pick.hit.turn for pick in chosen}
     recalled = recollect(db, reader, chosen)
     served = from_server(db, reader, remote, told)
     recalled[LEADING:LEADING] = served
     return recalled, min(MAX_CHARS, sum(allowed.values()) + bool(served) * SERVER_ROOM)
-
-
-def best_score(hits: Sequence[Hit]) -> float:
-    return max((quote.score for hit in hits for quote in hit.quotes), default=-math.inf)
 
 
 def usable(db: Connection, reader: Reader, hits: Sequence[Hit]) -> list[Hit]:

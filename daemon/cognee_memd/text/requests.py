@@ -41,6 +41,12 @@ class Request(NamedTuple):
     def is_terse(self) -> bool:
         return count_terms(self.text) <= FEW_TERMS_POINTING
 
+    @property
+    def names_no_subject(self) -> bool:
+        """Like "do the next one": whatever it matches, it matches by chance."""
+        is_bare = count_terms(self.text) < FEW_TERMS and not self.asks_about_past
+        return is_bare or (self.is_routine and self.is_terse)
+
 
 def understand(prompt: str, earlier: str | None = None) -> Request:
     """`earlier` is the chat's prompt before this one; None if this is its first prompt."""
