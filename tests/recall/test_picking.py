@@ -1,0 +1,37 @@
+"""How many passages are worth their room."""
+
+from cognee_memd.domain.passages import Passage
+from cognee_memd.recall.picking import picks
+from cognee_memd.recall.prompts import price
+from cognee_memd.search.query import Hit, Quote
+from cognee_memd.text.requests import Request, understand
+
+TASK, QUESTION = Request("", -9, -9), Request("", 9, -9)
+EVEN = [-n / 10 for n in range(30)]
+
+
+def count(scores, request, worth):
+    passages = [
+        Passage(f"Sentence {n} says a thing of its own.", "", "prose", "user", "prompt", 0, 0, 4)
+        for n in range(len(scores))
+    ]
+    hit = Hit(1, 1.0, passages=passages, quotes=list(map(Quote._make, enumerate(scores))))
+    return len(picks([hit], 4_000, price(request, worth)))
+
+
+def test_a_clear_winner_comes_alone():
+    assert count([9, *EVEN], TASK, 3) == 1
+
+
+def test_room_follows_confidence():
+    assert 1 == count(EVEN, TASK, -3) < count(EVEN, TASK, -0.5) < count(EVEN, TASK, 3) == len(EVEN)
+
+
+def test_a_question_about_the_past_gets_more_than_a_task():
+    assert count(EVEN, QUESTION, -1) > count(EVEN, TASK, -1)
+
+
+def test_a_prompt_with_one_telling_word_names_no_subject_unless_it_asks_why():
+    assert understand("and the other folder").names_no_subject
+    assert not understand("why zstd?").names_no_subject
+    assert not understand("compress the archives with gzip").names_no_subject
