@@ -84,10 +84,10 @@ def measure_project(home, project, sessions, questions, figures):
     file.write_text("".join(json.dumps(session) + "\n" for session in sessions))
     home.cli("import", file, "--dataset", project, cwd=root)
     texts = {turn["id"]: text_of(turn) for session in sessions for turn in session["turns"]}
-    env = {"COGNEE_PLUGIN_DATASET": project}
+    env = {"COGNEE_PLUGIN_DATASET": project, "COGNEE_CAPTURE": "false"}
     for question, baseline in zip(questions, plain_bm25(texts, questions), strict=True):
         asked, evidence = question["question"], question["evidence"]
-        # Each is the first prompt of a chat, and stays unanswered so that it is never indexed.
+        # Each is the first prompt of a chat, and is not captured, so that it feeds no later one.
         block = home.chat(cwd=root, env=env).prompt(asked)
         if not evidence:
             kind = "generic prompts" if question["kind"] == "none-generic" else "another project's"

@@ -40,11 +40,10 @@ class Terminal:
         self.until(lambda: text in self.screen())
 
     def press(self, key, then=""):
-        if then:
-            self.until(lambda: self.is_taken(key, self.screen))
-            self.see(then)
-        else:
+        if then in self.screen():
             self.tmux("send-keys", key)
+        else:
+            self.until(lambda: self.is_taken(key, lambda: then in self.screen()))
 
     def confirm(self, choice):
         """A dialog that has only just opened can ignore Enter, so it is pressed until it closes."""

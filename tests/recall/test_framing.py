@@ -45,6 +45,22 @@ def test_a_failure_that_long_work_left_behind_is_not_told(memory):
     assert "Failed" not in text
 
 
+def test_a_short_error_counts_when_it_is_asked_about(memory):
+    crash = [run("make export", "Segmentation fault"), *CRASH[1:]]
+    turn = memory.add("Mend the export", *crash, *LINT, answer=f"{REASON}\n\n{REVIEW}")
+
+    assert "Failed: `make export`" in packed(memory, [turn], "Why the segmentation fault?").text
+
+
+def test_a_fix_that_was_left_out_is_not_recorded_as_told(memory):
+    answer = f"{REASON}\n\n{REVIEW}"
+    turns = [memory.add("Mend the export", *s, answer=answer) for s in (CRASH, CRASH + LINT)]
+
+    forms = [packed(memory, [turn], QUESTION).memories[0].form for turn in turns]
+
+    assert forms == ["full", "passage"]
+
+
 def test_short_work_is_told_whole(memory):
     assert "Failed: `make lint`" in told(memory, *LINT, answer=REASON)
 

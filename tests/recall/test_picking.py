@@ -1,9 +1,12 @@
 """How many passages are worth their room."""
 
+from msgspec.structs import replace
+
 from cognee_memd.domain.passages import Passage
 from cognee_memd.recall.picking import picks
 from cognee_memd.recall.prompts import price
 from cognee_memd.search.query import Hit, Quote
+from cognee_memd.text import prose
 from cognee_memd.text.requests import Request, understand
 
 TASK, QUESTION = Request("", -9, -9), Request("", 9, -9)
@@ -21,6 +24,20 @@ def count(scores, request, worth):
 
 def test_a_clear_winner_comes_alone():
     assert count([9, *EVEN], TASK, 3) == 1
+
+
+def test_short_passages_do_not_crowd_out_a_long_best_one():
+    long = Passage("The cap is eight. " * 36, "", "prose", "user", "prompt", 0, 0, 4)
+    short = [replace(long, text=f"It was {n}.") for n in range(60)]
+    quotes = [Quote(0, 5), *(Quote(n + 1, 4) for n in range(60))]
+
+    assert picks([Hit(1, 1.0, passages=[long, *short], quotes=quotes)], 900, -20)[0].passage == long
+
+
+def test_an_aside_after_a_quoted_sentence_stays_with_it():
+    text = 'We keep the old headline on the front page ("Sleep well.") — marketing chose it in May.'
+
+    assert [each.text for each in prose.sentences(text)] == [text]
 
 
 def test_room_follows_confidence():

@@ -74,7 +74,8 @@ def pack_passages(
             if size(text) <= room:
                 room -= size(text)
                 texts.append(text)
-                memories += given(item, in_frame, text)
+                is_whole = in_frame and not quoting.leaves_out_a_fix(item, query)
+                memories += given(item, is_whole, text)
                 keys += quoting.keys_of(item, in_frame)
             elif shortened(item):
                 continue

@@ -15,7 +15,7 @@ PLAIN_CHARS = 700  # of its prompts and answers: a small episode that says no mo
 SHARED_WORDS = 3
 CHANGES_CHARS = 160
 
-PLACE = re.compile(r"(?<!\S)\S*(?:/|\.\w+:)\S*")
+PLACE = re.compile(r"(?<!\S)\S*(?:/|\.\w+:\d)\S*")
 
 
 def frame_of(episode: Episode, subject: str) -> Episode | None:
@@ -49,7 +49,7 @@ def is_about(text: str, wanted: set[str]) -> bool:
     """By whole words, and without paths: the parts of a project's names are shared by chance."""
     said = {tuple(terms(word)) for word in words(PLACE.sub("", text))} - {()}
     shared = sum(wanted.issuperset(word) for word in said)
-    return shared >= max(SHARED_WORDS, len(said) / 2)
+    return shared >= max(min(SHARED_WORDS, len(said)), len(said) / 2, 2)
 
 
 def without_scraps(episode: Episode) -> Episode:

@@ -42,8 +42,9 @@ def picks(hits: Sequence[Hit], room: int, price: float) -> list[Pick]:
     The price is the least value of a passage, with its score read as the log of the chance that it
     is the one that matters. So a clear winner comes nearly alone, and many poor matches not at all.
     """
-    found = sorted((Pick(h, quote) for h in hits for quote in h.quotes), key=lambda p: -p.value)
     best = best_score(hits)
+    found = [Pick(hit, quote) for hit in hits for quote in hit.quotes]
+    found.sort(key=lambda pick: (pick.quote.score != best, -pick.value))
     floor = price + best + math.log(sum(math.exp(pick.quote.score - best) for pick in found) or 1)
     chosen: list[tuple[Pick, set[str]]] = []
     headed: set[int] = set()

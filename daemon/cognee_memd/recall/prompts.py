@@ -55,9 +55,7 @@ def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
         bar = min(bar + request.routine / 2, ROUTINE_BAR)
     # In mid-chat, a doubtful "how did that happen?" is mostly about the work in hand.
     past_bar = max(PAST_BAR, bar - SURER * request.past)
-    worth = {shelf: found.worth for shelf, found in shelves.items()}
-    if "other projects" in worth and not request.asks_about_past:
-        worth["other projects"] -= ELSEWHERE
+    worth = worth_of(request, shelves)
     chosen = [shelf for shelf in worth if worth[shelf] >= bar]
     best = max(worth, key=worth.__getitem__)
     if request.asks_about_past and worth[best] >= past_bar:
@@ -73,6 +71,13 @@ def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
         shelf: int(room * (share if len(chosen) > 1 else 1))
         for shelf, share in zip(chosen, shares, strict=False)
     }
+
+
+def worth_of(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, float]:
+    worth = {shelf: found.worth for shelf, found in shelves.items()}
+    if "other projects" in worth and not request.asks_about_past:
+        worth["other projects"] -= ELSEWHERE
+    return worth
 
 
 def price(request: Request, worth: float) -> float:
@@ -91,17 +96,18 @@ def for_prompt(
     remote: Sequence[RemoteHit] = (),
 ) -> tuple[list[Recollection], int]:
     """What to tell, best first, and the room for it."""
-    allowed = rooms(request, shelves)
+    allowed, worth = rooms(request, shelves), worth_of(request, shelves)
     chosen: list[Pick] = []
     for shelf, room in allowed.items():
         hits = usable(db, reader, shelves[shelf].best_first)
         if not request.asks_about_past:
-            best, hits = best_score(hits), [for_a_task(request, hit, shelf) for hit in hits]
-            left = best_score(hits[:1] if request.is_routine else hits)
-            if left < best - CLOSE:  # what made memory seem worth giving has gone
+            judged = slice(1 if request.is_routine else None)  # a chore's own last time, or all
+            best = best_score(hits[judged])
+            hits = [for_a_task(request, hit, shelf) for hit in hits]
+            if best_score(hits[judged]) < best - CLOSE:  # what made it seem worth giving has gone
                 continue
         room -= WRAPPER_CHARS // len(allowed)
-        chosen += picks(hits, room, price(request, shelves[shelf].worth))
+        chosen += picks(hits, room, price(request, worth[shelf]))
     told = {pick.hit.turn for pick in chosen}
     recalled = recollect(db, reader, chosen)
     served = from_server(db, reader, remote, told)

@@ -8,6 +8,7 @@ from cognee_memd.base.project import Project
 from cognee_memd.domain.passages import Passage
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.derivation import digest
+from cognee_memd.episodes.episode import Episode
 from cognee_memd.recall import recollections as write
 from cognee_memd.recall.framing import frame_of
 from cognee_memd.recall.recollections import Recollection
@@ -49,10 +50,22 @@ def places_of(hit: Hit, in_frame: bool) -> list[int]:
     return sorted(places)
 
 
+def frame_for(item: Recollection, query: str) -> Episode | None:
+    return item.episode and frame_of(item.episode, f"{query} {item.hits[0].excerpt(0)}")
+
+
+def leaves_out_a_fix(item: Recollection, query: str) -> bool:
+    """Then the chat has yet to hear of that fix, should the same error come."""
+    if not (item.episode and item.episode.fixes and item.hits[0].quotes):
+        return False
+    frame = frame_for(item, query)
+    return not frame or len(frame.fixes) < len(item.episode.fixes)
+
+
 def written(item: Recollection, here: Project, query: str, in_frame: bool) -> str:
     episode = item.episode
     assert episode
-    frame = frame_of(episode, f"{query} {item.hits[0].excerpt(0)}") if in_frame else None
+    frame = frame_for(item, query) if in_frame else None
     turns = {turn.seq: turn for turn in episode.turns}
     hits = sorted(item.hits, key=lambda hit: turns[hit.turn].time)
     said = [line for hit in hits for line in quotations(item, turns[hit.turn], hit, in_frame)]
