@@ -88,7 +88,10 @@ def measure_project(home, project, sessions, questions, figures):
     for question, baseline in zip(questions, plain_bm25(texts, questions), strict=True):
         asked, evidence = question["question"], question["evidence"]
         # Each is the first prompt of a chat, and is not captured, so that it feeds no later one.
-        block = home.chat(cwd=root, env=env).prompt(asked)
+        chat = home.chat(cwd=root, env=env)
+        if question["kind"] == "none-generic":
+            chat.start()  # or its first prompt would be owed the rules that a start gives
+        block = chat.prompt(asked)
         if not evidence:
             kind = "generic prompts" if question["kind"] == "none-generic" else "another project's"
             figures[f"silent: {kind}"].append(not block)
