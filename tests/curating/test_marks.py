@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.store.retellings import MAX_HEARD
 from cognee_memd.text.credit import credited_ids, without_credit
 from tests.harness import DECISION, QUESTION, REASON, Home, context_of, wait_for
 
@@ -247,3 +248,18 @@ def test_marks_survive_export_and_import(home, tmp_path):
             other.cli("import", tmp_path / name)
             assert other.call("show", id=copy)["correction"] == POOL
             assert other.call("disputes") == []
+
+
+@pytest.mark.load
+def test_a_much_repeated_answer_is_tied_to_its_source_and_not_to_every_telling(home):
+    source = decide(home)
+    for number in range(4 * MAX_HEARD):
+        chat = home.chat()
+        chat.send("UserPromptSubmit", prompt=f"{QUESTION} Case {number}.")
+        chat.send("Stop", last_assistant_message=f"{RETOLD} That settles case {number}.")
+    latest = "SELECT memory FROM retellings WHERE turn = (SELECT max(seq) FROM turns)"
+
+    retold = wait_for(lambda: home.query(latest))
+
+    assert (source,) in map(tuple, retold)
+    assert len(retold) <= 2 * MAX_HEARD

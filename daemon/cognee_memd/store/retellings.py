@@ -22,19 +22,27 @@ def said_in(db: Connection, seqs: Sequence[int]) -> dict[int, list[Sentence]]:
 
 
 def heard_by(db: Connection, turn: Turn, ended: float) -> dict[str, list[Sentence]]:
-    """The memories that it credits, and the latest that its chat was handed. By id."""
+    """The memories that it credits, and the latest that its chat was handed. By id.
+
+    Of what those had retold in their turn, only the oldest count. Otherwise each telling of a
+    much repeated answer would be tied to all the earlier ones.
+    """
     rows = db.execute(
         """WITH handed AS (
             SELECT m.turn AS seq FROM injections AS i CROSS JOIN injected AS m ON injection = i.seq
             WHERE i.session = :session AND (i.turn = :turn OR i.time <= :ended) AND m.turn NOT NULL
             ORDER BY i.seq DESC, position LIMIT :most
+        ), sources AS (
+            SELECT DISTINCT t.seq FROM retellings CROSS JOIN turns AS t
+            ON t.id = memory AND t.dataset = :dataset WHERE turn IN handed
+            ORDER BY t.time, t.seq LIMIT :most
         )
         SELECT seq, id FROM turns WHERE seq != :turn AND seq IN (
-            SELECT seq FROM handed
+            SELECT seq FROM handed UNION SELECT seq FROM sources
             UNION SELECT turn FROM outlines WHERE episode IN (
                 SELECT episode FROM outlines WHERE turn IN handed)
             UNION SELECT t.seq FROM retellings CROSS JOIN turns AS t
-            ON t.id = memory AND t.dataset = :dataset WHERE turn = :turn OR turn IN handed
+            ON t.id = memory AND t.dataset = :dataset WHERE turn = :turn
         ) AND time < :time""",
         {
             "session": turn.session_seq,
