@@ -58,8 +58,9 @@ class Terminal:
         self.until(lambda: self.is_taken("Enter", lambda: self.lines_around(text)))
 
     def lines_around(self, text):
+        """By row, since OpenCode draws a sent message just as it drew the typed one."""
         lines = self.screen().split("\n")
-        return [lines[max(0, at - 1) : at + 2] for at, line in enumerate(lines) if text in line]
+        return {at: lines[max(0, at - 1) : at + 2] for at, line in enumerate(lines) if text in line}
 
     def is_taken(self, key, view):
         """A busy program can drop a key. Only a long wait tells that from a slow screen."""
