@@ -1,11 +1,14 @@
 """Runs an interactive program under a tmux server of its own, and types as a user would."""
 
 import subprocess
+import time
 from contextlib import suppress
 
 from tests.harness import wait_for
 
 KEY_SECONDS = 20
+SETTLE_SECONDS = 0.5
+TRIES = 3
 
 
 class Terminal:
@@ -51,11 +54,21 @@ class Terminal:
         self.until(lambda: choice not in self.screen() or self.press("Enter"), every=1)
 
     def enter(self, text):
+        """A field of Claude Code's that has just opened can show the text and yet hold none."""
+        for _ in range(TRIES):
+            self.type(text)
+            if self.is_taken("Enter", lambda: self.lines_around(text)):
+                return
+            self.tmux("send-keys", "C-u")
+            time.sleep(SETTLE_SECONDS)
+        raise AssertionError(f"{text!r} was not taken; the screen:\n{self.screen().rstrip()}")
+
+    def type(self, text):
         """An Enter that arrives together with the text would be taken for part of a paste."""
+        time.sleep(SETTLE_SECONDS)  # nothing on the screen tells when a new field is ready
         before = self.screen().count(text)
         self.tmux("send-keys", "-l", text)
         self.until(lambda: self.screen().count(text) > before)
-        self.until(lambda: self.is_taken("Enter", lambda: self.lines_around(text)))
 
     def lines_around(self, text):
         """By row, since OpenCode draws a sent message just as it drew the typed one."""
