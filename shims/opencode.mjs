@@ -6,6 +6,7 @@ import { NAME, joined, link, mcpServer } from "./opencode-link.mjs"
 
 const GUARDED = ["edit", "write", "apply_patch", "bash"]
 const OURS = `-${NAME}` // ends the id of a part that we added
+const TOAST_MS = 10_000 // long enough to copy a command
 
 /**
  * @typedef {object} Progress
@@ -23,13 +24,32 @@ function guarded(hooks) {
 }
 
 /**
+ * OpenCode has room for one toast, and draws a chat's first message over one that came before it.
+ * So a prompt's notices wait until the model answers, and are shown together.
+ * @param {import("@opencode-ai/plugin").PluginInput["client"]} client
+ */
+function toasts(client) {
+  /** @type {string[] | undefined} */
+  let held
+  const toast = (/** @type {string} */ message) =>
+    client.tui.showToast({ body: { message, variant: "info", duration: TOAST_MS } }).catch(() => {})
+  return {
+    show: (/** @type {string} */ notice) => void (held ? held.push(notice) : toast(notice)),
+    hold: () => void (held ??= []),
+    release() {
+      if (held?.length) void toast(joined(...held))
+      held = undefined
+    },
+  }
+}
+
+/**
  * @param {import("@opencode-ai/plugin").PluginInput} input
  * @param {import("./opencode-link.mjs").Options} options
  */
 export async function CogneeMemd({ directory, client }, options) {
-  const { send, prompt, stop, compacted, end } = link(options, directory, (message) => {
-    client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {})
-  })
+  const notices = toasts(client)
+  const { send, prompt, stop, compacted, end } = link(options, directory, notices.show)
   /** @type {Map<string, Chat>} A subagent's id leads to the chat that started it. */
   const chats = new Map()
   /** @type {Map<string, string>} What the guard said before a call, kept for its result. */
@@ -74,6 +94,7 @@ export async function CogneeMemd({ directory, client }, options) {
     async "chat.message"({ sessionID }, { message, parts }) {
       const chat = chatOf(sessionID)
       if (chat.id !== sessionID) return
+      notices.hold()
       const typed = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? part.text : []))
       const text = joined(takeOwed(chat), await prompt(chat, message.id, typed.join("\n")))
       if (!text) return
@@ -146,6 +167,7 @@ export async function CogneeMemd({ directory, client }, options) {
       } else if (event.type === "message.part.updated") {
         const { part } = event.properties
         const chat = chats.get(part.sessionID)
+        if (part.type === "step-start") notices.release()
         if (chat?.id === part.sessionID) follow(chat, part)
         // A tool that fails skips `tool.execute.after`.
         if (chat?.turn && part.type === "tool" && part.state.status === "error") {
@@ -159,6 +181,7 @@ export async function CogneeMemd({ directory, client }, options) {
         if (chat?.id !== event.properties.sessionID) return
         if (event.type === "session.compacted") compacted(chat)
         else stop(chat)
+        notices.release() // the model may never have answered
         chat.compacting = false
       }
     },

@@ -15,6 +15,7 @@ def test_the_user_sees_that_a_rule_is_learned_and_the_next_chat_has_it(kind, hom
     with agent.interactive() as terminal:
         terminal.enter("always uv, not pip")
         terminal.see("Cognee learned a rule")
+        terminal.see("Cognee Memory Connected")  # the later notice must not take its place
         terminal.see("Understood.")
     assert "Cognee learned" not in model.heard()
 
