@@ -1,12 +1,15 @@
 """Rules, from the words that state one to the chat that is handed it."""
 
 import json
+import time
 import uuid
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from cognee_memd.base.errors import UserError
-from tests.harness import Home, context_of
+from tests.harness import Home, context_of, wait_for
 
 UV = "always uv, not pip"
 RULES = '<cognee-memory kind="rules">'
@@ -67,6 +70,26 @@ def test_the_user_is_told_once_and_the_model_is_not(home):
     assert handed == ""
     assert say(home.chat(), "I told you: always uv, not pip")[1] == ""
     assert [each["times"] for each in listed(home)] == [2]
+
+
+def test_news_for_a_hook_that_has_given_up_is_told_with_the_answer(home):
+    chat = home.chat()
+    chat.send("UserPromptSubmit", at=time.time() - 60, prompt=UV)
+    assert UV in json.loads(chat.answer("Understood."))["systemMessage"]
+
+
+def test_a_rule_said_while_no_daemon_ran_is_told_with_the_answer(cold_home):
+    chat = cold_home.chat()
+    with cold_home.no_daemon_can_start():
+        assert "learned" not in chat.fire("UserPromptSubmit", prompt=UV)
+        wait_for(lambda: list(cold_home.state.spool.glob("*.json")))
+        for relay in cold_home.relays():  # or it would hand the prompt over itself
+            with suppress(psutil.NoSuchProcess):
+                relay.kill()
+    cold_home.start()
+    wait_for(lambda: listed(cold_home))
+    assert UV in json.loads(chat.answer("Understood."))["systemMessage"]
+    assert say(chat, "add tenacity")[1] == ""
 
 
 def test_a_refusal_can_state_a_rule(home):

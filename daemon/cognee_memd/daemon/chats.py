@@ -18,6 +18,7 @@ class Chat:
     undelivered: dict[str, Context] = field(default_factory=dict)
     offered: list[Context] = field(default_factory=list)  # sent, but perhaps not read
     learned: dict[str, str] = field(default_factory=dict)  # by a rule's id, news for the user
+    prompt_read: int | None = None  # the latest turn whose prompt was searched for such news
     stand_in: int = 0  # its number in the ledger until its session is stored
 
 

@@ -1,12 +1,14 @@
 """Tells the user, once and in one line, that words of theirs have become a rule."""
 
 from cognee_memd.daemon.chats import Chat
+from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.domain.events import Event
 from cognee_memd.domain.rules import Rule
 from cognee_memd.episodes.rules import read
 from cognee_memd.recall.rulebooks import Rulebooks
 from cognee_memd.store import rules
 from cognee_memd.store.captures import Stored
+from cognee_memd.store.derivations import Urgency
 from cognee_memd.text.terminal import one_line
 
 SHOWN_CHARS = 100
@@ -15,14 +17,25 @@ REACH = {"task": "this chat", "project": "this project", "everywhere": "all proj
 TELLING = ("prompt", "answer")
 
 
-async def notice(rulebooks: Rulebooks, chat: Chat, event: Event, stored: Stored | None) -> str:
-    if stored and (stated := stated_in(event)):
+async def gather(
+    rulebooks: Rulebooks, deriver: Deriver, chat: Chat, event: Event, stored: Stored | None
+) -> None:
+    # The prompt may have gone through the spool, or have run out of time here.
+    missed = stored is not None and event.kind == "answer" and chat.prompt_read != stored.turn
+    if missed:
+        await deriver.caught_up(urgency=Urgency.FRESH)  # an answered turn's rules are derived
+    if stored and ((stated := stated_in(event)) or missed):
         session = stored.session
         place = rules.Place(session.dataset, session.project, session.name, session.server)
         book = await rulebooks.listed(place)
         for rule in rules.in_force(book):
-            if is_new(rule, stated, stored.turn):
+            if rule.learned_in == stored.turn and (missed or is_among(rule, stated)):
                 chat.learned[rule.id] = line(rule, [r for r in book if r.replaced_by in rule.ids])
+    if stored and event.kind in TELLING:
+        chat.prompt_read = stored.turn
+
+
+def tell(chat: Chat, event: Event) -> str:
     if event.kind not in TELLING:
         return ""
     lines, chat.learned = chat.learned.values(), {}
@@ -36,8 +49,8 @@ def stated_in(event: Event) -> set[str]:
     return {found[0] for message in messages for found in read(message)}
 
 
-def is_new(rule: Rule, stated: set[str], turn: int | None) -> bool:
-    return rule.learned_in == turn and any(r.text in stated for r in (rule, *rule.repeats))
+def is_among(rule: Rule, stated: set[str]) -> bool:
+    return any(each.text in stated for each in (rule, *rule.repeats))
 
 
 def line(rule: Rule, replaced: list[Rule]) -> str:

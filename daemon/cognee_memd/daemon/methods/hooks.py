@@ -94,7 +94,7 @@ class Hooks:
         stored = await self.recorder.record(record, patience) if record.matters else None
         if stored:
             self.remote.notice(stored.session.seq, arrival.settings)
-        session, notice = None, ""
+        session = None
         if event.kind == "prompt":
             chat.undelivered.pop("prompt", None)
         # With a rule unread, the prompt may hold a secret that a query must not carry.
@@ -110,7 +110,8 @@ class Hooks:
                         "recall failed: %s", error, exc_info=not isinstance(error, UserError)
                     )
         with anyio.move_on_after(NOTICE_SECONDS), suppress(UserError):
-            notice = await learned_rules.notice(self.recall.rulebooks, chat, event, stored)
+            await learned_rules.gather(self.recall.rulebooks, self.deriver, chat, event, stored)
+        notice = learned_rules.tell(chat, event) if is_awaited(arrival) else ""
         if event.kind == "start" and event.source != "compact":
             notice = await self._greeting(arrival, stored) + await host_start_notice(
                 arrival, params
@@ -164,8 +165,7 @@ class Hooks:
         """Nothing is awaited between this and the reply, so what counts as seen is sent."""
         event = arrival.event
         # Context that nobody reads must not count as seen. It waits for the next event.
-        patience = SHIM_SECONDS.get(event.kind, QUICK_SHIM_SECONDS)
-        if time.time() - arrival.record.time > patience:
+        if not is_awaited(arrival):
             return ""
         ready = []
         if arrival.host.carries_context(event):
@@ -201,6 +201,12 @@ class Hooks:
         except UserError:
             session, recalled = None, 0
         return notices.status_line(settings, session, recalled, problems)
+
+
+def is_awaited(arrival: Arrival) -> bool:
+    """Whether the shim still waits for the reply."""
+    patience = SHIM_SECONDS.get(arrival.event.kind, QUICK_SHIM_SECONDS)
+    return time.time() - arrival.record.time <= patience
 
 
 async def hook(params: HookParams, hooks: Hooks) -> HookResult:
