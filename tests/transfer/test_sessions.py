@@ -135,10 +135,7 @@ def test_a_file_of_the_wrong_kind_gets_one_message(home, content, cause):
 def test_an_interrupted_import_is_finished_by_the_next(home):
     text = lines(*(session(turn(f"t{n}"), name=f"s{n}") for n in range(450)))
     command = [sys.executable, "-m", "cognee_memd", "import", "-"]
-    # A suite that runs in the background has SIGINT ignored, and would pass that on.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     first = home.spawn(*command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    signal.signal(signal.SIGINT, inherited)
     first.stdin.write(text)  # and left open, so it cannot finish
     first.stdin.flush()
     wait_for(lambda: home.status()["stored"]["turns"] == 400)
