@@ -67,14 +67,15 @@ def pack_passages(
     for item in recalled:
         while True:
             in_frame = item.form == "full"
+            frame = quoting.frame_for(item, query) if in_frame else None
             if item.hits[0].quotes:
-                text = quoting.written(item, here, query, in_frame)
+                text = quoting.written(item, here, frame, in_frame)
             else:
                 text = write.full(item, here, query, GIST_WIDTH)
             if size(text) <= room:
                 room -= size(text)
                 texts.append(text)
-                is_whole = in_frame and not quoting.leaves_out_a_fix(item, query)
+                is_whole = in_frame and not quoting.leaves_out_a_fix(item, frame)
                 memories += given(item, is_whole, text)
                 keys += quoting.keys_of(item, in_frame)
             elif shortened(item):

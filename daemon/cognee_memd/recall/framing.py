@@ -33,7 +33,7 @@ def frame_of(episode: Episode, subject: str) -> Episode | None:
     said = sum(len(turn.prompt) + len(turn.answer) for turn in episode.turns)
     is_one_fix = moves <= FEW_MOVES and any(fix.passed for fix in episode.fixes)
     if is_small and (said <= PLAIN_CHARS or is_one_fix):
-        if is_set_up_trouble(episode) and len(wanted & trouble_in(episode)) < SHARED_WORDS:
+        if (trouble := set_up_trouble(episode)) and len(wanted & trouble) < SHARED_WORDS:
             told.attempts, told.fixes = [], []
         return told
     mended = (each for each in told.attempts if each.command and each.resolved)
@@ -68,13 +68,10 @@ def without_scraps(episode: Episode) -> Episode:
     return told
 
 
-def is_set_up_trouble(episode: Episode) -> bool:
-    """What ended its failures was no change to the files that it worked on."""
+def set_up_trouble(episode: Episode) -> set[str]:
+    """The terms of its failures, if what ended them was no change to the files it worked on."""
     remedies = [change for fix in episode.fixes for change in fix.changes]
     mended = any(file.path in change for change in remedies for file in episode.files)
-    return bool(episode.files and remedies and not mended)
-
-
-def trouble_in(episode: Episode) -> set[str]:
-    remedies = (change for fix in episode.fixes for change in fix.changes)
+    if mended or not (episode.files and remedies):
+        return set()
     return set(terms(" ".join([*remedies, *(each.error for each in episode.attempts)])))

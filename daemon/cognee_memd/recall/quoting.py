@@ -54,18 +54,16 @@ def frame_for(item: Recollection, query: str) -> Episode | None:
     return item.episode and frame_of(item.episode, f"{query} {item.hits[0].excerpt(0)}")
 
 
-def leaves_out_a_fix(item: Recollection, query: str) -> bool:
+def leaves_out_a_fix(item: Recollection, frame: Episode | None) -> bool:
     """Then the chat has yet to hear of that fix, should the same error come."""
     if not (item.episode and item.episode.fixes and item.hits[0].quotes):
         return False
-    frame = frame_for(item, query)
     return not frame or len(frame.fixes) < len(item.episode.fixes)
 
 
-def written(item: Recollection, here: Project, query: str, in_frame: bool) -> str:
+def written(item: Recollection, here: Project, frame: Episode | None, in_frame: bool) -> str:
     episode = item.episode
     assert episode
-    frame = frame_for(item, query) if in_frame else None
     turns = {turn.seq: turn for turn in episode.turns}
     hits = sorted(item.hits, key=lambda hit: turns[hit.turn].time)
     said = [line for hit in hits for line in quotations(item, turns[hit.turn], hit, in_frame)]
