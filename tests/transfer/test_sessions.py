@@ -57,6 +57,53 @@ def test_the_rules_of_capture_apply_even_when_capture_is_off(home):
     assert home.files_holding(TOKEN) == home.files_holding("mauve") == []
 
 
+ANSWERED = (
+    'User has answered your questions: "Pool size?"="ten, pgbouncer caps us at twelve",'
+    ' "Retry?"="Once". You can now continue with the user\'s answers in mind.'
+)
+SPEAKING = [
+    tool("AskUserQuestion", '{"questions": [{"question": "Pool si', ANSWERED),
+    tool("Write", "/home/me/.claude/plans/pool.md\n+Share one pool."),
+    tool("ExitPlanMode", json.dumps({"plan": "Share one pool."}), "User has approved your plan."),
+    tool("Agent", {"prompt": "Find the pools"}, "There are two pools."),
+    tool("Bash", 'git commit -m "Cap the pool at ten"', "[main 1a2b3c4] Cap the pool at ten"),
+]
+
+
+def said_in(stored):
+    return [(each["speaker"], each["occasion"], each["text"]) for each in stored["sayings"]]
+
+
+def test_words_inside_tool_calls_are_heard_as_hooks_hear_them(home):
+    bring(home, lines(session(turn("t1", tools=SPEAKING))))
+    (stored,) = exported(home)
+    assert said_in(stored) == [
+        ("agent", "dialog", "Pool size?"),
+        ("user", "dialog", "ten, pgbouncer caps us at twelve"),
+        ("agent", "dialog", "Retry?"),
+        ("user", "dialog", "Once"),
+        ("agent", "plan", "Share one pool."),
+        ("subagent", "report", "There are two pools."),
+        ("agent", "commit", "Cap the pool at ten"),
+    ]
+    assert not any(step.get("files") for step in stored["steps"])
+    assert bring(home, lines(session(turn("t1", tools=SPEAKING)))) == ({"known": 1}, [])
+
+
+def test_the_words_of_a_denied_tool_go_with_it(home):
+    env = {"COGNEE_CAPTURE_DENY_TOOLS": "AskUserQuestion,Agent,Bash"}
+    bring(home, lines(session(turn("t1", tools=SPEAKING))), env=env)
+    assert said_in(exported(home)[0]) == [("agent", "plan", "Share one pool.")]
+
+
+def test_importing_again_adds_the_words_that_were_kept_only_as_output(home):
+    report = tool("Agent", "Find the pools", "There are two pools.")
+    bring(home, lines(session(turn("t1", tools=[report | {"name": "Other"}]))))
+    home.execute("UPDATE steps SET tool = 'Agent'")
+    assert bring(home, lines(session(turn("t1", tools=[report])))) == ({"updated": 1}, [])
+    assert said_in(exported(home)[0]) == [("subagent", "report", "There are two pools.")]
+
+
 def test_an_unreadable_rule_refuses_the_import(home):
     env = {"COGNEE_CAPTURE_REDACT_PATTERNS": "("}
     done = home.cli("import", "-", input=lines(session(turn("t1"))), env=env, check=False)

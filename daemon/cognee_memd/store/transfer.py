@@ -169,8 +169,9 @@ def leads_to(earlier: Turn | TurnLine, later: Turn | TurnLine) -> bool:
 
 
 def is_same_call(one: Step, other: Step) -> bool:
-    """Format 1 took a refused call for a failure, with the host's words as its output."""
-    return one.input == other.input if one.refused or other.refused else one == other
+    """Format 1 kept as output what is now a saying, such as a refusal or a subagent's report."""
+    outputs = {one.output, other.output} - {""}
+    return (one.tool, one.input) == (other.tool, other.input) and len(outputs) <= 1
 
 
 def complete(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outcome:

@@ -18,6 +18,7 @@ from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import MAX_ANSWER_CHARS
 from cognee_memd.store.transfer import FREE_IDS
+from cognee_memd.transfer.session_tools import TOOLS_OF
 
 
 class Screen:
@@ -26,7 +27,7 @@ class Screen:
     def __init__(self, settings: Settings, kind: Kind) -> None:
         self.settings = settings
         self._kind = kind
-        self._reader = transcripts().get(kind)
+        self._reader = transcripts().get(TOOLS_OF if kind == "sessions" else kind)
         # The turns of a batch repeat the same few names.
         self._name = lru_cache(partial(scrub.scrub_name, redactor=settings.redactor))
         # A user's pattern, say for six digits, must not change the ids that tombstones match.

@@ -10,24 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
-from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.events import Saying
 from cognee_memd.domain.export_lines import Fault, Item, Name, TurnLine, moment
 from cognee_memd.hosts import json_lines
-from cognee_memd.hosts.adapter import as_json, as_text, paths_in
-from cognee_memd.hosts.claude_code import words
-from cognee_memd.hosts.claude_code.hooks import ACTIONS
 from cognee_memd.hosts.json_lines import Row
+from cognee_memd.transfer.session_tools import Tool, add_call
 
 HOST = "import"
 BAD_TIME = "`time` is not an ISO 8601 time; write it as 2024-05-08T13:56:00Z"
 MAX_SECONDS = 2**35  # anything later is in milliseconds, or no time at all
-
-
-class Tool(Struct):
-    name: str
-    input: Any = None
-    output: Any = None
-    ok: bool = True
 
 
 class Turn(Struct):
@@ -91,14 +82,6 @@ def convert(row: dict[str, Any], here: Project) -> Iterator[TurnLine | Fault]:
         yield line
 
 
-def add_call(line: TurnLine, tool: Tool) -> None:
-    step = step_of(tool)
-    line.steps.append(step)
-    if not step.ok and words.is_refusal(step.output):
-        said = words.refusal(step, {}, step.output).sayings
-        line.sayings += [replace(saying, place=len(line.steps)) for saying in said]
-
-
 def parse_time(value: str | float) -> datetime | None:
     if not isinstance(value, str):
         return moment(value) if 0 <= value < MAX_SECONDS else None
@@ -109,17 +92,3 @@ def parse_time(value: str | float) -> datetime | None:
     if len(value.strip()) <= len("2024-05-08"):  # local noon, so that it is shown as that day
         return time.replace(hour=12).astimezone() if time.year >= 1970 else None
     return time if time.tzinfo else time.replace(tzinfo=UTC)
-
-
-def step_of(tool: Tool) -> Step:
-    action = ACTIONS.get(tool.name, "other")
-    step = Step(tool=tool.name, action=action, output=as_text(tool.output), ok=tool.ok)
-    if isinstance(tool.input, dict):
-        command = tool.input.get("command") if action == "shell" else None
-        step.input = as_text(command) or as_json(tool.input)
-        step.files = paths_in(tool.input, "file_path", "path")
-    else:
-        step.input = as_text(tool.input)
-        path = step.input.partition("\n")[0].strip()
-        step.files = [path] if path and action in ("edit", "read") else []
-    return step
