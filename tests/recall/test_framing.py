@@ -69,3 +69,19 @@ def test_a_file_outside_the_project_is_not_listed(memory):
     text = told(memory, edit("/elsewhere/plan.md", "a", "b"), edit("export.py", "a", "b"))
 
     assert "Files: export.py\n" in text
+
+
+def test_a_fix_too_long_to_quote_is_named_by_its_files(memory):
+    edits = [
+        edit("export.py", f"part_{n} = read({n})", f"part_{n} = stream({n})") for n in range(9)
+    ]
+
+    assert "Fixed by “export.py”; then" in told(memory, CRASH[0], *edits, CRASH[2])
+
+
+def test_a_prompt_that_names_no_subject_is_not_quoted_as_the_cause(memory):
+    turn = memory.add("go ahead", *CRASH, answer=f"{REASON}\n\n{REVIEW}")
+    text = packed(memory, [turn], QUESTION).text
+
+    assert "Failed: `make export`" in text
+    assert "go ahead" not in text

@@ -13,7 +13,7 @@ SMALL_MOVES, SMALL_FILES = 14, 3
 FEW_MOVES = 5
 PLAIN_CHARS = 700  # of its prompts and answers: a small episode that says no more has one subject
 SHARED_WORDS = 3
-CHANGES_CHARS = 160
+CHANGES_CHARS, FIX_CHARS = 160, 280  # what a frame quotes whole
 
 PLACE = re.compile(r"(?<!\S)\S*(?:/|\.\w+:\d)\S*")
 
@@ -53,19 +53,26 @@ def is_about(text: str, wanted: set[str]) -> bool:
 
 
 def without_scraps(episode: Episode) -> Episode:
-    """A change too long to quote is named by its file, and files outside the project are not."""
+    """Changes too long to quote are named by their files, and files outside the project are not."""
+    paths = sorted((file.path for file in episode.files), key=len, reverse=True)
 
     def named(changes: list[str]) -> list[str]:
-        cut = (each.partition(": ")[0] if "…" in each else each for each in changes)
-        return list(dict.fromkeys(cut))
+        if can_be_quoted(changes, FIX_CHARS):
+            return changes
+        names = (next(filter(each.startswith, paths), each) for each in changes)
+        return list(dict.fromkeys(names))
 
     told = copy(episode)
-    changes = "; ".join(episode.changes)
-    told.changes = episode.changes if len(changes) <= CHANGES_CHARS and "…" not in changes else []
+    told.changes = episode.changes if can_be_quoted(episode.changes, CHANGES_CHARS) else []
     told.attempts = [replace(each, tried=named(each.tried)) for each in episode.attempts]
     told.fixes = [replace(each, changes=named(each.changes)) for each in episode.fixes]
     told.files = [file for file in episode.files if not isabs(file.path)]
     return told
+
+
+def can_be_quoted(changes: list[str], room: int) -> bool:
+    text = "; ".join(changes)
+    return len(text) <= room and "…" not in text
 
 
 def set_up_trouble(episode: Episode) -> set[str]:

@@ -13,6 +13,7 @@ from cognee_memd.recall import recollections as write
 from cognee_memd.recall.framing import frame_of
 from cognee_memd.recall.recollections import Recollection
 from cognee_memd.search.query import Hit, joined
+from cognee_memd.text.requests import understand
 
 MAX_QUOTE_CHARS = 4_000
 SHORT_TURN_CHARS = 400  # so short a turn reads best whole
@@ -72,19 +73,25 @@ def written(item: Recollection, here: Project, frame: Episode | None, in_frame: 
         trigger = write.quoted(episode.trigger, MAX_QUOTE_CHARS)
         if said and said[0].endswith(trigger):
             lines.append(said.pop(0))
-        elif 0 < len(episode.trigger) <= SHORT_PROMPT_CHARS:
+        elif says_what_for(episode.trigger):
             lines.append(f"User: {trigger}")
             said = [line for line in said if line.removeprefix("User: “")[:-1] not in trigger]
         lines += write.story(frame, FRAME_WIDTH)
     lines += said
     # The reason may have come a turn later, in words that the prompt does not share.
     for reason in episode.reasons[: bool(frame) and len(episode.turns) > 1]:
-        if not write.is_quoted(reason.text, lines):
+        has_spoken = any(turns[hit.turn].id == reason.turn for hit in hits)
+        if not has_spoken and not write.is_quoted(reason.text, lines):
             words = write.quoted(reason.text, MAX_QUOTE_CHARS)
             lines.append(f"{write.tag(reason.turn)} {reason.by.capitalize()}: {words}")
     if frame and frame.files:
         lines.append(f"Files: {write.file_list(frame)}")
     return "\n  ".join(lines)
+
+
+def says_what_for(trigger: str) -> bool:
+    """A prompt such as "commit" or "yes" tells nothing of the work that followed."""
+    return 0 < len(trigger) <= SHORT_PROMPT_CHARS and not understand(trigger).names_no_subject
 
 
 def quotations(item: Recollection, turn: Turn, hit: Hit, in_frame: bool) -> Iterator[str]:
