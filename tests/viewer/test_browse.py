@@ -2,6 +2,7 @@
 
 from cognee_memd.daemon.methods.browse import PAGE
 from tests.harness import QUESTION, wait_for
+from tests.transfer.samples import bring, lines, session, turn
 from tests.viewer import scenes
 
 
@@ -17,6 +18,15 @@ def test_the_timeline_sums_up_each_session_latest_first(lived_in):
     assert checkout["first"]["prompt"] == scenes.TRIGGER
     edited = ["src/gateway.py", "src/checkout.py"]
     assert checkout["work"] == {"steps": 5, "failed": 2, "edited": edited, "edited_count": 2}
+
+
+def test_a_search_in_one_project_is_not_crowded_out_by_another(home):
+    many = session(*(turn(f"t{n}") for n in range(320)), project="large")
+    one = session(turn("only", "Tidy up", "I left the retries as they were."), project="small")
+    bring(home, lines(many, one))
+    wait_for(lambda: home.query("SELECT count(*) FROM indexed_turns") == [(321,)])
+    found = home.call("browse.search", query="Why two retries?", project="small")
+    assert [each["found"]["id"] for each in found] == ["only"]
 
 
 def test_a_project_narrows_every_list(lived_in):

@@ -53,6 +53,8 @@ class Search:
         self._sessions = scaled(self.keywords.sessions())
         self._is_own: NDArray[np.bool_] = catalog.project == catalog.number(query.project)
         self._in_reach: NDArray[np.bool_] = catalog.dataset == catalog.number(query.dataset)
+        if query.within:
+            self._in_reach &= catalog.project == catalog.number(query.within)
         if query.exclude_session is not None:
             self._in_reach &= catalog.session != query.exclude_session
 

@@ -103,9 +103,11 @@ class Ranker:
         if (encoder := self._embedder.loaded) and wanted.suits_model:
             self._anticipated = {wanted.text: self._query_thread.submit(encoder.query, wanted.text)}
 
-    async def search(self, query: str, dataset: str, project: str, limit: int) -> Hits:
-        """The whole dataset in one order. `project` ranks first among comparable hits."""
-        wanted = Query(query, dataset, project, limit, None)
+    async def search(
+        self, query: str, dataset: str, project: str, limit: int, within: str = ""
+    ) -> Hits:
+        """All hits in one order. `project` ranks first among comparable ones."""
+        wanted = Query(query, dataset, project, limit, None, within)
         await self.await_model()
         found = await self._find(wanted, understand(query), [None])
         if not found:

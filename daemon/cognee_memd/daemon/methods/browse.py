@@ -9,7 +9,7 @@ from typing import Annotated, Generic, TypeVar
 import anyio
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.cognee.remote import Remote
@@ -36,7 +36,6 @@ MAX_FILES = 100
 MAX_USES = 5
 MAX_LISTED_SYNCS = 6
 SYNC_HISTORY_SECONDS = 15 * 24 * 3600
-SEARCHED_FOR_A_PROJECT = 300  # the ranking covers the dataset, and other projects are then dropped
 LAST_POSITION = 1 << 53
 SERVER_ID = re.compile(r"[0-9a-f]{12}|cognee:\S+")
 AROUND_AN_ID = " \t\n`'\"#[](),."
@@ -195,8 +194,7 @@ async def search(
     params: ProjectSearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
 ) -> list[Result]:
     scope = await scope_of(params, callers, params.project)
-    limit = SEARCHED_FOR_A_PROJECT if scope.project else params.limit
-    found = await memories.search(replace(params, limit=limit), callers, store, ranker, remote)
+    found = await memories.search_within(scope.project, params, callers, store, ranker, remote)
     local = await store.read(browse.previews_by_id, scope.dataset, [f.id for f in found])
     results = [Result(each, local.get(each.id)) for each in found]
     wanted = [r for r in results if not r.turn or scope.project in ("", r.turn.project_id)]

@@ -117,10 +117,24 @@ class TurnsParams(CallerParams, kw_only=True):
 async def search(
     params: SearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
 ) -> list[Found]:
+    return await search_within("", params, callers, store, ranker, remote)
+
+
+async def search_within(
+    project: str,
+    params: SearchParams,
+    callers: Callers,
+    store: Store,
+    ranker: Ranker,
+    remote: Remote,
+) -> list[Found]:
+    """With no project named, the whole dataset. A server's memories are not told apart so."""
     caller = await callers.identify(params)
     settings = caller.settings
     query = scrub_text(params.query, settings.redactor, MAX_QUERY_CHARS)
-    ranked, worth = await ranker.search(query, settings.dataset, caller.project.id, params.limit)
+    ranked, worth = await ranker.search(
+        query, settings.dataset, caller.project.id, params.limit, project
+    )
     hits = {hit.turn: hit for hit in ranked}
     judged = await standings.judged(store, list(hits), settings.server, caller.project)
     local = [

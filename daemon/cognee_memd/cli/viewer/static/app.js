@@ -93,7 +93,7 @@ async function draw(where) {
     call("browse.scopes").catch(() => null), // the view reports the fault
   ]);
   if (drawing !== drawings) return null;
-  if (scopes) drawChoices(scopes, params.project);
+  if (scopes) drawChoices(scopes, view, params.project);
   page.markup = fill(page.box, content).innerHTML;
   place.unfold(page.box, where);
   await formatted();
@@ -135,13 +135,13 @@ function drawSections(view) {
   fill(byId("sections"), links);
 }
 
-function drawChoices({ dataset, datasets, projects }, project) {
+function drawChoices({ dataset, datasets, projects }, view, project) {
   const option = (value, label, selected) => h("option", { value, selected }, label);
   const labels = learnProjects(projects);
   refill(byId("dataset"), datasets.map((name) => option(name, name, name === dataset)));
   refill(
     byId("project"),
-    option("", "All projects", !project),
+    option("", view === "project" ? "Current project" : "All projects", !project),
     projects.map(({ id }) => option(id, labels.get(id), id === project)),
   );
 }
