@@ -11,7 +11,7 @@ import numpy as np
 
 from cognee_memd.base import fitted
 from cognee_memd.search import model, vectors
-from cognee_memd.search.passages import REASON_RANGE, reason_direction
+from cognee_memd.search.passages import REASON_RANGE, ROUTINE_RANGE, reason_direction
 from cognee_memd.store import passages
 from cognee_memd.text import wording
 from cognee_memd.text.requests import understand
@@ -149,10 +149,12 @@ def labelled_vectors(project, store):
 
 def judge_again(found):
     """Bring the features that come from other weights up to date with them."""
-    reason = cache(lambda lead, text: wording.odds("reason", f"{lead} {text}"))
+    judge = cache(lambda judgement, lead, text: wording.odds(judgement, f"{lead} {text}"))
+    worded = ("reason", "reason", REASON_RANGE), ("routine talk", "routine", ROUTINE_RANGE)
     for pool in (each.pool for each in found):
-        odds = [reason(each.lead, each.text) for each in pool.passages]
-        pool.features["reason"] = np.array(odds).clip(*REASON_RANGE)
+        for feature, judgement, limits in worded:
+            odds = [judge(judgement, each.lead, each.text) for each in pool.passages]
+            pool.features[feature] = np.array(odds).clip(*limits)
         if pool.by == "meaning":
             pool.features["reason by meaning"] = pool.embedded() @ reason_direction()
 
@@ -173,20 +175,26 @@ def fit_reason(rows):
     return {str(at): weight for at, weight in enumerate(weights[:-1])}
 
 
+def labelled(example, rows):
+    """The labellers read no commit message and no subagent's report."""
+    return rows[~example.pool.second_hand]
+
+
 def fit_order(found, shrinkage=5.0):
     """A softmax over each pool, fitted to put its weight on the good passages."""
-    found = [each for each in found if each.good.any() and each.kind != "small"]
+    found = [each for each in found if each.kind != "small" and labelled(each, each.good).any()]
     names = list(found[0].pool.features)
-    pools = [np.column_stack([each.pool.features[name] for name in names]) for each in found]
+    pools = [labelled(e, np.column_stack([e.pool.features[name] for name in names])) for e in found]
+    goods = [labelled(each, each.good) for each in found]
     spread = np.vstack(pools).std(axis=0) + 1e-9
     pools, weights = [pool / spread for pool in pools], np.zeros(len(names))
     for _ in range(12):
         slope, curve = shrinkage * weights, shrinkage * np.eye(len(names))
-        for each, pool in zip(found, pools, strict=True):
+        for good, pool in zip(goods, pools, strict=True):
             shares = np.exp(pool @ weights - (pool @ weights).max())
             shares /= shares.sum()
             mean = shares @ pool
-            slope += mean - (shares * each.good) @ pool / (shares @ each.good)
+            slope += mean - (shares * good) @ pool / (shares @ good)
             curve += (pool.T * shares) @ pool - np.outer(mean, mean)
         step = np.linalg.solve(curve, slope)
         weights -= step / max(1, np.linalg.norm(step) / 0.6)

@@ -14,3 +14,4 @@ class Passage(Struct, frozen=True, array_like=True, gc=False):
     saying: int  # passages of one saying share this number
     reason: float  # log-odds that it gives one, by its wording
     terms: int  # how many of the turn's passage terms are its own
+    routine: float = 0.0  # log-odds that it speaks of a chore, such as a commit or a merge

@@ -22,7 +22,7 @@ from cognee_memd.episodes.tracing import MAX_TURNS, continues
 from cognee_memd.text.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 12
+VERSION = 13
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600

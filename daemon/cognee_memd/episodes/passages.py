@@ -27,7 +27,9 @@ def passages_of(turn: Turn) -> tuple[list[Passage], list[int]]:
     passages, found = [], []
     for number, speaker, occasion, (text, shape, lead) in cut:
         whole = f"{lead} {text}"
-        own, reason = terms(whole), round(wording.odds("reason", whole), 2)
-        passages.append(Passage(text, lead, shape, speaker, occasion, number, reason, len(own)))
+        own = terms(whole)
+        reason, routine = wording.odds("reason", whole), wording.odds("routine", whole)
+        judged = round(reason, 2), len(own), round(routine, 2)
+        passages.append(Passage(text, lead, shape, speaker, occasion, number, *judged))
         found += own
     return passages, codes(found, turn.dataset)

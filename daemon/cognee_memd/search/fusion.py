@@ -101,7 +101,11 @@ class Search:
         dated = self._in_period(turns)
         found = (matches.held > 0) | (cosines >= MIN_COSINE) | dated
         order = [row for row in np.lexsort((-turns, -scores)) if found[row]]
-        return [Hit(int(turns[row]), float(scores[row])) for row in order[: query.limit]]
+        sessions = catalog.session[turns]
+        return [
+            Hit(int(turns[row]), float(scores[row]), session=int(sessions[row]))
+            for row in order[: query.limit]
+        ]
 
     @cached_property
     def _rough_keywords(self) -> Floats:

@@ -24,8 +24,12 @@ from cognee_memd.text.requests import Request
 MAX_QUOTES = 60
 MAX_CUT_NOW = 6  # turns whose passages are not stored yet
 CONSENSUS_PASSAGES = 8
-REASON_RANGE = (-6, 3)
+REASON_RANGE, ROUTINE_RANGE = (-6, 3), (-8, 3)
+MAX_NEW_TERMS = 12
 YOUNG_TURNS = 30
+# A commit message retells its turn, and a subagent's report is mostly what it read. No label covers
+# either, so this much comes off their scores by rule.
+SECOND_HAND, SECOND_HAND_COST = ("commit", "report"), 2.0
 
 
 class Pool:
@@ -41,6 +45,7 @@ class Pool:
         self._firsts = np.cumsum(self._counts) - self._counts
         self.rank = np.repeat(np.arange(len(hits)), self._counts)
         self.passages = [passage for each in self._stored for passage in each.passages]
+        self.second_hand = np.array([each.occasion in SECOND_HAND for each in self.passages], bool)
         self.features: dict[str, Scores] = {}
         self.by = "keywords"
         if self.passages:
@@ -52,7 +57,8 @@ class Pool:
 
     def scores(self) -> Scores:
         weights = fitted.weights(f"passage-by-{self.by}")
-        return sum((weights[k] * v for k, v in self.features.items()), np.zeros(len(self.passages)))
+        start = -SECOND_HAND_COST * self.second_hand
+        return sum((weights[name] * values for name, values in self.features.items()), start)
 
     def evidence(self, scores: Scores, request: Request) -> dict[str, float]:
         """Scores only order passages, however poor the best is. This says how good they are."""
@@ -60,6 +66,7 @@ class Pool:
         shares /= shares.sum()
         names = ["coverage", "window", "phrase", "reason", "by user", "length"]
         names += ["keywords", "keywords before", "turn's rank", "density"]
+        names += ["routine talk", "new terms", "session's share"]
         if self.by == "meaning":
             names += ["cosine", "turn's cosine", "typical", "consensus", "reason by meaning"]
         found = {name: float(shares @ self.features[name]) for name in names}
@@ -118,6 +125,7 @@ class Pool:
         traits = (
             [len(each.text) for each in passages],
             [each.reason for each in passages],
+            [each.routine for each in passages],
             [each.terms for each in passages],
             [each.saying for each in passages],
             [each.speaker == "user" for each in passages],
@@ -126,7 +134,7 @@ class Pool:
             [each.text.endswith(("?", "？")) for each in passages],
             [each.text.endswith((":", ":**", "：")) for each in passages],
         )
-        length, reason, terms, saying, user, item, row, asks, announces = (
+        length, reason, routine, terms, saying, user, item, row, asks, announces = (
             np.fromiter(trait, float, len(trait)) for trait in traits
         )
         self._terms = terms.astype(np.int64)
@@ -136,6 +144,7 @@ class Pool:
         self.features |= {
             "length": np.log(length.clip(max=300)),
             "reason": reason.clip(*REASON_RANGE),
+            "routine talk": routine.clip(*ROUTINE_RANGE),
             "by user": user,
             "item": item,
             "row": row,
@@ -146,6 +155,7 @@ class Pool:
             "turn's length": np.log(count),
             "turn's rank": np.log1p(self.rank),
             "turn's score": turn_scores[self.rank] / turn_scores[0],
+            "session's share": session_shares(self._hits)[self.rank],
         }
 
     def _add_keywords(self) -> None:
@@ -162,6 +172,7 @@ class Pool:
         uses = held.sum(axis=0)
         telling = weights * rarity(uses, count) * (uses > 0)
         own = np.einsum("ij,j->i", held, telling / (telling.sum() + 1e-9))
+        new_terms = self._terms - np.bincount(rows, minlength=count)
         around = np.maximum.reduce([held, *(self._beside(held, by) for by in (-1, 1, 2))])
         self.features |= {
             "coverage": np.einsum("ij,j->i", held, weights / weights.sum()),
@@ -169,6 +180,8 @@ class Pool:
             "keywords": own / (own.max() + 1e-9),
             "keywords before": self._beside(own, 1),
             "phrase": phrase,
+            # A passage that only repeats the request tells nothing.
+            "new terms": np.log1p(new_terms.clip(max=MAX_NEW_TERMS)),
         }
 
     def _add_meaning(self, query: Floats) -> None:
@@ -202,6 +215,14 @@ class Pool:
         """Each passage's neighbour's values, so many places before it in the same saying."""
         found: Scores = (np.roll(values, by, 0).T * (np.roll(self._saying, by) == self._saying)).T
         return found
+
+
+def session_shares(hits: Sequence[Hit]) -> Scores:
+    """For each hit, its session's share of all the hits. The better ones count for more."""
+    votes = 1 / np.arange(1, len(hits) + 1)
+    sessions = np.array([hit.session for hit in hits])
+    shares: Scores = ((sessions[:, None] == sessions) * votes).sum(axis=1) / votes.sum()
+    return shares
 
 
 def load(db: Connection, wanted: list[int]) -> dict[int, TurnPassages]:

@@ -55,6 +55,7 @@ class Hit(Struct, frozen=True):
     text: str = ""  # what else to show: a tool call that matched, or an episode's gist
     passages: list[Passage] = []  # all of the turn's
     quotes: list[Quote] = []  # best first
+    session: int = 0
 
     def excerpt(self, room: int) -> str:
         """The best passages that fit, in the order said."""
