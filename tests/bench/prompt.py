@@ -79,6 +79,13 @@ def real_turns(home):
     ][:REAL_PROMPTS]
 
 
+def started(home):
+    """A chat that has had its rules, which would otherwise come with its first prompt."""
+    chat = home.chat()
+    chat.start()
+    return chat
+
+
 def in_a_large_store(home, questions):
     asked = [(home.chat(), question, "Done.") for question in questions]
     memory = play(home, asked, f"at {TURNS:,} turns", 2)
@@ -86,7 +93,7 @@ def in_a_large_store(home, questions):
     home.chat().turn(DECISION)
     print("a decision just made is recalled:", REASON in home.chat().prompt(QUESTION))
     for kind, prompts in ("routine prompts", ROUTINE), ("unrelated questions", UNRELATED):
-        silent = sum(not home.chat().prompt(prompt) for prompt in prompts)
+        silent = sum(not started(home).prompt(prompt) for prompt in prompts)
         print(f"silent on {silent} of {len(prompts)} {kind}")
 
 

@@ -72,6 +72,12 @@ def test_the_user_is_told_once_and_the_model_is_not(home):
     assert [each["times"] for each in listed(home)] == [2]
 
 
+def test_a_rule_is_not_told_again_when_a_notice_wakes_the_agent(home):
+    chat = home.chat()
+    assert UV in say(chat, UV)[1]
+    assert say(chat, "<task-notification>The build is done.</task-notification>")[1] == ""
+
+
 def test_news_for_a_hook_that_has_given_up_is_told_with_the_answer(home):
     chat = home.chat()
     chat.send("UserPromptSubmit", at=time.time() - 60, prompt=UV)

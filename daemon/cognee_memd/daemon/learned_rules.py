@@ -20,18 +20,20 @@ TELLING = ("prompt", "answer")
 async def gather(
     rulebooks: Rulebooks, deriver: Deriver, chat: Chat, event: Event, stored: Stored | None
 ) -> None:
+    if stored is None or stored.turn is None:
+        return
     # The prompt may have gone through the spool, or have run out of time here.
-    missed = stored is not None and event.kind == "answer" and chat.prompt_read != stored.turn
+    missed = event.kind == "answer" and chat.prompt_read != stored.turn
     if missed:
         await deriver.caught_up(urgency=Urgency.FRESH)  # an answered turn's rules are derived
-    if stored and ((stated := stated_in(event)) or missed):
+    if (stated := stated_in(event)) or missed:
         session = stored.session
         place = rules.Place(session.dataset, session.project, session.name, session.server)
         book = await rulebooks.listed(place)
         for rule in rules.in_force(book):
             if rule.learned_in == stored.turn and (missed or is_among(rule, stated)):
                 chat.learned[rule.id] = line(rule, [r for r in book if r.replaced_by in rule.ids])
-    if stored and event.kind in TELLING:
+    if event.kind in TELLING:
         chat.prompt_read = stored.turn
 
 
