@@ -46,7 +46,8 @@ size = 0
 
 
 def alarm(seconds: float) -> float:
-    return float(_signal.setitimer(_signal.ITIMER_REAL, seconds)[0])
+    # It repeats, because a signal that comes just as a read begins does not interrupt it.
+    return float(_signal.setitimer(_signal.ITIMER_REAL, seconds, 0.05)[0])
 
 
 def give_up(*_: object) -> None:
