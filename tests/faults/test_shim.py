@@ -74,6 +74,25 @@ def test_the_daemon_knows_the_shims_deadlines_and_the_hosts_wait_longer():
     assert (quick < 1 < edits.CAPTURE_TIMEOUT_SECONDS) and recall < 3 < edits.RECALL_TIMEOUT_SECONDS
 
 
+LOSES_ONE_ALARM = """
+import _signal, runpy, sys
+install, lost = _signal.signal, []
+_signal.signal = lambda number, handler: install(
+    number, lambda *_: handler() if lost else lost.append(number)
+)
+sys.argv.pop(0)
+runpy.run_path(sys.argv[0])
+"""
+
+
+@pytest.mark.parametrize("kind", ["python"])
+def test_an_alarm_that_interrupts_no_read_is_sent_again(home):
+    """That happens when it comes just as the read begins."""
+    command = [sys.executable, "-c", LOSES_ONE_ALARM, SHIM, "claude-code"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=home.env) as hook:
+        assert hook.wait(60) == 0
+
+
 @pytest.mark.load
 def test_twenty_first_hooks_make_one_daemon(cold_home):
     chat = cold_home.chat()
