@@ -28,8 +28,10 @@ def passages_of(turn: Turn) -> tuple[list[Passage], list[int]]:
     for number, speaker, occasion, (text, shape, lead) in cut:
         whole = f"{lead} {text}"
         own = terms(whole)
-        reason, routine = wording.odds("reason", whole), wording.odds("routine", whole)
-        judged = round(reason, 2), len(own), round(routine, 2)
-        passages.append(Passage(text, lead, shape, speaker, occasion, number, *judged))
+        reason = round(wording.odds("reason", whole), 2)
+        routine = round(wording.odds("routine", whole), 2)
+        passages.append(
+            Passage(text, lead, shape, speaker, occasion, number, reason, len(own), routine)
+        )
         found += own
     return passages, codes(found, turn.dataset)

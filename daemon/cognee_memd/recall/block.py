@@ -66,9 +66,9 @@ def pack_passages(
     texts, memories, keys = [], [], []
     for item in recalled:
         while True:
-            in_frame = item.form == "full"
-            frame = quoting.frame_for(item, query) if in_frame else None
+            in_frame, frame = item.form == "full", None
             if item.hits[0].quotes:
+                frame = quoting.frame_for(item, query) if in_frame else None
                 text = quoting.written(item, here, frame, in_frame)
             else:
                 text = write.full(item, here, query, GIST_WIDTH)

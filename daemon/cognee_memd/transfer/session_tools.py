@@ -61,10 +61,10 @@ def said_in(step: Step, tool: Tool) -> list[Saying]:
 
 def arguments_of(tool: Tool) -> Payload:
     """There are none if the writer has cut their JSON short."""
-    with suppress(msgspec.DecodeError, UnicodeError):
-        text = tool.input if isinstance(tool.input, str) else as_json(tool.input)
-        return msgspec.json.decode(text, type=Payload)
-    return {}
+    if isinstance(tool.input, str):
+        with suppress(msgspec.DecodeError, UnicodeError):
+            return msgspec.json.decode(tool.input, type=Payload)
+    return tool.input if isinstance(tool.input, dict) else {}
 
 
 def answers_in(output: str) -> dict[str, str]:
