@@ -20,7 +20,7 @@ COMMANDS = {
     "correct": "marks",
     "retire": "marks",
     "disputes": "marks",
-    "forget": "memories",
+    "forget": "forget",
     "rules": "rules",
     "sync": "daemon",
     "datasets": "server",

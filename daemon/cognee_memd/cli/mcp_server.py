@@ -29,6 +29,7 @@ ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False)
 DELETES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
 
 Dataset = Annotated[str, Field(description="Another dataset, for this call only.")]
+Project = Annotated[str, Field(description="Another project's name, or * for all. Default: this.")]
 
 server = MCPServer("cognee-memd", instructions=INSTRUCTIONS, version=__version__, log_level="ERROR")
 
@@ -45,9 +46,14 @@ def as_text(result: Any) -> str:
 
 
 @server.tool(annotations=READS, structured_output=False)
-def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 8, dataset: Dataset = "") -> str:
-    """Search past sessions. Returns short hits, best first, each with an id for `show`."""
-    hits = call("search", query=query, limit=limit, dataset=dataset)
+def search(
+    query: str,
+    limit: Annotated[int, Field(ge=1, le=50)] = 8,
+    dataset: Dataset = "",
+    project: Project = "",
+) -> str:
+    """Search this project's past sessions. Returns short hits, best first, with ids for `show`."""
+    hits = call("search", query=query, limit=limit, dataset=dataset, project=project)
     return as_text([hit | {"text": one_line(hit["text"], HIT_CHARS)} for hit in hits])
 
 
@@ -79,9 +85,10 @@ def overview(
 def why(
     target: Annotated[str, Field(description="PATH, PATH:LINE or a question.")],
     dataset: Dataset = "",
+    project: Project = "",
 ) -> str:
     """The episodes behind a file, a line or a decision: trigger, failures, fix and reason."""
-    return as_text(call("why", target=target, dataset=dataset))
+    return as_text(call("why", target=target, dataset=dataset, project=project))
 
 
 @server.tool(annotations=ADDS, structured_output=False)

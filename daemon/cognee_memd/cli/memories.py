@@ -1,17 +1,14 @@
-"""`search`, `show`, `remember` and `forget`."""
+"""`search`, `show` and `remember`."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 import click
 
-from cognee_memd.base.errors import UserError
-from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
+from cognee_memd.cli.output import dataset_option, json_option, print_json, say
 from cognee_memd.cli.pages import page_of
-from cognee_memd.cli.results import PREVIEW_CHARS, Line, heading_lines, result_lines
+from cognee_memd.cli.results import Line, heading_lines, result_lines
 from cognee_memd.rpc.client import Client
-from cognee_memd.text.terminal import one_line
 
 YES = ("y", "yes")
 
@@ -99,55 +96,6 @@ def remember(text: tuple[str, ...], rule: bool, replaces: str, dataset: str, as_
             say(f"It replaces {old}. To undo that: cognee-memd retire {old} --undo")
 
 
-@click.command()
-@click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--find", metavar="QUERY", help="Search, and ask about each result.")
-@click.option("--session", metavar="ID", help="Forget every turn of this session.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-@dataset_option
-@json_option
-def forget(
-    ids: tuple[str, ...], find: str, session: str, yes: bool, dataset: str, as_json: bool
-) -> None:
-    """Delete memories for good, here and on the server.
-
-    \b
-    Examples:
-      cognee-memd forget 3fa94c1e07b2 --yes
-      cognee-memd forget --find "staging password"
-    """
-    if sum(map(bool, (ids, find, session))) != 1:
-        raise click.UsageError("give ids, --find QUERY or --session ID")
-    if find and yes:
-        raise click.UsageError("--find asks about each result; to skip asking, give ids")
-    if as_json and not yes:
-        raise click.UsageError("--json cannot ask; add --yes")
-    client = Client()
-    if find:
-        chosen = choose(client.call("search", query=find, dataset=dataset))
-    else:
-        chosen = [bare_id(id) for id in ids] or client.call("session.turns", session=session)
-        if not chosen:
-            raise UserError(f"session {session!r} has no turns", "`show ID` names a turn's session")
-        if not yes:
-            confirm([client.call("show", id=id, dataset=dataset) for id in chosen])
-    if not chosen:
-        say("Nothing was forgotten.")
-        return
-    if not yes:
-        copies = client.call("retellings", ids=chosen, dataset=dataset)
-        chosen += choose_copies(copies)
-    result = client.call("forget", None, ids=chosen, dataset=dataset)
-    if as_json:
-        print_json(result)
-    else:
-        say("\n".join([f"Forgot {count(len(result['forgotten']), 'turn')}.", *result["pending"]]))
-        if copies := " ".join(result["retold_in"]):
-            say(f"Later turns repeat it. To forget those too: cognee-memd forget {copies}")
-    if not result["wiped"]:
-        raise UserError("the text is out of memory, but not yet off the disk")
-
-
 def bare_id(id: str) -> str:
     """As it was copied from a block or a list."""
     return id.strip("[]`, \t\r\n")
@@ -157,38 +105,6 @@ def text_of(words: tuple[str, ...]) -> str:
     if words == ("-",):
         return str(click.open_file("-", encoding="utf-8-sig", errors="surrogateescape").read())
     return " ".join(words)
-
-
-def choose_copies(copies: list[dict[str, Any]]) -> list[str]:
-    """With no answer left to read, they stay, and `forget` names them."""
-    chosen = []
-    with suppress(EOFError):
-        for copy in copies:
-            print_heading(copy)
-            say(one_line(f"{copy['prompt']} {copy['answer']}", PREVIEW_CHARS), indent=2)
-            if input("This turn repeats it. Forget it too? [y/N]: ").strip().lower() in YES:
-                chosen.append(copy["id"])
-    return chosen
-
-
-def choose(results: list[dict[str, Any]]) -> list[str]:
-    chosen = []
-    for found in results:
-        print_heading(found)
-        say(one_line(found["text"], PREVIEW_CHARS), indent=2)
-        if click.confirm("Forget this?"):
-            chosen.append(found["id"])
-    return chosen
-
-
-def confirm(memories: list[dict[str, Any]]) -> None:
-    for memory in memories:
-        print_heading(memory)
-        say(one_line(f"{memory['prompt']} {memory['answer']}", PREVIEW_CHARS), indent=2)
-    try:
-        click.confirm(f"Forget {count(len(memories), 'turn')} for good?", abort=True)
-    except click.Abort:
-        raise UserError("nothing was forgotten", "to forget without asking, add --yes") from None
 
 
 def print_heading(memory: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from cognee_memd.base.errors import UserError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 OLDEST_SQLITE = (3, 34)  # that of RHEL 9
 BUSY_SECONDS = 0.25  # well inside a hook's deadline, so that a locked database means the spool
 WAL_LIMIT_BYTES = 8 << 20

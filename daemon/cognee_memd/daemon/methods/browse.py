@@ -16,7 +16,8 @@ from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import memories, why
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator
-from cognee_memd.daemon.methods.memories import Found, SearchParams, ShowParams
+from cognee_memd.daemon.methods.memories import ShowParams
+from cognee_memd.daemon.methods.search import Found, SearchParams, search_within
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
 from cognee_memd.episodes.diffs import FileChanges, changes_by_file
@@ -194,7 +195,7 @@ async def search(
     params: ProjectSearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
 ) -> list[Result]:
     scope = await scope_of(params, callers, params.project)
-    found = await memories.search_within(scope.project, params, callers, store, ranker, remote)
+    found = await search_within(scope.project, params, callers, store, ranker, remote)
     local = await store.read(browse.previews_by_id, scope.dataset, [f.id for f in found])
     results = [Result(each, local.get(each.id)) for each in found]
     wanted = [r for r in results if not r.turn or scope.project in ("", r.turn.project_id)]

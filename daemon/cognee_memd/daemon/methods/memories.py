@@ -1,18 +1,13 @@
-"""`search`, `show`, `remember` and `forget`."""
+"""`show` and `remember`."""
 
 import time
-from dataclasses import dataclass
-from typing import Annotated
 
-import anyio
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.capture.recorder import Recorder
 from cognee_memd.capture.scrub import MAX_TEXT_CHARS, scrub_name, scrub_text
-from cognee_memd.cognee.remote import Remote, RemoteHit
-from cognee_memd.daemon.chats import Chats
+from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
 from cognee_memd.daemon.methods.curator import Curator, unknown
 from cognee_memd.daemon.methods.rules import Rules
@@ -20,43 +15,12 @@ from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import MemoryKind, Turn, make_id
-from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.standing import Standing
 from cognee_memd.recall import standings
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.search.query import Hit
-from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import curate, index, notes, schema, sessions, statements, syncs, turns
+from cognee_memd.store import curate, notes, sessions, statements, syncs, turns
 from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
-
-MAX_RESULTS = 1_000
-MAX_QUERY_CHARS = 8_000
-WHOLE_TEXT_CHARS = 600  # a longer turn is shown by its best passage
-SERVER_SEARCH_SECONDS = 10.0
-FORGET_BATCH = 50
-WIPE_ATTEMPTS, WIPE_PAUSE_SECONDS = 5, 0.3
-
-
-class SearchParams(CallerParams, kw_only=True):
-    query: str
-    limit: Annotated[int, Meta(ge=1, le=MAX_RESULTS)] = 10
-
-
-class Found(Struct):
-    id: str
-    session: str
-    time: str
-    project: str
-    text: str
-    score: float
-    host: str = ""
-    kind: MemoryKind = "chat"
-    source: str = "local"
-    taken_back: bool = False
-    standing: Standing = Standing()  # these three are its episode's
-    pinned: bool = False
-    correction: str = ""
 
 
 class ShowParams(CallerParams, kw_only=True):
@@ -99,86 +63,8 @@ class Remembered(Struct, omit_defaults=True):
     rule: str = ""  # "in force", or "suggested" if the words are an agent's
 
 
-class ForgetParams(CallerParams, kw_only=True):
-    ids: Annotated[list[str], Meta(min_length=1)]
-
-
-class Forgotten(Struct):
-    forgotten: list[str]
-    pending: list[str]  # what has yet to be deleted, in words
-    wiped: bool = True  # False while the text is still in the database's files
-    retold_in: list[str] = []  # the turns that repeat it, and are still there
-
-
 class TurnsParams(CallerParams, kw_only=True):
     session: str
-
-
-async def search(
-    params: SearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
-) -> list[Found]:
-    return await search_within("", params, callers, store, ranker, remote)
-
-
-async def search_within(
-    project: str,
-    params: SearchParams,
-    callers: Callers,
-    store: Store,
-    ranker: Ranker,
-    remote: Remote,
-) -> list[Found]:
-    """With no project named, the whole dataset. A server's memories are not told apart so."""
-    caller = await callers.identify(params)
-    settings = caller.settings
-    query = scrub_text(params.query, settings.redactor, MAX_QUERY_CHARS)
-    ranked, worth = await ranker.search(
-        query, settings.dataset, caller.project.id, params.limit, project
-    )
-    hits = {hit.turn: hit for hit in ranked}
-    judged = await standings.judged(store, list(hits), settings.server, caller.project)
-    local = [
-        found_locally(turn, hits[turn.seq], judged.get(turn.seq))
-        for turn in await store.read(turns.load, list(hits), with_steps=False)
-        if turn.is_visible_from(settings.server)
-    ]
-    if not settings.capture.readable:
-        return local
-    known = {found.id for found in local}
-    served = await remote.recall(query, settings, SERVER_SEARCH_SECONDS)
-    # The server's hits have passed a cut-off, so they go before our own doubtful ones.
-    sure = sum(2 * hit.score >= ranked[0].score for hit in ranked) if worth > 0 else 0
-    extra = [found_remotely(hit) for hit in served if hit.id not in known]
-    return (local[:sure] + extra + local[sure:])[: params.limit]
-
-
-def found_locally(turn: Turn, hit: Hit, episode: Episode | None) -> Found:
-    correction = (episode or turn).correction
-    if correction != turn.correction:  # another turn's is in force, and may overrule this one's
-        text = replace(turn, correction=correction).text[: len(correction) + WHOLE_TEXT_CHARS]
-    else:
-        text = turn.text if len(turn.text) <= WHOLE_TEXT_CHARS and not turn.sayings else ""
-    text = "\n".join(filter(None, (text or hit.excerpt(WHOLE_TEXT_CHARS), hit.text)))
-    score = round(hit.score, 4)
-    return Found(
-        turn.id,
-        turn.session,
-        iso_time(turn.time),
-        turn.project_name,
-        text,
-        score,
-        turn.host,
-        turn.kind,
-        taken_back=turn.taken_back,
-        standing=episode.standing if episode else Standing(),
-        pinned=(episode or turn).pinned,
-        correction=correction,
-    )
-
-
-def found_remotely(hit: RemoteHit) -> Found:
-    when = iso_time(hit.time)
-    return Found(hit.id, hit.session, when, hit.project, hit.text, hit.score, source="server")
 
 
 async def show(params: ShowParams, callers: Callers, store: Store, remote: Remote) -> Memory:
@@ -277,65 +163,6 @@ async def save_note(
     return Remembered(id, settings.dataset, rule.state if rule else "")
 
 
-@dataclass
-class Forgetter:
-    """Takes turns out of every place that may hold them."""
-
-    callers: Callers
-    store: Store
-    chats: Chats
-    recorder: Recorder
-    ranker: Ranker
-    remote: Remote
-
-    async def forget(self, params: ForgetParams) -> Forgotten:
-        settings = (await self.callers.identify(params)).settings
-        await self.recorder.drain()
-        ids = list(dict.fromkeys(params.ids))
-        local = {id: await self.store.read(turns.find, id, settings.dataset) for id in ids}
-        absent = [id for id, seq in local.items() if seq is None]
-        if absent and not settings.server:
-            raise unknown(absent)
-        seqs = [seq for seq in local.values() if seq is not None]
-        if seqs:
-            await anyio.to_thread.run_sync(schema.drop_backups, self.store.path)
-        for start in range(0, len(seqs), FORGET_BATCH):
-            await self.store.write(turns.forget, seqs[start : start + FORGET_BATCH], time.time())
-        self.ranker.drop(seqs)
-        self.chats.drop_undelivered()
-        while not await self.store.write(index.purge):
-            pass
-        left = await self._wipe() if seqs else []
-        try:
-            return Forgotten(ids, left + await self.remote.forget(ids, settings), wiped=not left)
-        except UserError as error:
-            if not seqs:
-                raise
-            raise UserError(
-                f"{error} ({len(seqs)} of the ids were found here, and forgotten)"
-            ) from None
-
-    async def _wipe(self) -> list[str]:
-        """The old pages stay on disk until a checkpoint. Return what prevents one, in words."""
-        for _ in range(WIPE_ATTEMPTS):
-            if await self.store.checkpoint():
-                return []
-            await anyio.sleep(WIPE_PAUSE_SECONDS)  # hooks write meanwhile
-        return [
-            f"The text is still in the files of {self.store.path}, because another program is"
-            " reading them. Close it: the daemon then wipes the text when it is idle, or stops."
-        ]
-
-
-async def forget(params: ForgetParams, forgetter: Forgetter, curator: Curator) -> Forgotten:
-    copies = await curator.copies_of(params.ids, params)
-    return replace(await forgetter.forget(params), retold_in=[turn.id for turn in copies])
-
-
-async def retellings(params: ForgetParams, curator: Curator) -> list[Memory]:
-    return [memory_of(turn) for turn in await curator.copies_of(params.ids, params)]
-
-
 async def session_turns(params: TurnsParams, store: Store) -> list[str]:
     name = (await session_named(params.session, store)).name
     seqs = [
@@ -346,12 +173,5 @@ async def session_turns(params: TurnsParams, store: Store) -> list[str]:
     return [turn.id for turn in await store.read(turns.load, seqs, with_steps=False)]
 
 
-READ_DERIVED = (search, show, remember, forget, retellings)
-METHODS = {
-    "search": search,
-    "show": show,
-    "remember": remember,
-    "forget": forget,
-    "retellings": retellings,
-    "session.turns": session_turns,
-}
+READ_DERIVED = (show, remember)
+METHODS = {"show": show, "remember": remember, "session.turns": session_turns}

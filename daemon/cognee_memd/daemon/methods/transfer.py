@@ -15,7 +15,7 @@ from cognee_memd.capture.recorder import Recorder
 from cognee_memd.capture.scrub import trees_visited
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Caller, Callers
-from cognee_memd.daemon.methods.memories import ForgetParams, Forgetter
+from cognee_memd.daemon.methods.forget import ForgetParams, Forgetter
 from cognee_memd.daemon.projects import Projects
 from cognee_memd.domain.export_lines import (
     MAX_BATCH,

@@ -11,7 +11,8 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.capture.scrub import scrub_name, scrub_text
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.curator import unknown
-from cognee_memd.daemon.methods.memories import MAX_QUERY_CHARS, ShowParams
+from cognee_memd.daemon.methods.memories import ShowParams
+from cognee_memd.daemon.methods.search import MAX_QUERY_CHARS
 from cognee_memd.episodes.episode import Episode, EpisodeJson
 from cognee_memd.recall import authors, block, loading, prompts, selection
 from cognee_memd.recall.changes import mark_files

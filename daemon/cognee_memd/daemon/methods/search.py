@@ -1,0 +1,117 @@
+"""`search`."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from cognee_memd.capture.scrub import scrub_text
+from cognee_memd.cognee.remote import Remote, RemoteHit
+from cognee_memd.daemon.methods.callers import Callers
+from cognee_memd.domain.turns import MemoryKind, Turn
+from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.standing import Standing
+from cognee_memd.recall import standings
+from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.search.query import Hit
+from cognee_memd.search.ranking import Ranker
+from cognee_memd.store import turns
+from cognee_memd.store.database import Store
+from cognee_memd.text.times import iso_time
+
+MAX_RESULTS = 1_000
+MAX_QUERY_CHARS = 8_000
+WHOLE_TEXT_CHARS = 600  # a longer turn is shown by its best passage
+SERVER_SEARCH_SECONDS = 10.0
+
+
+class SearchParams(CallerParams, kw_only=True):
+    query: str
+    limit: Annotated[int, Meta(ge=1, le=MAX_RESULTS)] = 10
+
+
+class Found(Struct):
+    id: str
+    session: str
+    time: str
+    project: str
+    text: str
+    score: float
+    host: str = ""
+    kind: MemoryKind = "chat"
+    source: str = "local"
+    taken_back: bool = False
+    standing: Standing = Standing()  # these three are its episode's
+    pinned: bool = False
+    correction: str = ""
+
+
+async def search(
+    params: SearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
+) -> list[Found]:
+    return await search_within("", params, callers, store, ranker, remote)
+
+
+async def search_within(
+    project: str,
+    params: SearchParams,
+    callers: Callers,
+    store: Store,
+    ranker: Ranker,
+    remote: Remote,
+) -> list[Found]:
+    """With no project named, the whole dataset. A server's memories are not told apart so."""
+    caller = await callers.identify(params)
+    settings = caller.settings
+    query = scrub_text(params.query, settings.redactor, MAX_QUERY_CHARS)
+    ranked, worth = await ranker.search(
+        query, settings.dataset, caller.project.id, params.limit, project
+    )
+    hits = {hit.turn: hit for hit in ranked}
+    judged = await standings.judged(store, list(hits), settings.server, caller.project)
+    local = [
+        found_locally(turn, hits[turn.seq], judged.get(turn.seq))
+        for turn in await store.read(turns.load, list(hits), with_steps=False)
+        if turn.is_visible_from(settings.server)
+    ]
+    if not settings.capture.readable:
+        return local
+    known = {found.id for found in local}
+    served = await remote.recall(query, settings, SERVER_SEARCH_SECONDS)
+    # The server's hits have passed a cut-off, so they go before our own doubtful ones.
+    sure = sum(2 * hit.score >= ranked[0].score for hit in ranked) if worth > 0 else 0
+    extra = [found_remotely(hit) for hit in served if hit.id not in known]
+    return (local[:sure] + extra + local[sure:])[: params.limit]
+
+
+def found_locally(turn: Turn, hit: Hit, episode: Episode | None) -> Found:
+    correction = (episode or turn).correction
+    if correction != turn.correction:  # another turn's is in force, and may overrule this one's
+        text = replace(turn, correction=correction).text[: len(correction) + WHOLE_TEXT_CHARS]
+    else:
+        text = turn.text if len(turn.text) <= WHOLE_TEXT_CHARS and not turn.sayings else ""
+    text = "\n".join(filter(None, (text or hit.excerpt(WHOLE_TEXT_CHARS), hit.text)))
+    score = round(hit.score, 4)
+    return Found(
+        turn.id,
+        turn.session,
+        iso_time(turn.time),
+        turn.project_name,
+        text,
+        score,
+        turn.host,
+        turn.kind,
+        taken_back=turn.taken_back,
+        standing=episode.standing if episode else Standing(),
+        pinned=(episode or turn).pinned,
+        correction=correction,
+    )
+
+
+def found_remotely(hit: RemoteHit) -> Found:
+    when = iso_time(hit.time)
+    return Found(hit.id, hit.session, when, hit.project, hit.text, hit.score, source="server")
+
+
+READ_DERIVED = (search,)
+METHODS = {"search": search}

@@ -1,0 +1,26 @@
+"""A proposal: a change to a memory that an agent or an import asked for. It waits for the user."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from cognee_memd.domain.turns import make_id
+
+Change = Literal["pin", "correct", "retire", "uphold", "dismiss", "forget"]
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    dataset: str
+    memory: str  # the id of a turn or a rule
+    change: Change
+    text: str = ""  # a correction's words, or the id of what holds in place of a retired memory
+    undo: bool = False
+    source: Literal["agent", "import"]
+    chat: str = ""  # the name of the agent's session
+    time: float
+
+    @property
+    def id(self) -> str:
+        """The same request, made again, is the same proposal."""
+        asked = self.dataset, self.memory, self.change, self.text, self.undo, self.source, self.chat
+        return make_id("proposal", repr(asked))
