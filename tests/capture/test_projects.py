@@ -188,7 +188,7 @@ def test_an_export_finds_its_project_at_another_path(home, tmp_path):
         laptop.start_forked()
         second = clone(laptop, root, "store", remote="")
         shutil.rmtree(root)
-        laptop.cli("import", file)
+        laptop.cli("import", file, "--mine")
 
         assert explains(laptop, second)
 

@@ -321,7 +321,7 @@ def test_sayings_are_shown_in_order_exported_and_forgotten_with_their_turn(home,
     (tmp_path / "export.jsonl").write_text(home.cli("export").stdout)
     with Home(tmp_path / "other") as other:
         other.start_forked()
-        other.cli("import", tmp_path / "export.jsonl")
+        other.cli("import", tmp_path / "export.jsonl", "--mine")
         assert stored_turns(other)[0]["sayings"] == turn["sayings"]
 
     home.call("forget", ids=[turn["id"]])

@@ -236,7 +236,7 @@ def test_marks_survive_export_and_import(home, tmp_path):
 
     with Home(tmp_path / "other") as other:
         other.start_forked()
-        other.cli("import", file)
+        other.cli("import", file, "--mine")
         assert other.call("disputes") == home.call("disputes") != []
         for each in (id, copy):
             assert other.call("show", id=each) == home.call("show", id=each)
@@ -245,7 +245,7 @@ def test_marks_survive_export_and_import(home, tmp_path):
         home.call("disputes.settle", id=id, verdict="dismissed")
         (tmp_path / "newer.jsonl").write_text(home.cli("export").stdout)
         for name in ("newer.jsonl", "export.jsonl"):
-            other.cli("import", tmp_path / name)
+            other.cli("import", tmp_path / name, "--mine")
             assert other.call("show", id=copy)["correction"] == POOL
             assert other.call("disputes") == []
 

@@ -52,7 +52,8 @@ class Store:
         (line,) = sessions.convert(row, Project())
         # Capture keeps nothing of what a file holds.
         line.steps = [replace(s, output="") if s.action == "read" else s for s in line.steps]
-        transfer.add(db, line, "sessions", "d")
+        terms = transfer.Terms("sessions", "d", mine=True, deletes=False, revive=())
+        transfer.add(db, transfer.Arrival(line, line), terms)
         seq, session = db.execute("SELECT seq, session FROM turns ORDER BY seq DESC").fetchone()
         derived = derive(db, seq)
         derivations.save(db, derivations.next_job(db, with_late=True), derived)

@@ -260,7 +260,7 @@ def test_saved_and_retired_rules_survive_a_backup(home, tmp_path):
     (backup := tmp_path / "backup.jsonl").write_text(home.cli("export").stdout)
     with Home(tmp_path / "other") as other:
         other.start_forked()
-        other.cli("import", backup)
+        other.cli("import", backup, "--mine")
         handed = at_start(other.chat(cwd=home.project()))
     assert "Tabs." in handed and UV not in handed
 

@@ -148,7 +148,7 @@ def test_a_spool(cold_home):
 
 
 def test_an_export(cold_home):
-    cold_home.cli("import", SAMPLES / "export.jsonl")
+    cold_home.cli("import", SAMPLES / "export.jsonl", "--mine")
 
     assert_holds_the_sample(cold_home)
 
@@ -171,9 +171,21 @@ def test_a_database_of_format_2(cold_home):
 
 
 def test_an_export_of_a_database_of_format_2(home):
-    home.cli("import", SAMPLES_2 / "export.jsonl")
+    home.cli("import", SAMPLES_2 / "export.jsonl", "--mine")
 
     assert_holds_the_second_sample(home)
+
+
+@pytest.mark.parametrize("samples", [SAMPLES, SAMPLES_2])
+def test_a_backup_is_known_to_the_upgraded_store_however_redaction_has_changed(cold_home, samples):
+    put_database(cold_home, samples=samples)
+    before = cold_home.cli("export").stdout
+    stricter = {"COGNEE_CAPTURE_REDACT_PATTERNS": "gateway", "COGNEE_CAPTURE_DENY_TOOLS": "Edit"}
+
+    for env in ({}, stricter):
+        done = cold_home.json("import", samples / "export.jsonl", "--mine", env=env)
+        assert done["known"] == len(before.splitlines()) - 1
+    assert cold_home.cli("export").stdout == before
 
 
 @pytest.mark.parametrize(("version", "samples"), [(1, SAMPLES), (2, SAMPLES_2)])

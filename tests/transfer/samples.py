@@ -26,9 +26,9 @@ def lines(*rows):
     return "".join(f"{row if isinstance(row, str) else json.dumps(row)}\n" for row in rows)
 
 
-def bring(home, text, *options, **more):
+def bring(home, text, *options, whose="--mine", **more):
     """Import text through standard input. Return the outcomes that occurred, and the faults."""
-    done = home.cli("import", "-", "--json", *options, input=text, check=False, **more)
+    done = home.cli("import", "-", "--json", whose, *options, input=text, check=False, **more)
     assert done.stdout, done.stderr
     result = json.loads(done.stdout)
     assert done.returncode == bool(result["faults"])

@@ -56,7 +56,7 @@ def test_the_forgotten_stay_forgotten_in_either_order(home, other, order):
     home.call("forget", ids=["t1"])
     new = home.cli("export").stdout
     for text in (old, new)[::order]:
-        bring(other, text)
+        bring(other, text, "--yes")
     assert bring(other, source) == ({"known": 1, "forgotten": 1}, [])
     assert other.cli("export").stdout == new
     assert bring(other, old, "--dataset", "copy") == ({"added": 1, "forgotten": 1}, [])

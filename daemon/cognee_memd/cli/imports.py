@@ -28,11 +28,14 @@ from cognee_memd.transfer.sources import Source
 POLL_SECONDS = 0.25
 STALL_SECONDS = 600.0  # with no turn embedded, which allows for the model's download
 MAX_SHOWN_FAULTS = 100
+MAX_SHOWN_IDS = 10
+STANDARD_INPUT = "standard input"
 OUTCOMES = {
     "updated": "updated",
     "known": "already here",
     "forgotten": "left forgotten",
     "deleted": "deleted as forgotten",
+    "proposed": "with a change that waits for you",
     "empty": "with nothing to keep",
     "refused": "refused",
 }
@@ -53,11 +56,30 @@ NOUNS = {
     type=click.Path(exists=True, allow_dash=True, path_type=Path),
 )
 @click.option("--from", "kind", type=click.Choice(KINDS), help="What the paths hold.")
+@click.option(
+    "--mine/--theirs",
+    default=None,
+    help="Whose export it is. Yours restores your rules and marks; another's only suggests them.",
+)
+@click.option("--yes", is_flag=True, help="With --mine: delete what it records as forgotten.")
+@click.option(
+    "--revive",
+    multiple=True,
+    metavar="ID",
+    help='With --mine: bring back this turn, or "all", although it was forgotten here.',
+)
 @click.option("--no-wait", is_flag=True, help="Do not wait until the turns are embedded.")
 @dataset_option
 @json_option
 def import_(
-    paths: tuple[Path, ...], kind: Kind | None, no_wait: bool, dataset: str, as_json: bool
+    paths: tuple[Path, ...],
+    kind: Kind | None,
+    mine: bool | None,
+    yes: bool,
+    revive: tuple[str, ...],
+    no_wait: bool,
+    dataset: str,
+    as_json: bool,
 ) -> None:
     """Bring in an export, sessions.jsonl, transcripts, notes, decision records or commits.
 
@@ -66,37 +88,54 @@ def import_(
 
     \b
     Examples:
-      cognee-memd import backup.jsonl
+      cognee-memd import backup.jsonl --mine
       cognee-memd import ~/.claude/projects ~/.codex/sessions
       cognee-memd import MEMORY.md docs/adr
       cognee-memd import . --from commits
     """
+    if (yes or revive) and not mine:
+        raise click.UsageError("--yes and --revive are for your own export, so they need --mine")
+
+    @cache
+    def whose(file: str) -> dict[str, Any]:
+        is_mine = asks_whose(file) if mine is None else mine
+        return {"mine": True, "yes": yes, "revive": revive} if is_mine else {}
+
     found = [source for path in paths for source in sources.find(path, kind)]
-    batches = bring_in(found, dataset)
+    batches = bring_in(found, dataset, whose)
     if not any(batches.counts.values()) and not any(source.named for source in found):
         raise UserError("found nothing to import", "check the path, or name the kind with --from")
     waiting = wait_for_embeddings(0 if no_wait else STALL_SECONDS)
     if as_json:
         more = {"faults": batches.faults, "pending": batches.pending, "unembedded": waiting}
-        print_json({**batches.counts, "datasets": sorted(batches.datasets), **more})
+        notes = {"theirs": sorted(batches.theirs), "unrestored": batches.unrestored}
+        print_json({**batches.counts, "datasets": sorted(batches.datasets), **more, **notes})
     else:
         summarise(batches, waiting)
     if batches.faults:
         raise SystemExit(1)
 
 
-def bring_in(found: list[Source], dataset: str) -> Batches:
+def asks_whose(file: str) -> bool:
+    """With nobody to ask, it is someone else's."""
+    if file == STANDARD_INPUT or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    question = f"Is {printable(file)} your own export? Only then are its rules and marks restored."
+    return click.confirm(f"\r\x1b[K{question}", default=False, err=True)  # over the bar
+
+
+def bring_in(found: list[Source], dataset: str, whose: Callable[[str], dict[str, Any]]) -> Batches:
     def complain(fault: str) -> None:
         if (excess := len(batches.faults) - MAX_SHOWN_FAULTS) <= 1:
             text = "There are more; --json lists them all." if excess == 1 else printable(fault)
             click.echo(f"\r\x1b[K{text}" if sys.stderr.isatty() else text, err=True)  # over the bar
 
-    batches = Batches(Client(), dataset, complain)
+    batches = Batches(Client(), dataset, complain, whose)
     here = find_project(os.getcwd())
     try:
         with progress_bar("Importing", sum(source.size for source in found)) as bar:
             for source in found:
-                name = "standard input" if source.path == sources.STDIN else str(source.path)
+                name = STANDARD_INPUT if source.path == sources.STDIN else str(source.path)
                 for kind, item in read(source, here, bar.update):
                     batches.add(name, kind, item)
             batches.send()
@@ -155,6 +194,16 @@ def summarise(batches: Batches, waiting: int) -> None:
     into = f" into {', '.join(sorted(batches.datasets))}" if batches.datasets else ""
     others = [f"{counts[name]:,} {words}" for name, words in OUTCOMES.items() if counts[name]]
     say("; ".join([f"Imported {count(counts['added'], 'turn')}{into}", *others]) + ".")
+    for file in sorted(batches.theirs):
+        say(
+            f"Took {file} as someone else's, so its rules are only suggested (`cognee-memd rules`)."
+            " If it is your own, import it again with --mine."
+        )
+    if batches.theirs or counts["proposed"]:
+        say("`cognee-memd proposals` lists the marks and deletions that wait for your yes.")
+    if ids := batches.unrestored:
+        shown = ", ".join(ids[:MAX_SHOWN_IDS]) + ", ..." * (len(ids) > MAX_SHOWN_IDS)
+        say(f"Forgotten here, so not restored: {shown}. To undo that, add --revive ID or all.")
     for line in batches.pending:
         say(line)
     if waiting:
@@ -173,4 +222,4 @@ def offer_import(yes: bool) -> None:
         if click.confirm(printable(question), default=False):
             chosen += found
     if chosen:
-        summarise(bring_in(chosen, ""), wait_for_embeddings(0))
+        summarise(bring_in(chosen, "", lambda _: {}), wait_for_embeddings(0))

@@ -15,7 +15,12 @@ STATES = {
     "replaced": "Replaced",
     "retired": "Retired",
 }
-SOURCES = {"pasted": "from pasted text", "note": "from a note", "agent": "from an agent"}
+SOURCES = {
+    "pasted": "from pasted text",
+    "note": "from a note",
+    "agent": "from an agent",
+    "import": "from someone else's export",
+}
 
 
 @click.command()

@@ -25,7 +25,9 @@ KIND_BY_HOST: dict[str, MemoryKind] = {
     "decisions": "decision",
     "git": "commit",
 }
-Outcome = Literal["added", "updated", "known", "forgotten", "empty", "deleted", "refused"]
+Outcome = Literal[
+    "added", "updated", "known", "forgotten", "empty", "deleted", "proposed", "refused"
+]
 Name = Annotated[str, Meta(min_length=1, max_length=300)]
 Time = Annotated[datetime, Meta(tz=True)]
 
@@ -58,6 +60,7 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     steps: list[Step] = []
     sayings: list[Saying] = []  # besides the prompt and the answer
     taken_back: bool = False
+    theirs: bool = False  # it had come in someone else's export
     open: bool = False
     pinned: bool = False
     replaced: bool = False

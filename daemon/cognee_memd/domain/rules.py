@@ -7,7 +7,7 @@ from msgspec import Struct
 MAX_MARKED_CHARS = 500  # of a rule that is saved or corrected by command
 
 Scope = Literal["task", "project", "everywhere"]  # a task is the chat in which it was said
-Source = Literal["user", "pasted", "note", "agent"]  # any but the user can only suggest a rule
+Source = Literal["user", "pasted", "note", "agent", "import"]  # any but the user only suggests
 State = Literal["in force", "suggested", "replaced", "retired"]
 
 

@@ -37,6 +37,7 @@ class Turn(Struct):
     corrected: float = 0.0  # when the correction was made
     replaced_by: str = ""
     revised: int = 0  # when a mark last changed; a server may hold older copies too
+    theirs: bool = False  # it came in someone else's export, so its user is not ours
     dispute: str = ""  # the user's words against it, in the turn with the id `disputed_by`
     disputed_by: str = ""
     retold: dict[str, list[str]] = {}  # by a memory's id, the answer's sentences that restate it

@@ -73,7 +73,7 @@ def derive(source: Source, recent: Sequence[Recent]) -> Derived:
         outline=outline,
         episode=episode_of(source.turn, outline, recent),
         retold=retold,
-        disputed=retellings.disputed_by(source.turn, source.before),
+        disputed="" if source.turn.theirs else retellings.disputed_by(source.turn, source.before),
         clues=clues_of(source.turn, outline) | file_clues(source.turn, source.changed),
         statements=stated_in(source.turn),
     )

@@ -6,6 +6,7 @@ from cognee_memd.domain.turns import Turn
 from cognee_memd.text import prose, wording
 from cognee_memd.text.terms import codes, terms
 
+THEIR_USER = "teammate"  # who typed in someone else's export
 MAX_PASSAGES = 240  # a longer turn keeps its first and last
 
 
@@ -17,6 +18,8 @@ def passages_of(turn: Turn) -> tuple[list[Passage], list[int]]:
     """The passages, and the codes of their terms, one passage's after another's."""
     said = [("user", "correction", turn.correction)]
     said += [(each.speaker, occasion_of(each), each.text) for each in turn.said]
+    if turn.theirs:
+        said = [(THEIR_USER if by == "user" else by, when, text) for by, when, text in said]
     cut = [
         (number, speaker, occasion, sentence)
         for number, (speaker, occasion, text) in enumerate(said)

@@ -17,9 +17,14 @@ def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
     A rule for one task sets a wider one aside only in that task's chat.
     """
     book: list[Rule] = []
-    for new in statements:
+    # Someone else's come last, so that they have no part in how the user's own stand.
+    for new in sorted(statements, key=is_theirs):
         stance = stance_of(new.text)
         near = [rule for rule in book if not stance.terms.isdisjoint(stance_of(rule.text).terms)]
+        if is_theirs(new):
+            if any(repeats(new, rule) for rule in near if not is_theirs(rule)):
+                continue
+            near = list(filter(is_theirs, near))
         standing = [rule for rule in near if rule.state in ("in force", "suggested")]
         if new.state == "in force":
             new.learned_in = new.turn
@@ -34,6 +39,10 @@ def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
             book = [rule for rule in book if rule is not same]
         book.append(joined(same, new) if same else new)
     return sorted(book, key=lambda r: (r.scope == "task", r.confirmed, r.times, r.odds))[::-1]
+
+
+def is_theirs(rule: Rule) -> bool:
+    return rule.source == "import"
 
 
 def repeats(new: Rule, old: Rule) -> bool:

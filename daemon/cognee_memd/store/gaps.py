@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from cognee_memd.domain.export_lines import TurnLine
 from cognee_memd.domain.turns import Turn, make_id
+from cognee_memd.episodes.copies import is_same_text
 from cognee_memd.store import projects, sayings, sessions, turns
 
 
@@ -114,6 +115,9 @@ def add_sayings(db: Connection, stored: Turn, line: TurnLine) -> bool:
     for saying in line.sayings:
         time = times.get(saying.text, time)
         if f"\n{saying.text}\n" in heard[saying.speaker]:
+            continue
+        alike = (each for each in stored.sayings if each.speaker == saying.speaker)
+        if any(is_same_text(each.text, saying.text) for each in alike):
             continue
         if saying.occasion == "prompt" and began_a_turn(db, stored, saying.text):
             continue

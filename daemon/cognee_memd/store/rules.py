@@ -15,7 +15,7 @@ MAX_DOUBTFUL = 150  # only the latest suggestions are weighed
 MAX_SURE = 400
 LIVE_CHATS = "\0"  # in the place of a chat's name: every chat of the project that has not ended
 
-TURN_COLUMNS = "t.seq, t.id, t.time, t.replaced, s.name, s.project, s.ended"
+TURN_COLUMNS = "t.seq, t.id, t.time, t.replaced, t.theirs, s.name, s.project, s.ended"
 IN_REACH = (
     "JOIN sessions AS s ON s.seq = t.session WHERE t.dataset = :dataset AND NOT t.taken_back"
     " AND (:server = '' OR s.server IN ('', :server))"
@@ -84,7 +84,8 @@ def reaches(rule: Rule, row: Row, place: Place) -> bool:
         return is_here and row["ended"] is None
     if rule.scope == "task":
         return rule.session == place.session
-    return is_here or (rule.scope == "everywhere" and rule.state != "suggested")
+    is_offered = rule.state != "suggested" or rule.source == "import"
+    return is_here or (rule.scope == "everywhere" and is_offered)
 
 
 def named(db: Connection, id: str, dataset: str) -> Rule | None:
@@ -140,6 +141,8 @@ def of_turn(db: Connection, row: Row) -> list[Rule]:
 
 
 def as_rule(statement: Statement, row: Row) -> Rule:
+    if row["theirs"]:
+        statement = replace(statement, source="import")
     is_sure = statement.source == "user" and statement.odds >= SURE_ODDS
     return Rule(
         **asdict(statement),
@@ -156,5 +159,5 @@ def marked(rule: Rule | None, mark: RuleMark, row: Row) -> Rule:
     rule.text, rule.scope, rule.state = mark.text, mark.scope, mark.state
     rule.confirmed = mark.state == "in force"
     if mark.state != "retired":
-        rule.source = "user" if rule.confirmed else "agent"
+        rule.source = "user" if rule.confirmed else "import" if row["theirs"] else "agent"
     return rule

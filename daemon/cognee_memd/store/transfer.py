@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,7 +20,18 @@ from cognee_memd.domain.export_lines import (
 )
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import Turn
-from cognee_memd.store import derivations, gaps, projects, retellings, sessions, statements, turns
+from cognee_memd.episodes.copies import contradicts, is_copy, is_same_text, leads_to
+from cognee_memd.store import (
+    derivations,
+    gaps,
+    projects,
+    proposals,
+    retellings,
+    sessions,
+    statements,
+    theirs,
+    turns,
+)
 from cognee_memd.store.derivations import Urgency
 
 WRITE_SECONDS = 0.003  # hooks queue behind a write
@@ -27,23 +39,41 @@ PAGE_ROWS = 200
 PAGE_CHARS = 500_000
 # Their ids are chosen by whoever wrote the file. Any other id is derived from the thing itself.
 FREE_IDS: tuple[Kind, ...] = ("export", "sessions")
+REVIVE_ALL = "all"
 
 
-def add_some(db: Connection, lines: Sequence[TurnLine], kind: Kind, into: str) -> list[Outcome]:
-    """Store as many of the first turns as one short write has time for.
+class Terms(NamedTuple):
+    """What an import holds, and what the user has said of it."""
 
-    `into` names a dataset to use instead of each turn's own.
-    """
+    kind: Kind
+    into: str  # a dataset to use instead of each turn's own
+    mine: bool
+    deletes: bool  # its tombstones have the user's yes
+    revive: Sequence[str]  # the forgotten turns that the user wants back
+
+
+class Arrival(NamedTuple):
+    line: TurnLine  # screened
+    original: TurnLine  # as its file has it: only ever compared, never stored
+
+
+def add_some(db: Connection, arrivals: Sequence[Arrival], terms: Terms) -> list[Outcome]:
+    """Store as many of the first turns as one short write has time for."""
     deadline = time.monotonic() + WRITE_SECONDS
     outcomes = []
-    for line in lines:
-        outcomes.append(add(db, line, kind, into or line.dataset))
+    for arrival in arrivals:
+        outcomes.append(add(db, arrival, terms))
         if time.monotonic() > deadline:
             break
     return outcomes
 
 
-def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
+def add(db: Connection, arrival: Arrival, terms: Terms) -> Outcome:
+    line, kind = arrival.line, terms.kind
+    dataset = terms.into or line.dataset
+    if line.id in terms.revive or REVIVE_ALL in terms.revive:
+        query = "DELETE FROM forgotten WHERE id = ? AND dataset IN (?, ?)"
+        db.execute(query, (line.id, line.dataset, dataset))
     query = "SELECT 1 FROM forgotten WHERE id IN (?, ?) AND (dataset IN (?, ?) OR ?)"
     ids = line.id, line.original
     if db.execute(query, (*ids, line.dataset, dataset, kind not in FREE_IDS)).fetchone():
@@ -51,7 +81,8 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
     line = replace(line, dataset=dataset)
     query = "SELECT seq, closed FROM turns WHERE id = ? AND dataset = ?"
     if row := db.execute(query, (line.id, line.dataset)).fetchone():
-        return merge(db, turns.load(db, [row["seq"]])[0], row["closed"], line, kind)
+        (stored,) = turns.load(db, [row["seq"]])
+        return meet(db, stored, row["closed"], arrival._replace(line=line), terms)
     if line.original and db.execute(query, (line.original, line.dataset)).fetchone():
         return "known"
     if line.key and (outcome := held_elsewhere(db, line, kind)):
@@ -63,6 +94,18 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
     said = line.prompt, line.answer
     turn = turns.add(db, line.id, session, seconds, line.project.branch, *said, line.memory_kind)
     assert turn is not None
+    fill_in(db, session, turn, line if terms.mine else theirs.harmless(db, line, session))
+    if not terms.mine:
+        theirs.propose(db, turn, line)
+    return "added"
+
+
+def fill_in(db: Connection, session: int, turn: int, line: TurnLine) -> None:
+    seconds = line.time.timestamp()
+    if line.theirs:
+        db.execute("UPDATE turns SET theirs = 1 WHERE seq = ?", (turn,))
+    else:
+        theirs.drop_disputes(db, line.id, line.dataset)
     bind_key(db, session, turn, line)
     for step in placed_steps(db, line, session, turn):
         turns.add_step(db, session, turn, step, seconds)
@@ -71,7 +114,41 @@ def add(db: Connection, line: TurnLine, kind: Kind, dataset: str) -> Outcome:
     add_marks(db, turn, line)
     if not line.open:
         turns.close(db, session, turn, Urgency.IMPORTED)
-    return "added"
+
+
+def meet(db: Connection, stored: Turn, closed: bool, arrival: Arrival, terms: Terms) -> Outcome:
+    """The dataset has a turn with this id."""
+    line, kind = arrival.line, terms.kind
+    if terms.mine and kind == "export" and stored.theirs and not line.theirs:
+        return claim(db, stored, closed, line)
+    agrees = is_copy(stored, line) if kind in FREE_IDS else not contradicts(stored, line)
+    # Today's screening may take out what the stored turn has, and then the file's own words tell.
+    if not agrees and not (kind in FREE_IDS and is_copy(stored, arrival.original)):
+        return "refused"
+    if not terms.mine or (line.theirs and not stored.theirs):
+        outcome: Outcome = "known"
+        if stored.theirs and agrees:
+            outcome = merge(db, stored, closed, unmarked(line), kind)
+        return "proposed" if theirs.propose(db, stored.seq, line) else outcome
+    if kind in FREE_IDS and corrections_clash(stored, line):
+        return "refused"
+    theirs.withdraw(db, stored.seq, line)
+    return merge(db, stored, closed, line, kind) if agrees else complete(db, stored, closed, line)
+
+
+def unmarked(line: TurnLine) -> TurnLine:
+    line = replace(line, pinned=False, replaced=False, taken_back=False, correction="")
+    return replace(line, rules=[], disputes=[])
+
+
+def claim(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outcome:
+    """The user's own turn takes the place of the copy that came as someone else's."""
+    theirs.withdraw(db, stored.seq, line)
+    theirs.disown(db, stored.seq)
+    query = "UPDATE turns SET prompt = ?, answer = ? WHERE seq = ?"
+    db.execute(query, (line.prompt, line.answer, stored.seq))
+    fill_in(db, stored.session_seq, stored.seq, replace(line, open=line.open and not closed))
+    return "updated"
 
 
 def bind_key(db: Connection, session: int, turn: int, line: TurnLine) -> None:
@@ -113,17 +190,16 @@ def held_elsewhere(db: Connection, line: TurnLine, kind: Kind) -> Outcome | None
         return "forgotten"
     for row in rows:
         if row["known"]:
-            return complete(db, turns.load(db, [row["seq"]])[0], row["closed"], line)
+            (stored,) = turns.load(db, [row["seq"]])
+            if contradicts(stored, line):
+                return "refused"
+            return complete(db, stored, row["closed"], line)
     return None
 
 
 def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind) -> Outcome:
     """A turn may have grown since it was imported or exported, and a document may be edited."""
     behind, ahead = leads_to(stored, line), leads_to(line, stored)
-    corrections = {stored.correction, line.correction} - {""}
-    clash = len(corrections) > 1 and not has_other_time(stored, line)
-    if kind in FREE_IDS and (not (behind or ahead) or clash):
-        return "refused"
     edited = (stored.prompt, stored.answer) != (line.prompt, line.answer)
     if kind in DOCUMENTS:
         newer = edited and stored.project == projects.look_up(db, line.project).id
@@ -153,25 +229,12 @@ def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind
     return "updated"
 
 
-def has_other_time(stored: Turn, line: TurnLine) -> bool:
-    """Whether one of two corrections is known to be the newer."""
-    return bool(stored.corrected and line.corrected and line.corrected != moment(stored.corrected))
-
-
-def leads_to(earlier: Turn | TurnLine, later: Turn | TurnLine) -> bool:
-    return (
-        earlier.prompt == later.prompt
-        and len(earlier.steps) <= len(later.steps)
-        and all(map(is_same_call, earlier.steps, later.steps))
-        # What looked like an answer may have been a remark before the next step.
-        and (later.answer.startswith(earlier.answer) or len(later.steps) > len(earlier.steps))
-    )
-
-
-def is_same_call(one: Step, other: Step) -> bool:
-    """Format 1 kept as output what is now a saying, such as a refusal or a subagent's report."""
-    outputs = {one.output, other.output} - {""}
-    return (one.tool, one.input) == (other.tool, other.input) and len(outputs) <= 1
+def corrections_clash(stored: Turn, line: TurnLine) -> bool:
+    """They differ, and neither is known to be the newer."""
+    if stored.corrected and line.corrected and line.corrected != moment(stored.corrected):
+        return False
+    both = bool(stored.correction and line.correction)
+    return both and not is_same_text(stored.correction, line.correction)
 
 
 def complete(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outcome:
@@ -209,14 +272,20 @@ def add_marks(db: Connection, turn: int, line: TurnLine) -> bool:
     return changed > 0
 
 
-def add_tombstones(db: Connection, tombstones: Sequence[Tombstone]) -> list[Outcome]:
+def add_tombstones(db: Connection, tombstones: Sequence[Tombstone], terms: Terms) -> list[Outcome]:
     """Where the outcome is "deleted", the caller has still to forget the stored turn."""
     outcomes: list[Outcome] = []
     for tombstone in tombstones:
         key = (tombstone.id, tombstone.dataset)
-        query = "INSERT OR IGNORE INTO forgotten (id, dataset, time) VALUES (?, ?, ?)"
-        db.execute(query, (*key, tombstone.time.timestamp()))
-        stored = db.execute("SELECT 1 FROM turns WHERE id = ? AND dataset = ?", key).fetchone()
+        stored = db.execute("SELECT seq FROM turns WHERE id = ? AND dataset = ?", key).fetchone()
+        if stored and not terms.deletes:
+            forget = theirs.proposal(tombstone.dataset, tombstone.id, "forget")
+            proposals.add(db, stored["seq"], forget)
+            outcomes.append("proposed")
+            continue
+        if terms.mine:  # someone else's would keep the user from restoring that turn
+            query = "INSERT OR IGNORE INTO forgotten (id, dataset, time) VALUES (?, ?, ?)"
+            db.execute(query, (*key, tombstone.time.timestamp()))
         outcomes.append("deleted" if stored else "forgotten")
     return outcomes
 
@@ -264,6 +333,7 @@ def line_of(db: Connection, turn: Turn, closed: bool) -> TurnLine:
         steps=turn.steps,
         sayings=turn.sayings,
         taken_back=turn.taken_back,
+        theirs=turn.theirs,
         open=not closed,
         pinned=turn.pinned,
         replaced=turn.replaced,

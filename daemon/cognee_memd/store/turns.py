@@ -35,7 +35,7 @@ def load_bare(db: Connection, seqs: Sequence[int]) -> list[Turn]:
     rows = db.execute(
         "SELECT t.seq, t.id, t.dataset, t.time, t.branch, t.pinned, t.replaced, t.correction,"
         " t.prompt, t.answer, s.seq, s.name, s.server, s.host, s.project, s.project_name, s.root,"
-        " t.kind, t.taken_back, t.corrected, t.replaced_by, t.revised"
+        " t.kind, t.taken_back, t.corrected, t.replaced_by, t.revised, t.theirs"
         " FROM json_each(?) AS wanted CROSS JOIN turns AS t ON t.seq = wanted.value"
         " JOIN sessions AS s ON s.seq = t.session ORDER BY wanted.key",
         (msgspec.json.encode(seqs).decode(),),
@@ -43,7 +43,7 @@ def load_bare(db: Connection, seqs: Sequence[int]) -> list[Turn]:
     found = [Turn(*row) for row in rows]
     for turn in found:
         turn.pinned, turn.replaced = bool(turn.pinned), bool(turn.replaced)
-        turn.taken_back = bool(turn.taken_back)
+        turn.taken_back, turn.theirs = bool(turn.taken_back), bool(turn.theirs)
     return found
 
 

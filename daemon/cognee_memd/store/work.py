@@ -19,7 +19,7 @@ def latest_chats(
             SELECT seq, active FROM sessions WHERE dataset = ?1 AND project = ?2
             ORDER BY active DESC, seq DESC LIMIT ?6
         ) AS s WHERE EXISTS (
-            SELECT 1 FROM turns AS t WHERE session = s.seq AND kind = 'chat' AND (
+            SELECT 1 FROM turns AS t WHERE session = s.seq AND kind = 'chat' AND NOT theirs AND (
                 ?3 = '' OR branch IN ('', ?3) OR EXISTS (
                     SELECT 1 FROM steps WHERE turn = t.seq AND action = 'shell'
                     AND (instr(input, 'checkout -b ' || ?3) OR instr(input, 'switch -c ' || ?3))

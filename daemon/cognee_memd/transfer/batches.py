@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Callable
-from typing import get_args
+from typing import Any, get_args
 
 import msgspec
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.domain.export_lines import MAX_BATCH, Fault, Item, Kind, Outcome
+from cognee_memd.domain.export_lines import MAX_BATCH, Fault, Item, Kind, Outcome, TurnLine
 from cognee_memd.rpc.client import Client
 from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES
 
@@ -15,17 +15,29 @@ BATCH_BYTES = 256 << 10
 
 
 class Batches:
-    def __init__(self, client: Client, dataset: str, complain: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        dataset: str,
+        complain: Callable[[str], None],
+        whose: Callable[[str], dict[str, Any]],
+    ) -> None:
+        """`whose` gives what the user says of the export in a file, as `import` takes it."""
         self.counts: dict[Outcome, int] = dict.fromkeys(get_args(Outcome), 0)
         self.datasets: set[str] = set()
         self.faults: list[dict[str, str | int]] = []
         self.pending: list[str] = []
+        self.theirs: set[str] = set()  # the exports that were taken as someone else's
+        self.unrestored: list[str] = []  # ids in the user's own exports, forgotten here
+        self._whose = whose
+        self._said: dict[str, Any] = {}
         self._client = client
         self._dataset = dataset
         self._complain = complain
         self._kind: Kind = "export"
         self._lines: list[msgspec.Raw] = []
         self._places: list[tuple[str, int]] = []
+        self._turn_ids: list[str] = []
         self._size = 0
 
     def add(self, file: str, kind: Kind, item: Item) -> None:
@@ -38,9 +50,13 @@ class Batches:
             self.refuse(file, item.number, str(error))
             return
         full = len(self._lines) == MAX_BATCH or self._size + len(line) > BATCH_BYTES
-        if full or kind != self._kind:
+        said = self._whose(file) if kind == "export" else {}
+        if kind == "export" and not said:
+            self.theirs.add(file)
+        if full or (kind, said) != (self._kind, self._said):
             self.send()
-        self._kind = kind
+        self._kind, self._said = kind, said
+        self._turn_ids.append(item.value.id if isinstance(item.value, TurnLine) else "")
         self._lines.append(msgspec.Raw(line))
         self._places.append((file, item.number))
         self._size += len(line)
@@ -49,16 +65,18 @@ class Batches:
         if not self._lines:
             return
         done = self._client.call(
-            "import", None, kind=self._kind, lines=self._lines, dataset=self._dataset
+            "import", None, kind=self._kind, lines=self._lines, dataset=self._dataset, **self._said
         )
         for at, outcome in enumerate(done["outcomes"]):
             if outcome == "refused":
                 self.refuse(*self._places[at], done["faults"][str(at)])
             else:
                 self.counts[outcome] += 1
+            if outcome == "forgotten" and self._said and self._turn_ids[at]:
+                self.unrestored.append(self._turn_ids[at])
         self.datasets.update(done["datasets"])
         self.pending = done["pending"] or self.pending
-        self._lines, self._places, self._size = [], [], 0
+        self._lines, self._places, self._turn_ids, self._size = [], [], [], 0
 
     def refuse(self, file: str, number: int, cause: str) -> None:
         self.counts["refused"] += 1

@@ -44,11 +44,21 @@ Roots = tuple[str, ...]  # a turn's own working tree, then the others that it ch
 class ImportParams(CallerParams, kw_only=True):
     kind: Kind
     lines: Annotated[list[Line], Meta(max_length=MAX_BATCH)]
+    mine: bool = False  # an export is the user's own. Every other kind always is.
+    yes: bool = False  # delete the turns that it records as forgotten
+    revive: tuple[str, ...] = ()  # ids of forgotten turns to bring back, or "all"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.kind not in KINDS:
             raise ValueError(f"`kind` must be one of {', '.join(KINDS)}")
+        if (self.yes or self.revive) and not self.mine:
+            raise ValueError("`yes` and `revive` need `mine`")
+
+    @property
+    def terms(self) -> transfer.Terms:
+        mine = self.mine or self.kind != "export"
+        return transfer.Terms(self.kind, self.dataset, mine, self.yes, self.revive)
 
 
 class Imported(Struct):
@@ -87,6 +97,11 @@ async def import_lines(
     deriver: Deriver,
 ) -> Imported:
     caller = await callers.identify(params)
+    if params.mine and caller.session:
+        raise UserError(
+            "only the user can say that an export is their own, and an agent asked for this",
+            "ask them to run the command in a terminal, or import it as someone else's",
+        )
     if params.kind in TRANSCRIPTS:
         await recorder.drain()  # the same turns may be waiting in the spool
         params = replace(params, lines=await on_disk(with_visits, params.lines))
@@ -98,20 +113,20 @@ async def import_lines(
     pending = await bury(params, tombstones, outcomes, forgetter, store) if tombstones else []
 
     turns = {
-        at: line
+        at: transfer.Arrival(line, original)
         for at, line in clean.items()
-        if isinstance(line, TurnLine) and not started_by_us(line, state)
+        if isinstance(line, TurnLine)
+        and isinstance(original := params.lines[at], TurnLine)
+        and not started_by_us(line, state)
     }
-    lines = list(turns.values())
+    arrivals = list(turns.values())
     done: list[Outcome] = []
-    while len(done) < len(lines):
-        done += await store.write(
-            transfer.add_some, lines[len(done) :], params.kind, params.dataset
-        )
+    while len(done) < len(arrivals):
+        done += await store.write(transfer.add_some, arrivals[len(done) :], params.terms)
     await callers.projects.catch_up()
     if not await deriver.caught_up(DERIVING_SECONDS, Urgency.IMPORTED):
         raise UserError("the turns are stored, but not yet searchable", "see `cognee-memd status`")
-    for at, line, outcome in zip(turns, lines, done, strict=True):
+    for at, (line, _), outcome in zip(turns, arrivals, done, strict=True):
         outcomes[at] = outcome
         if outcome == "refused":
             faults[at] = (
@@ -181,7 +196,7 @@ async def bury(
     forgetter: Forgetter,
     store: Store,
 ) -> list[str]:
-    stored = await store.write(transfer.add_tombstones, list(tombstones.values()))
+    stored = await store.write(transfer.add_tombstones, list(tombstones.values()), params.terms)
     outcomes.update(zip(tombstones, stored, strict=True))
     doomed: dict[str, list[str]] = {}
     for at, tombstone in tombstones.items():

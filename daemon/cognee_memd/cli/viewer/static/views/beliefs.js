@@ -19,6 +19,7 @@ const SCOPES = { task: "For one chat", everywhere: "In all projects" };
 const SPEAKERS = { user: "Your words", agent: "The agent's words" };
 const DOUBTS = {
   user: "You may have meant it only for the moment",
+  import: "It came in someone else's export",
   pasted: "It was in text that you pasted or quoted",
   note: "It was in a note or a decision record",
   agent: "An agent saved it",
