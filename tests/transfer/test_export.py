@@ -41,7 +41,7 @@ def test_an_export_imports_to_the_same_export_and_results(home, other):
     assert other.call("search", **asked) == home.call("search", **asked) != []
     assert exported(other, "--dataset", "notes") == [note]
 
-    assert bring(home, text) == ({"known": 4, "forgotten": 1}, [])
+    assert bring(home, text, whose="--theirs") == ({"known": 4, "forgotten": 1}, [])
     chat.answer("Finished.")
     assert bring(other, home.cli("export").stdout)[0]["updated"] == 1
     assert bring(other, text) == ({"known": 4, "forgotten": 1}, [])

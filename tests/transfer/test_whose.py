@@ -104,7 +104,7 @@ def test_their_rules_are_suggestions_also_after_a_restore(home, mate, tmp_path):
 
     expected = {MY_RULE: "in force"} | {rule["text"]: "suggested" for rule in listed}
     assert rules(home) == expected and len(expected) == 4
-    brief = home.chat().start()
+    brief = str(home.chat().start())
     assert MY_RULE in brief and not any(rule["text"] in brief for rule in listed)
     [offered] = [r for r in home.json("rules", cwd=home.project()) if "gpg" in r["text"]]
     home.call("pin", id=offered["id"])
