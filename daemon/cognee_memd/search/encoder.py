@@ -28,7 +28,6 @@ class Encoder:
         options.intra_op_num_threads = 1  # the other cores are the user's
         options.enable_mem_pattern = False  # it would keep a plan for every length of input
         options.log_severity_level = 4
-        onnxruntime.disable_telemetry_events()
         self._tokenizer = Tokenizer.from_file(str(folder / model.TOKENIZER)).compile()
         self._session = onnxruntime.InferenceSession(
             folder / model.WEIGHTS, options, providers=["CPUExecutionProvider"]

@@ -13,6 +13,8 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.text import TextReceiveStream
 
+from cognee_memd import NO_TELEMETRY
+
 REAPER = Path(__file__).with_name("group_reaper.py")
 STOP_SECONDS = 5  # longer than the reaper's grace
 MAX_LINE_CHARS = 1 << 20
@@ -36,7 +38,7 @@ async def child(
                 [sys.executable, "-IS", REAPER, str(lifeline), *command],
                 stderr=subprocess.STDOUT,
                 cwd=folder,
-                env={**inherited(), **variables, "COGNEE_MEMD_CHILD": "1"},
+                env={**inherited(), **NO_TELEMETRY, **variables, "COGNEE_MEMD_CHILD": "1"},
                 pass_fds=[lifeline],
                 start_new_session=True,
             )

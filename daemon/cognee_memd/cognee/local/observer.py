@@ -41,6 +41,7 @@ BARE_CLAUDE = (
     *("--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--safe-mode"),
     *("--settings", '{"disableAllHooks": true}', "--system-prompt", INSTRUCTIONS),
 )
+QUIET_CLAUDE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}  # no telemetry or update check
 USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 
 
@@ -189,7 +190,8 @@ class Observer:
             raise cap_reached(cap)
         chosen = settings.values.get("COGNEE_OBSERVER_MODEL", DEFAULT_MODEL)
         command = [claude, *BARE_CLAUDE, f"--model={chosen}"]
-        reply = await run_claude(command, self._folder, account_variables(settings), prompt)
+        variables = QUIET_CLAUDE | account_variables(settings)
+        reply = await run_claude(command, self._folder, variables, prompt)
         if reply.is_error:
             cause = f"the Claude observer's `claude -p` failed: {scrubber(settings)(reply.result)}"
             raise ServerFailure("improve_failed", cause[:300], "check that `claude -p hello` works")
