@@ -3,19 +3,22 @@
 import json
 import os
 import signal
+import sys
 from urllib.parse import urlsplit
 
 import httpx
 import psutil
 import pytest
 
+from cognee_memd.cognee.local import environment, gate
 from cognee_memd.cognee.local.children import inherited
 from tests.harness import DECISION, MODEL_CACHE, QUESTION, REASON, Home, fetch_model, wait_for
 from tests.hosts.model import Say, ScriptedModel, claude_environment, strings_in
 from tests.hosts.programs import program
+from tests.network import Trace, device_ids
 from tests.server.launching import all_gone, server_status, use, wait_for_problem
 from tests.server.model import reply_to
-from tests.server.real import CACHE, Account, free_port, installed_environment
+from tests.server.real import CACHE, Account, RealServer, free_port, installed_environment
 
 pytestmark = [pytest.mark.server, pytest.mark.timeout(1800)]
 
@@ -60,7 +63,7 @@ def test_from_an_empty_home_the_server_installs_starts_syncs_and_is_supervised(
         assert (home.state.path / "server/account.json").stat().st_mode & 0o077 == 0
 
         first = descendants(home)
-        server = next(p for p in first if p.cmdline()[1] == "-c" and "--port" in p.cmdline())
+        server = next(p for p in first if p.cmdline()[1:3] == ["-P", gate.__file__])
         listening = [c.laddr for c in server.net_connections() if c.status == psutil.CONN_LISTEN]
         assert listening == [("127.0.0.1", urlsplit(url).port)]
         assert not any(model.settings["LLM_API_KEY"] in str(p.cmdline()) for p in first)
@@ -97,6 +100,46 @@ def test_a_wrong_llm_key_is_named_and_correcting_it_finishes_the_sync(cold_home,
     children = descendants(home)
     home.cli("stop")
     wait_for(lambda: all_gone(children))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="strace")
+def test_the_server_admits_only_our_account_and_calls_only_its_model(
+    cold_home, teammate, model, url, tmp_path
+):
+    home, folder = cold_home, cold_home.state.path / "server"
+    skip_installation(home)
+    with RealServer(folder, model, **environment.server_variables(folder)) as open_to_all:
+        earlier = Account(url, open_to_all.account().key)
+    trace = Trace(tmp_path)
+    home.launcher = trace.launcher
+    llm_alone = {k: v for k, v in model.settings.items() if k != "EMBEDDING_ENDPOINT"}
+    use(home, llm_alone | {"COGNEE_LOCAL_API_URL": url})
+    home.cli("server", "start")
+    home.launcher = []
+    decide_and_leave(home)
+    wait_for(lambda: home.status()["syncs"]["final"], 600, every=1)
+    ours = own_account(home, url)
+    assert REASON in "".join(ours.documents("agent_sessions"))
+
+    newcomer = {"email": "new@example.com", "password": "made-up-password"}
+    assert earlier.call("POST", "auth/register", json=newcomer, headers={}).status_code == 401
+    assert earlier.call("GET", "datasets").status_code == 401
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as visitor:
+        paths = visitor.get("/openapi.json", headers={"X-Api-Key": ours.key}).json()["paths"]
+        routes = [(method, path) for path in paths for method in paths[path]]
+        assert ("get", "/health/detailed") in routes  # which would spend the model
+        admitted = [route for route in routes if visitor.request(*route).status_code != 401]
+    assert admitted == [("get", "/health")]
+
+    use(teammate, model.settings | {"COGNEE_LOCAL_API_URL": url})
+    teammate.start_forked()
+    teammate.chat().start()
+    assert "no new account" in wait_for_problem(teammate, "server_not_started")["message"]
+
+    home.cli("stop")
+    ports = [urlsplit(each).port for each in (url, model.settings["LLM_ENDPOINT"])]
+    assert trace.addresses() == {("127.0.0.1", port) for port in ports}
+    assert device_ids(home) == []
 
 
 def test_a_server_that_already_runs_is_used_and_left_running(real, home, model):

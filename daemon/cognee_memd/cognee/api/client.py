@@ -128,12 +128,17 @@ class Client:
 
     async def sign_up(self, email: str, password: str) -> str:
         """Make the account if it is new, and return a new API key for it."""
+        ours = {"X-Memd-Password": password}  # the managed server admits nobody else
         with ignoring("refused"):  # it exists
             account = {"email": email, "password": password}
-            await self._request("POST auth/register", "register an account", json=account)
+            await self._request(
+                "POST auth/register", "register an account", json=account, headers=ours
+            )
         form = {"username": email, "password": password}
-        login = await self._call("POST auth/login", replies.Login, "log in", data=form)
-        bearer = {"Authorization": f"Bearer {login.access_token}"}
+        login = await self._call(
+            "POST auth/login", replies.Login, "log in", data=form, headers=ours
+        )
+        bearer = ours | {"Authorization": f"Bearer {login.access_token}"}
         route, name = "POST auth/api-keys", {"name": "cognee-memd"}
         made = await self._call(route, replies.ApiKey, "make an API key", json=name, headers=bearer)
         return made.key

@@ -7,20 +7,15 @@ from pathlib import Path
 
 import anyio
 
+from cognee_memd import NO_TELEMETRY
 from cognee_memd.cognee.api.failures import ServerFailure
+from cognee_memd.cognee.local import gate
 from cognee_memd.cognee.local.children import child, output_lines
 
 REQUIREMENTS = Path(__file__).with_name("server-requirements.txt")
 PYTHONS = ">=3.11,<3.15"  # what both the server and the pinned packages run on
 INSTALL_SECONDS = 3600
 NEEDED_BYTES = 2 << 30
-# The server's boxed tracebacks block it for a minute after a failed sync, and wrap a quoted key
-# across lines, where it could not be scrubbed. It has no setting for plain ones.
-RUN_UVICORN = (
-    "import structlog.dev as logs, uvicorn;"
-    "logs.RichTracebackFormatter.__call__ = staticmethod(logs.plain_traceback);"
-    "uvicorn.main()"
-)
 
 
 def is_installed(folder: Path) -> bool:
@@ -59,18 +54,20 @@ async def install(folder: Path, progress: Callable[[str], None]) -> None:
 
 
 def offline_variables(folder: Path) -> dict[str, str]:
-    """Without these the server downloads a tokenizer and a price list that it already has."""
+    """Without these the server reports its use, and downloads lists that it already has."""
     tokenizers = folder.glob("lib/*/site-packages/litellm/litellm_core_utils/tokenizers")
     return {
         "TIKTOKEN_CACHE_DIR": str(next(tokenizers, "")),
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
         "TELEMETRY_DISABLED": "1",
+        "RUNTIME__DLTHUB_TELEMETRY": "false",
+        **NO_TELEMETRY,
     }
 
 
-def server_command(folder: Path, host: str, port: int) -> list[str | Path]:
-    uvicorn = ["-c", RUN_UVICORN, "cognee.api.client:app", "--no-access-log"]
-    return [folder / "env" / "bin" / "python", *uvicorn, "--host", host, "--port", str(port)]
+def server_command(folder: Path, host: str, port: int, account: Path) -> list[str | Path]:
+    return [folder / "env" / "bin" / "python", "-P", gate.__file__, host, str(port), account]
 
 
 def server_variables(folder: Path) -> dict[str, str]:

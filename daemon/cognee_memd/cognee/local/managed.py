@@ -17,7 +17,7 @@ from cognee_memd.cognee.api import account, failures
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.links import new_client, scrubber
 from cognee_memd.cognee.api.relevance import Embed
-from cognee_memd.cognee.local import environment, observer, ports
+from cognee_memd.cognee.local import environment, gate, observer, ports
 from cognee_memd.cognee.local.children import child, output_lines
 from cognee_memd.cognee.local.observer import Observer
 from cognee_memd.privacy.logs import MAX_LOG_BYTES, Log
@@ -59,6 +59,7 @@ class LocalServer:
         self.disputed = False  # a launch wants other model settings than those in use
         self.observer = Observer(store, folder, lambda: self.settings, embed)
         self._folder = folder
+        self._account = folder / "account.json"
         self._folder_lock = folder_lock
         self._store = store
         self._problems = problems
@@ -163,17 +164,21 @@ class LocalServer:
         return failure
 
     async def _adopt(self, host: str, port: int) -> None:
-        if not await anyio.to_thread.run_sync(ports.is_ours, port):
-            raise ServerFailure(
-                "not_started", f"another user's program holds {self.url}", OTHER_PORT
-            )
+        await self._check_holder(port)
         async with self._client() as client:
             try:
                 await client.health()
             except ServerFailure as failure:
                 cause = f"what listens at {self.url} is no working cognee server: {failure.cause}"
                 raise ServerFailure("not_started", cause, OTHER_PORT) from failure
-            await self._sign_in(client)
+            try:
+                await self._sign_in(client, self._chosen_key())
+            except ServerFailure as failure:
+                if failure.kind != "wrong_cognee_key":
+                    raise
+                cause = f"the cognee server at {self.url} takes no new account"
+                fix = "set COGNEE_API_KEY to a key of it, or COGNEE_LOCAL_API_URL to a free port"
+                raise ServerFailure("not_started", cause, fix) from failure
             with suppress(ServerFailure):
                 await client.announce(AGENT_NAME, present=True)
             self._enter("adopted")
@@ -199,9 +204,12 @@ class LocalServer:
             variables = environment.server_variables(self._folder) | model_settings(self.settings)
             if observer.uses_observer(self.settings):
                 variables |= await self._start_observer(tasks)
-            command = environment.server_command(self._folder, host, port)
+            else:
+                variables |= embedding_endpoint(self.settings)
+            chosen_key = variables[gate.CHOSEN_KEY] = self._chosen_key()
+            command = environment.server_command(self._folder, host, port, self._account)
             async with child(command, self._folder, variables) as server:
-                tasks.start_soon(self._watch, tasks.cancel_scope)
+                tasks.start_soon(self._watch, tasks.cancel_scope, port, chosen_key)
                 last_line = await self._keep_log(output_lines(server), variables["LLM_API_KEY"])
                 cause = f"the local cognee server exited ({await server.wait()}): {last_line[:300]}"
                 raise ServerFailure("not_started", cause, f"see {self._folder / 'server.log'}")
@@ -220,7 +228,7 @@ class LocalServer:
         url = f"http://127.0.0.1:{listener.extra(SocketAttribute.local_port)}/v1"
         return observer.server_variables(url, token, self.settings)
 
-    async def _watch(self, server: anyio.CancelScope) -> None:
+    async def _watch(self, server: anyio.CancelScope, port: int, chosen_key: str) -> None:
         async with self._client() as client:
             with anyio.move_on_after(START_SECONDS) as start:
                 while not await is_healthy(client):  # noqa: ASYNC110
@@ -228,7 +236,8 @@ class LocalServer:
             if start.cancelled_caught:
                 cause = f"the local cognee server was not ready after {START_SECONDS} s"
                 raise ServerFailure("not_started", cause, f"see {self._folder / 'server.log'}")
-            await self._sign_in(client)
+            await self._check_holder(port)  # it was free while the server loaded
+            await self._sign_in(client, chosen_key)
             self._enter("running")
             missed = 0
             while not self._is_idle():
@@ -251,10 +260,17 @@ class LocalServer:
             file.close()
         return last
 
-    async def _sign_in(self, client: "Client") -> None:
+    async def _check_holder(self, port: int) -> None:
+        if not await anyio.to_thread.run_sync(ports.is_ours, port):
+            cause = f"another user's program holds {self.url}"
+            raise ServerFailure("not_started", cause, OTHER_PORT)
+
+    def _chosen_key(self) -> str:
         # A key that is set together with COGNEE_BASE_URL belongs to that other server.
-        offered = "" if "COGNEE_BASE_URL" in self.settings.values else self.settings.api_key
-        await account.sign_in(client, self._folder / "account.json", offered)
+        return "" if "COGNEE_BASE_URL" in self.settings.values else self.settings.api_key.strip()
+
+    async def _sign_in(self, client: "Client", chosen_key: str) -> None:
+        await account.sign_in(client, self._account, chosen_key)
         self._key = client.key
 
     @asynccontextmanager
@@ -284,6 +300,14 @@ class LocalServer:
 def model_settings(settings: Settings) -> dict[str, str]:
     passed = {k: v for k, v in settings.values.items() if k.startswith(("LLM_", "EMBEDDING_"))}
     return passed | ({"COGNEE_CLAUDE_OBSERVER": "true"} if observer.uses_observer(settings) else {})
+
+
+def embedding_endpoint(settings: Settings) -> dict[str, str]:
+    """Left alone, the server would send the text, and the key of LLM_ENDPOINT, to OpenAI."""
+    elsewhere = ("ENDPOINT", "API_BASE", "API_KEY", "PROVIDER")
+    is_chosen = any(settings.values.get(f"EMBEDDING_{name}") for name in elsewhere)
+    endpoint = settings.values.get("LLM_ENDPOINT")
+    return {"EMBEDDING_ENDPOINT": endpoint} if endpoint and not is_chosen else {}
 
 
 async def is_healthy(client: "Client") -> bool:
