@@ -187,6 +187,7 @@ def test_setup_replaces_a_daemon_of_other_code_with_the_same_version(cold_home, 
     subprocess.run(command("setup", "--yes"), env=home.env, capture_output=True, check=True)
 
     assert old.wait(30) == 0
+    home.cli("stop")  # what setup starts is the installed code, which the copy is not
     home.spawn(*command("serve"))
     home.wait_until_up()
     assert doctor() == []

@@ -1,6 +1,7 @@
 """Tells apart two copies of one release, such as a checkout before and after a move or a pull."""
 
 import os
+import sysconfig
 import zlib
 from functools import cache
 from pathlib import Path
@@ -10,8 +11,10 @@ PACKAGE = Path(__file__).resolve().parents[1]
 
 @cache
 def fingerprint() -> str:
-    """Of the package's place and files, as they were at the first call."""
-    checksum = 0
+    """Of the package's place and files and the libraries, as they were at the first call."""
+    # A hook between a pull and its install starts the new code without the libraries it needs.
+    libraries = {path.name for path in Path(sysconfig.get_path("purelib")).glob("[!.]*")}
+    checksum = zlib.crc32(os.fsencode("/".join(sorted(libraries - {"__pycache__"}))))
     for folder, inner, names in os.walk(PACKAGE):
         inner[:] = sorted(set(inner) - {"__pycache__"})
         # An editor's swap files and backups are not code.

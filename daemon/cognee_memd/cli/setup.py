@@ -98,10 +98,12 @@ def setup(
     plan = connections.plan_setup(installation, names, trusted, with_service)
     stop_changed_service(installation, plan)
     plan.apply()
-    if runs_other_code():
+    if is_stale := runs_other_code():
         stop_daemon()
-        say("The daemon ran other code, and was stopped. The next hook starts this copy.")
     start_service(installation, plan)
+    if is_stale:
+        Client().call("status")  # so that what the old one failed at is done before the next chat
+        say("The daemon ran other code or libraries, and was replaced.")
     fetch_model(installation)
     offer_long_term_memory(yes, dry_run, base_url)
     for notice in filter(None, (agent.after_setup() for agent in agents)):
@@ -213,7 +215,9 @@ def daemon_problems() -> list[Problem]:
     except UserError as error:
         return [Problem("daemon", error.cause, error.fix or f"see {client.state.log}")]
     if runs_other_code():
-        message = "the daemon runs another copy of the code, or one from before a change"
+        message = (
+            "the daemon runs another copy of the code, or one from before a change or an install"
+        )
         return [Problem("stale-daemon", message, "run `cognee-memd setup`")]
     return []
 
