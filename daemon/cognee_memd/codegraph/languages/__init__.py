@@ -14,7 +14,7 @@ import tree_sitter_python
 import tree_sitter_rust
 import tree_sitter_typescript
 
-from cognee_memd.codegraph.languages import go, javascript, npm, python, rust
+from cognee_memd.codegraph.languages import go, javascript, npm, python, rust, scopes
 from cognee_memd.codegraph.languages.modules import Modules
 from cognee_memd.codegraph.languages.syntax import Captures
 from cognee_memd.domain.code_facts import Facts, grammar_of
@@ -57,6 +57,7 @@ def extract(path: str, source: bytes) -> Facts:
     # Captures come in no fixed order, and equal files must give equal facts.
     captures = Captures(list, tree_sitter.QueryCursor(query).captures(root))
     captures["import"].sort(key=lambda node: node.start_byte)
+    scopes.drop_shadowed(captures)
     facts = language.extract(root, captures)
     facts.symbols = [symbol for symbol in facts.symbols if symbol.name]
     facts.references.imports = list(dict.fromkeys(facts.references.imports))

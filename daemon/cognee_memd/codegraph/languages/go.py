@@ -18,6 +18,11 @@ QUERY = """
 (selector_expression operand: (identifier)) @use
 (qualified_type name: (type_identifier) @foreign) @use
 (type_identifier) @type
+[(function_declaration (parameter_list) @onward) (func_literal (parameter_list) @onward)]
+(method_declaration (parameter_list) @onward)
+[(short_var_declaration left: _ @onward) (range_clause left: _ @onward)]
+[(var_spec name: (identifier) @onward) (const_spec name: (identifier) @onward)]
+(type_switch_statement alias: _ @onward)
 """
 SPECIFICATIONS: dict[str, Kind] = {
     **dict.fromkeys(("type_spec", "type_alias"), "type"),

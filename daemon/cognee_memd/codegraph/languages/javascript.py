@@ -12,6 +12,12 @@ QUERY = """
 (call_expression function: [(identifier) (member_expression) (import)] @call)
 (new_expression constructor: _ @call)
 (decorator [(identifier) (member_expression)] @call)
+(variable_declaration (variable_declarator name: _ @function))
+(lexical_declaration (variable_declarator name: _ @block))
+[(arrow_function parameter: _ @block) (catch_clause parameter: _ @block)]
+(for_in_statement left: _ @block)
+(_ parameters: (formal_parameters) @block body: _)
+[(function_declaration name: _ @nested) (class_declaration name: (_) @nested)]
 """
 JSX_QUERY = "[(jsx_opening_element name: _ @call) (jsx_self_closing_element name: _ @call)]"
 UNTYPED_QUERY = "(class_heritage [(identifier) (member_expression)] @use)"

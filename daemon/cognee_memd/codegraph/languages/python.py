@@ -16,6 +16,12 @@ QUERY = """
 (call function: _ @call)
 (decorator [(identifier) (attribute)] @call)
 (class_definition superclasses: (argument_list [(identifier) (attribute)] @use))
+[(parameters) (lambda_parameters) (as_pattern_target)] @function
+[(assignment left: _ @function) (for_statement left: _ @function)]
+[(named_expression name: _ @function) (function_definition name: _ @nested)]
+(class_definition name: _ @nested)
+(case_pattern (dotted_name . (identifier) @function .))
+(for_in_clause left: _ @block)
 """
 # A definition inside one of these still belongs to the module or class around it.
 TRANSPARENT = frozenset(

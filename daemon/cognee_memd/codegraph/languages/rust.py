@@ -21,6 +21,9 @@ QUERY = """
 (macro_invocation macro: _ @call)
 (token_tree (identifier) @call . (token_tree . "("))
 (scoped_type_identifier) @use
+[(function_item parameters: _ @onward) (closure_parameters) @onward (match_pattern) @onward]
+[(let_declaration pattern: _ @onward) (let_condition pattern: _ @onward)]
+(for_expression pattern: _ @onward)
 """
 ITEMS: dict[str, Kind] = {
     **dict.fromkeys(("function_item", "function_signature_item"), "function"),
