@@ -12,7 +12,8 @@ COMMAND = [sys.executable, "-m", "cognee_memd", "mcp"]
 
 @pytest.mark.anyio
 async def test_a_real_client_lists_and_calls_every_tool(home):
-    home.chat().start()  # this process stands for the agent that runs the server
+    chat = home.chat()
+    chat.start()  # this process stands for the agent that runs the server
     server = StdioServerParameters(
         command=COMMAND[0], args=COMMAND[1:], env=home.env, cwd=home.project()
     )
@@ -32,13 +33,16 @@ async def test_a_real_client_lists_and_calls_every_tool(home):
         assert len((await call("sync"))["sessions"]) == 1
         assert "agent_sessions" in str(await call("datasets"))
 
+        assert (await client.call_tool("mark", {"id": id, "action": "pin"})).is_error
+        chat.prompt("yes")
         assert (await call("mark", id=f"[{id}]", action="pin"))["pinned"]
         assert [each["id"] for each in (await call("overview", of="decisions"))["decisions"]] == [
             id
         ]
 
         assert (await call("forget", ids=[id]))["would_forget"][0]["id"] == id
-        assert (await call("status"))["stored"]["turns"] == 1
+        assert (await call("status"))["stored"]["turns"] == 2
+        chat.prompt("yes")
         await call("forget", ids=[id], confirm=True)
         gone = await client.call_tool("show", {"id": id})
         assert gone.is_error
@@ -46,7 +50,8 @@ async def test_a_real_client_lists_and_calls_every_tool(home):
 
         await call("datasets", switch_to="other")
         assert (await call("status"))["dataset"] == "other"
-        assert {tool.name for tool in (await client.list_tools()).tools} == called
+        listed = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
+        assert listed.keys() == called and listed["mark"].destructive_hint
 
 
 def test_it_leaves_when_its_client_does(cold_home):

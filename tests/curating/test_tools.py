@@ -33,6 +33,13 @@ async def test_an_agent_puts_a_memory_right(home):
     chat, copy = retell(home)
     chat.turn(OBJECTION, "Sorry about that.")
     async with tools(home) as call:
+
+        async def agreed(tool, **arguments):
+            assert "nothing was changed yet" in await call(tool, **arguments)
+            chat.answer("Shall I?")
+            chat.prompt("yes")
+            return await call(tool, **arguments)
+
         assert (await call("overview", of="disputes"))["disputes"][0]["words"] == OBJECTION
         for action, field, text in (
             ("pin", "pinned", ""),
@@ -40,13 +47,13 @@ async def test_an_agent_puts_a_memory_right(home):
             ("retire", "replaced", ""),
             ("uphold", "replaced", ""),
         ):
-            assert (await call("mark", id=id, action=action, text=text))[field]
-            assert not (await call("mark", id=id, action=action, undo=True))[field]
-        assert not (await call("mark", id=id, action="dismiss"))["dispute"]
+            assert (await agreed("mark", id=id, action=action, text=text))[field]
+            assert not (await agreed("mark", id=id, action=action, undo=True))[field]
+        assert not (await agreed("mark", id=id, action="dismiss"))["dispute"]
         assert "needs `text`" in await call("mark", id=id, action="correct")
         assert copy in [each["id"] for each in (await call("forget", ids=[id]))["retold_in"]]
 
-        new = (await call("remember", text=THREE, replaces=id))["id"]
+        new = (await agreed("remember", text=THREE, replaces=id))["id"]
         assert (await call("show", id=id))["replaced_by"] == new
         assert [each["id"] for each in (await call("overview", of="decisions"))["decisions"]] == [
             new

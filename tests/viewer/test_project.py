@@ -380,3 +380,16 @@ def test_two_projects_with_one_name_are_told_apart(tab, shared):
     for label in labels[::-1]:
         tab.locator("#project").select_option(label=label)
         expect(tab.locator("h1")).to_have_text(label)
+
+
+def test_an_agents_proposals_are_accepted_or_declined(tab, shared, own):
+    id = shared.call("remember", text=DECISION, cwd=own)["id"]
+    for method, params in (("correct", {"text": TYPED}), ("forget", {"ids": [id]})):
+        with pytest.raises(UserError, match="nothing was changed yet"):
+            shared.call(method, id=id, as_chat=True, **params)
+    open_view(tab, "project", project=shared.call("browse.project", cwd=own)["id"])
+    press(row(tab, "Waiting for a yes or no", "delete for good"), "Decline")
+    expect(rows(tab, "Waiting for a yes or no")).to_have_count(1)
+    press(row(tab, "Waiting for a yes or no", TYPED), "Accept")
+    expect(rows(tab, "Decisions and notes")).to_contain_text(f"Agent's correction: {TYPED}")
+    assert shared.call("proposals") == []

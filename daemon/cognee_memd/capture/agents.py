@@ -48,6 +48,13 @@ def past_wrappers(pid: int) -> psutil.Process:
     return process
 
 
+def command_of(agent: Agent) -> list[str]:
+    try:
+        return psutil.Process(agent.pid).cmdline()
+    except psutil.Error:
+        return []
+
+
 def ancestors(pid: int) -> list[int]:
     """The pids above a process, nearest first."""
     try:

@@ -20,6 +20,7 @@ COMMANDS = {
     "correct": "marks",
     "retire": "marks",
     "disputes": "marks",
+    "proposals": "proposals",
     "forget": "forget",
     "rules": "rules",
     "sync": "daemon",

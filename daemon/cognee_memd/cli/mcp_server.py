@@ -18,7 +18,17 @@ from cognee_memd.text.terminal import one_line
 
 HIT_CHARS = 300
 SYNC_SECONDS = 600.0
-GIST = ("id", "time", "trigger", "decision", "decision_reason", "outcome", "correction", "standing")
+GIST = (
+    "id",
+    "time",
+    "trigger",
+    "decision",
+    "decision_reason",
+    "outcome",
+    "correction",
+    "corrected_by_agent",
+    "standing",
+)
 INSTRUCTIONS = (
     "Long-term memory of past coding sessions: decisions, their reasons, and what failed."
     " Use `search` or `why` before undoing or repeating earlier work, and `show` for one in full."
@@ -100,12 +110,15 @@ def remember(
     ] = False,
     replaces: Annotated[str, Field(description="The id of a memory that no longer holds.")] = "",
 ) -> str:
-    """Save a fact or a decision for later sessions. Include the reason."""
+    """Save a fact or a decision for later sessions. Include the reason.
+
+    With `replaces`, the first call saves nothing. Ask the user, then make the same call again.
+    """
     old = bare_id(replaces)
     return as_text(call("remember", text=text, rule=rule, replaces=old, dataset=dataset))
 
 
-@server.tool(annotations=ADDS, structured_output=False)
+@server.tool(annotations=DELETES, structured_output=False)
 def mark(
     id: str,
     action: Literal["pin", "correct", "retire", "uphold", "dismiss"],
@@ -113,7 +126,10 @@ def mark(
     undo: bool = False,
     dataset: Dataset = "",
 ) -> str:
-    """Pin, correct or retire a memory or rule, or settle a dispute. Only when the user asks."""
+    """Pin, correct or retire a memory or rule, or settle a dispute. Only when the user asks.
+
+    The first call changes nothing. Ask the user, and if they agree, make the same call again.
+    """
     if bool(text.strip()) != (action == "correct" and not undo):
         raise ToolError("`correct` needs `text`; its undo and the other actions take none")
     named = {"id": bare_id(id), "dataset": dataset}
@@ -135,7 +151,8 @@ def forget(
         return as_text(call("forget", timeout=SYNC_SECONDS, ids=ids, dataset=dataset))
     listed = [preview(call("show", id=id, dataset=dataset)) for id in ids]
     copies = [preview(each) for each in call("retellings", ids=ids, dataset=dataset)]
-    next_step = "Nothing was deleted. If the user agrees, call again with confirm=true."
+    ask = call("proposals.forget", ids=ids, dataset=dataset)
+    next_step = f"Nothing was deleted: {ask}. To delete, the call needs confirm=true."
     if copies:
         next_step += " The turns in retold_in repeat it: ask whether to add their ids."
     return as_text({"would_forget": listed, "retold_in": copies, "next": next_step})

@@ -8,6 +8,7 @@ import click
 from cognee_memd.cli.output import dataset_option, json_option, print_json, say
 from cognee_memd.cli.pages import page_of
 from cognee_memd.cli.results import Line, heading_lines, result_lines
+from cognee_memd.domain.turns import AGENTS_NOTE
 from cognee_memd.rpc.client import Client
 
 YES = ("y", "yes")
@@ -53,8 +54,10 @@ def show(id: str, page: int, dataset: str, as_json: bool) -> None:
     print_heading(memory)
     branch = [f"branch {memory['branch']}"] if memory["branch"] else []
     say(", ".join([f"session {memory['session']}", f"dataset {memory['dataset']}", *branch]))
-    print_section("Correction", memory["correction"])
-    print_section("Prompt", memory["prompt"])
+    print_section(
+        "Agent's correction" if memory["corrected_by_agent"] else "Correction", memory["correction"]
+    )
+    print_section("Agent's note" if memory["host"] == AGENTS_NOTE else "Prompt", memory["prompt"])
     sections = [(said["place"], said["label"], said["text"]) for said in memory["sayings"]]
     for place, step in enumerate(memory["steps"], memory["first_step"]):
         outcome = "" if step["ok"] else " (refused)" if step["refused"] else " (failed)"

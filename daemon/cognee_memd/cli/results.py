@@ -19,8 +19,10 @@ Line = tuple[str, bool]  # printable text, and whether it is bold
 def result_lines(results: list[dict[str, Any]]) -> Iterator[Line]:
     for found in results:
         yield from heading_lines(found)
-        if found["correction"] not in found["text"]:
-            yield "  " + one_line(f"Correction: {found['correction']}", PREVIEW_CHARS), False
+        by_agent = found.get("corrected_by_agent")
+        if by_agent or found["correction"] not in found["text"]:
+            label = "Agent's correction" if by_agent else "Correction"
+            yield "  " + one_line(f"{label}: {found['correction']}", PREVIEW_CHARS), False
         yield "  " + one_line(found["text"], 2 * PREVIEW_CHARS), False
     if not results:
         yield "Nothing found.", False

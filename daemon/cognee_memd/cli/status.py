@@ -116,6 +116,8 @@ def print_status(report: dict[str, Any]) -> None:
         "last sync",
         f"{local_time(last['time'])}, {last['trigger']} ({totals})" if last else "none yet",
     )
+    if waiting := report.get("proposals"):  # an older daemon has none
+        row("waiting", f"{count(waiting, 'proposed change')}; see `cognee-memd proposals`")
     print_notes(report.get("notes", []))  # an older daemon has none
     print_problems(problems)
 

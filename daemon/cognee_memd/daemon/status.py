@@ -18,7 +18,7 @@ from cognee_memd.capture import losses, spool
 from cognee_memd.daemon import clock
 from cognee_memd.rpc.messages import PROTOCOL
 from cognee_memd.settings import Settings
-from cognee_memd.store import derivations, salvage, schema, sessions, syncs, turns
+from cognee_memd.store import derivations, proposals, salvage, schema, sessions, syncs, turns
 from cognee_memd.store.sessions import Session
 from cognee_memd.store.syncs import Sync
 from cognee_memd.text.times import iso_time
@@ -64,6 +64,7 @@ class Status(Struct, kw_only=True):
     stored: dict[str, int] = {}
     pending: int = 0  # events in the spool, and entries that a server has yet to get
     spooled: int = 0
+    proposals: int = 0  # the changes to this dataset that wait for the user
     syncs: dict[str, int] = {}
     sync_queue: list[SyncStatus] = []
     last_sync: SyncStatus | None = None
@@ -121,6 +122,9 @@ def add_database(db: Connection, status: Status, running: frozenset[int] = froze
     add_current(db, status, running)
     status.stored = turns.count(db)
     status.syncs = syncs.completed(db)
+    # With no daemon, this may read a store that has not been migrated yet.
+    if db.execute("PRAGMA user_version").fetchone()[0] == schema.FORMAT_VERSION:
+        status.proposals = proposals.count(db, status.dataset)
 
 
 def add_current(db: Connection, status: Status, running: frozenset[int]) -> None:

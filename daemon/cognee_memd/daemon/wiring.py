@@ -16,6 +16,7 @@ from cognee_memd.capture.recorder import Recorder
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.activity import Activity
+from cognee_memd.daemon.asks import Asks
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.clock import Clock
 from cognee_memd.daemon.deriver import Deriver
@@ -47,6 +48,7 @@ class Daemon:
         self.clock = Clock(self.problems)
         self.launches = Launches()
         self.chats = Chats()
+        self.asks = Asks()
         self.latency = Latency()
         self.store = Store(state.database, self.problems, max_batch)
         self.activity = Activity(self.store, self.problems)

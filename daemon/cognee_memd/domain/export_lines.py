@@ -21,6 +21,7 @@ Kind = str  # what an import reads: one of transfer.kinds.KINDS
 DOCUMENTS: tuple[Kind, ...] = ("notes", "decisions")
 KIND_BY_HOST: dict[str, MemoryKind] = {
     "remember": "note",
+    "agent": "note",
     "notes": "note",
     "decisions": "decision",
     "git": "commit",

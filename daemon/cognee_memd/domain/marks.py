@@ -16,10 +16,15 @@ class Marks(Struct, frozen=True):
     dispute: str = ""  # the user's words against it, unless they have dismissed them
     disputed_by: str = ""  # the id of the turn in which they said so
     source: str = ""  # if the marks are those of a memory that this one retold: its id
+    corrected_by_agent: bool = False
 
     @property
     def casts_doubt(self) -> bool:
         return bool(self.retired or self.correction or self.dispute)
+
+
+def correction_label(by_agent: bool) -> str:
+    return "Agent's correction" if by_agent else "User's correction"
 
 
 class Dispute(Struct, frozen=True):

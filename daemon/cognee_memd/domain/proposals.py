@@ -6,18 +6,39 @@ from msgspec import Struct
 
 from cognee_memd.domain.turns import make_id
 
-Change = Literal["pin", "correct", "retire", "uphold", "dismiss", "forget"]
+Change = Literal[
+    "pin", "correct", "retire", "uphold", "dismiss", "forget", "replace", "replace with rule"
+]
+# Each change in words, and its undo.
+VERBS = {
+    "pin": ("pin or confirm", "unpin"),
+    "correct": ("correct", "take the correction off"),
+    "retire": ("retire", "bring back"),
+    "uphold": ("uphold the dispute of", "reopen the dispute of"),
+    "dismiss": ("dismiss the dispute of", "reopen the dispute of"),
+    "forget": ("delete for good",) * 2,
+    "replace": ("replace",) * 2,
+    "replace with rule": ("put a rule in the place of",) * 2,
+}
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
     dataset: str
     memory: str  # the id of a turn or a rule
     change: Change
-    text: str = ""  # a correction's words, or the id of what holds in place of a retired memory
+    text: str = ""  # new words, or the id of what holds in place of a retired memory
     undo: bool = False
     source: Literal["agent", "import"]
     chat: str = ""  # the name of the agent's session
     time: float
+
+    @property
+    def verb(self) -> str:
+        return VERBS[self.change][self.undo]
+
+    @property
+    def words(self) -> str:
+        return "" if self.change == "retire" else self.text
 
     @property
     def id(self) -> str:

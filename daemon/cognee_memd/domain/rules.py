@@ -28,6 +28,7 @@ class RuleMark(Struct, frozen=True, omit_defaults=True):
     text: str
     scope: Scope = "project"
     state: State = "in force"
+    by_agent: bool = False  # an agent worded it
 
 
 class Rule(Struct, kw_only=True):
@@ -42,6 +43,7 @@ class Rule(Struct, kw_only=True):
     memory: str  # that turn's id
     session: str
     confirmed: bool = False
+    by_agent: bool = False
     replaced_by: str = ""
     learned_in: int = 0  # the turn with which it came into force
     repeats: list["Rule"] = []  # the other times that it was said

@@ -11,6 +11,7 @@ from cognee_memd.domain.marks import Marks
 
 # A turn of a chat, a note, a decision record or a commit. The last three stand alone.
 MemoryKind = Literal["chat", "note", "decision", "commit"]
+AGENTS_NOTE = "agent"  # the host of a note that an agent saved
 FRAMING_CHARS = 400  # what an agent says around a memory that it repeats
 
 
@@ -38,6 +39,7 @@ class Turn(Struct):
     replaced_by: str = ""
     revised: int = 0  # when a mark last changed; a server may hold older copies too
     theirs: bool = False  # it came in someone else's export, so its user is not ours
+    corrected_by_agent: bool = False  # an agent worded the correction, and the user let it
     dispute: str = ""  # the user's words against it, in the turn with the id `disputed_by`
     disputed_by: str = ""
     retold: dict[str, list[str]] = {}  # by a memory's id, the answer's sentences that restate it
@@ -65,6 +67,7 @@ class Turn(Struct):
             corrected=self.corrected,
             dispute=self.dispute,
             disputed_by=self.disputed_by,
+            corrected_by_agent=self.corrected_by_agent,
         )
 
     @property

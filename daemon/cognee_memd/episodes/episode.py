@@ -5,7 +5,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.domain.turns import MemoryKind, Turn
+from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn
 from cognee_memd.episodes import reasons
 from cognee_memd.episodes.marks import marks_of
 from cognee_memd.episodes.outlines import Move, Outline, Reason
@@ -45,6 +45,9 @@ class Episode:
         self.told = without_dropped(turns, outlines)
         self.decision, self.decided_by = decision_of([outline for _, outline in self.told])
         self.reasons = reasons_of(self.told)
+        if self.first.host == AGENTS_NOTE:
+            self.decided_by = "agent" if self.decided_by else ""
+            self.reasons = [replace(reason, by="agent") for reason in self.reasons]
         # "Done." tells nothing: the answer that it followed says what was done.
         answers = [turn.answer for turn in (*turns, *worked) if len(turn.answer) > SCRAP_CHARS]
         self.outcome = opening(answers[-1] if answers else (worked or turns)[-1].answer)
@@ -122,6 +125,7 @@ class Episode:
             pinned=self.pinned,
             replaced=self.replaced,
             correction=self.correction,
+            corrected_by_agent=self.marks.corrected_by_agent,
             possibly_replaced_by=self.successor.id if self.successor else "",
             standing=self.standing,
         )
@@ -154,6 +158,7 @@ class EpisodeJson(Struct, kw_only=True):
     standing: Standing = Standing()
     decision_reason: str = ""
     title: str = ""
+    corrected_by_agent: bool = False
 
 
 def other_changes(moves: list[Move], attempts: list[Attempt], fixes: list[Fix]) -> list[str]:

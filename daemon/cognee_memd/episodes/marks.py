@@ -37,6 +37,7 @@ def joined(marks: Sequence[Marks]) -> Marks:
         replaced_by=next((each.replaced_by for each in latest_first if each.replaced_by), ""),
         correction=corrected.correction,
         corrected=corrected.corrected,
+        corrected_by_agent=corrected.corrected_by_agent,
         dispute=disputed.dispute,
         disputed_by=disputed.disputed_by,
     )

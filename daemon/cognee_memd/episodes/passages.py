@@ -16,7 +16,7 @@ def occasion_of(saying: Saying) -> str:
 
 def passages_of(turn: Turn) -> tuple[list[Passage], list[int]]:
     """The passages, and the codes of their terms, one passage's after another's."""
-    said = [("user", "correction", turn.correction)]
+    said = [("agent" if turn.corrected_by_agent else "user", "correction", turn.correction)]
     said += [(each.speaker, occasion_of(each), each.text) for each in turn.said]
     if turn.theirs:
         said = [(THEIR_USER if by == "user" else by, when, text) for by, when, text in said]

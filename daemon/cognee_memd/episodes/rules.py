@@ -72,15 +72,13 @@ def odds_of(sentence: str) -> float:
     return min(odds, DOUBTFUL_ODDS) if rule_forms.is_of_the_moment(sentence) else odds
 
 
-def has_typed(turn: Turn, text: str, id: str) -> bool:
-    """Whether the user's own words in this turn give the rule, or name its id."""
+def has_typed(turn: Turn, text: str) -> bool:
+    """Whether the user's own words in this turn give the rule."""
     messages = [each.text for each in turn.said if each.speaker == "user"]
     own = " ".join(s.text for each in messages for s in typed.sentences(each) if not s.pasted)
     asked, said = stance_of(text), stance_of(own)
     is_reversed = bool(asked.wanted & said.banned)
-    return bool(id and id in own) or (
-        bool(asked.terms) and asked.terms <= said.terms and not is_reversed
-    )
+    return bool(asked.terms) and asked.terms <= said.terms and not is_reversed
 
 
 def scope_of(text: str) -> Scope:

@@ -45,6 +45,9 @@ class Host:
     hosts_many_chats: Callable[[list[str]], bool] = lambda command: False
     # Whether such a process runs every chat's hooks with its first launch's variables.
     stale_environment: bool = False
+    # With one of these arguments a script gives the prompt, unless an editor's is there too.
+    script_arguments: tuple[str, ...] = ()
+    editor_arguments: tuple[str, ...] = ()
     # A field that marks this host's payloads, when it also runs another host's hooks.
     signature_field: str = ""
     # Runs in a thread when a chat starts, given the launch. Returns a notice for the user.

@@ -38,7 +38,7 @@ def pin(db: Connection, turn: int, pinned: bool) -> None:
     db.execute(f"UPDATE turns SET pinned = ? WHERE seq {IN_LIST}", (pinned, as_json(chosen)))
 
 
-def correct(db: Connection, turn: int, text: str, time: float) -> None:
+def correct(db: Connection, turn: int, text: str, time: float, by_agent: bool = False) -> None:
     """With no text, take back the turn's correction, or else its episode's newest."""
     if not text:
         query = (
@@ -49,10 +49,12 @@ def correct(db: Connection, turn: int, text: str, time: float) -> None:
         if row is None:
             return
         turn = row[0]
-    elif text == marks.of_episode(db, turn).correction:
+    elif text == (now := marks.of_episode(db, turn)).correction and (
+        by_agent or not now.corrected_by_agent
+    ):
         return
-    query = "UPDATE turns SET correction = ?, corrected = ? WHERE seq = ?"
-    db.execute(query, (text, time if text else 0, turn))
+    query = "UPDATE turns SET correction = ?, corrected = ?, corrected_by_agent = ? WHERE seq = ?"
+    db.execute(query, (text, time if text else 0, by_agent and bool(text), turn))
     marks.publish(db, turn, time)
     derive_again(db, turn)
 

@@ -17,6 +17,9 @@ MAX_DISPUTE_CHARS = 400
 def fill(db: Connection, turn: Turn) -> None:
     """Give a loaded turn what other rows say of it."""
     turn.dispute, turn.disputed_by = dispute_of(db, turn.id, turn.dataset)
+    if turn.correction:
+        query = "SELECT 1 FROM turns WHERE seq = ? AND corrected_by_agent"
+        turn.corrected_by_agent = db.execute(query, (turn.seq,)).fetchone() is not None
     rows = db.execute(
         "SELECT memory, sentences, (SELECT seq FROM turns WHERE id = memory AND dataset = ?)"
         " FROM retellings WHERE turn = ?",
@@ -51,14 +54,23 @@ def episode_turns(db: Connection, turn: int) -> list[int]:
 def of_episode(db: Connection, turn: int) -> Marks:
     """Those made on the turn's episode itself."""
     query = (
-        "SELECT id, dataset, pinned, replaced, replaced_by, correction, corrected"
+        "SELECT id, dataset, pinned, replaced, replaced_by, correction, corrected,"
+        " corrected_by_agent"
         " FROM turns WHERE seq = ?"
     )
     return joined(
         [
-            Marks(bool(pinned), bool(retired), by, text, when, *dispute_of(db, id, dataset))
+            Marks(
+                bool(pinned),
+                bool(retired),
+                by,
+                text,
+                when,
+                *dispute_of(db, id, dataset),
+                corrected_by_agent=bool(agents),
+            )
             for seq in episode_turns(db, turn)
-            for id, dataset, pinned, retired, by, text, when in db.execute(query, (seq,))
+            for id, dataset, pinned, retired, by, text, when, agents in db.execute(query, (seq,))
         ]
     )
 

@@ -157,7 +157,7 @@ def as_rule(statement: Statement, row: Row) -> Rule:
 def marked(rule: Rule | None, mark: RuleMark, row: Row) -> Rule:
     rule = rule or as_rule(Statement(mark.id, mark.text, mark.scope, "user", SURE_ODDS), row)
     rule.text, rule.scope, rule.state = mark.text, mark.scope, mark.state
-    rule.confirmed = mark.state == "in force"
+    rule.confirmed, rule.by_agent = mark.state == "in force", mark.by_agent
     if mark.state != "retired":
         rule.source = "user" if rule.confirmed else "import" if row["theirs"] else "agent"
     return rule

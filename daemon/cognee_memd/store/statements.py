@@ -6,6 +6,7 @@ from sqlite3 import Connection
 from msgspec.structs import astuple
 
 from cognee_memd.domain.rules import Rule, RuleMark, Statement
+from cognee_memd.domain.turns import AGENTS_NOTE
 
 
 def save(db: Connection, turn: int, statements: Iterable[Statement]) -> None:
@@ -20,14 +21,18 @@ def of_turn(db: Connection, turn: int) -> list[Statement]:
 
 
 def marks_of(db: Connection, turn: int) -> list[RuleMark]:
-    query = "SELECT id, text, scope, state FROM rule_marks WHERE turn = ?"
-    return [RuleMark(*row) for row in db.execute(query, (turn,))]
+    query = "SELECT id, text, scope, state, by_agent FROM rule_marks WHERE turn = ?"
+    return [
+        RuleMark(id, text, scope, state, bool(by))
+        for id, text, scope, state, by in db.execute(query, (turn,))
+    ]
 
 
 def mark(db: Connection, marks: Iterable[tuple[int, RuleMark]]) -> None:
     """Each comes with its turn, which may have been forgotten meanwhile."""
     db.executemany(
-        "INSERT OR REPLACE INTO rule_marks SELECT seq, ?2, ?3, ?4, ?5 FROM turns WHERE seq = ?1",
+        "INSERT OR REPLACE INTO rule_marks"
+        " SELECT seq, ?2, ?3, ?4, ?5, ?6 FROM turns WHERE seq = ?1",
         [(turn, *astuple(each)) for turn, each in marks],
     )
 
@@ -35,7 +40,7 @@ def mark(db: Connection, marks: Iterable[tuple[int, RuleMark]]) -> None:
 def add_marks(db: Connection, turn: int, marks: Iterable[RuleMark]) -> bool:
     """For an import, which changes no mark that is there. Return whether any was new."""
     rows = [(turn, *astuple(each)) for each in marks]
-    query = "INSERT OR IGNORE INTO rule_marks VALUES (?, ?, ?, ?, ?)"
+    query = "INSERT OR IGNORE INTO rule_marks VALUES (?, ?, ?, ?, ?, ?)"
     return bool(rows) and db.executemany(query, rows).rowcount > 0
 
 
@@ -55,8 +60,10 @@ def unmark(db: Connection, rules: Iterable[Rule]) -> None:
         if rule.is_note:
             db.execute(
                 "UPDATE rule_marks SET state = 'in force', text = (SELECT prompt FROM turns"
-                " WHERE seq = turn) WHERE turn = ? AND id = ? AND state != 'suggested'",
-                (rule.turn, rule.id),
+                " WHERE seq = turn), by_agent = (SELECT host = ? FROM turns AS t"
+                " JOIN sessions AS s ON s.seq = t.session WHERE t.seq = turn)"
+                " WHERE turn = ? AND id = ? AND state != 'suggested'",
+                (AGENTS_NOTE, rule.turn, rule.id),
             )
         else:
             db.execute("DELETE FROM rule_marks WHERE turn = ? AND id = ?", (rule.turn, rule.id))

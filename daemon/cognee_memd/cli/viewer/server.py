@@ -38,6 +38,7 @@ ALLOWED = {
     "browse.pins": {"ids"},
     "rules.decide": {"id", "confirm"},
     "disputes.settle": {"id", "verdict"},
+    "proposals.settle": {"ids", "accept"},
     "retellings": {"ids"},
     "retire": {"id", "retired"},
     "show": {"id"},
@@ -164,7 +165,7 @@ class Handler(BaseHTTPRequestHandler):
             return as_json(markdown.answer(body))
         params = checked(method, body)
         params["dataset"] = params.get("dataset") or self.server.dataset
-        timeout = None if method == "forget" else DEFAULT_TIMEOUT_SECONDS
+        timeout = None if method in ("forget", "proposals.settle") else DEFAULT_TIMEOUT_SECONDS
         try:
             return as_json(self._client().call(method, timeout, **params))
         except (NotRunning, NoReply) as error:

@@ -5,14 +5,13 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from cognee_memd.base.errors import UserError
-from cognee_memd.base.project import Project
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import memories
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.curator import Curator
 from cognee_memd.daemon.methods.decisions import MAX_LISTED
-from cognee_memd.daemon.methods.memories import Remembered, RememberParams
+from cognee_memd.daemon.methods.memories import Remembered, RememberParams, stored_project
+from cognee_memd.daemon.methods.proposals import Waiting, waiting_in
 from cognee_memd.daemon.methods.rules import Listed, Rules, described, is_current
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.standing import Standing
@@ -58,6 +57,7 @@ class Belief(Struct, kw_only=True):
     files: list[str]
     pinned: bool
     correction: str
+    corrected_by_agent: bool
     standing: Standing
 
 
@@ -73,6 +73,7 @@ class ProjectPage(Struct, kw_only=True):
     rules: list[StatedRule]
     decisions: list[Belief]  # newest first, whatever their standing
     disputed: list[Belief]
+    proposals: list[Waiting]
     work: list[Work]
     depth: int
     has_older: bool
@@ -122,17 +123,12 @@ async def project_page(
             if decisions.is_listed(each) and each.id not in saved_as_rules
         ],
         disputed=[belief_of(each) for each in disputed if each.standing.state == "disputed"],
+        proposals=await waiting_in(store, dataset, project.id),
         work=[each for each in work if each.unfinished],
         depth=params.depth,
         has_older=has_older,
         deeper=min(3 * params.depth, MAX_LISTED) if params.depth < MAX_LISTED else None,
     )
-
-
-async def stored_project(id: str, dataset: str, store: Store) -> Project:
-    if project := await store.read(browse_project.find, dataset, id):
-        return project
-    raise UserError(f"the dataset {dataset!r} has no project {id!r}", "choose another project")
 
 
 async def rules_of(caller: Caller, recall: Recall) -> list[StatedRule]:
@@ -170,20 +166,13 @@ def belief_of(episode: Episode) -> Belief:
         files=[file.path for file in episode.files],
         pinned=episode.pinned,
         correction=episode.correction,
+        corrected_by_agent=episode.marks.corrected_by_agent,
         standing=episode.standing,
     )
 
 
 async def remember(params: NoteParams, remote: Remote, curator: Curator, book: Rules) -> Remembered:
-    """In the project that is named, even if its folder has gone or holds another by now."""
-    dataset = (await book.callers.identify(params)).settings.dataset
-    project = await stored_project(params.project, dataset, book.store)
-    # From its folder, so that its own redaction rules apply.
-    caller = await book.callers.identify(replace(params, cwd=project.root or params.cwd))
-    if caller.project.id != project.id:
-        caller = replace(caller, project=project)
-    caller = replace(caller, settings=replace(caller.settings, dataset=dataset))
-    return await memories.save_note(params, caller, remote, curator, book)
+    return await memories.save_in(params.project, params, remote, curator, book)
 
 
 async def pins(params: PinsParams, callers: Callers, store: Store) -> Pins:

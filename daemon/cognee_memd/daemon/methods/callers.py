@@ -9,13 +9,14 @@ from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.agents import ancestors
+from cognee_memd.daemon.asks import Asks
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.projects import Projects
 from cognee_memd.hosts import HOSTS
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.settings.values import check_dataset
-from cognee_memd.store import sessions
+from cognee_memd.store import rules, sessions
 from cognee_memd.store.database import Store
 from cognee_memd.store.schema import StoreUnavailable
 from cognee_memd.store.sessions import Session
@@ -35,6 +36,26 @@ class Callers:
     launches: Launches
     chats: Chats
     projects: Projects
+    asks: Asks
+
+    async def agents_chat(self, params: CallerParams) -> str | None:
+        """The name of the chat whose agent makes this call: "" if unknown, None for the user.
+
+        A command is the user's while the agent above it is idle, as in an editor's terminal.
+        """
+        caller = await self.identify(params)
+        if (session := caller.session) is None:
+            return "" if params.as_chat else None
+        chats = [session]
+        if session.idle_limit:  # its process holds other chats too
+            live = await self.store.read(sessions.live)
+            chats = [each for each in live if each.agent_pid == session.agent_pid]
+            chats.sort(key=lambda each: (each.project != caller.project.id, -each.active))
+        for chat in chats:
+            at_work = self.asks.of(chat.name).at_work
+            if at_work or (at_work is None and await self.store.read(rules.under_way, chat.seq)):
+                return chat.name
+        return session.name if params.as_chat else None
 
     async def identify(self, params: CallerParams) -> Caller:
         project = await on_disk(find_project, params.cwd.replace("\0", ""))

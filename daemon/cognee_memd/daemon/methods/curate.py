@@ -30,6 +30,7 @@ class PinParams(ShowParams, kw_only=True):
 
 class CorrectParams(ShowParams, kw_only=True):
     text: str  # empty takes the correction back
+    by_agent: bool = False  # the words are an agent's
 
 
 class ReplacedParams(ShowParams, kw_only=True):
@@ -61,17 +62,21 @@ class Disputed(Struct):
 
 async def pin(params: PinParams, curator: Curator, book: Rules) -> Marked:
     if rule := await book.named(params.id, params):
-        await (book.confirm if params.pinned else book.restore)(rule, params)
+        await (book.confirm if params.pinned else book.restore)(rule)
         return await book.marked(params.id, params)
     turn = await curator.turn_named(params.id, params)
     await curator.store.write(curate.pin, turn.seq, params.pinned)
     return await curator.marked(turn)
 
 
-async def correct(params: CorrectParams, callers: Callers, curator: Curator, book: Rules) -> Marked:
-    if len(params.text) > MAX_CORRECTION_CHARS:
+def check_correction(text: str) -> None:
+    if len(text) > MAX_CORRECTION_CHARS:
         cause = f"the correction is over {MAX_CORRECTION_CHARS:,} characters"
         raise UserError(cause, "shorten it, or save it with `cognee-memd remember`")
+
+
+async def correct(params: CorrectParams, callers: Callers, curator: Curator, book: Rules) -> Marked:
+    check_correction(params.text)
     rule = await book.named(params.id, params)
     turn = await curator.turn_named(rule.memory_of(params.id) if rule else params.id, params)
     settings = await settings_for(params, turn, callers)
@@ -80,18 +85,18 @@ async def correct(params: CorrectParams, callers: Callers, curator: Curator, boo
     if params.text.strip() and not text:
         raise UserError("nothing of the correction may be stored", "write it in plain words")
     if rule:
-        await (book.confirm(rule, params, text) if text else book.restore(rule, params))
+        await (book.confirm(rule, text, params.by_agent) if text else book.restore(rule))
         if params.id != turn.id:
             return await book.marked(params.id, params, text)
     if text:
         await curator.link_copies(turn)
-    await curator.store.write(curate.correct, turn.seq, text, time.time())
+    await curator.store.write(curate.correct, turn.seq, text, time.time(), params.by_agent)
     return await curator.marked(turn)
 
 
 async def retire(params: RetireParams, curator: Curator, book: Rules) -> Marked:
     if rule := await book.named(params.id, params):
-        await (book.retire(rule) if params.retired else book.restore(rule, params))
+        await (book.retire(rule) if params.retired else book.restore(rule))
         if rule.memory_of(params.id) != params.id:
             return await book.marked(params.id, params)
     turn = await curator.turn_named(params.id, params)

@@ -17,6 +17,7 @@ from cognee_memd.capture.intake import Arrival, Intake, decode_payload
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon import learned_rules, notices
+from cognee_memd.daemon.asks import Asks
 from cognee_memd.daemon.chats import Chat, Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.latency import Latency, Timing
@@ -27,7 +28,7 @@ from cognee_memd.recall.service import Moment, Recall
 from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Params
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Launches
-from cognee_memd.store import captures, sessions, syncs
+from cognee_memd.store import captures, proposals, sessions, syncs
 from cognee_memd.store.captures import Stored
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
@@ -59,6 +60,7 @@ class Hooks:
     problems: Problems
     launches: Launches
     chats: Chats
+    asks: Asks
     intake: Intake
     recorder: Recorder
     deriver: Deriver
@@ -94,6 +96,8 @@ class Hooks:
         stored = await self.recorder.record(record, patience) if record.matters else None
         if stored:
             self.remote.notice(stored.session.seq, arrival.settings)
+        exchange = self.asks.of(event.session)
+        exchange.follow(arrival, scheduled=bool(stored and stored.scheduled))
         session = None
         if event.kind == "prompt":
             chat.undelivered.pop("prompt", None)
@@ -111,7 +115,10 @@ class Hooks:
                     )
         with anyio.move_on_after(NOTICE_SECONDS), suppress(UserError):
             await learned_rules.gather(self.recall.rulebooks, self.deriver, chat, event, stored)
-        notice = learned_rules.tell(chat, event) if is_awaited(arrival) else ""
+        news = (
+            [learned_rules.tell(chat, event), exchange.tell(arrival)] if is_awaited(arrival) else []
+        )
+        notice = "\n".join(filter(None, news))
         if event.kind == "start" and event.source != "compact":
             notice = await self._greeting(arrival, stored) + await host_start_notice(
                 arrival, params
@@ -185,7 +192,11 @@ class Hooks:
         if stored is None:
             return notices.not_connected(problems)
         last_final = await self.store.read(syncs.last_final, stored.session.seq)
-        return notices.connected(arrival.settings, stored.session.dataset, last_final, problems)
+        dataset = stored.session.dataset
+        greeting = notices.connected(arrival.settings, dataset, last_final, problems)
+        if waiting := await self.store.read(proposals.count, dataset):
+            greeting += f"\n{waiting} proposed change(s) wait for you: cognee-memd proposals"
+        return greeting
 
     async def _status_line(self, params: HookParams) -> str:
         payload, env = decode_payload(params), params.environment()

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import MAX_TEXT_CHARS, scrub_name, scrub_text
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
@@ -14,11 +15,11 @@ from cognee_memd.daemon.methods.rules import Rules
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.records import Origin
-from cognee_memd.domain.turns import MemoryKind, Turn, make_id
+from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn, make_id
 from cognee_memd.episodes.standing import Standing
 from cognee_memd.recall import standings
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.store import curate, notes, sessions, statements, syncs, turns
+from cognee_memd.store import browse_project, curate, notes, sessions, statements, syncs, turns
 from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
 
@@ -44,6 +45,7 @@ class Memory(Struct, kw_only=True):
     pinned: bool = False
     replaced: bool = False
     correction: str = ""
+    corrected_by_agent: bool = False
     replaced_by: str = ""
     dispute: str = ""  # the user's words against it
     follows: str = ""  # the memory that it retold, if the marks are that one's
@@ -55,6 +57,7 @@ class RememberParams(CallerParams, kw_only=True):
     text: str
     replaces: str = ""  # the id of a memory that then no longer holds
     rule: bool = False
+    by_agent: bool = False  # the words are an agent's
 
 
 class Remembered(Struct, omit_defaults=True):
@@ -111,6 +114,7 @@ def memory_of(turn: Turn, marks: Marks | None = None) -> Memory:
         pinned=marks.pinned,
         replaced=marks.retired,
         correction=marks.correction,
+        corrected_by_agent=marks.corrected_by_agent,
         replaced_by=marks.replaced_by,
         dispute=marks.dispute,
         follows=marks.source,
@@ -132,26 +136,49 @@ async def remember(
     return await save_note(params, await callers.identify(params), remote, curator, book)
 
 
+async def save_in(
+    project_id: str, params: RememberParams, remote: Remote, curator: Curator, book: Rules
+) -> Remembered:
+    """In the project that is named, even if its folder has gone or holds another by now."""
+    dataset = (await book.callers.identify(params)).settings.dataset
+    project = await stored_project(project_id, dataset, book.store)
+    # From its folder, so that its own redaction rules apply.
+    caller = await book.callers.identify(replace(params, cwd=project.root or params.cwd))
+    if caller.project.id != project.id:
+        caller = replace(caller, project=project)
+    caller = replace(caller, settings=replace(caller.settings, dataset=dataset))
+    return await save_note(params, caller, remote, curator, book)
+
+
+async def stored_project(id: str, dataset: str, store: Store) -> Project:
+    if project := await store.read(browse_project.find, dataset, id):
+        return project
+    raise UserError(f"the dataset {dataset!r} has no project {id!r}", "choose another project")
+
+
+def check_note(text: str) -> None:
+    if len(text) > MAX_TEXT_CHARS:
+        raise UserError(f"the note is over {MAX_TEXT_CHARS:,} characters", "split it up")
+
+
 async def save_note(
     params: RememberParams, caller: Caller, remote: Remote, curator: Curator, book: Rules
 ) -> Remembered:
     store, settings, now = curator.store, caller.settings, time.time()
     settings.require_readable_rules()
-    if len(params.text) > MAX_TEXT_CHARS:
-        raise UserError(f"the note is over {MAX_TEXT_CHARS:,} characters", "split it up")
+    check_note(params.text)
     if not (text := scrub_text(params.text, settings.redactor).strip()):
         raise UserError("there is nothing to remember", "give the decision and its reason")
     project = replace(caller.project, branch=scrub_name(caller.project.branch, settings.redactor))
-    origin = Origin(
-        host=notes.HOST, dataset=settings.dataset, server=settings.server, project=project
-    )
+    host = AGENTS_NOTE if params.by_agent else notes.HOST
+    origin = Origin(host=host, dataset=settings.dataset, server=settings.server, project=project)
     old_rule = await book.named(params.replaces, params) if params.replaces else None
     is_memory = params.replaces and not (old_rule and not old_rule.is_note)
     old = await curator.turn_named(params.replaces, params) if is_memory else None
     id = make_id(notes.HOST, f"{now}{text}")
-    rule = await book.saving(id, text, params) if params.rule or old_rule else None
-    if rule and rule.state == "suggested" and params.replaces:
-        raise UserError("an agent's rule is only a suggestion", "save it without replacing one")
+    rule = None
+    if params.rule or old_rule:  # a call that replaces something has passed the user
+        rule = await book.saving(id, text, params, params.by_agent, accepted=bool(params.replaces))
     session = await store.write(notes.add, id, text, origin, now, rule)
     if old_rule:
         await book.retire(old_rule)

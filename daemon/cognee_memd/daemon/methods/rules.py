@@ -50,20 +50,23 @@ class Rules:
         dataset = (await self.callers.identify(params)).settings.dataset
         return await self.store.read(rules.named, id, dataset)
 
-    async def saving(self, id: str, text: str, params: CallerParams) -> RuleMark:
-        """The mark that makes a note a rule."""
+    async def saving(
+        self, id: str, text: str, params: CallerParams, by_agent: bool, accepted: bool
+    ) -> RuleMark:
+        """The mark that makes a note a rule. An agent's own words only suggest one."""
         check_length(text)
-        is_own = await self._is_the_users(params, text)
+        by_agent = by_agent and not await self._was_just_typed(text, params)
         scope: Scope = "everywhere" if scope_of(text) == "everywhere" else "project"
-        return RuleMark(id, text, scope, "in force" if is_own else "suggested")
+        return RuleMark(
+            id, text, scope, "suggested" if by_agent and not accepted else "in force", by_agent
+        )
 
-    async def confirm(self, rule: Rule, params: CallerParams, text: str = "") -> None:
+    async def confirm(self, rule: Rule, text: str = "", by_agent: bool = False) -> None:
         """Put it in force, in new words if there are any."""
         check_length(text)
-        if text or rule.state != "in force":
-            await self._require_the_user(params, text or rule.text, "" if text else rule.id)
+        by_agent = by_agent if text else rule.by_agent
         scope = rule.scope if scope_of(text) == "project" else scope_of(text)
-        marks = [(rule.turn, RuleMark(rule.id, text or rule.text, scope))]
+        marks = [(rule.turn, RuleMark(rule.id, text or rule.text, scope, by_agent=by_agent))]
         await self.store.write(statements.mark, marks + (retiring(rule.repeats) if text else []))
         self.chats.drop_undelivered()
 
@@ -71,10 +74,8 @@ class Rules:
         await self.store.write(statements.mark, retiring([rule, *rule.repeats]))
         self.chats.drop_undelivered()
 
-    async def restore(self, rule: Rule, params: CallerParams) -> None:
+    async def restore(self, rule: Rule) -> None:
         """Take back every mark, so that it stands as it was said."""
-        if rule.is_note and rule.state == "retired":  # an agent may have written it
-            await self._require_the_user(params, rule.text, rule.id)
         await self.store.write(statements.unmark, [rule, *rule.repeats])
         self.chats.drop_undelivered()
 
@@ -85,24 +86,17 @@ class Rules:
         is_over = rule.state in ("retired", "replaced")
         return Marked(id, rule.confirmed, is_over, correction, rule.replaced_by, "", "", [])
 
-    async def _require_the_user(self, params: CallerParams, text: str, id: str) -> None:
-        if not await self._is_the_users(params, text, id):
-            raise UserError(
-                "only the user can put a rule in force, and an agent asked for this",
-                "ask them to say the rule in their own words, or to run the command themselves",
-            )
-
-    async def _is_the_users(self, params: CallerParams, text: str, id: str = "") -> bool:
-        """A call from an agent at work is the user's only if they have just typed as much."""
+    async def _was_just_typed(self, text: str, params: CallerParams) -> bool:
         session = (await self.callers.identify(params)).session
         under_way = await self.store.read(rules.under_way, session.seq) if session else []
-        if not (under_way or params.as_chat):
-            return True
-        return any(has_typed(turn, text, id) for turn in under_way)
+        return any(has_typed(turn, text) for turn in under_way)
 
 
 def retiring(said: list[Rule]) -> list[tuple[int, RuleMark]]:
-    return [(each.turn, RuleMark(each.id, each.text, each.scope, "retired")) for each in said]
+    return [
+        (each.turn, RuleMark(each.id, each.text, each.scope, "retired", each.by_agent))
+        for each in said
+    ]
 
 
 def check_length(text: str) -> None:
@@ -121,7 +115,7 @@ def described(rule: Rule, written_in: str = "") -> Listed:
         text=rule.text,
         scope=rule.scope,
         state=rule.state,
-        source=rule.source,
+        source="agent" if rule.by_agent else rule.source,
         confirmed=rule.confirmed,
         times=rule.times,
         time=iso_time(rule.time),
@@ -145,7 +139,7 @@ async def list_rules(params: ListParams, callers: Callers, store: Store) -> list
 async def decide(params: DecideParams, book: Rules) -> Listed:
     if (rule := await book.named(params.id, params)) is None:
         raise UserError(f"no rule has the id {params.id!r}", "`cognee-memd rules --all` lists them")
-    await (book.confirm(rule, params) if params.confirm else book.retire(rule))
+    await (book.confirm(rule) if params.confirm else book.retire(rule))
     return described(await book.named(params.id, params) or rule)
 
 

@@ -144,6 +144,7 @@ HOST = Host(
     name="codex",
     title="Codex",
     events=KINDS,
+    script_arguments=("exec", "e"),
     parse=parse,
     carries_context=hook_format.carries_context,
     reply=hook_format.reply,

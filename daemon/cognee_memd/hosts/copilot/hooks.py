@@ -127,6 +127,7 @@ HOST = Host(
     title="Copilot CLI",
     events=KINDS,
     hurried_events=("PreCompact",),  # its reply cannot carry the anchor
+    script_arguments=("-p", "--prompt"),
     parse=parse,
     carries_context=carries_context,
     reply=reply,

@@ -162,6 +162,7 @@ HOST = Host(
     title="Gemini CLI",
     events=KINDS,
     hurried_events=("PreCompress",),  # its reply cannot carry the anchor
+    script_arguments=("-p", "--prompt"),
     parse=parse,
     carries_context=carries_context,
     reply=reply,

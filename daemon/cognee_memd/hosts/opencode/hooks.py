@@ -142,6 +142,7 @@ HOST = Host(
     name="opencode",
     title="OpenCode",
     events=KINDS,
+    script_arguments=("run",),
     parse=parse,
     carries_context=carries_context,
     reply=lambda payload, context, notice: {"context": context, "notice": notice},

@@ -12,3 +12,7 @@ CREATE TABLE proposals (
     time REAL NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX proposals_by_turn ON proposals (turn);
+
+-- Whether an agent worded a correction or a rule that the user then accepted.
+ALTER TABLE turns ADD COLUMN corrected_by_agent INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE rule_marks ADD COLUMN by_agent INTEGER NOT NULL DEFAULT 0;

@@ -45,10 +45,10 @@ export function leaving() {
   };
 }
 
-export function correctionNote({ id, correction }) {
+export function correctionNote({ id, correction, corrected_by_agent: byAgent }) {
   return h(
     "section.note.good",
-    h("h2.label", "Your correction"),
+    h("h2.label", byAgent ? "Agent's correction" : "Your correction"),
     h("p.text", correction),
     h("button.link", { type: "button", onclick: removeCorrection(id) }, "Remove correction"),
   );

@@ -1,6 +1,7 @@
 // Numbers, times and names, in words.
 
 const HOSTS = new Map([
+  ["agent", "Saved by an agent"],
   ["claude-code", "Claude Code"],
   ["codex", "Codex"],
   ["copilot", "Copilot CLI"],

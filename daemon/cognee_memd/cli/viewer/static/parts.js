@@ -55,6 +55,10 @@ export function capitalised(text) {
   return text[0].toUpperCase() + text.slice(1);
 }
 
+export function correctionOf({ correction, corrected_by_agent: byAgent }) {
+  return byAgent ? `Agent's correction: ${correction}` : correction;
+}
+
 export function marks({ pinned, correction, replaced, standing }) {
   const ended = standing ? standing.state !== "stands" && standing.label : replaced && "retired";
   return [
@@ -91,7 +95,7 @@ export function turnCard(turn) {
   return card(
     href("turn", { id: turn.id }),
     turnTitle(turn),
-    turn.correction && h("p.clamp.corrected", turn.correction),
+    turn.correction && h("p.clamp.corrected", correctionOf(turn)),
     turn.prompt && turn.answer && h("p.clamp.muted", preview(turn.answer)),
     facts(
       marks(turn),

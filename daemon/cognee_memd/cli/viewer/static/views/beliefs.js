@@ -6,7 +6,7 @@ import { askForText, attempt, callFromHere } from "../dialogs.js";
 import { button, h } from "../dom.js";
 import { count, date } from "../format.js";
 import { inline } from "../markdown.js";
-import { badge, capitalised, facts, marks, workDone } from "../parts.js";
+import { badge, capitalised, correctionOf, facts, marks, workDone } from "../parts.js";
 import { askToRetire } from "../removal.js";
 import { href, refresh } from "../route.js";
 import { selectable } from "../selection.js";
@@ -26,10 +26,11 @@ const DOUBTS = {
 };
 
 export function rule(stated) {
-  const { id, confirmed, scope, times, written_in: file } = stated.rule;
+  const { id, confirmed, source, scope, times, written_in: file } = stated.rule;
   return ruleRow(stated, {
     about: [
       confirmed && badge("good", "Confirmed"),
+      source === "agent" && SPEAKERS.agent,
       SCOPES[scope] && badge("accent", SCOPES[scope]),
       times > 1 && `Said ${count(times, "time")}`,
       file && `Also in ${file}`,
@@ -111,6 +112,30 @@ export function dispute(belief) {
   });
 }
 
+export function proposal({ id, source, verb, about, change: kind, text, memory, time }) {
+  const settle = (accept, done) =>
+    attempt(async () => {
+      const { pending } = await call("proposals.settle", { ids: [id], accept });
+      changed([done, ...pending].join(" "));
+    });
+  const answer = (label, onclick) => button("button.button", label, onclick, `${id}-${label}`);
+  return h(
+    "li.belief",
+    { id: `proposal-${id}` },
+    h("p.muted", `An ${source} asks to ${verb}:`),
+    h("p.statement", inline(about)),
+    text && h("p.muted", kind === "retire" ? "In favour of:" : `With the ${source}'s words:`),
+    text && h("blockquote.ending.text", text),
+    facts([badge(kind === "forget" ? "warn" : "accent", "Proposed"), dated(time)]),
+    h(
+      "div.actions",
+      answer("Accept", settle(true, "Accepted.")),
+      answer("Decline", settle(false, "Declined.")),
+      turnLink(memory, "Source"),
+    ),
+  );
+}
+
 export function work(piece) {
   const { id, last, goal, todos, done, failing, next, cut_off: cutOff, pinned } = piece;
   const title = goal || "Work with no stated goal";
@@ -165,7 +190,9 @@ function beliefRow(belief, parts) {
       details: [correction(belief), reason && h("p.reason", inline(reason)), parts.details],
       about: [
         ...parts.about,
-        kind === "chat" ? SPEAKERS[by] : capitalised(kind === "decision" ? "record" : kind),
+        kind === "chat" || (kind === "note" && by === "agent")
+          ? SPEAKERS[by]
+          : capitalised(kind === "decision" ? "record" : kind),
         dated(time),
         ...workDone({ edited: files.slice(0, MAX_FILES), edited_count: files.length }),
       ],
@@ -206,7 +233,7 @@ function correcting(memory, title) {
 }
 
 function correction(memory) {
-  return memory.correction && h("p.corrected.text", memory.correction);
+  return memory.correction && h("p.corrected.text", correctionOf(memory));
 }
 
 /** A reason is often the whole sentence, of which the title is the first half. */

@@ -24,7 +24,11 @@ export async function project({ dataset, project: chosen, depth }) {
 
   const rules = (...states) => page.rules.filter(({ rule }) => states.includes(rule.state));
   const decisions = (...states) => page.decisions.filter((d) => states.includes(d.standing.state));
-  const waiting = [...page.disputed.map(rows.dispute), ...rules("suggested").map(rows.suggestion)];
+  const waiting = [
+    ...page.proposals.map(rows.proposal),
+    ...page.disputed.map(rows.dispute),
+    ...rules("suggested").map(rows.suggestion),
+  ];
   const ended = [
     ...rules("retired", "replaced").map(rows.endedRule),
     ...decisions("retired", "replaced", "elsewhere").map(rows.decision),
