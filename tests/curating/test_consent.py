@@ -165,3 +165,14 @@ def test_an_accepted_replacement_is_saved_as_the_agents_in_the_old_memorys_proje
     home.cli("proposals", "accept", "--all")
     note = home.call("show", id=home.call("show", id=id)["replaced_by"])
     assert (note["prompt"], note["host"], note["project"]) == (THREE, "agent", "shop")
+
+
+def test_an_imports_proposal_is_accepted_in_the_same_way(home, id, tmp_path):
+    (line,) = [each for each in home.cli("export").stdout.splitlines() if id in each]
+    file = tmp_path / "theirs.jsonl"
+    file.write_text(home.cli("export").stdout.replace(line, line[:-1] + ',"replaced":true}'))
+    home.cli("import", file)
+    (proposal,) = home.json("proposals")
+    assert (proposal["source"], proposal["change"]) == ("import", "retire")
+    home.cli("proposals", "accept", proposal["id"])
+    assert home.call("show", id=id)["replaced"]

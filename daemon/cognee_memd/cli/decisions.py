@@ -74,7 +74,8 @@ def timeline(limit: int, dataset: str, as_json: bool) -> None:
 
 def remarks(episode: EpisodeJson) -> list[str]:
     found = [] if episode.standing.holds else [f"Standing: {episode.standing}"]
-    return found + ([f"Correction: {episode.correction}"] if episode.correction else [])
+    label = "Agent's correction" if episode.corrected_by_agent else "Correction"
+    return found + ([f"{label}: {episode.correction}"] if episode.correction else [])
 
 
 def files_of(episode: EpisodeJson) -> str:

@@ -58,7 +58,7 @@ def episode_rows(episode: dict[str, Any]) -> list[tuple[str, str]]:
     standing = msgspec.convert(episode["standing"], Standing)
     rows = [
         ("standing", "pinned" * episode["pinned"] if standing.holds else str(standing)),
-        ("correction", episode["correction"]),
+        ("correction", "(agent's words) " * episode["corrected_by_agent"] + episode["correction"]),
         ("asked", episode["trigger"]),
     ]
     for attempt in episode["attempts"]:

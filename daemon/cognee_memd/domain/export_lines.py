@@ -67,6 +67,7 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     replaced: bool = False
     correction: str = ""
     corrected: Time | None = None
+    corrected_by_agent: bool = False
     replaced_by: str = ""
     rules: list[RuleMark] = []  # the user's marks on the rules that it states
     retold: dict[str, list[str]] = {}  # by a memory's id, the sentences that restate it

@@ -31,6 +31,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     source: Literal["agent", "import"]
     chat: str = ""  # the name of the agent's session
     time: float
+    by_agent: bool = False  # an agent worded its text
 
     @property
     def verb(self) -> str:

@@ -46,8 +46,9 @@ class Work(Struct, kw_only=True):
     next: str
     outcome: str
     files: list[str]
-    pinned: bool = False  # these two are the marks on the episode of the goal
+    pinned: bool = False  # these three are the marks on the episode of the goal
     correction: str = ""
+    corrected_by_agent: bool = False
 
 
 def threads(chats: Sequence[list[Stage]]) -> list[list[Stage]]:

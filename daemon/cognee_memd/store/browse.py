@@ -69,6 +69,7 @@ class Preview(Struct):
     prompt: str
     answer: str
     correction: str
+    corrected_by_agent: bool
     pinned: bool
     replaced: bool
     recalled: int  # memories that were injected while it ran
@@ -189,7 +190,8 @@ def previews(db: Connection, seqs: list[int]) -> dict[int, Preview]:
         f"SELECT t.id, {iso('t.time')} AS time, s.name AS session, host, project_name AS project,"
         " project AS project_id, kind, branch, substr(prompt, 1, ?2) AS prompt,"
         " substr(answer, 1, ?2) AS answer, substr(correction, 1, ?2) AS correction,"
-        " pinned, replaced, (SELECT count(DISTINCT id) FROM injections AS i"
+        " corrected_by_agent, pinned, replaced,"
+        " (SELECT count(DISTINCT id) FROM injections AS i"
         "  CROSS JOIN injected ON injection = i.seq WHERE i.turn = ?1) AS recalled"
         " FROM turns AS t JOIN sessions AS s ON s.seq = t.session WHERE t.seq = ?1"
     )

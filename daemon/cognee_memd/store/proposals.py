@@ -19,8 +19,8 @@ def add(db: Connection, turn: int, proposal: Proposal) -> bool:
     """Whether it is new. `turn` holds the memory that it is about."""
     return bool(
         db.execute(
-            "INSERT OR IGNORE INTO proposals VALUES"
-            " (:id, :turn, :dataset, :memory, :change, :text, :undo, :source, :chat, :time)",
+            "INSERT OR IGNORE INTO proposals VALUES (:id, :turn, :dataset,"
+            " :memory, :change, :text, :undo, :source, :chat, :time, :by_agent)",
             asdict(proposal) | {"id": proposal.id, "turn": turn},
         ).rowcount
     )

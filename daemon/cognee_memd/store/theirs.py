@@ -78,7 +78,8 @@ def of_turn(stored: Turn, line: TurnLine) -> Iterator[Proposal]:
         yield proposal(stored.dataset, stored.id, "retire", line.replaced_by)
     is_older = bool(line.corrected and line.corrected.timestamp() < stored.corrected)
     if line.correction and not (is_older or is_same_text(line.correction, stored.correction)):
-        yield proposal(stored.dataset, stored.id, "correct", line.correction)
+        correct = proposal(stored.dataset, stored.id, "correct", line.correction)
+        yield replace(correct, by_agent=line.corrected_by_agent)
 
 
 def of_rules(db: Connection, stored: Turn, line: TurnLine) -> Iterator[Proposal]:
@@ -93,7 +94,8 @@ def of_rules(db: Connection, stored: Turn, line: TurnLine) -> Iterator[Proposal]
             if state != "retired":
                 yield proposal(stored.dataset, mark.id, "retire")
         elif not is_same_text(mark.text, texts[mark.id]):
-            yield proposal(stored.dataset, mark.id, "correct", mark.text)
+            correct = proposal(stored.dataset, mark.id, "correct", mark.text)
+            yield replace(correct, by_agent=mark.by_agent)
         elif state != "in force" and not stored.theirs:  # or it is a suggestion already
             yield proposal(stored.dataset, mark.id, "pin")
 

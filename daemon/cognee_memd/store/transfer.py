@@ -262,9 +262,15 @@ def add_marks(db: Connection, turn: int, line: TurnLine) -> bool:
         ).rowcount
     if line.correction:
         changed += db.execute(
-            "UPDATE turns SET correction = ?1, corrected = ?2 WHERE seq = ?3"
+            "UPDATE turns SET correction = ?1, corrected = ?2, corrected_by_agent = ?4"
+            " WHERE seq = ?3"
             " AND (correction = '' OR (correction != ?1 AND corrected > 0 AND corrected < ?2))",
-            (line.correction, line.corrected.timestamp() if line.corrected else 0, turn),
+            (
+                line.correction,
+                line.corrected.timestamp() if line.corrected else 0,
+                turn,
+                line.corrected_by_agent,
+            ),
         ).rowcount
     if line.retold or line.disputes:
         changed += retellings.save(db, turn, line.retold)
@@ -339,6 +345,7 @@ def line_of(db: Connection, turn: Turn, closed: bool) -> TurnLine:
         replaced=turn.replaced,
         correction=turn.correction,
         corrected=moment(turn.corrected) if turn.corrected else None,
+        corrected_by_agent=turn.corrected_by_agent,
         replaced_by=turn.replaced_by,
         retold=turn.retold,
         rules=statements.marks_of(db, turn.seq),

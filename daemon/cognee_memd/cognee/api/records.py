@@ -91,7 +91,10 @@ def revisions(turn: Turn, marks: Marks, limit: int) -> list[str]:
     notes += [f"It is replaced by turn {one_line(marks.replaced_by)}."] if marks.replaced_by else []
     notes += [f"The user disputes this: {one_line(marks.dispute)}"] if marks.dispute else []
     notes += ["The user took this turn back."] if turn.taken_back else []
-    return notes + ([f"Correction: {plain(marks.correction, limit)}"] if marks.correction else [])
+    by = "(an agent's words) " * marks.corrected_by_agent
+    return notes + (
+        [f"Correction: {by}{plain(marks.correction, limit)}"] if marks.correction else []
+    )
 
 
 def said_between(turn: Turn, limit: int) -> tuple[list[str], list[str]]:

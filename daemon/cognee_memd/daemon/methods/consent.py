@@ -133,6 +133,7 @@ class Gate:
                 source="agent",
                 chat=chat,
                 time=time.time(),
+                by_agent=True,
             )
             found.append((proposal, turn))
         return found

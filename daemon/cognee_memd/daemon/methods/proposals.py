@@ -88,7 +88,7 @@ class Changer:
         """Return what has yet to be deleted."""
         caller: dict[str, Any] = {"env": params.env, "cwd": params.cwd, "dataset": proposal.dataset}
         id, text, undo = proposal.memory, proposal.text, proposal.undo
-        curator, book, by_agent = self.curator, self.book, proposal.source == "agent"
+        curator, book, by_agent = self.curator, self.book, proposal.by_agent
         match proposal.change:
             case "forget":
                 ids = ForgetParams(**caller, ids=[id])

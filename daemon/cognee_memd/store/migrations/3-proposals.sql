@@ -9,7 +9,8 @@ CREATE TABLE proposals (
     undo INTEGER NOT NULL,
     source TEXT NOT NULL,
     chat TEXT NOT NULL,
-    time REAL NOT NULL
+    time REAL NOT NULL,
+    by_agent INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX proposals_by_turn ON proposals (turn);
 

@@ -67,7 +67,7 @@ function episodeCard(episode, isUnderWay) {
   return card(
     href("turn", { id }),
     trigger || outcome || parts.UNTITLED,
-    correction && h("p.clamp.corrected", correctionOf(episode)),
+    correction && h("p.clamp.corrected", parts.correctionOf(episode)),
     reason
       ? h("blockquote.clamp", preview(reason.text))
       : trigger && h("p.clamp.muted", preview(outcome)),
