@@ -108,8 +108,9 @@ class Intake:
         call = event.step
         branch = ""
         try:
-            branch = scrub.scrub_name(project.branch, settings.redactor)
-            event = redact(event, project, settings)
+            in_chat = scrub.in_chat(settings, settings.session_name or event.session)
+            branch = in_chat.redactor.mask(scrub.scrub_name(project.branch, settings.redactor))
+            event = redact(event, project, in_chat)
             if event.kind == "start":
                 self._problems.clear("slow-pattern")
         except PatternTooSlow as error:
@@ -202,9 +203,7 @@ def drop_unwanted(event: Event, settings: Settings) -> None:
         event.step = None  # it only named the tool whose rules apply
     for refusal in event.refusals:
         step = refusal.step
-        if step and (
-            not scrub.is_wanted(step, settings) or scrub.is_denied(step, event.cwd, settings)
-        ):
+        if step and scrub.screen(step, event.cwd, settings) != "kept":
             refusal.step = None
             refusal.sayings = [saying for saying in refusal.sayings if saying.speaker == "user"]
 
@@ -237,12 +236,15 @@ def redact(event: Event, project: Project, settings: Settings) -> Event:
     if event.step and scrub.is_denied(event.step, event.cwd, settings):
         clean.kind = "passed_tool" if event.kind == "tool" else event.kind
         clean.step = Step(tool="", action=event.step.action)
+        scrub.overhear(event.step, redactor)
     elif event.step:
         step = event.step if event.kind == "tool" else replace(event.step, output="")
         clean.step = scrub.scrub_step(step, event.cwd, project, redactor)
     elif event.kind == "answer":
         clean.text = scrub.scrub_answer(event.text, redactor)
         clean.credits = [scrub.scrub_name(id, redactor) for id in credited_ids(event.text)]
+    elif event.kind == "prompt" and not event.notice:
+        clean.text = scrub.scrub_prompt(event.text, redactor)
     else:
         clean.text = scrub.scrub_text(event.text, redactor).strip()
     if clean.kind != "passed_tool":

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import anyio
 import msgspec
+from msgspec.structs import replace
 
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
-from cognee_memd.capture import spool
+from cognee_memd.capture import scrub, spool
 from cognee_memd.domain.records import Record
 from cognee_memd.store import captures
 from cognee_memd.store.captures import Stored
@@ -121,7 +122,7 @@ class Recorder:
         try:
             if (record := spool.read(path)) is None:
                 return
-            await self._write(record)
+            await self._write(replace(record, event=scrub.masked(record.event)))
         except (msgspec.DecodeError, IsADirectoryError, PermissionError) as error:
             log.error("cannot read %s: %s", path.name, error)
             spool.set_aside(path)

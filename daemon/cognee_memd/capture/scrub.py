@@ -4,17 +4,21 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from os.path import dirname, join
+from typing import Literal
 
 from msgspec.structs import replace
 
 from cognee_memd.base.project import Project, other_repositories
-from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.events import Event, Saying, Step
 from cognee_memd.privacy.denied import touches_denied_path
+from cognee_memd.privacy.hidden import HiddenByChat
 from cognee_memd.privacy.paths import MAX_PATH
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
 from cognee_memd.text.credit import without_credit
 from cognee_memd.text.shell_commands import files_changed, worth_keeping
+
+Verdict = Literal["kept", "passed", "denied"]
 
 MAX_TEXT_CHARS = 50_000
 MAX_INPUT_CHARS = 4_000
@@ -26,6 +30,12 @@ NOT_THE_USERS = ("cognee-memory", "system-reminder")
 OWN_TOOL = re.compile(r"cognee[-_]mem(d|ory)", re.IGNORECASE)
 
 remembered_name = lru_cache(512)(Redactor.clean_name)  # the same few recur in every event
+LIVE_CHATS = HiddenByChat()  # one for the process: hooks, the spool and commands all consult it
+
+
+def in_chat(settings: Settings, session: str) -> Settings:
+    """The settings for text that comes from inside a live chat, which keeps hidden what it hid."""
+    return replace(settings, redactor=settings.redactor.within(LIVE_CHATS.of(session)))
 
 
 def scrub_text(text: str, redactor: Redactor, limit: int = MAX_TEXT_CHARS) -> str:
@@ -38,22 +48,35 @@ def without_inserts(text: str) -> str:
     return valid_unicode(text)
 
 
-def scrub_answer(text: str, redactor: Redactor) -> str:
-    return without_credit(scrub_text(text, redactor))
+def scrub_prompt(text: str, redactor: Redactor) -> str:
+    redactor.hear_user(without_inserts(text))
+    return scrub_text(text, redactor).strip()
+
+
+def scrub_answer(text: str, redactor: Redactor, final: bool = True) -> str:
+    answer = without_credit(scrub_text(text, redactor))
+    if answer:
+        redactor.hear_agent(answer, final)
+    return answer
 
 
 def scrub_sayings(sayings: list[Saying], redactor: Redactor) -> list[Saying]:
     scrubbed = []
     for saying in sayings:
-        scrub = scrub_text if saying.speaker == "user" else scrub_answer
-        if text := scrub(saying.text, redactor).strip():
+        if saying.speaker == "user":
+            text = scrub_prompt(saying.text, redactor)
+        elif saying.occasion in ("remark", "dialog", "answer"):
+            text = scrub_answer(saying.text, redactor, saying.occasion != "remark")
+        else:  # it is not addressed to the user
+            text = without_credit(scrub_text(saying.text, redactor))
+        if text := text.strip():
             scrubbed.append(replace(saying, text=text))
     return scrubbed
 
 
 def scrub_name(name: str, redactor: Redactor) -> str:
     clean = remembered_name if len(name) <= MAX_NAME_CHARS else Redactor.clean_name
-    return clean(redactor, valid_unicode(name), MAX_NAME_CHARS)
+    return clean(redactor.outside_chat, valid_unicode(name), MAX_NAME_CHARS)
 
 
 def is_wanted(step: Step, settings: Settings) -> bool:
@@ -66,6 +89,49 @@ def is_wanted(step: Step, settings: Settings) -> bool:
 
 def is_denied(step: Step, cwd: str, settings: Settings) -> bool:
     return touches_denied_path(step, cwd, settings.capture.denied_paths)
+
+
+def screen(step: Step, cwd: str, settings: Settings) -> Verdict:
+    """The one judgement of a call, captured or imported."""
+    if is_denied(step, cwd, settings):
+        return "denied"
+    return "kept" if is_wanted(step, settings) else "passed"
+
+
+def overhear(step: Step, redactor: Redactor) -> None:
+    """A denied call is dropped, but the agent has seen its secrets and may repeat them."""
+    scrub_text(step.input, redactor.for_tools(), MAX_INPUT_CHARS)
+    redactor.clean_output("", valid_unicode(step.output), MAX_OUTPUT_CHARS)
+
+
+def masked(event: Event) -> Event:
+    """A relay has redacted this without knowing what its chat hid before."""
+    redactor = Redactor().within(LIVE_CHATS.of(event.session))
+
+    def mask_step(step: Step) -> Step:
+        input, output, *files = map(redactor.mask, [step.input, step.output, *step.files])
+        return replace(step, input=input, output=output, files=files)
+
+    def mask_sayings(sayings: list[Saying]) -> list[Saying]:
+        return [replace(saying, text=redactor.mask(saying.text)) for saying in sayings]
+
+    if event.kind == "answer":
+        redactor.hear_agent(event.text, final=True)
+    elif event.kind == "prompt" and not event.notice:
+        redactor.hear_user(event.text)
+    return replace(
+        event,
+        text=redactor.mask(event.text),
+        step=event.step and mask_step(event.step),
+        sayings=mask_sayings(event.sayings),
+        refusals=[
+            replace(
+                each, step=each.step and mask_step(each.step), sayings=mask_sayings(each.sayings)
+            )
+            for each in event.refusals
+        ],
+        scheduled=list(map(redactor.mask, event.scheduled)),
+    )
 
 
 def files_of(step: Step) -> list[str]:
@@ -88,9 +154,9 @@ def scrub_step(step: Step, cwd: str, project: Project, redactor: Redactor) -> St
         step,
         tool=scrub_name(step.tool, redactor),
         call_id=valid_unicode(step.call_id[:MAX_NAME_CHARS]),
-        input=scrub_text(step.input, redactor, MAX_INPUT_CHARS),
+        input=scrub_text(step.input, redactor.for_tools(), MAX_INPUT_CHARS),
         output=redactor.clean_output(call, without_inserts(output), MAX_OUTPUT_CHARS),
-        files=list(dict.fromkeys(paths)),
+        files=list(dict.fromkeys(map(redactor.mask, paths))),
     )
 
 

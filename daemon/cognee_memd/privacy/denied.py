@@ -9,9 +9,10 @@ from urllib.parse import unquote
 import msgspec
 
 from cognee_memd.domain.events import Step
+from cognee_memd.privacy.globs import expand_braces, expand_home
 from cognee_memd.privacy.looks import words_of
 from cognee_memd.privacy.named import Suspicion, suspicion
-from cognee_memd.privacy.paths import MAX_PATH, expand_braces, expand_home, is_denied_name
+from cognee_memd.privacy.paths import MAX_PATH, is_denied_name
 from cognee_memd.privacy.rules import compiled
 from cognee_memd.text.shell_syntax import SHELLS, Command, inline_script, operands, parse
 
@@ -81,9 +82,12 @@ class _Check:
         for choice in expand_braces(expand_home(path)):
             for folder in {self._folders[0], *self._folders[-2:]}:
                 full = os.path.join(folder, choice)
-                if is_denied_name(os.path.normpath(full), self._globs) or self._links_to_one(full):
+                if self._denies(os.path.normpath(full)) or self._links_to_one(full):
                     return True
         return False
+
+    def _denies(self, path: str) -> bool:
+        return is_denied_name(path, self._globs, cwd=self._folders[0])
 
     def _links_to_one(self, path: str) -> bool:
         self._links_left -= 1
@@ -91,7 +95,7 @@ class _Check:
             with suppress(OSError, ValueError):  # no possible file name
                 # Most words name no file, and resolving costs a system call for each folder.
                 if os.access(path, os.F_OK):
-                    return is_denied_name(os.path.realpath(path, strict=True), self._globs)
+                    return self._denies(os.path.realpath(path, strict=True))
         return False
 
     def _name(self, name: str, surely_a_path: bool) -> bool:

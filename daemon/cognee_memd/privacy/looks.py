@@ -92,6 +92,12 @@ def look_of(word: str) -> Look:
     return Look.WEAK if len(parts) == 1 or compiled(_DISGUISED).search(rest) else Look.LABEL
 
 
+def may_be_a_name(word: str) -> bool:
+    """A name with its version: urllib3, html5lib, PyQt5, node18, python311. But also hunter2."""
+    shape = r"[A-Za-z]+(?:\d[A-Za-z]*|\d\d[a-z]*)$|[a-z]+\d{3}$"
+    return bool(compiled(shape).match(word)) or look_of(word[:JUDGED_CHARACTERS]) == Look.LABEL
+
+
 def _is_camel_case(word: str) -> bool:
     """Most of it is syllables, which a random string's runs seldom are."""
     syllables = compiled(r"[A-Z]?[a-z]{2,}|[AIOU][a-z]|[A-Z][aeiouy]").findall(word)

@@ -53,7 +53,7 @@ _MEASURES = words_of(
     "age budget cost count days expiry len length lifetime limit max min minutes ms policy rounds "
     "seconds size timeout ttl usage used"
 )
-_PROSE = words_of(
+PROSE = words_of(
     "a also always an and as at bad be blank but can different empty fine flag for from good if "
     "in incorrect invalid is it long mandatory must never no not now of ok okay on only option or "
     "our present right safe same secret secure sent set short should shown still strong that the "
@@ -274,7 +274,7 @@ def _is_bare_secret(value: str, level: Suspicion, form: str, after: str) -> bool
         return form not in ("space", "cell") and is_random(word)
     if form in ("setting", "flag", "pair", "element", "block", "default"):
         # After a flag may come another flag, a usage line's NAME or the rest of a sentence.
-        no_value = word in _PROSE or bool(compiled(r"-|[A-Z_]+$|[a-z]+[,.]$").match(value))
+        no_value = word in PROSE or bool(compiled(r"-|[A-Z_]+$|[a-z]+[,.]$").match(value))
         no_value |= level == Suspicion.TOKEN and len(word) < 12 and word.isalpha()
         if form == "flag" and no_value and not is_random(word):
             return False
@@ -288,7 +288,7 @@ def _is_bare_secret(value: str, level: Suspicion, form: str, after: str) -> bool
     if level == Suspicion.TOKEN or (form == "prose" and level < Suspicion.PASSWORD):
         return len(word) >= 16 and "_" not in word
     # What is left is a plain word: a weak password, a variable or the start of a sentence.
-    if word.lower() in _PROSE or len(word) < 4:
+    if word.lower() in PROSE or len(word) < 4:
         return False
     if level < Suspicion.PASSWORD and word.istitle() and word.isalpha() and after[:1] == " ":
         return False

@@ -3,26 +3,39 @@ them, or the command that printed them. The less a word looks like one, the more
 """
 
 from collections.abc import Iterator
+from enum import IntEnum
 
 from cognee_memd.privacy.looks import (
     JUDGED_CHARACTERS,
     Look,
     could_be_a_password,
+    is_mixed,
     look_of,
+    may_be_a_name,
     words_of,
 )
+from cognee_memd.privacy.named import PROSE
 from cognee_memd.privacy.rules import Span, compiled
 from cognee_memd.privacy.words import SHORTEST_WORD, Words
 
 NEAR, FAR = 70, 200  # characters between a word and what is said of it
 LONGEST_GUESS = 130  # anything longer is data, such as an image
+ASKING_CHARS = 1_000  # of a request's end, and of its reply's start
 LONGEST_ID = 29  # after a prefix such as req_
 
-_PASSWORD = (
-    r"passw|passphrase|passcode|(?<![a-z])(?:pwd?|creds?|psk|pin)(?![a-z])|pwd"
-    r"|(?:bind|root)pw|pass(?<!bypass)(?<!-- pass)\b|credential|secret|securestring"
+_SURELY_A_PASSWORD = (
+    r"passw|passphrase|passcode|(?<![a-z])(?:pwd?|creds?|psk)(?![a-z])|pwd"
+    r"|(?:bind|root)pw|credential|secret|securestring"
     r"|bcrypt|hashpw|crypt\("
     r"|kennwort|contrase|senha|mot de passe|wachtwoord|has[lł]o|парол|密[码碼]|パスワード|비밀번호"
+)
+# These two are verbs more often than not: "we pin it", "the tests pass".
+_PIN_OR_PASS = r"(?:(?<![a-z])pin(?![a-z])|pass(?<!bypass)(?<!-- pass)\b)"
+_PASSWORD = f"{_SURELY_A_PASSWORD}|{_PIN_OR_PASS}"
+_A_USER = r"\b(?:user\w*|admin|root|login)\b[^.\n]{1,30}"
+_AS_A_NOUN = (
+    rf"(?:\b(?:my|your|our|the|new|its) |[\w$<-]|{_A_USER}){_PIN_OR_PASS}"
+    rf"""|{_PIN_OR_PASS}(?:["']| ?=| is | was )|(?<![a-z] ){_PIN_OR_PASS}:"""
 )
 _LOGIN = r"\blog(?:ged|ging)?[ -]?[io]n\b|\bsign(?:ed)?[ _-]?in|authenticat|auth\b|\bunlock"
 _KEY = (
@@ -49,11 +62,77 @@ _AN_ID = (
     r"""|[a-z](?:Id|ID|Hash|Sha))[ \t:=,#(*\\"'`]{1,8}$|://[^\s"']*$"""
 )
 _ID_PREFIX = r"(?!(?i:\w*(?:key|sk|tok|live|sec|pat|api|pw)))[A-Za-z]{1,10}_"
+_ASKS = (
+    r"\b(?:what(?:'s| is| are)?|which|paste|provide|send|enter|give|share|tell|type|supply|need"
+    r"|(?:i|you) (?:have|get)|reply with|let me know)\b"
+    r"(?=((?:,? (?!(?:to|should|do|does|is used)\b)\S+){0,6}))"  # the thing that is wanted
+)
+# Such a word is a secret only if a telling word leads straight up to it.
+_HANDED_OVER = (
+    rf"(?:(?:{_SURELY_A_PASSWORD}|{_AS_A_NOUN})\w*(?:\W*|[^.\n]*(?:\b(?:is|it's|was|be|now|to|ist"
+    rf"|lautet|est?|é)|[:=/—→]))|(?:{_LOGIN})(?: as \S+)?(?: with| using| /|:))[\s`*]*$"
+)
+_BARE_REPLY = (
+    r"""(?i)(?:.{0,30}(?::|\bit'?s|\bit is)\s+)?[\s"'`]*+"""
+    r"""(?P<value>[^\s"'`]+?|[a-z]++(?: [a-z]++){1,7})[\s"'`]*+\.?"""
+)
+_GOES_ON = words_of("cancel continue proceed thanks")  # no password, though it is all the reply
 _IN_A_CALL = words_of("base64 cred crypt key pass psk pw rand secret token vault")
 _MAKES_A_SECRET = (
     r"openssl rand|pwgen|genkey|genpsk|u?random|token_(?:hex|urlsafe)|base64 (?:-d|--decode)"
     r"|\b(?:vault|keyring|keepassxc-cli) |decrypt"
 )
+
+
+class Request(IntEnum):
+    NONE = 0
+    SECRET = 1  # the reply may hold one, which will look like one
+    PASSWORD = 2  # the reply may be one, and even a plain word
+
+
+def request_in(words: str) -> Request:
+    """What the end of the agent's words asks the user for."""
+    request = Request.NONE
+    for sentence in compiled(r"\n|(?<=[.!?])\s").split(words[-ASKING_CHARS:].lower()):
+        asks = compiled(_ASKS).findall(sentence)
+        is_a_label = len(sentence.split()) <= 3 and sentence.endswith(("?", ":"))
+        if any(map(_names_a_password, [sentence] if is_a_label else asks)):
+            return Request.PASSWORD
+        is_a_request = asks or sentence.endswith(("?", "\uff1f"))
+        if is_a_request and (_names_a_password(sentence) or _says(_KEY, sentence)):
+            request = Request.SECRET
+    return request
+
+
+def find_in_reply(request: Request, reply: str) -> Iterator[str]:
+    """The secrets in what the user answered to a request."""
+    if not request:
+        return
+    reply = reply[:ASKING_CHARS]
+    for start, end, look in _candidates(reply, Words(reply)):
+        before, word = reply[:start], reply[start:end]
+        is_offered = not before.strip("\"'`* ") or compiled(_BOUND).search(before[-20:])
+        is_plausible = request == Request.PASSWORD or not may_be_a_name(word)
+        is_secret = look >= Look.HEX or (is_offered and is_plausible)
+        if is_secret and not _is_an_id(reply, start, end):
+            yield word
+    if bare := compiled(_BARE_REPLY).fullmatch(reply.strip()):
+        value = bare["value"]
+        if _is_the_answer(value, request):
+            yield value
+
+
+def _is_the_answer(value: str, request: Request) -> bool:
+    """For a reply that holds nothing else."""
+    words = value.lower().split()
+    if len(words) > 1:  # a passphrase has none of the small words of a sentence
+        is_a_phrase = len(words) >= 4 and all(len(w) > 3 and w not in PROSE for w in words)
+        return request == Request.PASSWORD and is_a_phrase
+    if value.isdigit():
+        return len(value) >= 4
+    is_a_command = value.lower() in _GOES_ON or compiled(r"/[a-z:-]+$").match(value)
+    is_plausible = request == Request.PASSWORD or is_mixed(value)
+    return is_plausible and could_be_a_password(value) and not is_a_command
 
 
 def find_by_look(text: str, words: Words, guesses: bool) -> Iterator[Span]:
@@ -121,7 +200,12 @@ def _is_secret(text: str, start: int, end: int, look: Look, guesses: bool) -> bo
         return False
     if look == Look.WEAK:
         quoted = before.endswith(('"', "'"))
-        told = _says(_PASSWORD, before + near if quoted else near) or _says(_LOGIN, near)
+        if not quoted and may_be_a_name(text[start:end]):
+            told = _says(_HANDED_OVER, before[-NEAR:])
+        else:
+            is_bound = quoted or not text[start:end].islower() or _says(_BOUND, before[-20:])
+            told = _names_a_password(before + near if quoted else near)
+            told = told or (is_bound and _says(_LOGIN, near))
         return (told or _is_introduced(before)) and not _is_an_id(text, start, end)
     is_phrase = compiled(r"(?:[A-Za-z]{3,}[-_]){2,}\d{2,4}$").match(text[start:end])
     quoted = before.endswith(('"', "'", "`"))
@@ -129,6 +213,10 @@ def _is_secret(text: str, start: int, end: int, look: Look, guesses: bool) -> bo
         return not _is_an_id(text, start, end)
     told = _says(r"passw|passphrase|\bcreds\b|\bpw\b", before[-NEAR:])
     return told and bool(compiled(_BOUND).search(before[-20:])) and not _is_an_id(text, start, end)
+
+
+def _names_a_password(text: str) -> bool:
+    return _says(_SURELY_A_PASSWORD, text) or _says(_AS_A_NOUN, text)
 
 
 def _says(cues: str, text: str) -> bool:

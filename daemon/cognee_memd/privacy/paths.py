@@ -1,14 +1,11 @@
-"""Which paths hold credentials: the built-in names and the user's globs."""
+"""Which paths hold credentials: the built-in names, besides the user's globs."""
 
 import fnmatch
-import os
-import re
-from functools import lru_cache
 
+from cognee_memd.privacy.globs import is_denied_by
 from cognee_memd.privacy.rules import compiled
 
 MAX_PATH = 4096
-MAX_BRACE_CHOICES = 32
 
 _TEMPLATE = r".*[._-](?:example|sample|template|tmpl|dist|defaults|schema|pub)(?:\.\w+)?$"
 _SOURCE_CODE = r".*\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|md|html)$"
@@ -39,11 +36,13 @@ _TYPICAL_NAMES = (
 )
 
 
-def is_denied_name(path: str, extra_globs: tuple[str, ...], *, surely_a_path: bool = True) -> bool:
-    """Judge a path, or a wildcard for paths, by its spelling alone."""
+def is_denied_name(
+    path: str, extra_globs: tuple[str, ...], *, surely_a_path: bool = True, cwd: str = ""
+) -> bool:
+    """Judge a path, or a wildcard for paths, by its spelling."""
     lowered = path.lower()
     name = lowered.rpartition("/")[2]
-    if extra_globs and _user_globs(extra_globs).match(_comparable(lowered)):
+    if extra_globs and is_denied_by(extra_globs, path, cwd):
         return True
     if compiled(_PLACES).search(lowered):
         return True
@@ -57,44 +56,3 @@ def is_denied_name(path: str, extra_globs: tuple[str, ...], *, surely_a_path: bo
     # `.e*` and `id_*` aim at these files; `*` and `*.json` do not.
     aimed = surely_a_path and compiled(r"(?=.{0,40}[*?\[])(?:\.|\w{3}|\*env)").match(name)
     return bool(aimed and len(name) <= 40 and fnmatch.filter(_TYPICAL_NAMES, name))
-
-
-def expand_braces(text: str) -> list[str]:
-    """`a.{b,c}` as `a.b` and `a.c`."""
-    done: list[str] = []
-    waiting = [text]
-    while waiting and len(done) + len(waiting) <= MAX_BRACE_CHOICES:
-        item = waiting.pop()
-        if group := compiled(r"\{([^{},]*+,[^{}]*+)\}").search(item):
-            head, tail = item[: group.start()], item[group.end() :]
-            waiting += [head + choice + tail for choice in group[1].split(",")]
-        else:
-            done.append(item)
-    return done + waiting
-
-
-def expand_home(path: str) -> str:
-    home = compiled(r"(?:~|\$HOME|\$\{HOME\})(?=/|$)").match(path)
-    return os.path.expanduser("~") + path[home.end() :] if home else path
-
-
-def _comparable(path: str) -> str:
-    """With a slash at each end, so that a glob can match whole names."""
-    # macOS keeps /tmp and /var under /private, which `**/private/*` does not mean.
-    path = compiled(r"^/private(?=/(?:tmp|var|etc)/)").sub("", path)
-    return f"/{path.strip('/')}/"
-
-
-@lru_cache(maxsize=32)
-def _user_globs(globs: tuple[str, ...]) -> re.Pattern[str]:
-    """Relative globs match at any depth, and a folder's glob covers all that is inside it."""
-    shapes = set()
-    for glob in (choice for typed in globs for choice in expand_braces(typed.strip())):
-        glob = os.path.normpath(expand_home(glob))
-        glob = re.sub(r"^(?:\*\*/)+|(?<=.)/\*\*?$", "", glob)
-        if os.path.isabs(glob):
-            spellings = [_comparable(path.lower()) for path in (glob, os.path.realpath(glob))]
-        else:
-            spellings = [f"*/{glob.lower()}/"]
-        shapes |= {*spellings, *(spelling.replace("/**/", "/") for spelling in spellings)}
-    return re.compile("|".join(fnmatch.translate(f"{shape}*") for shape in sorted(shapes)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cognee_memd.privacy.looks import could_be_a_password, look_of
+from cognee_memd.privacy.looks import could_be_a_password, look_of, may_be_a_name
 from cognee_memd.privacy.rules import Span, compiled
 
 LOOK_BACK = 120
@@ -20,6 +20,7 @@ _AS = r"(?:(?: [\w.-]{1,40}){0,3} (?:as|with|using|are|is)|:\*{0,2})"
 
 # Each pattern starts at its hint. In a sentence, the word may be one of the sentence's own.
 _AFTER_A_NAME = rf"{_A_PASSWORD}(?: {_IS})? {_WORD}{_ENDS}"
+_PASSES_ON = r"[Pp]ass \S+ (?:to|as|into|through|instead)\b"
 _BEFORE_A_NAME = (
     rf"(?<!\S){_WORD} (?:as|for|is) (?:the|my|our|your|its|a) (?:[\w-]{{1,20}} ){{0,2}}$"
 )
@@ -83,7 +84,8 @@ def find_in_phrases(text: str, lowered: str, name_hints: list[str]) -> Iterator[
 def _in_a_sentence(text: str, at: int) -> Iterator[Span]:
     found = compiled(_AFTER_A_NAME).match(text, at)
     is_a_word = not text[max(0, at - 1) : at].isalnum() and not text.startswith("PASS ", at)
-    if found and is_a_word and _is_no_mere_word(found[1]):
+    is_a_verb = found and compiled(_PASSES_ON).match(text, at) and may_be_a_name(found[1])
+    if found and is_a_word and not is_a_verb and _is_no_mere_word(found[1]):
         yield found.span(1)
     elif compiled(_ENDS_A_CLAUSE).match(text, at):
         found = compiled(_BEFORE_A_NAME).search(text, max(0, at - LOOK_BACK), at)

@@ -13,8 +13,15 @@ from cognee_memd.privacy.arguments import find_in_arguments
 from cognee_memd.privacy.blocks import find_private_keys, find_private_text
 from cognee_memd.privacy.columns import find_in_columns
 from cognee_memd.privacy.encoded import find_encoded
+from cognee_memd.privacy.hidden import MAX_VALUES, Hidden
 from cognee_memd.privacy.named import find_named_secrets, name_hints
-from cognee_memd.privacy.nearby import find_by_look, find_printed
+from cognee_memd.privacy.nearby import (
+    Request,
+    find_by_look,
+    find_in_reply,
+    find_printed,
+    request_in,
+)
 from cognee_memd.privacy.phrases import find_in_phrases
 from cognee_memd.privacy.rules import Span, compiled, find_by_syntax
 from cognee_memd.privacy.vendors import find_vendor_tokens
@@ -55,6 +62,37 @@ class Redactor:
     def __init__(self, patterns: tuple[str, ...] = ()) -> None:
         self._patterns = [_compile_user_pattern(pattern) for pattern in patterns]
         self._guesses = True
+        self._hidden: Hidden | None = None
+        self._printed = False
+        self.outside_chat = self
+
+    def within(self, hidden: Hidden) -> "Redactor":
+        """One that adds what it hides to a chat's values, and hides those wherever they recur."""
+        redactor = copy(self)
+        redactor._hidden = hidden
+        return redactor
+
+    def for_tools(self) -> "Redactor":
+        """For a call or its output, where much that is hidden is only a name in code."""
+        redactor = copy(self)
+        redactor._printed = True
+        return redactor
+
+    def hear_agent(self, words: str, final: bool) -> None:
+        """Note whether they ask for a secret. A remark may come late, so it takes nothing back."""
+        if hidden := self._hidden:
+            hidden.request = max(request_in(words), Request.NONE if final else hidden.request)
+
+    def hear_user(self, words: str) -> None:
+        """Call this before cleaning them: they may be a secret that the agent asked for."""
+        if hidden := self._hidden:
+            for secret in find_in_reply(hidden.request, _printable(words)):
+                hidden.add(secret)
+            hidden.request = Request.NONE
+
+    def mask(self, text: str) -> str:
+        """Hide the chat's values, and nothing else."""
+        return _replace(text, self._hidden.find(text), REDACTED) if self._hidden else text
 
     def clean_name(self, name: str, limit: int) -> str:
         """Like `clean`, for a branch, a path or an id, which may well look random."""
@@ -64,15 +102,17 @@ class Redactor:
 
     def clean_output(self, call: str, output: str, limit: int) -> str:
         """Like `clean`, for what a call printed: only the call may say that it is a secret."""
-        output = self.clean(output, limit)
+        printer = self.for_tools()
+        output = printer.clean(output, limit)
         spans = list(find_printed(call, output))
-        return self.clean(_replace(output, spans, REDACTED), limit) if spans else output
+        printer._remember(output, spans)
+        return printer.clean(_replace(output, spans, REDACTED), limit) if spans else output
 
     def redact(self, text: str) -> str:
         """Replace each secret with a marker. Redacting the result again changes nothing."""
         # Removing one secret can bring another into view.
         for _ in range(MAX_PASSES):
-            hidden = _hide_private_text(text)
+            hidden = self._hide_private_text(text)
             spans = self._find(hidden)
             redacted = _replace(hidden, spans, REDACTED) if spans else hidden
             if redacted == text:
@@ -82,7 +122,7 @@ class Redactor:
 
     def clean(self, text: str, limit: int) -> str:
         """Drop control characters, redact, then keep a head and tail of `limit` characters."""
-        text = _hide_private_text(text)
+        text = self._hide_private_text(text)
         window = 2 * limit + CUT_CONTEXT
         if len(text) <= 2 * window:
             text = self.redact(_printable(text))
@@ -107,11 +147,26 @@ class Redactor:
         ]
         if words.odd:
             spans += find_by_look(text, words, self._guesses)
+        if self._hidden:
+            self._remember(text, spans)
+            spans += self._hidden.find(text)
         if not spans:
             return spans
         # A match that overlaps a marker merges with it, so markers never nest.
         markers = compiled(r"\[(?:redacted|private)\]").finditer(text)
         return spans + [marker.span() for marker in markers]
+
+    def _remember(self, text: str, spans: list[Span]) -> None:
+        if self._hidden:
+            for value in dict.fromkeys(text[start:end] for start, end in spans[:MAX_VALUES]):
+                self._hidden.add_secret(value, self._printed)
+
+    def _hide_private_text(self, text: str) -> str:
+        spans = list(find_private_text(text))
+        if self._hidden:
+            for start, end in spans[:MAX_VALUES]:
+                self._hidden.add_private(text[start:end], self._printed)
+        return _replace(text, spans, PRIVATE)
 
     def _find_user_patterns(self, text: str) -> Iterator[Span]:
         if not self._patterns:
@@ -193,10 +248,6 @@ def _printable(text: str) -> str:
         return text
     # A bare carriage return redraws the line; dropping it would glue two words together.
     return compiled(_CONTROLS).sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
-
-
-def _hide_private_text(text: str) -> str:
-    return _replace(text, find_private_text(text), PRIVATE) if "<" in text else text
 
 
 def _replace(text: str, spans: Iterable[Span], marker: str) -> str:

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
+from cognee_memd.privacy.globs import fault_in, rules_of
 from cognee_memd.privacy.redact import Redactor
 
 Mode = Literal["embedded", "local", "cloud"]
@@ -139,6 +140,20 @@ class Reader:
             )
         return rules
 
+    def paths(self, name: str) -> tuple[str, ...]:
+        listed = [item.strip() for item in self.items(name, r"[|;\n]|,(?![^{]*\})")]
+        if re.fullmatch(r"\[[^\[\]\"']+\]", self.values.get(name, "")):  # a list without quotes
+            listed = [item.strip("[] ") for item in listed]
+        listed = [item for item in listed if item and not item.startswith("#")]
+        if fault := fault_in(listed):
+            fix = "write each as in .gitignore, with commas between: /customers/,*.sql"
+            self.complain(name, f"can match nothing: {fault}", fix)
+        paths = []
+        for path in listed:
+            # `secrets/ *.sql` may be one path or two, so it denies both readings.
+            paths += [path, *(path.split() if GLOBS.fullmatch(path) else ())]
+        return rules_of(paths)
+
     def patterns(self, name: str) -> tuple[str, ...]:
         patterns = self.items(name, "\n")
         try:
@@ -181,14 +196,12 @@ class Reader:
                 meant := get_close_matches(name, CAPTURE_NAMES, 1, 0.9)
             ):
                 self.complain(name, "is not a setting", f"did you mean {meant[0]}?")
-        paths = self.items("COGNEE_CAPTURE_DENY_PATHS", r"[|;\n]|,(?![^{]*\})")
         allowed = self.tools("COGNEE_CAPTURE_TOOLS")
         return CaptureRules(
             self.flag("COGNEE_CAPTURE", True),
             (allowed,) if allowed else (),
             self.tools("COGNEE_CAPTURE_DENY_TOOLS"),
-            # `secrets/ *.sql` may be one path or two, so it denies both readings.
-            paths + tuple(word for path in paths if GLOBS.fullmatch(path) for word in path.split()),
+            self.paths("COGNEE_CAPTURE_DENY_PATHS"),
             self.patterns("COGNEE_CAPTURE_REDACT_PATTERNS"),
         )
 

@@ -14,11 +14,15 @@ from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.export_lines import DOCUMENTS, Kind, Line, TurnLine
 from cognee_memd.domain.rules import MAX_MARKED_CHARS
 from cognee_memd.hosts import transcripts
+from cognee_memd.privacy.hidden import HiddenByChat
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import MAX_ANSWER_CHARS
 from cognee_memd.store.transfer import FREE_IDS
 from cognee_memd.transfer.session_tools import TOOLS_OF
+
+# One for the process, since a chat's turns come in several batches and meet several screens.
+IMPORTED_CHATS = HiddenByChat()
 
 
 class Screen:
@@ -43,21 +47,36 @@ class Screen:
 
     def _turn(self, turn: TurnLine) -> TurnLine:
         redactor, project = self.settings.redactor, turn.project
-        if self._kind == "export":  # it may hold several answers, each already without its credit
-            answer = scrub.scrub_text(turn.answer, redactor, MAX_ANSWER_CHARS)
-        else:
-            answer = scrub.scrub_answer(turn.answer, redactor)
+        if self._reader:
+            redactor = redactor.within(IMPORTED_CHATS.of(f"{turn.host} {turn.session}", turn.id))
         cwd = (turn.cwd or project.root)[:MAX_PATH_CHARS].replace("\0", "")
         if self._kind in DOCUMENTS and any(self._denies(step, cwd) for step in turn.steps[:1]):
             raise UserError("its path is denied to capture", "see COGNEE_CAPTURE_DENY_PATHS")
-        permitted = [self._permitted(step, cwd) for step in turn.steps]
-        steps = list(filter(None, permitted))
+        # In the order in which it happened, so that what is hidden stays hidden from then on.
+        prompt = scrub.scrub_prompt(turn.prompt, redactor)
+        permitted = [self._permitted(step, cwd, redactor) for step in turn.steps]
         kept_before = [0, *accumulate(step is not None for step in permitted)]
         sayings = [
             replace(saying, place=kept_before[max(0, min(saying.place, len(permitted)))])
             for saying in turn.sayings
             if self._may_keep(saying, permitted)
         ]
+        kept = list(filter(None, permitted))
+        steps: list[Step] = []
+        said: list[Saying] = []
+
+        def scrub_steps(end: int) -> None:
+            due = kept[len(steps) : end]
+            steps.extend(scrub.scrub_step(step, cwd, project, redactor) for step in due)
+
+        for saying in sayings:
+            scrub_steps(saying.place)
+            said += scrub.scrub_sayings([saying], redactor)
+        scrub_steps(len(kept))
+        if self._kind == "export":  # it may hold several answers, each already without its credit
+            answer = scrub.scrub_text(turn.answer, redactor, MAX_ANSWER_CHARS)
+        else:
+            answer = scrub.scrub_answer(turn.answer, redactor)
         return replace(
             turn,
             id=self._id(turn.id),
@@ -67,9 +86,9 @@ class Screen:
             host=self._id(turn.host),
             project=self._project(project),
             visited=[self._project(tree) for tree in turn.visited],
-            prompt=scrub.scrub_text(turn.prompt, redactor).strip(),
+            prompt=prompt,
             answer=answer,
-            sayings=scrub.scrub_sayings(sayings, redactor),
+            sayings=said,
             correction=scrub.scrub_text(turn.correction, redactor),
             replaced_by=self._id(turn.replaced_by),
             retold={
@@ -85,7 +104,7 @@ class Screen:
                 )
                 for mark in turn.rules
             ],
-            steps=[scrub.scrub_step(step, cwd, project, redactor) for step in steps],
+            steps=steps,
         )
 
     def _project(self, project: Project) -> Project:
@@ -95,7 +114,7 @@ class Screen:
         id, name, root, branch = map(self._name, names)
         return Project(id, name, root, branch, marks)
 
-    def _permitted(self, step: Step, cwd: str) -> Step | None:
+    def _permitted(self, step: Step, cwd: str, redactor: Redactor) -> Step | None:
         if self._kind in ("commits", *DOCUMENTS):
             # Only names are kept, so one denied file need not take the others with it.
             files = [
@@ -108,9 +127,11 @@ class Screen:
             step = replace(step, files=files, input="\n".join(files))
         if self._kind == "export":  # the shell filter has judged it, before it was cut short
             wanted = self.settings.capture.allows_tool(step.tool, step.input)
-        else:
-            wanted = scrub.is_wanted(step, self.settings)
-        return step if wanted and not self._denies(step, cwd) else None
+            return step if wanted and not self._denies(step, cwd) else None
+        verdict = scrub.screen(step, cwd, self.settings)
+        if verdict == "denied":
+            scrub.overhear(step, redactor)
+        return step if verdict == "kept" else None
 
     def _may_keep(self, saying: Saying, permitted: list[Step | None]) -> bool:
         """A transcript's words go with the call that they came through, as in capture."""

@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.export_lines import TurnLine
 from cognee_memd.hosts.adapter import Payload, as_json, as_text, commits_in, paths_in
-from cognee_memd.hosts.claude_code import words
-from cognee_memd.hosts.claude_code.hooks import ACTIONS, HOST, PLAN_FILE
+from cognee_memd.hosts.claude_code import hooks, words
+from cognee_memd.hosts.claude_code.hooks import ACTIONS, HOST
 
 TOOLS_OF = HOST.name  # the agent whose names the tools have
 # How Claude Code tells its model of a dialog's answers: "question"="answer", "question"="answer".
 ANSWERS = re.compile(r'(?s)User has answered your questions: "(.*)"\. You can now continue')
+WHOLE_PATH = re.compile(r'"(\w*path)": ?"([^"]*)"')
 
 
 class Tool(Struct):
@@ -33,18 +34,21 @@ def add_call(line: TurnLine, tool: Tool) -> None:
 
 
 def step_of(tool: Tool) -> Step:
-    action = ACTIONS.get(tool.name, "other")
-    step = Step(tool=tool.name, action=action, output=as_text(tool.output), ok=tool.ok)
-    if isinstance(tool.input, dict):
-        command = tool.input.get("command") if action == "shell" else None
-        step.input = as_text(command) or as_json(tool.input)
-        step.files = paths_in(tool.input, "file_path", "path")
-    else:
-        step.input = as_text(tool.input)
-        path = step.input.partition("\n")[0].strip()
-        step.files = [path] if path and action in ("edit", "read") else []
-    if action == "edit" and any(map(PLAN_FILE.search, step.files)):  # no change to the project
-        step.action, step.files = "other", []
+    action, arguments = ACTIONS.get(tool.name, "other"), arguments_of(tool)
+    text = as_json(tool.input) if isinstance(tool.input, dict) else as_text(tool.input)
+    step = Step(tool=tool.name, action=action, input=text, output=as_text(tool.output), ok=tool.ok)
+    if not arguments and action in ("edit", "read"):
+        arguments = {"file_path": text.partition("\n")[0].strip()}
+    # The hook's own reading says what the call touched. Its text stays as the file has it.
+    named = {name: value for name, value in arguments.items() if isinstance(value, str)}
+    if action in ("edit", "read") and "path" in named:
+        named.setdefault("file_path", named["path"])
+    live = hooks.step_of(hooks.Hook("", "", tool_name=tool.name, tool_input=named))
+    step.files = list(dict.fromkeys(live.files + paths_in(arguments, "path")))
+    if live.action != action:  # a plan file
+        step.action, step.files, step.input = live.action, live.files, live.input
+    elif action == "shell":
+        step.input = live.input or text
     return step
 
 
@@ -60,10 +64,11 @@ def said_in(step: Step, tool: Tool) -> list[Saying]:
 
 
 def arguments_of(tool: Tool) -> Payload:
-    """There are none if the writer has cut their JSON short."""
     if isinstance(tool.input, str):
         with suppress(msgspec.DecodeError, UnicodeError):
             return msgspec.json.decode(tool.input, type=Payload)
+        if tool.input.lstrip().startswith('{"'):  # the writer has cut their JSON short
+            return dict(WHOLE_PATH.findall(tool.input))
     return tool.input if isinstance(tool.input, dict) else {}
 
 
