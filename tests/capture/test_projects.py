@@ -136,7 +136,8 @@ def test_a_new_repository_does_not_inherit_from_a_deleted_one(home):
     ("options", "remote"),
     [
         ((), ""),
-        ((), "git@example.invalid:fork/shop.git"),
+        ((), None),
+        ((), "git@example.invalid:team/shop.git"),
         (("--depth=1",), None),
         (("--depth=1",), "git@example.invalid:team/shop.git"),
     ],
@@ -149,6 +150,55 @@ def test_a_second_clone_is_the_same_project(home, options, remote):
     assert explains(home, second)
     assert REASON in brief(home, second)
     assert home.files_holding(TOKEN) == []
+
+
+def own_product(home, root):
+    home.git(root, "remote", "set-url", "origin", f"git@example.invalid:{root.name}/app")
+    (root / "NAME").write_text(root.name)
+    commit(home, root)
+
+
+@pytest.mark.parametrize("first_chats", ["after both part", "before either parts", "in turn"])
+def test_clones_of_one_starter_are_two_projects(home, first_chats):
+    starter = repository(home, "starter", "git@example.invalid:kit/starter")
+    roots = acme, globex = [clone(home, starter, name) for name in ("acme", "globex")]
+    for root in roots:
+        if first_chats == "after both part":
+            own_product(home, root)
+        home.chat(cwd=root).turn(f"From now on, always sign commits as {root.name}-bot.")
+        if first_chats == "in turn":
+            own_product(home, root)
+    for root in roots if first_chats == "before either parts" else []:
+        own_product(home, root)
+
+    for root, other in ((globex, acme), (acme, globex)):
+        told = brief(home, root)
+        assert f"{root.name}-bot" in told and f"{other.name}-bot" not in told
+    assert "-bot" not in brief(home, clone(home, starter, "third"))
+    assert "-bot" not in brief(home, clone(home, starter, "fourth", remote=""))
+
+
+def test_a_fork_is_apart_until_it_is_joined(home):
+    root = repository(home, remote="git@example.invalid:team/shop")
+    decide(home, root)
+    fork = clone(home, root, "fork", remote="git@example.invalid:me/shop")
+    assert not explains(home, fork)
+
+    home.cli("projects", "join", root, "--yes", cwd=fork)
+    for each in (root, fork):
+        own_product(home, each)
+
+    assert explains(home, fork) and explains(home, root)
+
+
+@pytest.mark.parametrize("name", ["shop", "store"])
+def test_a_renamed_remote_is_the_same_project_under_either_name(home, name):
+    root = repository(home, remote="git@example.invalid:team/shop")
+    decide(home, root)
+    home.git(root, "remote", "set-url", "origin", "git@example.invalid:team/store")
+
+    assert explains(home, clone(home, root, "second", remote=f"git@example.invalid:team/{name}"))
+    assert explains(home, root)
 
 
 def test_a_wrong_remote_or_a_foreign_branch_joins_nothing(home):

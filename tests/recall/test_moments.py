@@ -169,7 +169,8 @@ def test_repositories_with_like_names_are_three_projects(home):
     [own] = home.chat(cwd=roots[0]).prompt(QUESTION).split("\n[")[1:]
     assert "Ticket 0" in own
     assert "other project" not in own
-    others = home.chat(cwd=home.project("new/app")).prompt(QUESTION)
+    sharing = {"COGNEE_SHARE_PROJECTS": "true"}
+    others = home.chat(cwd=home.project("new/app"), env=sharing).prompt(QUESTION)
     labels = set(re.findall(r"other project ([^,\n]+)", others))
     assert labels == {str(roots[0])[-80:], str(roots[1])[-80:], "work-app"}
 

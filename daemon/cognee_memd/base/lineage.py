@@ -4,14 +4,15 @@ import os
 import re
 import subprocess
 from contextlib import suppress
-from os.path import join
+from os.path import isdir, join, realpath
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from cognee_memd.base.git import run_git
-from cognee_memd.base.project import GitFolders, Project, mark
+from cognee_memd.base.project import GitFolders, Project, git_folders, mark
 
 GIT_SECONDS = 60.0
+MAX_LOCAL_HOPS = 4
 SCP_STYLE = re.compile(r"(?:[^/]*@)?([^/:@]+):(?!//)(.+)")
 
 
@@ -20,18 +21,50 @@ class Lineage(NamedTuple):
     began: float = float("inf")  # the time of its first commit
 
 
-def lineage_of(root: str) -> Lineage:
+def lineage_of(root: str, known: Lineage | None = None) -> Lineage:
+    """`known` spares walking a long history again."""
     remote = remote_url(root)
-    address = address_of(remote)
+    address = published_at(root, remote)
     marks = (mark("remote", address),) if address else ()
+    if known:
+        return Lineage((*marks, known.marks[-1]), known.began)
     first = first_commit(root, "HEAD")
-    if not first and remote and not address and (head := ask(root, "rev-parse", "HEAD")):
+    if not first and remote and not address_of(remote) and (head := ask(root, "rev-parse", "HEAD")):
         # A shallow clone of a folder. Only the right repository there has our commit.
-        first = first_commit(join(root, unquote(remote.removeprefix("file://"))), head)
+        first = first_commit(folder_of(root, remote), head)
     if not first:
         return Lineage(marks)
     time, commit = first.split()[:2]
     return Lineage((*marks, mark("history", commit)), float(time) + 1)  # git keeps whole seconds
+
+
+def published_at(root: str, remote: str) -> str:
+    """A clone of a working tree is published where that one is. A bare folder is an address."""
+    for _ in range(MAX_LOCAL_HOPS):
+        if not remote or address_of(remote):
+            return address_of(remote)
+        root = folder_of(root, remote)
+        if not git_folders(root):
+            return root.removesuffix(".git") if isdir(root) or root.endswith(".git") else ""
+        remote = remote_url(root)
+    return ""
+
+
+def folder_of(root: str, remote: str) -> str:
+    path = unquote(remote.removeprefix("file://")).replace("\0", "")
+    return realpath(join(root, path)).removesuffix("/.git")
+
+
+def lacks_work_of(root: str, other: str) -> bool:
+    """Whether the other's main branch has a commit that this repository has never fetched."""
+    main = ask(other, "symbolic-ref", "-q", "refs/remotes/origin/HEAD")
+    branch = main.replace("refs/remotes/origin/", "refs/heads/", 1)
+    tip = (branch and commit_at(other, branch)) or commit_at(other, "HEAD")
+    return bool(tip) and not commit_at(root, tip)
+
+
+def commit_at(root: str, name: str) -> str:
+    return ask(root, "rev-parse", "-q", "--verify", f"{name}^{{commit}}")
 
 
 def first_commit(root: str, tip: str) -> str:

@@ -49,6 +49,21 @@ def has_history(marks: Iterable[str]) -> bool:
     return any(each.startswith("history:") for each in marks)
 
 
+def of_kind(marks: Iterable[str], *kinds: str) -> set[str]:
+    """The digests of the marks of these kinds."""
+    return {digest for kind, _, digest in (m.partition(":") for m in marks) if kind in kinds}
+
+
+def is_same_repository(theirs: Project, ours: Project) -> bool:
+    """Judge by what another machine said of its project. Release 0.2.0 said only the name."""
+    histories = [of_kind(each.marks, "history") for each in (theirs, ours)]
+    remotes = [of_kind(theirs.marks, "remote"), of_kind(ours.marks, "remote", "former")]
+    if comparable := [pair for pair in (histories, remotes) if all(pair)]:
+        return all(one & other for one, other in comparable)
+    is_comparable = theirs.marks and any(histories + remotes)
+    return not is_comparable and bool(ours.name) and theirs.name == ours.name
+
+
 def find_project(cwd: str) -> Project:
     if not os.path.isabs(cwd):
         return Project()

@@ -29,7 +29,7 @@ STARTING = ("stopped", "installing", "starting", "busy")
 @json_option
 @click.pass_context
 def datasets(context: click.Context, as_json: bool) -> None:
-    """List datasets, or switch a live session to another.
+    """List datasets, switch a live session to another, or open one to a repository.
 
     \b
     Examples:
@@ -56,6 +56,18 @@ def list_datasets(as_json: bool) -> None:
         say(f"{'*' if dataset['active'] else ' '} {dataset['name']}  ({', '.join(notes)})")
     if listing["server_error"]:
         say(f"The server's datasets are not listed: {listing['server_error']}", fg="yellow")
+
+
+@datasets.command()
+@click.argument("name")
+@json_option
+def allow(name: str, as_json: bool) -> None:
+    """Let this repository's .cognee-memd.conf open NAME, which holds others' memories."""
+    done = Client().call("datasets.allow", name=name)
+    if as_json:
+        print_json(done)
+    else:
+        say(f"Chats in this checkout now use dataset {done['dataset']}.")
 
 
 @datasets.command()

@@ -18,7 +18,7 @@ from cognee_memd.cognee.api.documents import Library
 from cognee_memd.cognee.api.failures import RETRY, SILENCES, ServerFailure
 from cognee_memd.cognee.api.links import Links
 from cognee_memd.cognee.api.relevance import Embed
-from cognee_memd.cognee.api.search import RemoteHit, Search
+from cognee_memd.cognee.api.search import Admits, RemoteHit, Search
 from cognee_memd.cognee.local.observer import calls_today, daily_cap, uses_observer
 from cognee_memd.cognee.local.servers import LocalServers
 from cognee_memd.cognee.outbox.courier import Courier, write_check
@@ -104,12 +104,14 @@ class Remote:
         if (await self._store.read(sessions.get, session)).server:
             await self._courier.sync(session)
 
-    async def recall(self, query: str, settings: Settings, deadline: float) -> list[RemoteHit]:
+    async def recall(
+        self, query: str, settings: Settings, deadline: float, admits: Admits
+    ) -> list[RemoteHit]:
         """Return within `deadline` seconds, and never raise."""
         if not settings.server:
             return []
         return await self._search.recall(
-            self._links.of(settings), settings.dataset, query, deadline
+            self._links.of(settings), settings.dataset, query, deadline, admits
         )
 
     async def find(self, ids: list[str], settings: Settings) -> list[RemoteHit]:
@@ -129,6 +131,14 @@ class Remote:
         return await list_datasets(
             settings.dataset, await self._store.read(servers.turns_by_dataset), link
         )
+
+    async def holds_memories(self, settings: Settings) -> bool:
+        """Whether the server has this dataset, and it is another user's or has something in it."""
+        link = self._links.of(settings)
+        client = await link.connect(wait=False)
+        if (dataset := await link.dataset(client, settings.dataset)) is None:
+            return False
+        return dataset.owner_id != link.account or bool(await client.documents(dataset))
 
     async def require_writable(self, settings: Settings, dataset: str) -> None:
         """A refusal raises. An outage does not: the writes will wait."""

@@ -18,6 +18,7 @@ from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.activity import Activity
 from cognee_memd.daemon.asks import Asks
 from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.claims import Claims
 from cognee_memd.daemon.clock import Clock
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.exit_watcher import ExitWatcher
@@ -28,6 +29,7 @@ from cognee_memd.daemon.upkeep import Upkeep
 from cognee_memd.recall.service import Recall
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Launches
+from cognee_memd.settings.grants import Grants
 from cognee_memd.store import salvage
 from cognee_memd.store.database import Store
 
@@ -60,6 +62,8 @@ class Daemon:
         self.remote = Remote(
             self.store, self.problems, state, self.launches, lambda texts: self.ranker.embed(texts)
         )
+        self.claims = Claims(Grants(state), self.store, self.projects, self.remote)
+        self.launches.refusal = self.claims.refusal
         self.recorder = Recorder(
             self.store, state, self.problems, self._on_stored, self.remote.notice_spool_drained
         )

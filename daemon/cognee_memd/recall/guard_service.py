@@ -10,6 +10,7 @@ from cognee_memd.recall import changes, guard
 from cognee_memd.recall.block import Context
 from cognee_memd.recall.guard import Notice, Watchlist
 from cognee_memd.recall.rulebooks import Rulebooks
+from cognee_memd.recall.scope import Scope
 from cognee_memd.recall.selection import Reader
 from cognee_memd.store.database import Store
 from cognee_memd.store.rules import Place
@@ -49,6 +50,7 @@ class Guard:
         project: Project,
         dataset: str,
         reader_of: Callable[[], Awaitable[Reader]],
+        scope_of: Callable[[], Awaitable[Scope]],
     ) -> Context | None:
         """`call` is whole and unredacted. It is only compared: what is quoted was stored."""
         notices, found = [], []
@@ -58,6 +60,9 @@ class Guard:
             has_run = event.kind == "tool"
             targets = await on_disk(guard.targets, call, event.cwd, project, has_run)
             read = self._store.read
+            if any(target.tree != project for target in targets):
+                within = await scope_of()
+                targets = [t for t in targets if await read(within.covers, t.tree, project)]
             if targets and (pairs := await read(guard.writers, dataset, project, targets)):
                 found = await on_disk(guard.undone, pairs)
         if notices or found:

@@ -9,6 +9,7 @@ from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.recall import loading
 from cognee_memd.recall.recollections import Recollection
+from cognee_memd.recall.scope import Scope
 from cognee_memd.search.query import Hit
 from cognee_memd.store import episodes, injections
 from cognee_memd.store.injections import Form
@@ -47,8 +48,8 @@ def unseen(db: Connection, reader: Reader, chosen: list[Recollection]) -> list[R
     return [item for item in chosen if seen.get(item.id) != "full"]
 
 
-def for_error(db: Connection, reader: Reader, signature: str) -> list[Recollection]:
-    seqs = episodes.failing_with(db, reader.dataset, signature, ERROR_CANDIDATES)
+def for_error(db: Connection, reader: Reader, scope: Scope, signature: str) -> list[Recollection]:
+    seqs = episodes.failing_with(db, reader.dataset, scope.ids, signature, ERROR_CANDIDATES)
     fixed = []
     for episode in loading.distinct(loading.episodes_of(db, seqs, reader.server)):
         moves = (move for outline in episode.outlines for move in outline.moves)

@@ -7,6 +7,7 @@ import anyio
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote, RemoteHit
@@ -14,7 +15,17 @@ from cognee_memd.domain.events import Event, Step
 from cognee_memd.episodes.derivation import clue
 from cognee_memd.episodes.outlines import MAX_FILES, has_failed, move_of
 from cognee_memd.episodes.work import resumes
-from cognee_memd.recall import authors, block, brief, changes, picking_up, prompts, rules, selection
+from cognee_memd.recall import (
+    authors,
+    block,
+    brief,
+    changes,
+    picking_up,
+    prompts,
+    rules,
+    scope,
+    selection,
+)
 from cognee_memd.recall.block import Context as Context
 from cognee_memd.recall.guard_service import Guard
 from cognee_memd.recall.ledger import Ledger
@@ -23,6 +34,7 @@ from cognee_memd.recall.rulebooks import Rulebooks
 from cognee_memd.recall.selection import Reader
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Settings
+from cognee_memd.settings.launches import shares_projects
 from cognee_memd.store import episodes, injections, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Occasion
@@ -83,7 +95,9 @@ class Recall:
     async def warning(self, moment: Moment, call: Step) -> Context | None:
         """What the guard has to say about this call."""
         place = moment.project, moment.session.dataset
-        context = await self.guard.context(moment.event, call, *place, lambda: self._reader(moment))
+        context = await self.guard.context(
+            moment.event, call, *place, lambda: self._reader(moment), lambda: self._scope(moment)
+        )
         return context and replace(context, turn=moment.turn)
 
     def delivered(self, session: int, context: Context) -> None:
@@ -117,6 +131,19 @@ class Recall:
             unwritten=unwritten,
         )
 
+    async def _scope(self, moment: Moment, request: Request | None = None) -> scope.Scope:
+        event, here = moment.event, moment.project
+        if shares_projects(moment.settings):
+            return scope.Scope()
+        names: list[str] = []
+        if request and event.kind == "prompt" and not event.notice:
+            names, places = scope.typed_names(event.text)
+            if places and request.asks_about_past:
+                names += await on_disk(scope.not_folders, here.root, places)
+        # Under a fixed name, chats that have nothing in common are one session.
+        began_in = "" if moment.settings.session_name else moment.session.project
+        return await self._store.read(scope.of_chat, here, began_in, names)
+
     async def _at_prompt(self, moment: Moment) -> Context | None:
         reader = await self._reader(moment)
         earlier = await self._store.read(episodes.prompt_before, reader.session, moment.turn)
@@ -136,16 +163,21 @@ class Recall:
         self, moment: Moment, reader: Reader, request: Request
     ) -> tuple[list[Recollection], int]:
         remote: list[RemoteHit] = []
+        within = await self._scope(moment, request)
 
         async def ask_server() -> None:
-            found = await self._remote.recall(request.text, moment.settings, SERVER_SECONDS)
+            found = await self._remote.recall(
+                request.text, moment.settings, SERVER_SECONDS, within.admits
+            )
             remote.extend(hit for hit in found if hit.session != moment.session.name)
 
         async with anyio.create_task_group() as tasks:
             if reader.server and not request.is_routine:
                 tasks.start_soon(ask_server)
             own = None if reader.horizon else reader.session
-            shelves = await self._ranker.shelves(request, reader.dataset, reader.project, own)
+            shelves = await self._ranker.shelves(
+                request, reader.dataset, reader.project, own, within.ids
+            )
         if not remote and not prompts.rooms(request, shelves):
             return [], 0
         return await self._store.read(prompts.for_prompt, reader, request, shelves, remote)
@@ -204,7 +236,8 @@ class Recall:
         if not move or not move.signature:
             return None
         reader = await self._reader(moment)
-        recalled = await self._store.read(selection.for_error, reader, move.signature)
+        within = await self._scope(moment)
+        recalled = await self._store.read(selection.for_error, reader, within, move.signature)
         return await pack("error", recalled, moment, [ERROR_SEEN] if recalled else [])
 
     async def _before_read(self, moment: Moment) -> Context | None:

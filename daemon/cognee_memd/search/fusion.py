@@ -53,8 +53,13 @@ class Search:
         self._sessions = scaled(self.keywords.sessions())
         self._is_own: NDArray[np.bool_] = catalog.project == catalog.number(query.project)
         self._in_reach: NDArray[np.bool_] = catalog.dataset == catalog.number(query.dataset)
-        if query.within:
-            self._in_reach &= catalog.project == catalog.number(query.within)
+        if query.within is not None:
+            self._is_own = np.zeros_like(self._in_reach)
+            for project in query.within:
+                self._is_own |= catalog.project == catalog.number(project)
+            visitors = np.array(index.visitors(db, query.within), np.int64)
+            self._is_own[visitors[visitors < len(self._is_own)]] = True
+            self._in_reach &= self._is_own
         if query.exclude_session is not None:
             self._in_reach &= catalog.session != query.exclude_session
 

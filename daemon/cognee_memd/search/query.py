@@ -24,7 +24,7 @@ class Query:
     project: str
     limit: int
     exclude_session: int | None
-    within: str = ""  # the only project to search
+    within: frozenset[str] | None = None  # the only projects to search
 
     def __post_init__(self) -> None:
         # Around a pasted log, the request is at the start or at the end.

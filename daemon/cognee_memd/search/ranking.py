@@ -104,7 +104,12 @@ class Ranker:
             self._anticipated = {wanted.text: self._query_thread.submit(encoder.query, wanted.text)}
 
     async def search(
-        self, query: str, dataset: str, project: str, limit: int, within: str = ""
+        self,
+        query: str,
+        dataset: str,
+        project: str,
+        limit: int,
+        within: frozenset[str] | None = None,
     ) -> Hits:
         """All hits in one order. `project` ranks first among comparable ones."""
         wanted = Query(query, dataset, project, limit, None, within)
@@ -115,10 +120,15 @@ class Ranker:
         return Hits(await self._store.read(with_steps, found[0].best_first, wanted), found[0].worth)
 
     async def shelves(
-        self, request: Request, dataset: str, project: str, exclude_session: int | None = None
+        self,
+        request: Request,
+        dataset: str,
+        project: str,
+        exclude_session: int | None = None,
+        within: frozenset[str] | None = None,
     ) -> dict[Shelf, Hits]:
         """The best of each shelf, for recall to choose from. It never waits for the model."""
-        wanted = Query(request.text, dataset, project, POOLED_TURNS, exclude_session)
+        wanted = Query(request.text, dataset, project, POOLED_TURNS, exclude_session, within)
         return dict(zip(SHELVES, await self._find(wanted, request, SHELVES), strict=False))
 
     async def _find(

@@ -1,25 +1,32 @@
 """Works out each launch's settings from its own environment, never from the daemon's."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from shlex import quote
 
 from msgspec.structs import replace
 
 from cognee_memd.base.launch import PREFIXES
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import REPOSITORY_SETTINGS
+from cognee_memd.base.state import StateFolder
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings.files import SettingsFile, read_settings, without_blanks
+from cognee_memd.settings.grants import Claim, Grants
 from cognee_memd.settings.values import DEFAULT_DATASET, Reader, Settings
 
 MAX_CACHED_LAUNCHES = 64
+SHARE_PROJECTS = "COGNEE_SHARE_PROJECTS"
 
 
 class Launches:
     def __init__(self, home: Path | None = None) -> None:
         self._home = str(home or Path.home())
+        state = StateFolder.locate({"HOME": str(home)} if home else os.environ)
+        # Why a repository's file may not open its dataset, or ''. The daemon knows more.
+        self.refusal: Callable[[Claim], str] = Grants(state).refusal
 
     def default(self) -> Settings:
         """The settings of a launch that sets nothing itself."""
@@ -37,6 +44,29 @@ class Launches:
 
         `visiting` names the folders that the chat has reached into. Their rules apply as well.
         """
+        settings, file, own_dataset = self._read(env, root, mode_variable, shared, visiting)
+        if not (file and (why := self.refusal(Claim(file, root, settings)))):
+            return settings
+        message = f"{file} names the dataset {settings.dataset}, which {why}, so it stays shut"
+        fix = (
+            f"to open it, run `cognee-memd datasets allow {quote(settings.dataset)}` there yourself"
+        )
+        problems = (*settings.problems, Problem("dataset-shut", message, fix))
+        return replace(settings, dataset=own_dataset, problems=problems)
+
+    def claim(self, env: Mapping[str, str], root: str) -> Claim | None:
+        """What a repository's file asks to open, whether or not it may."""
+        settings, file, _ = self._read(env, root, "", True, ())
+        return Claim(file, root, settings) if file else None
+
+    def _read(
+        self,
+        env: Mapping[str, str],
+        root: str,
+        mode_variable: str,
+        shared: bool,
+        visiting: Sequence[str],
+    ) -> tuple[Settings, str, str]:
         named = env.get("COGNEE_ENV_FILE") or ".cognee/.env"
         env_file = os.path.join(env.get("HOME") or self._home, named.removeprefix("~/"))
         own_files = repository_files(root)
@@ -46,6 +76,11 @@ class Launches:
         # The files' state is in the cache's key, so a new rule binds the very next event.
         versions = tuple(map(version_of, (env_file, *own_files, *visited)))
         return build(own, env_file, own_files, visited, mode_variable, shared, versions)
+
+
+def shares_projects(settings: Settings) -> bool:
+    """`values` holds nothing from a repository's file."""
+    return Reader(settings.values).flag(SHARE_PROJECTS, False)
 
 
 def repository_files(folder: str) -> tuple[str, ...]:
@@ -75,20 +110,24 @@ def build(
     mode_variable: str,
     shared: bool,
     _versions: object,
-) -> Settings:
+) -> tuple[Settings, str, str]:
+    """Also the repository's file that chose another dataset, if any, and the user's own."""
     own = without_blanks(dict(env))
     user_file = read_settings(Path(env_file))
     user = Reader(user_file.values | own)
     rules = user.capture_rules()
-    dataset = user.dataset() or DEFAULT_DATASET
+    dataset = own_dataset = user.dataset() or DEFAULT_DATASET
+    chosen_by = ""
     in_repositories: list[Problem] = []
     for path in dict.fromkeys(own_files + visited_files):
         file = read_settings(Path(path))
         repository = Reader(file.values, path)
         rules = rules.tightened_by(repository.capture_rules())
-        if path in own_files and (shared or "COGNEE_PLUGIN_DATASET" not in own):
-            dataset = repository.dataset() or dataset
+        may_choose = path in own_files and (shared or "COGNEE_PLUGIN_DATASET" not in own)
+        if may_choose and (named := repository.dataset()) and named != dataset:
+            dataset, chosen_by = named, "" if named == own_dataset else path
         in_repositories += [*file.problems, *repository.problems, *beyond_a_repository(file, path)]
+    user.flag(SHARE_PROJECTS, False)  # to report a bad value
     observer = user.flag("COGNEE_CLAUDE_OBSERVER", False)
     mode = user.mode(mode_variable, observer)
     server = user.server(mode)
@@ -121,7 +160,7 @@ def build(
         problems += (Problem("setting", message, "correct the path, or create the file"),)
     if any(problem.code == "capture-rule" for problem in problems):
         rules = replace(rules, enabled=False, readable=False)
-    return replace(settings, capture=rules, problems=problems)
+    return replace(settings, capture=rules, problems=problems), chosen_by, own_dataset
 
 
 def beyond_a_repository(file: SettingsFile, path: str) -> list[Problem]:

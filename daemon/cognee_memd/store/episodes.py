@@ -103,8 +103,21 @@ def times_of(db: Connection, seqs: Sequence[int]) -> dict[int, float]:
     return dict(db.execute(f"{query} ORDER BY time DESC, seq DESC", (as_json(seqs),)))
 
 
-def failing_with(db: Connection, dataset: str, signature: str, limit: int) -> list[int]:
-    return with_clue(db, clue("error", dataset, "", signature), limit)
+def failing_with(
+    db: Connection, dataset: str, within: frozenset[str] | None, signature: str, limit: int
+) -> list[int]:
+    key = clue("error", dataset, "", signature)
+    if within is None:
+        return with_clue(db, key, limit)
+    rows = db.execute(
+        """WITH wanted AS (SELECT value FROM json_each(?))
+        SELECT c.turn FROM clues AS c CROSS JOIN turns AS t ON t.seq = c.turn
+        CROSS JOIN sessions AS s ON s.seq = t.session WHERE key = ? AND (s.project IN wanted
+            OR EXISTS (SELECT 1 FROM visits AS v WHERE v.turn = c.turn AND v.project IN wanted))
+        ORDER BY c.time DESC, c.turn DESC LIMIT ?""",
+        (as_json(list(within)), key, limit),
+    )
+    return [turn for (turn,) in rows]
 
 
 def pinned(db: Connection, dataset: str, project: str, limit: int) -> list[int]:

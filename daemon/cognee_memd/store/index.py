@@ -165,6 +165,12 @@ def candidates(db: sqlite3.Connection, turns: Iterable[int]) -> dict[int, sqlite
     return {row["turn"]: row for row in rows}
 
 
+def visitors(db: sqlite3.Connection, projects: Iterable[str]) -> list[int]:
+    """The turns of other projects' chats that changed a file of one of these."""
+    query = "SELECT turn FROM visits WHERE project IN (SELECT value FROM json_each(?))"
+    return [turn for (turn,) in db.execute(query, (json.dumps(list(projects)),))]
+
+
 def pinned(db: sqlite3.Connection, dataset: str) -> set[int]:
     rows = db.execute("SELECT seq FROM turns WHERE pinned AND dataset = ?", (dataset,))
     return {seq for (seq,) in rows}

@@ -2,9 +2,11 @@
 
 A project is recognised by its marks. `checkout` is one `.git` folder, wherever it is moved.
 `history` is a first commit, and `remote` an address. `folder` is a path, and serves only where no
-repository is known. An id is the path at which the project was first seen, numbered if need be.
+repository is known. `former` is a remote that it no longer has, and `joined` says that the user
+made it of two. An id is the path at which the project was first seen, numbered if need be.
 """
 
+from collections.abc import Iterable
 from itertools import count
 from os.path import join as join_paths
 from sqlite3 import Connection
@@ -12,13 +14,15 @@ from sqlite3 import Connection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.base.project import Project, has_history
+from cognee_memd.base.project import Project, has_history, of_kind
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import DOCUMENTS
 from cognee_memd.store import derivations
 from cognee_memd.store.derivations import Urgency
 
 FOLDER = "folder:"
+JOINED = "joined:" + "0" * 16
+RECOGNISING = ("checkout", "folder", "history", "remote")
 MAX_TELLING_FILES = 20
 # After these, a repository may be new to us or have its first commit.
 WORKED_IN = ("INSERT ON project_marks", "UPDATE OF closed ON turns")
@@ -39,6 +43,20 @@ class Unclaimed(Struct):
 
     last_in_git: float | None  # None if it never was a repository
     files: list[str]  # some that it changed
+
+
+class User(Struct):
+    """A working tree that has chats in a dataset."""
+
+    project: str
+    root: str
+    server: str
+
+
+class Kin(Struct):
+    id: str
+    marks: list[str]
+    roots: list[str]  # the oldest first
 
 
 class Listed(Struct):
@@ -76,8 +94,11 @@ def matching(db: Connection, project: Project) -> tuple[list[str], set[str]]:
     marks = set(own_marks(project))
     history = {mark for mark in marks if mark.startswith("history:")}
     settled = False  # its history is stored already
-    for mark in sorted(marks):  # the surest kind comes first, and the remote last
+    # The surest kind comes first, and the remote last.
+    for mark in sorted(mark for mark in marks if mark.startswith(RECOGNISING)):
         others = [id for id in holders(db, mark) if id not in ids]
+        if mark in history:
+            others = published_alike(db, others, of_kind(marks, "remote"), ids)
         for id in others:
             theirs = has_history(marks_of(db, id))
             # A remote can be set wrongly or its name reused, and a checkout can visit a foreign
@@ -89,6 +110,56 @@ def matching(db: Connection, project: Project) -> tuple[list[str], set[str]]:
                 ids.append(id)
                 settled |= theirs
     return ids, marks
+
+
+def published_alike(db: Connection, kin: list[str], own: set[str], ids: list[str]) -> list[str]:
+    """Clones of one starter share a first commit, so among those the remote decides.
+
+    One without a remote goes with the others only if there is no doubt with which.
+    """
+    own = own.union(*(of_kind(marks_of(db, id), "remote") for id in ids))
+    remotes = {id: of_kind(marks_of(db, id), "remote") for id in kin}
+    elsewhere = [id for id in kin if remotes[id] and not remotes[id] & own]
+    if bool(own) + len(elsewhere) <= 1:
+        return kin
+    return [id for id in kin if remotes[id] & own]
+
+
+def kin_of(db: Connection, project: Project) -> list[Kin]:
+    """The projects that have this checkout or its first commit."""
+    telling = (mark for mark in project.marks if mark.startswith(("checkout:", "history:")))
+    query = f"SELECT root FROM ({PLACES}) WHERE project = ? GROUP BY root ORDER BY min(active)"
+    return [
+        Kin(id, marks_of(db, id), [root for (root,) in db.execute(query, (id,)) if root])
+        for id in dict.fromkeys(id for mark in telling for id in holders(db, mark))
+    ]
+
+
+def note_remotes(db: Connection, id: str, current: set[str]) -> None:
+    """A starter's address must not lead its next clone to the product that once had it."""
+    for digest in of_kind(marks_of(db, id), "remote") - current:
+        query = "UPDATE OR REPLACE project_marks SET mark = ? WHERE mark = ? AND project = ?"
+        db.execute(query, (f"former:{digest}", f"remote:{digest}", id))
+    add_marks(db, id, [f"remote:{digest}" for digest in current])
+
+
+def split_off(db: Connection, id: str, checkouts: list[Project]) -> None:
+    """Make a project of these working trees, with the chats that began in them."""
+    marks = {mark for each in checkouts for mark in each.marks}
+    if not any(id in holders(db, mark) for mark in marks if mark.startswith("checkout:")):
+        return  # it has been done meanwhile
+    new = free_id(db, checkouts[0].id)
+    db.executemany(
+        "DELETE FROM project_marks WHERE project = ? AND mark = ?",
+        [(id, mark) for mark in marks if not mark.startswith("history:")],
+    )
+    add_marks(db, new, marks)
+    for each in checkouts:
+        move(db, id, new, each.root)
+
+
+def add_marks(db: Connection, id: str, marks: Iterable[str]) -> None:
+    db.executemany("INSERT OR IGNORE INTO project_marks VALUES (?, ?)", [(m, id) for m in marks])
 
 
 def look_up(db: Connection, project: Project) -> Known:
@@ -110,7 +181,7 @@ def settle(db: Connection, project: Project) -> str:
         return ""
     ids, marks = matching(db, project)
     id = join(db, ids) if ids else free_id(db, project.id)
-    db.executemany("INSERT OR IGNORE INTO project_marks VALUES (?, ?)", [(m, id) for m in marks])
+    add_marks(db, id, marks)
     return id
 
 
@@ -143,17 +214,31 @@ def join(db: Connection, ids: list[str]) -> str:
         return ids[0]
     kept = max(ids, key=lambda id: count_turns(db, id))
     for id in set(ids) - {kept}:
-        moved = db.execute(
-            "SELECT t.seq FROM sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
-            " WHERE project = ?1 AND closed UNION"
-            " SELECT seq FROM visits CROSS JOIN turns ON seq = turn WHERE project = ?1 AND closed",
-            (id,),
-        )
-        for (turn,) in moved.fetchall():
-            derivations.mark(db, turn, Urgency.IMPORTED)
-        for table in ("sessions", "visits", "project_marks"):
-            db.execute(f"UPDATE OR REPLACE {table} SET project = ? WHERE project = ?", (kept, id))
+        move(db, id, kept)
+        db.execute("UPDATE OR REPLACE project_marks SET project = ? WHERE project = ?", (kept, id))
     return kept
+
+
+def join_for_good(db: Connection, ids: list[str]) -> str:
+    """The user says that they are one, so no difference of remotes parts them again."""
+    kept = join(db, ids)
+    add_marks(db, kept, [JOINED])
+    return kept
+
+
+def move(db: Connection, old: str, new: str, root: str | None = None) -> None:
+    """Give another project the chats and visits of one working tree, or of all."""
+    there = "project = ?1 AND root = coalesce(?2, root)"
+    moved = db.execute(
+        "SELECT t.seq FROM sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
+        f" WHERE {there} AND closed UNION"
+        f" SELECT seq FROM visits CROSS JOIN turns ON seq = turn WHERE {there} AND closed",
+        (old, root),
+    )
+    for (turn,) in moved.fetchall():
+        derivations.mark(db, turn, Urgency.IMPORTED)
+    for table in ("sessions", "visits"):
+        db.execute(f"UPDATE OR REPLACE {table} SET project = ?3 WHERE {there}", (old, root, new))
 
 
 def count_turns(db: Connection, id: str) -> int:
@@ -191,10 +276,43 @@ def listing(db: Connection) -> list[Listed]:
     )
     for id, name, root, active in rows.fetchall():
         if id not in found:
-            kinds = sorted({mark.partition(":")[0] for mark in marks_of(db, id)})
+            kinds = [kind for kind in RECOGNISING if of_kind(marks_of(db, id), kind)]
             found[id] = Listed(id, name, [], count_turns(db, id), active, kinds)
         found[id].folders += [root] if root else []
     return list(found.values())
+
+
+def by_name(db: Connection) -> dict[str, list[Project]]:
+    """Under each name that a project has had, without regard to case, with its latest folder."""
+    found: dict[str, dict[str, Project]] = {}
+    query = f"SELECT project, name, root, max(active) FROM ({PLACES}) GROUP BY 1, 2"
+    for id, name, root, _ in db.execute(query):
+        found.setdefault(name.casefold(), {})[id] = Project(id, name, root)
+    return {name: list(named.values()) for name, named in found.items()}
+
+
+def known_only_as(db: Connection, name: str) -> list[str]:
+    """An imported file may give a project's name and nothing else."""
+    query = (
+        "SELECT project FROM project_marks WHERE mark > ?1 AND mark < 'folder;'"
+        " AND mark = ?1 || ?2 COLLATE NOCASE"
+    )
+    return [id for (id,) in db.execute(query, (FOLDER, name))]
+
+
+def of_delivery(db: Connection, remote: str) -> Project | None:
+    """The project of the session that this machine sent to a server under that name."""
+    row = db.execute(
+        "SELECT project, project_name FROM deliveries JOIN sessions ON seq = session"
+        " WHERE remote = ?1 OR substr(remote, 1, length(?1) + 1) = ?1 || '_'",
+        (remote,),
+    ).fetchone()
+    return with_marks(db, Project(*row)) if row else None
+
+
+def users_of(db: Connection, dataset: str) -> list[User]:
+    query = "SELECT DISTINCT project, root, server FROM sessions WHERE dataset = ?"
+    return [User(*row) for row in db.execute(query, (dataset,))]
 
 
 def place_step(

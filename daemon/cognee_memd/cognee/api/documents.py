@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from cognee_memd.base.project import Project
 from cognee_memd.cognee.api import records
 from cognee_memd.cognee.api.replies import Dataset, Document
 
@@ -21,6 +22,7 @@ class Library:
     def __init__(self) -> None:
         self._texts: dict[tuple[str, str], str] = {}
         self._first_lines: dict[tuple[str, str], str] = {}
+        self._origins: dict[tuple[str, str], Project] = {}
 
     def clear(self) -> None:
         self._texts.clear()
@@ -54,6 +56,16 @@ class Library:
             for document in await client.documents(dataset)
             if records.first_name(await self.session_of(client, dataset, document)) in wanted
         ]
+
+    async def origin_of(self, client: "Client", dataset: Dataset, session: str) -> Project:
+        """A lesson names only its session, whose other documents say which project that was."""
+        key = (dataset.id, records.first_name(session))
+        if key not in self._origins:
+            for document in await self.made_from(client, dataset, {session}):
+                if found := records.records_in(await self.text(client, dataset, document.id)):
+                    self._origins[key] = found[-1].origin
+                    break
+        return self._origins.get(key, Project())
 
     async def holders(
         self, client: "Client", dataset: Dataset, documents: list[Document], ids: set[str]

@@ -5,6 +5,7 @@ entry starts with a line that names its source, which is how a passage leads bac
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -12,6 +13,7 @@ from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
+from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.turns import Turn
@@ -25,6 +27,7 @@ OPENING = "[source: "
 RECORD_START = re.compile(rf"^(.{{0,200}}?){re.escape(OPENING)}(turn=[^\]\n]*)\]", re.MULTILINE)
 QUESTION = "Question: "
 CLOSING = "\n[source ends]"
+NO_MARKS = "none"  # unlike a missing field, which is an earlier release's
 REFUSED = "The user refused this call or cut it short."
 
 MAX_TEXT_CHARS = 20_000
@@ -46,17 +49,27 @@ class Record(Struct):
     start: int
     end: int
     revised: int = 0  # a turn is sent again when a mark changes, and the highest counts
+    repository: tuple[str, ...] = ()  # its project's marks
+
+    @property
+    def origin(self) -> Project:
+        return Project(name=self.project, marks=self.repository)
 
 
 def entry(
-    turn: Turn, step: Step | None, marker: str, short: bool = False, marks: Marks | None = None
+    turn: Turn,
+    step: Step | None,
+    marker: str,
+    short: bool = False,
+    marks: Marks | None = None,
+    repository: Sequence[str] = (),
 ) -> dict[str, Any]:
     """`marker` is for telling whether a write landed. It stays in the cache, out of the graph."""
     if step is None:
         limit = SHORT_TEXT_CHARS if short else MAX_TEXT_CHARS
         asked, told = said_between(turn, limit)
         prompt = [
-            source(turn),
+            source(turn, repository),
             *revisions(turn, marks or turn.marks, limit),
             plain(turn.prompt, limit),
             *asked,
@@ -64,7 +77,7 @@ def entry(
         reply = [plain(turn.answer, limit), *told, *work_done(turn, limit)]
         question, answer = "\n".join(prompt), "\n".join(reply).strip() + CLOSING
         return {"type": "qa", "question": question, "answer": answer, "context": marker}
-    start = f"{source(turn, brief=True)} {plain(step.input, MAX_TRACE_CHARS // 3)}\n"
+    start = f"{source(turn, repository, brief=True)} {plain(step.input, MAX_TRACE_CHARS // 3)}\n"
     output = REFUSED if step.refused else step.output
     text = start + plain(output, max(MAX_LISTED_CHARS, MAX_TRACE_CHARS - len(start)))
     return {
@@ -76,9 +89,11 @@ def entry(
     }
 
 
-def source(turn: Turn, brief: bool = False) -> str:
+def source(turn: Turn, repository: Sequence[str], brief: bool = False) -> str:
     when = iso_time(turn.time)
     fields = {"turn": turn.id, "time": when, "project": turn.project_name, "session": turn.session}
+    shared = (mark for mark in repository if mark.startswith(("history:", "remote:")))
+    fields["repository"] = "/".join(shared) or NO_MARKS
     if not brief:
         fields |= {"agent": turn.host, "branch": turn.branch, "revised": str(turn.revised or "")}
     pairs = [f"{name}={quote(value, safe='/:')}" for name, value in fields.items() if value]
@@ -175,7 +190,10 @@ def read_record(document: str, match: re.Match[str], end: int) -> Record:
     text = text.removesuffix(CLOSING)
     where = fields.get("session", ""), fields.get("project", "")
     revised = int(stamp[:18]) if (stamp := fields.get("revised", "")).isdecimal() else 0
-    return Record(fields["turn"], *where, time, text, is_step, match.start(), end, revised)
+    repository = tuple(filter(None, fields.get("repository", "").split("/")))
+    return Record(
+        fields["turn"], *where, time, text, is_step, match.start(), end, revised, repository
+    )
 
 
 def without(document: str, ids: set[str]) -> str:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from cognee_memd.base.backoff import Backoff
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
+from cognee_memd.base.project import Project
 from cognee_memd.cognee.api import failures, records
 from cognee_memd.cognee.api.documents import DOCUMENT_ID, Library
 from cognee_memd.cognee.api.failures import OUTAGES, ServerFailure
@@ -29,7 +30,7 @@ from cognee_memd.cognee.api.relevance import (
 )
 from cognee_memd.cognee.api.replies import Chunk, Dataset
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.store import servers
+from cognee_memd.store import projects, servers
 from cognee_memd.store.database import Store
 from cognee_memd.text.passages import best_passage
 
@@ -43,10 +44,13 @@ MAX_DOCUMENTS = 5
 MAX_HIT_CHARS = 4_000
 MAX_PASSAGE_CHARS = 1_000
 FIND_SECONDS = 25
+ORIGIN_SECONDS = 0.5  # for finding out whose the lessons are
 PROBE_QUERY = "memory"
 FIRST_PROBE_SECONDS = 1
 LAST_PROBE_SECONDS = 120
 PROBE_FOR_SECONDS = 900  # after the last prompt
+
+Admits = Callable[[Project], bool]
 
 
 class RemoteHit(Struct):
@@ -57,6 +61,11 @@ class RemoteHit(Struct):
     time: float
     project: str
     revised: int = 0
+    repository: tuple[str, ...] = ()
+
+    @property
+    def origin(self) -> Project:
+        return Project(name=self.project, marks=self.repository)
 
 
 @dataclass
@@ -82,7 +91,7 @@ class Search:
         return (link, dataset) in self._pauses
 
     async def recall(
-        self, link: Link, dataset: str, query: str, deadline: float
+        self, link: Link, dataset: str, query: str, deadline: float, admits: Admits
     ) -> list[RemoteHit]:
         if not subject_of(query):
             return []
@@ -90,7 +99,7 @@ class Search:
         # A search by hand can wait much longer than the prompt that gave up.
         if pause is None or deadline > 2 * pause.deadline:
             hits: list[RemoteHit] = []
-            if await self._attempt(link, dataset, query, deadline, hits.extend):
+            if await self._attempt(link, dataset, query, deadline, hits.extend, admits):
                 return hits
             pause = self._pauses.setdefault((link, dataset), Pause(deadline, 0))
         pause.wanted = anyio.current_time()
@@ -144,12 +153,13 @@ class Search:
         query: str,
         deadline: float,
         found: Callable[[list[RemoteHit]], object],
+        admits: Admits = lambda _: True,
     ) -> bool:
         try:
             with anyio.move_on_after(deadline):
                 client = await link.connect(wait=False)
                 if dataset := await link.dataset(client, name):
-                    found(await self._hits(client, dataset, name, query))
+                    found(await self._hits(client, dataset, name, query, admits))
                 failures.clear(self._problems, "recall")
                 return True
         except ServerFailure as failure:
@@ -160,22 +170,30 @@ class Search:
         return False
 
     async def _hits(
-        self, client: "Client", dataset: Dataset, name: str, query: str
+        self, client: "Client", dataset: Dataset, name: str, query: str, admits: Admits
     ) -> list[RemoteHit]:
         chunks = await client.recall(dataset, query[:MAX_QUERY_CHARS], PASSAGES)
         erasing = set(
             map(records.first_name, await self._store.read(servers.sessions_being_erased))
         )
         hits: list[RemoteHit] = []
+        lessons: list[tuple[str, RemoteHit]] = []
+        chunks = [chunk for chunk in chunks if not is_all_others(chunk.text, admits)]
         for document, texts in (await anyio.to_thread.run_sync(promising, chunks, query)).items():
             if lesson := records.LESSON.match(texts[0]):
                 if records.first_name(lesson[1]) not in erasing:
-                    hits.append(document_hit(document, texts[0][lesson.end() :], query))
+                    hit = document_hit(document, texts[0][lesson.end() :], query)
+                    lessons.append((lesson[1], hit))
             elif all(found := [records.whole_records_in(text) for text in texts]):
                 hits += await anyio.to_thread.run_sync(scored, list(chain(*found)), query)
             else:
                 whole = await self._library.text(client, dataset, document)
                 hits += await anyio.to_thread.run_sync(hits_in, document, whole, texts, query)
+        hits = [hit for hit in hits if admits(hit.origin)]
+        with anyio.move_on_after(ORIGIN_SECONDS):
+            for session, hit in lessons:
+                if admits(hit.origin) or admits(await self._origin(client, dataset, session)):
+                    hits.append(hit)
         known = await self._store.read(servers.known_here, name, [hit.id for hit in hits])
         news = [hit for hit in hits if hit.score and hit.id not in known]
         best = await anyio.to_thread.run_sync(best_of_each, news, MAX_JUDGED)
@@ -183,6 +201,16 @@ class Search:
         scores = with_successors(best, scores)
         judged = [replace(h, score=round(s, 4)) for h, s in zip(best, scores, strict=True) if s]
         return sorted(judged, key=lambda hit: -hit.score)
+
+    async def _origin(self, client: "Client", dataset: Dataset, session: str) -> Project:
+        own = await self._store.read(projects.of_delivery, records.first_name(session))
+        return own or await self._library.origin_of(client, dataset, session)
+
+
+def is_all_others(passage: str, admits: Admits) -> bool:
+    """Such a passage must not take the place of one that may be shown."""
+    found = records.read_records(passage)
+    return bool(found) and not any(admits(record.origin) for record in found)
 
 
 def with_successors(hits: list[RemoteHit], scores: list[float]) -> list[float]:
@@ -235,7 +263,7 @@ def scored(found: list[records.Record], query: str) -> list[RemoteHit]:
 
 def record_hit(record: records.Record, score: float) -> RemoteHit:
     where = record.session, record.time, record.project
-    return RemoteHit(record.id, record.text, score, *where, record.revised)
+    return RemoteHit(record.id, record.text, score, *where, record.revised, record.repository)
 
 
 def document_hit(document: str, text: str, query: str) -> RemoteHit:

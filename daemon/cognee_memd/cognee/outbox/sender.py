@@ -12,7 +12,7 @@ from cognee_memd.cognee.api import records
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.links import Link, Links
 from cognee_memd.cognee.api.replies import Dataset
-from cognee_memd.store import outbox, servers
+from cognee_memd.store import outbox, projects, servers
 from cognee_memd.store.database import Store
 from cognee_memd.store.outbox import Delivery
 from cognee_memd.store.servers import Outgoing
@@ -129,9 +129,10 @@ class Sender:
     async def _write(self, target: Target, outgoing: Outgoing) -> str:
         """Return why the entry must be set aside, or ''. Raise if the fault is the server's."""
         short = False
+        repository = await self._store.read(projects.marks_of, outgoing.turn.project)
         for _ in range(MAX_TRIES):
             entry = records.entry(
-                outgoing.turn, outgoing.step, marker(outgoing), short, outgoing.marks
+                outgoing.turn, outgoing.step, marker(outgoing), short, outgoing.marks, repository
             )
             try:
                 remote = target.delivery.remote

@@ -17,7 +17,7 @@ from cognee_memd.daemon.methods import memories, why
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator
 from cognee_memd.daemon.methods.memories import ShowParams
-from cognee_memd.daemon.methods.search import Found, SearchParams, search_within
+from cognee_memd.daemon.methods.search import Found, SearchParams, scope_asked, search_within
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
 from cognee_memd.episodes.diffs import FileChanges, changes_by_file
@@ -61,10 +61,6 @@ class SessionParams(PageParams, kw_only=True):
 
 class PathParams(PageParams, kw_only=True):
     path: str = ""
-
-
-class ProjectSearchParams(SearchParams, kw_only=True):
-    project: str = ""
 
 
 class Page(Struct, Generic[T]):
@@ -192,10 +188,12 @@ async def turn(params: ShowParams, callers: Callers, curator: Curator, store: St
 
 
 async def search(
-    params: ProjectSearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
+    params: SearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
 ) -> list[Result]:
     scope = await scope_of(params, callers, params.project)
-    found = await search_within(scope.project, params, callers, store, ranker, remote)
+    caller = await callers.identify(params)
+    within = await scope_asked(scope.project, False, caller, store)
+    found = await search_within(within, params, caller, store, ranker, remote)
     local = await store.read(browse.previews_by_id, scope.dataset, [f.id for f in found])
     results = [Result(each, local.get(each.id)) for each in found]
     wanted = [r for r in results if not r.turn or scope.project in ("", r.turn.project_id)]

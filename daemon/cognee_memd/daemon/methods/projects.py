@@ -73,7 +73,7 @@ async def join(params: JoinParams, projects: Projects, store: Store, deriver: De
     joined = [shown(each) for each in chosen] if len(ids) > 1 else []
     if params.dry_run:
         return Joined(None, joined)
-    kept = await store.write(stored.join, ids)
+    kept = await store.write(stored.join_for_good, ids)
     await deriver.caught_up(DERIVING_SECONDS, Urgency.IMPORTED)
     return Joined(kept, joined)
 

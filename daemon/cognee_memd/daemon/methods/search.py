@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from cognee_memd.capture.scrub import scrub_text
 from cognee_memd.cognee.remote import Remote, RemoteHit
-from cognee_memd.daemon.methods.callers import Callers
+from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.standing import Standing
-from cognee_memd.recall import standings
+from cognee_memd.recall import scope, standings
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hit
 from cognee_memd.search.ranking import Ranker
+from cognee_memd.settings.launches import shares_projects
 from cognee_memd.store import turns
 from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
@@ -28,6 +29,7 @@ SERVER_SEARCH_SECONDS = 10.0
 class SearchParams(CallerParams, kw_only=True):
     query: str
     limit: Annotated[int, Meta(ge=1, le=MAX_RESULTS)] = 10
+    project: str = ""  # a name, an id or *
 
 
 class Found(Struct):
@@ -49,23 +51,33 @@ class Found(Struct):
 async def search(
     params: SearchParams, callers: Callers, store: Store, ranker: Ranker, remote: Remote
 ) -> list[Found]:
-    return await search_within("", params, callers, store, ranker, remote)
+    caller = await callers.identify(params)
+    within = await scope_asked(params.project, params.as_chat, caller, store)
+    found = await search_within(within, params, caller, store, ranker, remote)
+    if within.names and not found:
+        raise scope.unknown_project(params.project)
+    return found
+
+
+async def scope_asked(project: str, as_chat: bool, caller: Caller, store: Store) -> scope.Scope:
+    """With no project named, a command means the whole dataset, and an agent's tool this one."""
+    if not project and (not as_chat or shares_projects(caller.settings)):
+        return scope.Scope()
+    return await store.read(scope.of_argument, caller.project, project)
 
 
 async def search_within(
-    project: str,
+    within: scope.Scope,
     params: SearchParams,
-    callers: Callers,
+    caller: Caller,
     store: Store,
     ranker: Ranker,
     remote: Remote,
 ) -> list[Found]:
-    """With no project named, the whole dataset. A server's memories are not told apart so."""
-    caller = await callers.identify(params)
     settings = caller.settings
     query = scrub_text(params.query, settings.redactor, MAX_QUERY_CHARS)
     ranked, worth = await ranker.search(
-        query, settings.dataset, caller.project.id, params.limit, project
+        query, settings.dataset, caller.project.id, params.limit, within.ids
     )
     hits = {hit.turn: hit for hit in ranked}
     judged = await standings.judged(store, list(hits), settings.server, caller.project)
@@ -77,7 +89,7 @@ async def search_within(
     if not settings.capture.readable:
         return local
     known = {found.id for found in local}
-    served = await remote.recall(query, settings, SERVER_SEARCH_SECONDS)
+    served = await remote.recall(query, settings, SERVER_SEARCH_SECONDS, within.admits)
     # The server's hits have passed a cut-off, so they go before our own doubtful ones.
     sure = sum(2 * hit.score >= ranked[0].score for hit in ranked) if worth > 0 else 0
     extra = [found_remotely(hit) for hit in served if hit.id not in known]

@@ -4,11 +4,13 @@ import time
 
 from msgspec import Struct
 
+from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem, Problems
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Datasets, Remote, RemoteStatus
 from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.claims import Claims
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.rpc.messages import CallerParams
@@ -24,6 +26,10 @@ MAX_LISTED = 100
 class SwitchParams(CallerParams, kw_only=True):
     name: str
     session: str = ""
+
+
+class AllowParams(CallerParams, kw_only=True):
+    name: str
 
 
 class Switched(Struct):
@@ -56,6 +62,22 @@ class DropParams(CallerParams, kw_only=True):
 
 async def list_datasets(params: CallerParams, callers: Callers, remote: Remote) -> Datasets:
     return await remote.datasets((await callers.identify(params)).settings)
+
+
+async def allow_dataset(params: AllowParams, callers: Callers, claims: Claims) -> dict[str, str]:
+    caller, name = await callers.identify(params), check_dataset(params.name)
+    if caller.session or params.as_chat:
+        fix = "ask the user to run this command in a terminal of their own"
+        raise UserError("an agent cannot open a dataset to a repository", fix)
+    claim = await on_disk(callers.launches.claim, params.env, caller.project.root)
+    if claim is None or claim.settings.dataset != name:
+        fix = "run this in the repository whose .cognee-memd.conf names it"
+        raise UserError(f"no repository's file here asks for the dataset {name!r}", fix)
+    try:
+        await on_disk(lambda: claims.grants.add(claim.key))
+    except OSError as error:
+        raise UserError(f"cannot save that: {error}", "make the state folder writable") from None
+    return {"dataset": name, "file": claim.file}
 
 
 async def switch_dataset(
@@ -151,6 +173,7 @@ async def drop(params: DropParams, remote: Remote, scheduler: Scheduler) -> Drop
 
 METHODS = {
     "datasets.list": list_datasets,
+    "datasets.allow": allow_dataset,
     "datasets.switch": switch_dataset,
     "server.status": status,
     "server.check": check,

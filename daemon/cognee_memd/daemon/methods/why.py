@@ -12,10 +12,11 @@ from cognee_memd.capture.scrub import scrub_name, scrub_text
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.curator import unknown
 from cognee_memd.daemon.methods.memories import ShowParams
-from cognee_memd.daemon.methods.search import MAX_QUERY_CHARS
+from cognee_memd.daemon.methods.search import MAX_QUERY_CHARS, scope_asked
 from cognee_memd.episodes.episode import Episode, EpisodeJson
 from cognee_memd.recall import authors, block, loading, prompts, selection
 from cognee_memd.recall.changes import mark_files
+from cognee_memd.recall.scope import Scope, unknown_project
 from cognee_memd.recall.why import COMMIT_ID_CHARS, behind, locate
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hits
@@ -32,6 +33,7 @@ WEAK_MATCHES = 3
 class WhyParams(CallerParams, kw_only=True):
     target: str
     limit: Annotated[int, Meta(ge=1, le=MAX_EPISODES)] = 5
+    project: str = ""  # a name, an id or *
 
 
 class Explanation(EpisodeJson, kw_only=True):
@@ -58,11 +60,16 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
     settings, target = caller.settings, params.target.strip()
     if not target:
         raise UserError("there is nothing to explain", "give PATH, PATH:LINE or a question")
-    cwd = params.cwd.replace("\0", "")
-    place = await anyio.to_thread.run_sync(locate, target, cwd, caller.project)
+    within = await scope_asked(params.project, params.as_chat, caller, store)
+    if within.names:
+        raise unknown_project(params.project)
+    cwd, project = params.cwd.replace("\0", ""), caller.project
+    if within.known and (named := within.known[0]).id != project.id and named.root:
+        cwd, project = named.root, named  # a path is read as that project's
+    place = await anyio.to_thread.run_sync(locate, target, cwd, project)
     found: list[tuple[Episode, str]] = []
     if place:
-        if place.project != caller.project:
+        if place.project != project:
             place.project = await callers.projects.identify(place.project)
         place.former_names = await authors.former_names(
             store, settings.dataset, place.project, place.path
@@ -72,7 +79,10 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
     if place is None or not (found or place.exists):
         question = scrub_text(target, settings.redactor, MAX_QUERY_CHARS)
         return Why(
-            question, "question", None, await answer(caller, question, params.limit, store, ranker)
+            question,
+            "question",
+            None,
+            await answer(caller, within, question, params.limit, store, ranker),
         )
 
     await mark_files([each for each, _ in found], place.project, patient=True)
@@ -87,13 +97,13 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
 
 
 async def answer(
-    caller: Caller, question: str, limit: int, store: Store, ranker: Ranker
+    caller: Caller, within: Scope, question: str, limit: int, store: Store, ranker: Ranker
 ) -> list[Explanation]:
     """Someone asked, so the nearest turns are better than silence, if they are labelled."""
     settings, project = caller.settings, caller.project
     request = understand(question)._replace(past=math.inf)
     await ranker.await_model()
-    shelves = await ranker.shelves(request, settings.dataset, project.id)
+    shelves = await ranker.shelves(request, settings.dataset, project.id, None, within.ids)
     match = "matches the question"
     if not prompts.rooms(request, shelves):
         match = "weak match"
