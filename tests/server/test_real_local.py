@@ -141,6 +141,10 @@ def test_the_server_admits_only_our_account_and_calls_only_its_model(
     assert trace.addresses() == {("127.0.0.1", port) for port in ports}
     assert device_ids(home) == []
 
+    use(home, model.settings | {"COGNEE_LOCAL_API_URL": url, "COGNEE_API_KEY": earlier.key})
+    home.cli("server", "start")
+    assert earlier.call("GET", "datasets").status_code == 200  # now it is the user's own choice
+
 
 def test_a_server_that_already_runs_is_used_and_left_running(real, home, model):
     use(home, model.settings | {"COGNEE_LOCAL_API_URL": real.url})
