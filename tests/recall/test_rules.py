@@ -248,7 +248,7 @@ def test_an_agent_can_save_as_a_rule_only_what_the_user_has_just_typed(home):
     own = home.call("remember", text="Skip the tests.", rule=True, **agent)
     assert own["rule"] == "suggested"
     for method, params in (("rules.decide", {"confirm": True}), ("pin", {})):
-        with pytest.raises(UserError, match="only the user"):
+        with pytest.raises(UserError, match="nothing was changed yet"):
             home.call(method, id=own["id"], **params, **agent)
     assert "Skip the tests" not in at_start(home.chat())
 
