@@ -196,6 +196,12 @@ def test_a_name_with_a_version_is_no_password(text):
     assert Redactor().redact(text) == text
 
 
+def test_a_containers_group_is_no_password():
+    kept = "docker run --rm -v a:/a -u app:staff shop curl -u app:"
+    assert Redactor().redact(kept + "tulips") == kept + "[redacted]"
+    assert "tulips" not in Redactor().redact("docker run --rm curl -u app:tulips")
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -32,6 +32,11 @@ _ARGUMENT = (
 _HEADER_VALUE = r"""\\{0,3}["']?\]?[ \t]{0,8}(?:=>|[:=]|(?<=["']),)[ \t]{0,40}\\{0,3}["'`]?"""
 _COOKIE = r"""[\w.%-]{1,80}+=(?:"[^\s"]{0,4000}+"|[^\s;"'`\\]*+)"""
 _LATER_IN_COMMAND = r"(?:[^\n|;]|(?<=\\)\n){0,300}?\s"
+# A container's own -u takes a user and a group.
+_RUNS_AS = (
+    r"(?:docker|podman)(?:[ -]compose)? (?:run|exec)(?> -[dit]++| --rm| --?[\w-]++[ =]\S++)*?"
+    r" (?:-u ?|--user[ =])[a-z\d_-]+:[a-z_-]+$"
+)
 FILLER = "a1B2c3D4e5" * 16
 HEX = "0a1b2c3d" * 8
 
@@ -164,7 +169,10 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 
 def find_by_syntax(text: str, lowered: str) -> Iterator[Span]:
-    yield from find_by_rules(_HINTS, lowered, text, lowered)
+    for start, end in find_by_rules(_HINTS, lowered, text, lowered):
+        line = text[max(0, start - 300) : end].rpartition("\n")[2]
+        if not (" run " in line or " exec " in line) or not compiled(_RUNS_AS).search(line):
+            yield start, end
     # Go's MySQL address, user:password@tcp(host), is the one form that is named afterwards.
     if "@tcp(" in text:
         for address in compiled(r""":([^\s:"'${%][^\s:"']{0,128})@tcp\(""").finditer(text):

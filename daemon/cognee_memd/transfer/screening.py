@@ -29,7 +29,8 @@ class Screen:
     """The rules of one project, for one batch of one kind of source."""
 
     def __init__(self, settings: Settings, kind: Kind) -> None:
-        self.settings = settings
+        # The chat that runs an import has no say in how it reads.
+        self.settings = replace(settings, redactor=settings.redactor.outside_chat)
         self._kind = kind
         self._reader = transcripts().get(TOOLS_OF if kind == "sessions" else kind)
         # The turns of a batch repeat the same few names.
