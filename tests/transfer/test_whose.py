@@ -69,6 +69,9 @@ def test_a_teammates_marks_and_deletions_wait(home, mate):
             (rule["id"], "retire", ""),
         ]
     )
+    home.cli("proposals", "accept", "--all")
+    assert take(home, export(mate)) == ({"forgotten": 1, "known": 4}, [])
+    assert rules(home) == {MY_RULE: "retired"}
 
 
 def test_their_tombstone_does_not_block_a_restore(home):
@@ -159,6 +162,18 @@ def test_their_turn_under_my_id_gives_way_to_my_backup(home):
     [restored] = exported(home)
     assert restored["prompt"] == "Test it"
     assert not {"theirs", "correction", "replaced"} & set(restored)
+
+
+def test_a_restored_commit_is_known_after_a_rebase(home, mate):
+    root = mate.project()
+    mate.git(root, "commit", "--allow-empty", "-m", "Cap retries at two")
+    mate.cli("import", root)
+    bring(home, export(mate))
+    (root / "retries.py").write_text("RETRIES = 2")
+    mate.git(root, "add", ".")
+    mate.git(root, "commit", "--amend", "--no-edit")
+
+    assert home.json("import", root)["added"] == 0
 
 
 @pytest.mark.parametrize(("answer", "is_theirs"), [(b"y\n", False), (b"\n", True)])

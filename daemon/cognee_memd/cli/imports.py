@@ -200,7 +200,7 @@ def summarise(batches: Batches, waiting: int) -> None:
             " If it is your own, import it again with --mine."
         )
     if batches.theirs or counts["proposed"]:
-        say("`cognee-memd proposals` lists the marks and deletions that wait for your yes.")
+        say("`cognee-memd proposals` lists a dataset's marks and deletions that wait for your yes.")
     if ids := batches.unrestored:
         shown = ", ".join(ids[:MAX_SHOWN_IDS]) + ", ..." * (len(ids) > MAX_SHOWN_IDS)
         say(f"Forgotten here, so not restored: {shown}. To undo that, add --revive ID or all.")

@@ -9,7 +9,7 @@ from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.marks import Dispute
 from cognee_memd.domain.rules import RuleMark
-from cognee_memd.domain.turns import MemoryKind
+from cognee_memd.domain.turns import MemoryKind, make_id
 
 FORMAT = "cognee-memd"
 VERSION = 1
@@ -77,6 +77,10 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     def memory_kind(self) -> MemoryKind:
         """Format 1 had no `kind`, and said it in `host`."""
         return self.kind or KIND_BY_HOST.get(self.host, "chat")
+
+    def commit_key(self, count: int = 1) -> str:
+        """What a rebase leaves of a commit. `count` tells apart those that share it."""
+        return make_id(self.time.isoformat(), f"{self.prompt}\n{self.answer}") + f"#{count}"
 
 
 Line = TurnLine | Tombstone

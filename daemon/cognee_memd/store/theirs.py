@@ -107,7 +107,8 @@ def disown(db: Connection, turn: int) -> None:
     db.execute("DELETE FROM rule_marks WHERE turn = ? AND state = 'suggested'", (turn,))
     db.execute("UPDATE turns SET theirs = 0, taken_back = 0 WHERE seq = ?", (turn,))
     db.execute(  # `revised` tells of a mark that was made here
-        "UPDATE turns SET replaced = 0, replaced_by = '', correction = '', corrected = 0"
+        "UPDATE turns SET replaced = 0, replaced_by = '', correction = '', corrected = 0,"
+        " corrected_by_agent = 0"
         " WHERE seq = ? AND NOT revised",
         (turn,),
     )

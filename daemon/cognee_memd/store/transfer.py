@@ -152,8 +152,9 @@ def claim(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outcome
 
 
 def bind_key(db: Connection, session: int, turn: int, line: TurnLine) -> None:
-    if line.key:
-        db.execute("INSERT OR IGNORE INTO turn_keys VALUES (?, ?, ?)", (session, line.key, turn))
+    """An export has no keys, but a commit's can be worked out."""
+    if key := line.key or (line.commit_key() if line.memory_kind == "commit" else ""):
+        db.execute("INSERT OR IGNORE INTO turn_keys VALUES (?, ?, ?)", (session, key, turn))
 
 
 def placed_steps(db: Connection, line: TurnLine, session: int, turn: int) -> list[Step]:

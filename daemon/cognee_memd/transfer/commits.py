@@ -17,7 +17,6 @@ from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.scrub import MAX_FILES
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import Item, TurnLine, moment
-from cognee_memd.domain.turns import make_id
 from cognee_memd.text.commit_messages import SIGN_OFF
 
 HOST = "git"
@@ -127,6 +126,6 @@ def is_tag(trailer: re.Match[str]) -> bool:
 
 def keyed(turn: TurnLine, seen: Counter[str]) -> Item:
     """A rebase or a cherry-pick changes a commit's hash, but not its author's time or words."""
-    key = make_id(turn.time.isoformat(), f"{turn.prompt}\n{turn.answer}")
+    key = turn.commit_key()
     seen[key] += 1
-    return Item(0, replace(turn, key=f"{key}#{seen[key]}"))
+    return Item(0, replace(turn, key=turn.commit_key(seen[key])))

@@ -97,7 +97,7 @@ async def import_lines(
     deriver: Deriver,
 ) -> Imported:
     caller = await callers.identify(params)
-    if params.mine and caller.session:
+    if params.mine and await callers.agents_chat(params) is not None:
         raise UserError(
             "only the user can say that an export is their own, and an agent asked for this",
             "ask them to run the command in a terminal, or import it as someone else's",
