@@ -9,6 +9,7 @@ from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn
 from cognee_memd.episodes import reasons
 from cognee_memd.episodes.marks import marks_of
 from cognee_memd.episodes.outlines import Move, Outline, Reason
+from cognee_memd.episodes.passages import THEIR_USER
 from cognee_memd.episodes.standing import Standing, marked
 from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, trace, undoes
 from cognee_memd.text.prose import SCRAP_CHARS
@@ -194,11 +195,15 @@ def decision_of(outlines: list[Outline]) -> tuple[str, str]:
 def reasons_of(told: list[tuple[Turn, Outline]]) -> list[Reason]:
     """The user's before the agent's, and the last word first: an early guess may be wrong."""
     found = [
-        replace(reason, turn=turn.id)
+        replace(
+            reason,
+            turn=turn.id,
+            by=THEIR_USER if turn.theirs and reason.by == "user" else reason.by,
+        )
         for turn, outline in reversed(told)
         for reason in outline.reasons
     ]
-    return sorted(found, key=lambda reason: reason.by != "user")
+    return sorted(found, key=lambda reason: reason.by == "agent")
 
 
 def moves_of(turns: list[Turn], outlines: list[Outline]) -> list[tuple[str, Move]]:

@@ -58,8 +58,8 @@ def why_ended(later: Episode) -> str:
     """What the user said, and the reason if that was given apart from it."""
     said = later.trigger if len(later.trigger) <= MAX_WHY_CHARS else ""
     # The agent's "Reverted." explains nothing.
-    telling = (each for each in later.reasons if each.by == "user" or len(each.text) > SCRAP_CHARS)
+    telling = (each for each in later.reasons if each.by != "agent" or len(each.text) > SCRAP_CHARS)
     reason = next(telling, None)
-    if reason and (not said or reason.by != "user"):
+    if reason and (not said or reason.by == "agent"):
         said = " … ".join(filter(None, (said, reason.text)))
     return one_line(said, 2 * MAX_WHY_CHARS)

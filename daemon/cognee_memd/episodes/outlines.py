@@ -64,7 +64,7 @@ class Move(Struct, array_like=True, omit_defaults=True):
 
 class Reason(Struct):
     text: str
-    by: Literal["user", "agent"]
+    by: Literal["user", "agent", "teammate"]
     turn: str = ""
 
 

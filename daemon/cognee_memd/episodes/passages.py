@@ -1,12 +1,14 @@
 """Cuts all that was said in a turn into passages."""
 
+from typing import Final
+
 from cognee_memd.domain.events import Saying
 from cognee_memd.domain.passages import Passage
 from cognee_memd.domain.turns import Turn
 from cognee_memd.text import prose, wording
 from cognee_memd.text.terms import codes, terms
 
-THEIR_USER = "teammate"  # who typed in someone else's export
+THEIR_USER: Final = "teammate"  # who typed in someone else's export
 MAX_PASSAGES = 240  # a longer turn keeps its first and last
 
 

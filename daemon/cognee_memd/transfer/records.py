@@ -109,7 +109,7 @@ def sections(episode: EpisodeJson) -> dict[str, list[str]]:
 
     # An agent explains much else on the way, which is not why this was decided.
     own = [each for each in episode.reasons if each.text == episode.decision_reason]
-    given = own[:1] + [each for each in episode.reasons if each.by == "user" and each not in own]
+    given = own[:1] + [each for each in episode.reasons if each.by != "agent" and each not in own]
     reasons = [reason.text for reason in given]
     said = [episode.decision, *reasons]
     return {
