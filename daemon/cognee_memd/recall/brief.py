@@ -6,6 +6,7 @@ from os.path import basename
 from typing import NamedTuple
 
 from cognee_memd.base.project import Project
+from cognee_memd.domain.marks import correction_label
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.work import Work
 from cognee_memd.recall import recollections as write
@@ -112,7 +113,7 @@ def work_lines(work: Work, detail: Detail, constraints: Sequence[str], own: bool
         if text and not write.is_quoted(text, lines):
             lines.append(f"{label}: {quoted(clipped(text, width), width)}")
 
-    quote("User's correction", work.correction)
+    quote(correction_label(work.corrected_by_agent), work.correction)
     if own or background:
         quote("First asked", work.opening)
     quote("Then asked" if len(lines) > bool(work.correction) else "Goal", work.goal)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from cognee_memd.base.project import Project, other_repositories
 from cognee_memd.domain.events import Step
+from cognee_memd.domain.marks import correction_label
 from cognee_memd.domain.rules import Rule
+from cognee_memd.domain.turns import AGENTS_NOTE
 from cognee_memd.episodes import breaches, explanations
 from cognee_memd.episodes.breaches import Call
 from cognee_memd.episodes.derivation import digest
@@ -183,8 +185,11 @@ def reasons_for(db: Connection, seq: int, episode: Episode) -> list[Said]:
 def edit_notice(path: str, line: str, said: Said, episode: Episode) -> Notice:
     turn = next(turn for turn in episode.turns if turn.seq == said.turn)
     source, words = f"the {said.passage.speaker} said on {day(turn.time)}", said.text
+    if turn.host == AGENTS_NOTE:
+        source = f"an agent noted on {day(turn.time)}"
     if episode.correction:
-        source, words = "the user's correction says", episode.correction
+        label = correction_label(episode.marks.corrected_by_agent).lower()
+        source, words = f"the {label} says", episode.correction
     text = (
         f"You are changing `{plain(line, MAX_CODE_CHARS)}` in {plain(path, MAX_CODE_CHARS)}."
         f" Of that, {source}: {quoted(words, MAX_QUOTE_CHARS)} {tag(turn.id)}"

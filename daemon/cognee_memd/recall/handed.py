@@ -68,13 +68,13 @@ def with_quotations(db: Connection, blocks: list[Block]) -> list[Block]:
 
 def quotations(db: Connection, quoted: Quoted) -> Iterator[Quotation]:
     """Those that its turn still holds: a correction may have been rewritten since."""
-    memory, kind = quoted.given, quoted.turn.kind if quoted.turn else ""
+    memory = quoted.given
+    kind, host = (quoted.turn.kind, quoted.turn.host) if quoted.turn else ("", "")
     by_key = {key(memory.id, passage): passage for passage in passages_of(db, memory)}
     for name, start, end in memory.spans or []:
         if passage := by_key.get(name):
             text = words(passage)
-            is_correction = passage.occasion == "correction"
-            speaker = "User's correction" if is_correction else speaker_of(kind, passage)
+            speaker = speaker_of(kind, host, passage)
             yield Quotation(speaker, "…" * (start > 0) + text[start:end] + "…" * (end < len(text)))
 
 

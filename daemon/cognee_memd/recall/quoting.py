@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from cognee_memd.base.project import Project
+from cognee_memd.domain.marks import correction_label
 from cognee_memd.domain.passages import Passage
-from cognee_memd.domain.turns import Turn
+from cognee_memd.domain.turns import AGENTS_NOTE, Turn
 from cognee_memd.episodes.derivation import digest
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.recall import recollections as write
@@ -98,12 +99,18 @@ def quotations(item: Recollection, turn: Turn, hit: Hit, in_frame: bool) -> Iter
     """A line for each speaker in a row. The heading has the user's correction already."""
     places = [at for at in places_of(hit, in_frame) if hit.passages[at].occasion != "correction"]
     prefix = "" if turn.id == item.id else f"{write.tag(turn.id)} "
-    for label, run in groupby(places, lambda at: speaker_of(turn.kind, hit.passages[at])):
+    for label, run in groupby(
+        places, lambda at: speaker_of(turn.kind, turn.host, hit.passages[at])
+    ):
         yield f"{prefix}{label}: {write.quoted(joined(hit.passages, list(run)), MAX_QUOTE_CHARS)}"
         prefix = ""
 
 
-def speaker_of(kind: str, passage: Passage) -> str:
+def speaker_of(kind: str, host: str, passage: Passage) -> str:
+    if passage.occasion == "correction":
+        return correction_label(passage.speaker == "agent")
+    if host == AGENTS_NOTE:
+        return "Agent's note"
     return KINDS.get(kind) or OCCASIONS.get(passage.occasion) or passage.speaker.capitalize()
 
 

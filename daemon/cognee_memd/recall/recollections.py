@@ -6,6 +6,8 @@ from datetime import date
 
 from cognee_memd.base.project import Project
 from cognee_memd.cognee.remote import RemoteHit
+from cognee_memd.domain.marks import correction_label
+from cognee_memd.domain.turns import AGENTS_NOTE, Turn
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.reasons import MAX_REASON_CHARS
 from cognee_memd.episodes.tracing import Attempt, Fix
@@ -73,6 +75,10 @@ def tag(id: str) -> str:
     return f"[{plain(id, MAX_ID_CHARS)}]"
 
 
+def opener(turn: Turn) -> str:
+    return "Agent's note" if turn.host == AGENTS_NOTE else OPENERS[turn.kind]
+
+
 def heading(item: Recollection, here: Project, full: bool) -> list[str]:
     """The source, and whatever the reader must know before trusting the rest."""
     title, episode = tag(item.id), item.source
@@ -97,7 +103,8 @@ def heading(item: Recollection, here: Project, full: bool) -> list[str]:
     if why := episode.standing.why:
         lines.append(f"Why {tag(episode.standing.by)}: {quoted(why, 400 if full else 200)}")
     if episode.correction:
-        lines.append(f"User's correction: {quoted(episode.correction, 400 if full else 200)}")
+        label = correction_label(episode.marks.corrected_by_agent)
+        lines.append(f"{label}: {quoted(episode.correction, 400 if full else 200)}")
     return lines
 
 
@@ -112,7 +119,7 @@ def labels_in(text: str, item: Recollection) -> list[str]:
         "pinned": episode.pinned,
         item.label: bool(item.label),
         standing.label: not standing.holds,
-        "user's correction": bool(episode.correction),
+        correction_label(episode.marks.corrected_by_agent).lower(): bool(episode.correction),
         "files changed since": "(changed since)" in own,
         "files gone since": "(gone since)" in own,
     }
@@ -171,7 +178,7 @@ def full(item: Recollection, here: Project, query: str, width: int) -> str:
             explains = any(reason in said for reason in stated)
             lines.append(f"{label}, with the reason: {said}" if explains else f"{label}: {said}")
 
-    quote(OPENERS[episode.first.kind], episode.trigger)
+    quote(opener(episode.first), episode.trigger)
     lines += story(episode, width)
     for turn, outline in list(zip(episode.turns, episode.outlines, strict=True))[1:][-3:]:
         if outline.subject:

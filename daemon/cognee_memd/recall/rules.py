@@ -114,7 +114,8 @@ def count_in(block: str) -> int:
 
 
 def line(rule: Rule) -> str:
-    return f"- {plain(rule.text, MAX_MARKED_CHARS)} {tag(rule.id)} {day(rule.last_said)}"
+    by = " (an agent's words, which the user accepted)" * rule.by_agent
+    return f"- {plain(rule.text, MAX_MARKED_CHARS)}{by} {tag(rule.id)} {day(rule.last_said)}"
 
 
 def bearing_on(prompt: str, rules: Sequence[Rule]) -> list[Rule]:

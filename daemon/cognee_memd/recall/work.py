@@ -37,6 +37,7 @@ def on_branch(db: Connection, reader: Reader, branch: str) -> list[Work]:
         each = work_of(thread, later)
         marked = marks.of_episode(db, each.turn)
         each.pinned, each.correction = marked.pinned, marked.correction
+        each.corrected_by_agent = marked.corrected_by_agent
         if marked.retired:
             continue
         # A command that failed in a chat that changed nothing is soon out of date.

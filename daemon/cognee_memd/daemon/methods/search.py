@@ -46,6 +46,7 @@ class Found(Struct):
     standing: Standing = Standing()  # these three are its episode's
     pinned: bool = False
     correction: str = ""
+    corrected_by_agent: bool = False
 
 
 async def search(
@@ -117,6 +118,7 @@ def found_locally(turn: Turn, hit: Hit, episode: Episode | None) -> Found:
         standing=episode.standing if episode else Standing(),
         pinned=(episode or turn).pinned,
         correction=correction,
+        corrected_by_agent=(episode or turn).marks.corrected_by_agent,
     )
 
 
