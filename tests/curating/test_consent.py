@@ -176,3 +176,11 @@ def test_an_imports_proposal_is_accepted_in_the_same_way(home, id, tmp_path):
     assert (proposal["source"], proposal["change"]) == ("import", "retire")
     home.cli("proposals", "accept", proposal["id"])
     assert home.call("show", id=id)["replaced"]
+
+
+def test_an_agents_note_or_proposal_keeps_hidden_what_its_chat_hid(home, id):
+    home.chat().prompt("The customer is <private>Bluefin Holdings</private>")
+    home.cli("remember", "Bluefin Holdings wants invoices by post.")
+    assert WAITS in home.cli("correct", id, "It was for Bluefin Holdings.", check=False).stderr
+    assert "invoices by post" in home.call("show", id=last_id(home))["prompt"]
+    assert home.files_holding("Bluefin") == []

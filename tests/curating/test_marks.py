@@ -114,7 +114,7 @@ def test_an_objection_disputes_the_memory_and_the_repetition_is_no_new_reason(ho
     assert home.call("show", id=copy)["replaced"] and not home.call("disputes")
     dismissed = home.json("disputes", "dismiss", id)
     assert not dismissed["replaced"] and not dismissed["dispute"]
-    assert "disputed" not in home.chat().prompt(QUESTION).lower()
+    assert "disputed" not in home.chat().turn(QUESTION).lower()
     assert home.json("disputes", "reopen", id)["dispute"] == OBJECTION
 
     home.call("forget", ids=[dispute["by"]])

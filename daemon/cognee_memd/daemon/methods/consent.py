@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.capture.scrub import scrub_text
+from cognee_memd.capture.scrub import in_chat, scrub_text
 from cognee_memd.daemon.asks import Asks
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curate import check_correction
@@ -93,19 +93,29 @@ class Gate:
             result = await run(params)
             await self._settle([(wish.memory, wish.change, wish.undo) for wish in wishes])
             return result
+        if hasattr(params, "text"):
+            params = await self._as_the_agents(params, chat)
+            wishes = WISHES[method](params)
         wanted = await self.proposals_of(wishes, params, chat)
         exchange = self.asks.of(chat)
         if not exchange.answered >= {proposal.id for proposal, _ in wanted}:
             raise UserError("nothing was changed yet", await self.ask(wanted, chat))
-        result = await run(
-            replace(params, by_agent=True) if hasattr(params, "by_agent") else params
-        )
+        result = await run(params)
         await self._settle([(wish.memory, wish.change, wish.undo) for wish in wishes])
         for proposal, _ in wanted:
             self.asks.settle(proposal.id)
             done = f"After your reply, Cognee let the agent {summary(wanted)}."
             exchange.news[proposal.id] = done
         return result
+
+    async def _as_the_agents(self, params: Any, chat: str) -> Any:
+        """Its words are labelled as its own, and lose what its chat has hidden."""
+        settings = (await self.callers.identify(params)).settings
+        settings.require_readable_rules()
+        text = scrub_text(params.text, (in_chat(settings, chat) if chat else settings).redactor)
+        if params.text.strip() and not text.strip():
+            raise UserError("nothing of the text may be stored", "write it in plain words")
+        return replace(params, text=text, by_agent=True)
 
     async def proposals_of(
         self, wishes: list[Wish], params: CallerParams, chat: str
@@ -119,11 +129,8 @@ class Gate:
                 raise unknown([memory])
             if text and turn:  # its repository's own redaction rules apply too
                 there = await self.callers.identify(replace(params, cwd=turn.root or params.cwd))
-                for each in (settings, there.settings):
-                    each.require_readable_rules()
-                    text = scrub_text(text, each.redactor).strip()
-                if not (text or undo):
-                    raise UserError("nothing of the text may be stored", "write it in plain words")
+                there.settings.require_readable_rules()
+                text = scrub_text(text, there.settings.redactor).strip()
             proposal = Proposal(
                 dataset=settings.dataset,
                 memory=memory,

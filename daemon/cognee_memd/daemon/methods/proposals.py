@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.cognee.remote import Remote
-from cognee_memd.daemon.methods import curate, forget, memories
+from cognee_memd.daemon.methods import curate, memories
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.consent import Gate, Wish
 from cognee_memd.daemon.methods.curator import Curator
@@ -92,7 +92,7 @@ class Changer:
         match proposal.change:
             case "forget":
                 ids = ForgetParams(**caller, ids=[id])
-                return (await forget.forget(ids, self.forgetter, curator)).pending
+                return (await self.forgetter.forget(ids)).pending
             case "pin":
                 await curate.pin(curate.PinParams(**caller, id=id, pinned=not undo), curator, book)
             case "correct":
