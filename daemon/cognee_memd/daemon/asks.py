@@ -72,7 +72,8 @@ class Asks:
         self._chats: dict[str, Exchange] = {}
 
     def of(self, chat: str) -> Exchange:
-        exchange = self._chats[chat] = self._chats.pop(chat, None) or Exchange()
+        exchange = self._chats.pop(chat, Exchange())
+        self._chats[chat] = exchange
         if len(self._chats) > MAX_CHATS:
             del self._chats[next(iter(self._chats))]
         return exchange

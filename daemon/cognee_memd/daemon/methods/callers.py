@@ -53,7 +53,9 @@ class Callers:
             chats.sort(key=lambda each: (each.project != caller.project.id, -each.active))
         for chat in chats:
             at_work = self.asks.of(chat.name).at_work
-            if at_work or (at_work is None and await self.store.read(rules.under_way, chat.seq)):
+            if at_work is None:  # the daemon has restarted since its last prompt
+                at_work = bool(await self.store.read(rules.under_way, chat.seq))
+            if at_work:
                 return chat.name
         return session.name if params.as_chat else None
 
