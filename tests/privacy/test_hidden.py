@@ -209,6 +209,8 @@ def test_a_containers_group_is_no_password():
         "the password for the old box is hunter2",
         "log in with hunter22",
         "the pw: hunter2",
+        "password for prod hunter22",
+        "login: ilse hunter22",
         "use hunter2 as the password",
         "hunter22 is the admin password",
     ],

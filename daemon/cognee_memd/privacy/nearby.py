@@ -70,7 +70,8 @@ _ASKS = (
 # Such a word is a secret only if a telling word leads straight up to it.
 _HANDED_OVER = (
     rf"(?:(?:{_SURELY_A_PASSWORD}|{_AS_A_NOUN})\w*(?:\W*|[^.\n]*(?:\b(?:is|it's|was|be|now|to|ist"
-    rf"|lautet|est?|é)|[:=/—→]))|(?:{_LOGIN})(?: as \S+)?(?: with| using| /|:))[\s`*]*$"
+    rf"|lautet|est?|é)|[:=/—→]))|(?:{_LOGIN})(?: as \S+)?(?: with| using| /|:(?: \S+)?)"
+    r"|(?:passw\w*|\bpw|creds) (?:for|of|on)(?: \S+){1,3})[\s`*]*$"
 )
 _BARE_REPLY = (
     r"""(?i)(?:.{0,30}(?::|\bit'?s|\bit is)\s+)?[\s"'`]*+"""
