@@ -165,14 +165,14 @@ def test_new_work_does_not_fall_with_the_memory_that_it_mentions(home):
     ("options", "typed", "stays"),
     [(["--yes"], "", True), ([], "y\n", True), ([], "y\nn\n", True), ([], "y\ny\n", False)],
 )
-def test_forget_names_the_retellings_and_takes_them_only_if_told(home, options, typed, stays):
+def test_forget_takes_the_whole_of_a_retelling_only_if_told(home, options, typed, stays):
     id = decide(home)
     _, copy = retell(home)
     home.chat().turn("Pick the invoice font", "Inter, because its digits are tabular.")
     said = home.cli("forget", id, *options, input=typed).stdout
-    assert (f"cognee-memd forget {copy}\n" in said) == stays
+    assert (f"repeated it from {copy}.\n" in said) == stays
     assert home.status()["stored"]["turns"] == 1 + stays
-    assert bool(home.files_holding(REASON)) == stays
+    assert not home.files_holding(REASON)
 
 
 def test_forget_leaves_nothing_in_the_credits_of_other_answers(home):

@@ -58,20 +58,23 @@ def forget(
         print_json(result)
     else:
         say("\n".join([f"Forgot {count(len(result['forgotten']), 'turn')}.", *result["pending"]]))
-        if copies := " ".join(result["retold_in"]):
-            say(f"Later turns repeat it. To forget those too: cognee-memd forget {copies}")
+        if cut := result["cut_from"]:
+            say(f"Cut the sentences that repeated it from {', '.join(cut)}.")
+        if alike := " ".join(result["retold_in"]):
+            say(f"Other turns say much the same. To forget those too: cognee-memd forget {alike}")
     if not result["wiped"]:
-        raise UserError("the text is out of memory, but not yet off the disk")
+        raise UserError("the text is out of memory, but not yet gone from everywhere")
 
 
 def choose_copies(copies: list[dict[str, Any]]) -> list[str]:
-    """With no answer left to read, they stay, and `forget` names them."""
+    """With no answer left to read, they lose only the sentences that repeat it."""
     chosen = []
     with suppress(EOFError):
         for copy in copies:
             print_heading(copy)
             say(one_line(f"{copy['prompt']} {copy['answer']}", PREVIEW_CHARS), indent=2)
-            if input("This turn repeats it. Forget it too? [y/N]: ").strip().lower() in YES:
+            question = "This turn repeats it, and loses those sentences. Forget all of it? [y/N]: "
+            if input(question).strip().lower() in YES:
                 chosen.append(copy["id"])
     return chosen
 

@@ -103,7 +103,12 @@ def folder_problems(state: StateFolder) -> list[Problem]:
         problems.append(Problem("spool", message, fix))
     for copy in salvage.damaged_copies(state.database):
         message = f"the database was damaged, and was rebuilt from what could be read of {copy}"
-        fix = "import an export if memories are missing, then delete that file"
+        fix = (
+            "every memory was recovered, so you can delete that file"
+            if salvage.was_recovered_whole(copy)
+            else "keep that file: it may hold memories that could not be read. Import an export,"
+            " or see the manual's troubleshooting page"
+        )
         problems.append(Problem("database-rebuilt", message, fix))
     if (size := schema.wal_bytes(state.database)) > LARGE_WAL_BYTES:
         message = f"the database's write-ahead log has grown to {size >> 20} MB"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -26,6 +26,7 @@ class Sentence(NamedTuple):
     terms: frozenset[int]
 
 
+Term = TypeVar("Term", int, str)  # or its code
 Retold = dict[str, list[str]]  # as in `Turn.retold`
 
 
@@ -33,6 +34,16 @@ def sentences_of(passages: Sequence[Passage], found: Sequence[int]) -> list[Sent
     """`found` has the codes of their terms, one passage's after another's."""
     spans = pairwise(accumulate((passage.terms for passage in passages), initial=0))
     return [Sentence(p, frozenset(found[a:b])) for p, (a, b) in zip(passages, spans, strict=True)]
+
+
+def restates(
+    copy: frozenset[Term], original: frozenset[Term], asked: frozenset[Term], credited: bool
+) -> bool:
+    shared = copy & original
+    if len(shared) < FEWEST_SHARED - credited or len(shared - asked) < FEWEST_UNASKED:
+        return False
+    share = OF_A_CREDITED_COPY if credited else OF_THE_COPY
+    return len(shared) >= min(share * len(copy), OF_THE_ORIGINAL * len(original))
 
 
 def copies(
@@ -45,19 +56,11 @@ def copies(
     told = [each.terms for each in memory if not each.passage.text.endswith(("?", "？"))]
     originals = [*told, *(one | other for one, other in pairwise(told))]
     known = frozenset[int]().union(*told)
-    share = OF_A_CREDITED_COPY if credited else OF_THE_COPY
-
-    def restates(copy: frozenset[int], original: frozenset[int]) -> bool:
-        shared = copy & original
-        if len(shared) < FEWEST_SHARED - credited or len(shared - asked) < FEWEST_UNASKED:
-            return False
-        return len(shared) >= min(share * len(copy), OF_THE_ORIGINAL * len(original))
-
     return [
         each.passage.text
         for each in said
         if len(each.terms & known) >= FEWEST_SHARED - credited
-        and any(restates(each.terms, original) for original in originals)
+        and any(restates(each.terms, original, asked, credited) for original in originals)
     ]
 
 

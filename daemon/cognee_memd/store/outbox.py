@@ -340,7 +340,7 @@ def consent(db: Connection, route: Route, through: int) -> None:
 
 
 def note_forgotten(db: Connection, turn: int) -> None:
-    """Call this in the transaction that deletes the turn, before its row goes."""
+    """Call this in the transaction that deletes the turn or cuts its text, and before that."""
     query = (
         "SELECT session, (SELECT min(seq) FROM entries WHERE turn = ?1) FROM turns WHERE seq = ?1"
     )

@@ -5,18 +5,28 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 
 from cognee_memd.store import derivations, schema
 
 DAMAGED_MARK = ".damaged-"
+WHOLE_MARK = ".recovered"
 REBUILT_FROM_TURNS = ("*-index.sql", "*-episodes.sql", "*-derivations.sql", "*-passages.sql")
+MEMORIES = {"sessions", "turns", "steps", "sayings", "rule_marks", "disputes"}
 MAX_PROBED_ROWS = 1_000_000
+FEWEST_ROW_BYTES = 32
 UNREADABLE = (sqlite3.DatabaseError, UnicodeError)
+
+Row = dict[str, object]
 
 
 def damaged_copies(database: Path) -> list[Path]:
     return sorted(database.parent.glob(f"{database.name}{DAMAGED_MARK}*[0-9]"))
+
+
+def was_recovered_whole(copy: Path) -> bool:
+    return Path(f"{copy}{WHOLE_MARK}").exists()
 
 
 def rebuild(database: Path) -> None:
@@ -27,13 +37,15 @@ def rebuild(database: Path) -> None:
     fresh.touch(0o600)
     with closing(schema.connect(fresh)) as new, closing(schema.connect(database)) as old:
         old.text_factory = lambda stored: stored.decode(errors="replace")
+        # Without it SQLite reads nothing of a file that is cut short, or whose schema is damaged.
+        old.execute("PRAGMA writable_schema = ON")
+        most = min(database.stat().st_size // FEWEST_ROW_BYTES, MAX_PROBED_ROWS)
         # Damage may have stopped a migration, so rows are copied in the format that they have.
         found = readable_format(old)
         for version in range(1, found + 1):
             schema.migrate(new, version)
         new.execute("BEGIN")
-        for table in tables_to_copy(found):
-            copy_table(old, new, table)
+        partial = {name for name in tables_to_copy(found) if not copy_table(old, new, name, most)}
         new.execute("COMMIT")
         for version in range(found + 1, schema.FORMAT_VERSION + 1):
             schema.migrate(new, version)
@@ -45,6 +57,8 @@ def rebuild(database: Path) -> None:
     for suffix in ("-wal", "-shm"):
         with suppress(FileNotFoundError):
             Path(f"{database}{suffix}").rename(f"{kept}{suffix}")
+    if not partial & MEMORIES:
+        Path(f"{kept}{WHOLE_MARK}").touch(0o600)
     fresh.replace(database)
 
 
@@ -65,33 +79,61 @@ def tables_to_copy(found: int) -> list[str]:
     ]
 
 
-def copy_table(old: sqlite3.Connection, new: sqlite3.Connection, table: str) -> None:
+def copy_table(old: sqlite3.Connection, new: sqlite3.Connection, table: str, most: int) -> bool:
+    """Return whether nothing was lost. `most` is how many rows the file could hold."""
     columns = new.execute(f"PRAGMA table_info({table})").fetchall()
-    insert = f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(columns))})"
     keys = [column["name"] for column in sorted(columns, key=lambda c: c["pk"]) if column["pk"]]
-    for row in readable_rows(old, table, keys or ["rowid"]):
+
+    def insert(row: Row) -> bool:
+        names, places = ", ".join(f'"{name}"' for name in row), ", ".join("?" * len(row))
         with suppress(sqlite3.IntegrityError):
-            new.execute(insert, tuple(row))
-    if highest := highest_seq(old, table):  # a lost row's number must not be given out again
+            new.execute(f"INSERT INTO {table} ({names}) VALUES ({places})", list(row.values()))
+            return True
+        return False
+
+    def scan(direction: str) -> bool:
+        order = ", ".join(f"{key} {direction}" for key in keys or ["rowid"])
+        is_whole = True
+        for row in rows_of(old, f"SELECT * FROM {table} ORDER BY {order}"):
+            is_whole &= row is not None and insert(row)
+        return is_whole
+
+    highest = highest_seq(old, table)
+    # A scan stops at the first bad page, so come from both ends, then ask for each missing row.
+    if not (is_whole := scan("ASC")):
+        scan("DESC")
+        if keys == ["seq"]:
+            copied = {seq for (seq,) in new.execute(f"SELECT seq FROM {table}")}
+            last = highest or max(copied, default=0) + most
+            missing = (seq for seq in range(1, last + 1) if seq not in copied)
+            for seq in islice(missing, MAX_PROBED_ROWS):
+                if row := readable_part(old, table, columns, seq):
+                    insert(row)
+    if highest:  # a lost row's number must not be given out again
         new.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
         new.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, highest))
+    return is_whole
 
 
-def readable_rows(old: sqlite3.Connection, table: str, keys: list[str]) -> Iterator[sqlite3.Row]:
-    """A scan stops at the first bad page, so come from both ends, then ask for each row between."""
-    reached = []
-    for direction in ("ASC", "DESC"):
-        order, last = ", ".join(f"{key} {direction}" for key in keys), None
-        with suppress(*UNREADABLE):
-            for last in old.execute(f"SELECT * FROM {table} ORDER BY {order}"):
-                yield last
-            return
-        reached.append(last["seq"] if last and keys == ["seq"] else None)
-    if keys == ["seq"]:
-        first = reached[0] or 0
-        for seq in range(first, (reached[1] or highest_seq(old, table)) + 1)[:MAX_PROBED_ROWS]:
-            with suppress(*UNREADABLE):
-                yield from old.execute(f"SELECT * FROM {table} WHERE seq = ?", (seq,)).fetchall()
+def rows_of(old: sqlite3.Connection, query: str) -> Iterator[Row | None]:
+    """The last is None if damage ended the scan."""
+    try:
+        yield from map(dict, old.execute(query))
+    except UNREADABLE:
+        yield None
+
+
+def readable_part(old: sqlite3.Connection, table: str, columns: list[sqlite3.Row], seq: int) -> Row:
+    """A long row goes on in other pages. If one of them is lost, its first columns remain."""
+    row: Row = {}
+    with suppress(*UNREADABLE):
+        for name in (column["name"] for column in columns):
+            found = old.execute(f'SELECT "{name}" FROM {table} WHERE seq = ?', (seq,)).fetchone()
+            if found is None:
+                break
+            row[name] = found[0]
+    blank = {c["name"]: "" for c in columns if c["type"] == "TEXT" and c["dflt_value"] is None}
+    return row and blank | row
 
 
 def highest_seq(old: sqlite3.Connection, table: str) -> int:

@@ -106,12 +106,6 @@ def migrate(db: sqlite3.Connection, version: int) -> None:
     db.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {version};\nCOMMIT;")
 
 
-def drop_backups(database: Path) -> None:
-    """The copies made before migrations. Nothing can be forgotten while one of them holds it."""
-    for copy in database.parent.glob(f"{database.name}.format-*.bak*"):
-        copy.unlink(missing_ok=True)
-
-
 def back_up(db: sqlite3.Connection, path: Path) -> None:
     path.touch(0o600)
     with closing(sqlite3.connect(path)) as copy:

@@ -195,6 +195,12 @@ def forget(db: Connection, seqs: Sequence[int], time: float) -> None:
             "INSERT OR IGNORE INTO forgotten SELECT id, dataset, ? FROM turns WHERE seq = ?",
             (time, turn),
         )
+        db.execute(
+            "DELETE FROM retellings WHERE memory = (SELECT id FROM turns WHERE seq = ?1)"
+            " AND (SELECT dataset FROM turns WHERE seq = turn)"
+            " = (SELECT dataset FROM turns WHERE seq = ?1)",
+            (turn,),
+        )
         db.execute("DELETE FROM turns WHERE seq = ?", (turn,))
 
 

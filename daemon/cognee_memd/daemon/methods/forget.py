@@ -2,23 +2,28 @@
 
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import anyio
+from anyio.to_thread import run_sync
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.state import StateFolder
+from cognee_memd.capture import spool
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Callers
-from cognee_memd.daemon.methods.curator import Curator, unknown
+from cognee_memd.daemon.methods.curator import unknown
 from cognee_memd.daemon.methods.memories import Memory, memory_of
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import index, schema, turns
+from cognee_memd.store import forgetting, index, leftovers, turns
 from cognee_memd.store.database import Store
+from cognee_memd.store.forgetting import Repeats
 
 FORGET_BATCH = 50
 WIPE_ATTEMPTS, WIPE_PAUSE_SECONDS = 5, 0.3
@@ -31,8 +36,9 @@ class ForgetParams(CallerParams, kw_only=True):
 class Forgotten(Struct):
     forgotten: list[str]
     pending: list[str]  # what has yet to be deleted, in words
-    wiped: bool = True  # False while the text is still in the database's files
-    retold_in: list[str] = []  # the turns that repeat it, and are still there
+    wiped: bool = True  # False while the text is still in a file or on a server
+    retold_in: list[str] = []  # the turns that say much the same, and still do
+    cut_from: list[str] = []  # the turns that lost the sentences in which they repeated it
 
 
 @dataclass
@@ -40,38 +46,94 @@ class Forgetter:
     """Takes turns out of every place that may hold them."""
 
     callers: Callers
+    state: StateFolder
     store: Store
     chats: Chats
     recorder: Recorder
+    deriver: Deriver
     ranker: Ranker
     remote: Remote
 
     async def forget(self, params: ForgetParams) -> Forgotten:
         settings = (await self.callers.identify(params)).settings
         await self.recorder.drain()
+        await self.deriver.caught_up()
         ids = list(dict.fromkeys(params.ids))
         local = {id: await self.store.read(turns.find, id, settings.dataset) for id in ids}
         absent = [id for id, seq in local.items() if seq is None]
         if absent and not settings.server:
             raise unknown(absent)
         seqs = [seq for seq in local.values() if seq is not None]
-        if seqs:
-            await anyio.to_thread.run_sync(schema.drop_backups, self.store.path)
-        for start in range(0, len(seqs), FORGET_BATCH):
-            await self.store.write(turns.forget, seqs[start : start + FORGET_BATCH], time.time())
-        self.ranker.drop(seqs)
-        self.chats.drop_undelivered()
-        while not await self.store.write(index.purge):
-            pass
-        left = await self._wipe() if seqs else []
+        repeats = await self.store.read(forgetting.find, seqs)
+        await self._delete(seqs, repeats)
+        left = await self._wipe() + await self._clear_files(repeats.traces) if seqs else []
+        cut = await self.store.read(forgetting.ids_of, repeats.cuts)
+        # A server would delete the whole of a turn that another machine sent.
+        ours = await self.store.read(forgetting.deleted_from, settings.server, settings.dataset)
         try:
-            return Forgotten(ids, left + await self.remote.forget(ids, settings), wiped=not left)
+            left += await self.remote.forget([*ids, *ours.intersection(cut)], settings)
         except UserError as error:
             if not seqs:
                 raise
             raise UserError(
                 f"{error} ({len(seqs)} of the ids were found here, and forgotten)"
             ) from None
+        left += await self._left_with_local_server(repeats.traces)
+        alike = await self.store.read(forgetting.ids_of, repeats.alike)
+        return Forgotten(ids, left, not left, [id for id in alike if id not in ids], cut)
+
+    async def _delete(self, seqs: list[int], repeats: Repeats) -> None:
+        """The turns go last, so that an interrupted run can be made again."""
+        await self.store.write(forgetting.retire, repeats.doubted, time.time())
+        for seq, pieces in repeats.cuts.items():
+            await self.store.write(forgetting.cut, seq, pieces)
+        for start in range(0, len(seqs), FORGET_BATCH):
+            await self.store.write(turns.forget, seqs[start : start + FORGET_BATCH], time.time())
+        self.ranker.drop(seqs)
+        self.chats.drop_undelivered()
+        await self.deriver.caught_up()
+        while not await self.store.write(index.purge):
+            pass
+
+    async def _clear_files(self, traces: set[str]) -> list[str]:
+        """Return, in words, where the text had to stay."""
+        database, server = self.store.path, self.state.path / "server"
+        if copies := leftovers.spare_candidates(database):
+            known = await self.store.read(forgetting.known)
+            for copy in copies:
+                await run_sync(leftovers.drop_if_spare, copy, known)
+        # To close one of the database's files would give up SQLite's locks on it.
+        in_use = {server, *(Path(f"{database}{end}") for end in ("", "-wal", "-shm"))}
+        folders = [self.state.path, *spool.folders(self.state)[1:]]
+        files = await run_sync(list, leftovers.files_in(folders, in_use))
+        left = []
+        for file in [*files, *server.glob("server.log*")]:
+            try:
+                if not (found := await self._found_in(file, traces)):
+                    continue
+                if file.name.endswith("-wal"):  # a change would void all that follows it
+                    left.append(f"The text is still in {file}, which may hold other memories too.")
+                else:
+                    await run_sync(leftovers.blank, file, found)
+            except OSError as error:
+                left.append(f"The text may still be in {file}: {error.strerror}.")
+        return left
+
+    async def _left_with_local_server(self, traces: set[str]) -> list[str]:
+        server = self.state.path / "server"
+        files = await run_sync(list, leftovers.files_in([server], {server / "env"}))
+        for file in files:
+            if await self._found_in(file, traces):
+                return [
+                    f"The text is still in the local server's files, such as {file}:"
+                    " its databases keep what they have deleted."
+                ]
+        return []
+
+    async def _found_in(self, file: Path, traces: set[str]) -> set[str]:
+        """Less the words that other memories have too."""
+        found = await run_sync(leftovers.found_in, file, traces)
+        return await self.store.read(forgetting.not_held, found) if found else found
 
     async def _wipe(self) -> list[str]:
         """The old pages stay on disk until a checkpoint. Return what prevents one, in words."""
@@ -85,14 +147,17 @@ class Forgetter:
         ]
 
 
-async def forget(params: ForgetParams, forgetter: Forgetter, curator: Curator) -> Forgotten:
-    copies = await curator.copies_of(params.ids, params)
-    return replace(await forgetter.forget(params), retold_in=[turn.id for turn in copies])
+async def forget(params: ForgetParams, forgetter: Forgetter) -> Forgotten:
+    return await forgetter.forget(params)
 
 
-async def retellings(params: ForgetParams, curator: Curator) -> list[Memory]:
-    return [memory_of(turn) for turn in await curator.copies_of(params.ids, params)]
+async def retellings(params: ForgetParams, callers: Callers, store: Store) -> list[Memory]:
+    """The turns that `forget` would cut sentences from."""
+    dataset = (await callers.identify(params)).settings.dataset
+    seqs = [seq for id in params.ids if (seq := await store.read(turns.find, id, dataset))]
+    repeats = await store.read(forgetting.find, seqs)
+    return [memory_of(turn) for turn in await store.read(turns.load, sorted(repeats.cuts), False)]
 
 
-READ_DERIVED = (forget, retellings)
+READ_DERIVED = (retellings,)
 METHODS = {"forget": forget, "retellings": retellings}

@@ -1,0 +1,172 @@
+"""Deletes turns, and cuts their words out of the later turns that repeat them."""
+
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+import msgspec
+
+from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.forgetting import Likeness, Wording, spoken, traces_of, without
+from cognee_memd.episodes.retellings import has_changed_files
+from cognee_memd.store import curate, derivations, index, marks, outbox, turns
+from cognee_memd.store.derivations import Urgency
+from cognee_memd.store.episodes import as_json
+from cognee_memd.text.terms import codes, terms
+
+# Table, the column that names the turn, and the columns of text.
+SOURCES = (
+    ("turns", "seq", ("prompt", "answer", "correction")),
+    ("sayings", "turn", ("text",)),
+    ("steps", "turn", ("input", "output")),
+    ("rule_marks", "turn", ("text",)),
+    ("proposals", "turn", ("text",)),
+)
+DERIVED = ("turn_passages", "passage_vectors", "statements", "outlines", "clues")
+MAX_SCANNED_FOR = 20  # sentences; the index finds the others
+
+
+class Repeats(NamedTuple):
+    cuts: dict[int, set[str]]  # by turn, the words that go
+    alike: set[int]  # turns that may have said much the same on their own, and keep it
+    doubted: set[int]  # turns that a mark on a forgotten one holds for
+    traces: set[str]  # to look for in other files
+
+
+def find(db: Connection, seqs: Sequence[int]) -> Repeats:
+    found, doomed = Repeats({}, set(), set(), set()), set(seqs)
+    for memory in turns.load(db, seqs):
+        others = turns.load(db, sorted(candidates(db, memory) - doomed))
+        # What it had from a turn that stays is that turn's to keep.
+        before = [text for turn in others if turn.time < memory.time for text in spoken(turn)]
+        before += [
+            sentence
+            for id, sentences in memory.retold.items()
+            if turns.find(db, id, memory.dataset) not in (None, *doomed)
+            for sentence in sentences
+        ]
+        whole, own = Wording(memory), Wording(memory, before)
+        retellers = retellers_of(db, memory)
+        for turn in others:
+            is_later = turn.time >= memory.time and turn.dataset == memory.dataset
+            likeness = likeness_for(db, turn, memory, turn.seq in retellers)
+            cut = repeated(turn, own, likeness) if is_later else set()
+            if cut:
+                found.cuts.setdefault(turn.seq, set()).update(cut)
+            if repeated(turn, whole, Likeness.RESTATED if is_later else Likeness.SENTENCE) - cut:
+                found.alike.add(turn.seq)
+        found.doubted.update(doubted_with(db, memory, retellers) - doomed)
+        done = [text for step in memory.steps for text in (step.input, step.output)]
+        found.traces.update(traces_of([*spoken(memory), *done]))
+    found.traces.update(traces_of(piece for cut in found.cuts.values() for piece in cut))
+    return found
+
+
+def candidates(db: Connection, memory: Turn) -> set[int]:
+    """The index lacks the newest turns and the middle of long texts, so they are read too."""
+    wording = Wording(memory)
+    rows = db.execute(
+        "SELECT seq FROM turns WHERE session = ?1 AND time >= ?2"
+        " UNION SELECT seq FROM turns INDEXED BY turns_open WHERE NOT closed"
+        " UNION SELECT turn FROM derivations WHERE urgency > 0 AND time >= ?2"
+        " UNION SELECT t.seq FROM injected AS m JOIN injections AS i ON i.seq = injection"
+        " JOIN turns AS t ON t.session = i.session WHERE m.turn = ?3",
+        (memory.session_seq, memory.time, memory.seq),
+    ).fetchall()
+    phrases = (frozenset(term for word in each for term in word) for each in wording.phrases)
+    for wanted in {*wording.term_sets, *phrases}:
+        tokens = index.tokens(codes(wanted, memory.dataset))
+        rows += db.execute("SELECT rowid FROM keywords WHERE keywords MATCH ?", (tokens,))
+    longest = sorted(wording.sentences, key=len)[-MAX_SCANNED_FOR:]
+    return {seq for (seq,) in rows} | retellers_of(db, memory) | set(holding(db, longest))
+
+
+def holding(db: Connection, texts: Sequence[str]) -> Iterable[int]:
+    for table, turn, columns in SOURCES:
+        holds = " OR ".join(f"instr({column}, j.value)" for column in columns)
+        query = f"SELECT {turn} FROM {table} CROSS JOIN json_each(?) AS j WHERE {holds}"
+        yield from (seq for (seq,) in db.execute(query, (msgspec.json.encode(texts).decode(),)))
+
+
+def not_held(db: Connection, texts: Iterable[str]) -> set[str]:
+    return {text for text in texts if not any(holding(db, [text]))}
+
+
+def retellers_of(db: Connection, memory: Turn) -> set[int]:
+    """With the copies of copies."""
+    found: set[int] = set()
+    while more := set(marks.retellers(db, [memory.seq, *found])) - found:
+        found |= more
+    return found
+
+
+def likeness_for(db: Connection, turn: Turn, memory: Turn, retells: bool) -> Likeness:
+    query = "SELECT 1 FROM credits WHERE turn = ? AND memory = ?"
+    if db.execute(query, (turn.seq, memory.id)).fetchone():
+        return Likeness.CREDITED
+    if retells:
+        return Likeness.RESTATED
+    if has_changed_files(turn):  # reports of like work are alike
+        return Likeness.SENTENCE
+    return Likeness.RESTATED if turn.session_seq == memory.session_seq else Likeness.PHRASE
+
+
+def repeated(turn: Turn, wording: Wording, likeness: Likeness) -> set[str]:
+    users = [turn.correction, *(each.text for each in turn.said if each.speaker == "user")]
+    agents = [each.text for each in turn.said if each.speaker != "user"]
+    typed = "\n".join(users)
+    found = set(wording.repeated_in(typed, Likeness.SENTENCE, frozenset()))
+    asked = frozenset(terms(without(typed, found)))
+    found.update(wording.repeated_in("\n".join(agents), likeness, asked))
+    for step in turn.steps:
+        found.update(wording.quoted_in(step.input), wording.quoted_in(step.output))
+    return found
+
+
+def doubted_with(db: Connection, memory: Turn, retellers: set[int]) -> set[int]:
+    found = {seq for seq in retellers if curate.in_force(db, seq).source == memory.id}
+    if memory.marks.casts_doubt:
+        found.update(marks.episode_turns(db, memory.seq))
+    return found
+
+
+def retire(db: Connection, seqs: Iterable[int], time: float) -> None:
+    """The mark goes with its turn. What it held for must not come back as true."""
+    for seq in seqs:
+        if db.execute("UPDATE turns SET replaced = 1 WHERE seq = ?", (seq,)).rowcount:
+            marks.publish(db, seq, time)
+
+
+def cut(db: Connection, seq: int, pieces: set[str]) -> None:
+    """The rest of the turn stays. It is derived again, and a server is sent it afresh."""
+    for turn in turns.load(db, [seq], with_steps=False):
+        outbox.note_forgotten(db, seq)
+        db.create_function("cut", 1, lambda text: without(text, pieces))
+        for table, key, columns in SOURCES:
+            changes = ", ".join(f"{column} = cut({column})" for column in columns)
+            db.execute(f"UPDATE {table} SET {changes} WHERE {key} = ?", (seq,))
+        for id, sentences in turn.retold.items():
+            kept = [each for each in sentences if without(each, pieces) == each]
+            query = "UPDATE retellings SET sentences = ? WHERE turn = ? AND memory = ?"
+            db.execute(query, (msgspec.json.encode(kept).decode(), seq, id))
+        index.unindex_turn(db, seq)
+        for table in DERIVED:
+            db.execute(f"DELETE FROM {table} WHERE turn = ?", (seq,))
+        if db.execute("SELECT closed FROM turns WHERE seq = ?", (seq,)).fetchone()[0]:
+            derivations.mark(db, seq, Urgency.FRESH)
+
+
+def ids_of(db: Connection, seqs: Iterable[int]) -> list[str]:
+    query = "SELECT id FROM turns WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY time"
+    return [id for (id,) in db.execute(query, (as_json(list(seqs)),))]
+
+
+def deleted_from(db: Connection, server: str, dataset: str) -> set[str]:
+    """The ids of our own turns that this server was to delete."""
+    query = "SELECT id FROM deletions WHERE server = ? AND dataset = ? AND session NOT NULL"
+    return {id for (id,) in db.execute(query, (server, dataset))}
+
+
+def known(db: Connection) -> set[tuple[str, str]]:
+    query = "SELECT id, dataset FROM turns UNION ALL SELECT id, dataset FROM forgotten"
+    return {(id, dataset) for id, dataset in db.execute(query)}
