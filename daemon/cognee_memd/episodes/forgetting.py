@@ -41,13 +41,11 @@ def sentences_in(text: str) -> Iterator[str]:
 
 
 def phrases_in(text: str) -> Iterator[Phrase]:
-    words = [
-        (found, *word.span()) for word in WORD.finditer(text) if (found := word_terms(word[0]))
-    ]
-    for at in range(len(words) - PHRASE_WORDS + 1):
-        found, starts, ends = zip(*words[at : at + PHRASE_WORDS], strict=True)
-        if len(text[starts[0] : ends[-1]].split()) >= PHRASE_WORDS:  # a path is no phrase
-            yield Phrase(found, starts[0], ends[-1])
+    words = [word for word in WORD.finditer(text) if word_terms(word[0])]
+    found = tuple(word_terms(word[0]) for word in words)
+    for at, (first, last) in enumerate(zip(words, words[PHRASE_WORDS - 1 :], strict=False)):
+        if len(text[first.start() : last.end()].split()) >= PHRASE_WORDS:  # a path is no phrase
+            yield Phrase(found[at : at + PHRASE_WORDS], first.start(), last.end())
 
 
 def spoken(turn: Turn) -> list[str]:

@@ -1,13 +1,20 @@
 """Deletes turns, and cuts their words out of the later turns that repeat them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 import msgspec
 
 from cognee_memd.domain.turns import Turn
-from cognee_memd.episodes.forgetting import Likeness, Wording, spoken, traces_of, without
+from cognee_memd.episodes.forgetting import (
+    Likeness,
+    Wording,
+    sentences_in,
+    spoken,
+    traces_of,
+    without,
+)
 from cognee_memd.episodes.retellings import has_changed_files
 from cognee_memd.store import curate, derivations, index, marks, outbox, turns
 from cognee_memd.store.derivations import Urgency
@@ -35,8 +42,12 @@ class Repeats(NamedTuple):
 
 def find(db: Connection, seqs: Sequence[int]) -> Repeats:
     found, doomed = Repeats({}, set(), set(), set()), set(seqs)
-    for memory in turns.load(db, seqs):
-        others = turns.load(db, sorted(candidates(db, memory) - doomed))
+    memories = turns.load(db, seqs)
+    # The index lacks the middle of long texts.
+    stated = {sentence for memory in memories for sentence in Wording(memory).sentences}
+    quoting = set(holding(db, sorted(stated, key=len)[-MAX_SCANNED_FOR:]))
+    for memory in memories:
+        others = turns.load(db, sorted((candidates(db, memory) | quoting) - doomed))
         # What it had from a turn that stays is that turn's to keep.
         before = [text for turn in others if turn.time < memory.time for text in spoken(turn)]
         before += [
@@ -57,35 +68,35 @@ def find(db: Connection, seqs: Sequence[int]) -> Repeats:
                 found.alike.add(turn.seq)
         found.doubted.update(doubted_with(db, memory, retellers) - doomed)
         done = [text for step in memory.steps for text in (step.input, step.output)]
-        found.traces.update(traces_of([*spoken(memory), *done]))
+        found.traces.update(traces_of(spoken(memory)), *map(sentences_in, done))
     found.traces.update(traces_of(piece for cut in found.cuts.values() for piece in cut))
     return found
 
 
 def candidates(db: Connection, memory: Turn) -> set[int]:
-    """The index lacks the newest turns and the middle of long texts, so they are read too."""
+    """The turns that have its words, could have heard it, or are not indexed yet."""
     wording = Wording(memory)
     rows = db.execute(
         "SELECT seq FROM turns WHERE session = ?1 AND time >= ?2"
         " UNION SELECT seq FROM turns INDEXED BY turns_open WHERE NOT closed"
         " UNION SELECT turn FROM derivations WHERE urgency > 0 AND time >= ?2"
+        " AND (urgency > ?4 OR turn NOT IN (SELECT turn FROM indexed_turns))"
         " UNION SELECT t.seq FROM injected AS m JOIN injections AS i ON i.seq = injection"
         " JOIN turns AS t ON t.session = i.session WHERE m.turn = ?3",
-        (memory.session_seq, memory.time, memory.seq),
+        (memory.session_seq, memory.time, memory.seq, Urgency.BACKLOG),
     ).fetchall()
     phrases = (frozenset(term for word in each for term in word) for each in wording.phrases)
     for wanted in {*wording.term_sets, *phrases}:
         tokens = index.tokens(codes(wanted, memory.dataset))
         rows += db.execute("SELECT rowid FROM keywords WHERE keywords MATCH ?", (tokens,))
-    longest = sorted(wording.sentences, key=len)[-MAX_SCANNED_FOR:]
-    return {seq for (seq,) in rows} | retellers_of(db, memory) | set(holding(db, longest))
+    return {seq for (seq,) in rows} | retellers_of(db, memory)
 
 
-def holding(db: Connection, texts: Sequence[str]) -> Iterable[int]:
-    for table, turn, columns in SOURCES:
-        holds = " OR ".join(f"instr({column}, j.value)" for column in columns)
-        query = f"SELECT {turn} FROM {table} CROSS JOIN json_each(?) AS j WHERE {holds}"
-        yield from (seq for (seq,) in db.execute(query, (msgspec.json.encode(texts).decode(),)))
+def holding(db: Connection, texts: Sequence[str]) -> Iterator[int]:
+    for table, turn, columns in SOURCES if texts else ():
+        tests = [f"instr({column}, :t{n})" for column in columns for n in range(len(texts))]
+        query = f"SELECT {turn} FROM {table} WHERE {' OR '.join(tests)}"
+        yield from (seq for (seq,) in db.execute(query, {f"t{n}": t for n, t in enumerate(texts)}))
 
 
 def not_held(db: Connection, texts: Iterable[str]) -> set[str]:

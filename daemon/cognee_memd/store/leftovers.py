@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
@@ -12,6 +13,8 @@ import msgspec
 from cognee_memd.store import salvage
 
 FEWEST_BYTES = 12  # anything shorter is found by chance
+MAX_UNSIFTED = 200
+WORD = re.compile(rb"[A-Za-z]{3,}")
 SMALLEST_PAGE, LINK_BYTES = 512, 4  # a long row goes on in another page, after that page's link
 
 
@@ -40,12 +43,27 @@ def files_in(folders: Iterable[Path], but: set[Path]) -> Iterator[Path]:
                     yield file
 
 
-def found_in(file: Path, texts: Iterable[str]) -> set[str]:
-    # The file may have gone, or be empty.
-    with suppress(FileNotFoundError, ValueError), file.open("rb") as opened:
-        with mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return {text for text in texts if any(spans_of(text, data))}
+def found_in(file: Path, texts: set[str]) -> set[str]:
+    with (
+        suppress(FileNotFoundError, ValueError),  # it has gone, or is empty
+        file.open("rb") as opened,
+        mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return {text for text in likely_in(data, texts) if any(spans_of(text, data))}
     return set()
+
+
+def likely_in(data: mmap.mmap, texts: set[str]) -> Iterable[str]:
+    """Each search reads the whole file, so many texts are first sifted by their words."""
+    if len(texts) <= MAX_UNSIFTED:
+        return texts
+    present = {word[0] for word in WORD.finditer(data)}
+
+    def is_likely(text: str) -> bool:
+        missing = [word for word in WORD.findall(text.encode())[1:-1] if word not in present]
+        return len(missing) <= 1  # a page may end inside one
+
+    return filter(is_likely, texts)
 
 
 def blank(file: Path, texts: Iterable[str]) -> None:
@@ -65,9 +83,10 @@ def spans_of(text: str, data: mmap.mmap) -> Iterator[tuple[int, int]]:
 
 def split_spans(wanted: bytes, data: mmap.mmap) -> Iterator[tuple[int, int]]:
     """Where a page ends inside the text. One of its halves is then whole."""
-    half, cuts = len(wanted) // 2, set()
+    half, cuts = len(wanted) // 2, set[int]()
     for at in places(wanted[:half], data):
-        same = len(os.path.commonprefix([wanted, data[at : at + len(wanted)]]))
+        there = data[at : at + len(wanted)]
+        same = next((n for n, byte in enumerate(there) if byte != wanted[n]), len(there))
         cuts.update(range(max(half, same - 1), min(same + 1, len(wanted))))
     for at in places(wanted[half:], data):
         cuts.add(half - (at - LINK_BYTES) % SMALLEST_PAGE)
