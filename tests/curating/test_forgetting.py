@@ -20,7 +20,7 @@ def test_the_repeated_sentences_go_and_the_rest_stays(home):
 
     assert (result["wiped"], result["cut_from"], result["retold_in"]) == (True, [copy], [])
     assert home.files_holding(REASON) == []
-    assert home.call("show", id=copy)["answer"] == f"[forgotten] {OTHER}"
+    assert home.call("show", id=copy)["answer"] == f"[redacted] {OTHER}"
     assert "overloaded" not in home.chat().prompt(QUESTION)
     assert home.call("search", query="invoices tabular digits")[0]["id"] == copy
 
@@ -50,7 +50,7 @@ def test_tool_calls_prompts_and_open_turns_lose_it_too(home):
 
     assert home.call("forget", ids=[id])["wiped"]
     assert home.files_holding(REASON) == []
-    assert home.query("SELECT prompt FROM turns") == [("Write this down. [forgotten]",)]
+    assert home.query("SELECT prompt FROM turns") == [("Write this down. [redacted]",)]
     assert "RETRIES = 2" in home.query("SELECT input FROM steps")[0][0]
 
 
@@ -146,3 +146,14 @@ def test_a_long_turn_is_found_in_a_file_too(home):
     assert home.call("forget", ids=[last_id(home)])["wiped"]
     assert home.files_holding(REASON) == []
     assert home.files_holding("another line") == ["memd.log.1"]
+
+
+def test_an_older_export_does_not_bring_the_sentences_back(home):
+    id = decide(home)
+    chat, _ = retell(home, f"{RETOLD} {OTHER}")
+    chat.end()
+    old = home.cli("export").stdout
+    home.call("forget", ids=[id])
+
+    home.cli("import", "-", "--mine", input=old)
+    assert home.files_holding(REASON) == []

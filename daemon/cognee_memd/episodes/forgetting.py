@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.retellings import FEWEST_SHARED, restates
+from cognee_memd.privacy.redact import REDACTED
 from cognee_memd.text import prose
 from cognee_memd.text.terms import WORD, terms, word_terms
 
-GAP = "[forgotten]"
 PHRASE_WORDS = 5  # not counting words such as "the"
 FEWEST_IN_SENTENCE = 4  # terms; anyone might say a shorter one again
 FENCED = re.compile(r"(?ms)^ *```.*?(?:^ *```|\Z)")
@@ -111,7 +111,7 @@ class Wording:
 
 def without(text: str, pieces: Iterable[str]) -> str:
     for piece in sorted(pieces, key=len, reverse=True):
-        text = text.replace(piece, GAP)
+        text = text.replace(piece, REDACTED)  # an import takes it to stand for any text
     return text
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import anyio
 from anyio.to_thread import run_sync
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder
@@ -17,7 +18,7 @@ from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Callers
-from cognee_memd.daemon.methods.curator import unknown
+from cognee_memd.daemon.methods.curator import Curator, unknown
 from cognee_memd.daemon.methods.memories import Memory, memory_of
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
@@ -147,8 +148,11 @@ class Forgetter:
         ]
 
 
-async def forget(params: ForgetParams, forgetter: Forgetter) -> Forgotten:
-    return await forgetter.forget(params)
+async def forget(params: ForgetParams, forgetter: Forgetter, curator: Curator) -> Forgotten:
+    copies = await curator.copies_of(params.ids, params)  # a search finds looser ones
+    done = await forgetter.forget(params)
+    uncut = [turn.id for turn in copies if turn.id not in done.cut_from]
+    return replace(done, retold_in=list(dict.fromkeys([*done.retold_in, *uncut])))
 
 
 async def retellings(params: ForgetParams, callers: Callers, store: Store) -> list[Memory]:
@@ -159,5 +163,5 @@ async def retellings(params: ForgetParams, callers: Callers, store: Store) -> li
     return [memory_of(turn) for turn in await store.read(turns.load, sorted(repeats.cuts), False)]
 
 
-READ_DERIVED = (retellings,)
+READ_DERIVED = (forget, retellings)
 METHODS = {"forget": forget, "retellings": retellings}
