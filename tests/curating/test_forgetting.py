@@ -9,6 +9,7 @@ import pytest
 from cognee_memd.store import leftovers, salvage
 from tests.curating.test_marks import POOL, RETOLD, decide, last_id, retell
 from tests.harness import DECISION, QUESTION, REASON
+from tests.transfer.samples import bring, lines, session, turn
 
 OTHER = "Invoices use Inter because its digits are tabular."
 
@@ -149,11 +150,9 @@ def test_a_long_turn_is_found_in_a_file_too(home):
 
 
 def test_an_older_export_does_not_bring_the_sentences_back(home):
-    id = decide(home)
-    chat, _ = retell(home, f"{RETOLD} {OTHER}")
-    chat.end()
+    bring(home, lines(session(turn("t1", DECISION), turn("t2", QUESTION, f"{RETOLD} {OTHER}"))))
     old = home.cli("export").stdout
-    home.call("forget", ids=[id])
+    assert home.call("forget", ids=["t1"])["cut_from"] == ["t2"]
 
-    home.cli("import", "-", "--mine", input=old)
+    assert bring(home, old) == ({"known": 1, "forgotten": 1}, [])
     assert home.files_holding(REASON) == []
