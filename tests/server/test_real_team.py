@@ -72,7 +72,7 @@ def test_a_reason_reaches_a_teammate_until_it_is_forgotten(team, cold_home, team
     assert handed_in_time(teammate, "How are the database backups encrypted?") == ""
     assert [d["id"] for d in member.get("datasets")] == [owner.datasets()["team"]]
 
-    cold_home.cli("forget", turn_id(cold_home, ASKED), "--yes")
+    cold_home.cli("forget", turn_id(cold_home, ASKED), "--yes", check=False)  # 1 while under way
     wait_for(lambda: not server_status(cold_home)["pending_deletes"], 180, every=1)
     wait_for(lambda: KEPT in "".join(found(teammate, "invoice font")), 180, every=1)
     assert found(teammate, QUESTION) == []
@@ -88,7 +88,7 @@ def test_a_teammate_can_write_to_the_dataset_and_forget_anothers_turn(team, cold
     owner, member = team
     decide(teammate)
     assert len(member.get("datasets")) == 1
-    cold_home.cli("forget", turn_id(teammate, ASKED), "--yes")
+    cold_home.cli("forget", turn_id(teammate, ASKED), "--yes", check=False)  # 1 while under way
     wait_for(lambda: not server_status(cold_home)["pending_deletes"], 180, every=1)
     left = str([owner.documents("team"), owner.graph("team")])
     assert KEPT in left
