@@ -15,6 +15,8 @@ from tests.harness import DECISION, QUESTION, REASON, wait_for
 
 SAMPLES = Path(__file__).with_name("format-1")
 SAMPLES_2 = Path(__file__).with_name("format-2")
+SHOP = "/home/user/shop"  # where the samples were made
+HISTORYS_SHOP = "/tmp/scratch/home/shop"
 KINDS = {
     "codex": "chat",
     "import": "chat",
@@ -34,7 +36,7 @@ def assert_holds_the_sample(home):
         ("edit", True),
         ("shell", True),
     ]
-    assert REASON in home.chat().prompt(QUESTION)
+    assert REASON in home.chat(cwd=SHOP).prompt(QUESTION)
 
 
 def put_database(home, name="memd.db.gz", samples=SAMPLES):
@@ -60,7 +62,8 @@ def test_a_history_is_derived_again_while_recall_goes_on_and_a_kill_loses_nothin
         return home.query("SELECT count(*) FROM derivations WHERE version != ?", VERSION)[0][0]
 
     def is_recalled():
-        return REASON in home.chat(env={"COGNEE_CAPTURE": "false"}).prompt(QUESTION)
+        chat = home.chat(cwd=HISTORYS_SHOP, env={"COGNEE_CAPTURE": "false"})
+        return REASON in chat.prompt(QUESTION)
 
     home = cold_home
     put_database(home, "history.db.gz")
@@ -161,7 +164,7 @@ def assert_holds_the_second_sample(home):
     assert [each["text"] for each in first["sayings"]] == [
         "The gateway sheds load at the third call."
     ]
-    wait_for(lambda: "never pip" in str(home.chat(cwd="/home/user/shop").start()))
+    wait_for(lambda: "never pip" in str(home.chat(cwd=SHOP).start()))
 
 
 def test_a_database_of_format_2(cold_home):
