@@ -313,3 +313,17 @@ def test_a_command_that_repeats_a_dropped_attempt(home):
     later = Coder(home)
     assert later.run("pytest -q") + later.run("uv add rich") == ""
     assert "corp proxy chokes" in later.run("pip install 'h2>=4'")
+
+
+def test_another_repositorys_reason_is_not_told_but_a_nested_ones_is(home):
+    decide(home)
+    coder = Coder(home)
+    coder.chat = home.chat(cwd=home.project("blog"))
+    coder.say("go on")
+    assert coder.edit("RETRIES = 2", "RETRIES = 5") == ""
+
+    (home.project() / "checkout.py").write_text("RETRIES = 2\n")
+    coder.root = home.project().rename(home.project("blog") / "shop")
+    coder.chat = home.chat(cwd=home.project("blog"))
+    coder.say("go on")
+    assert REASON in coder.edit("RETRIES = 2", "RETRIES = 7")

@@ -92,6 +92,13 @@ def test_an_agents_tool_reads_another_project_only_by_its_argument(home, method,
         finds(as_chat=True, project="app")
 
 
+def test_a_tool_started_in_another_folder_reads_its_chats_project(home):
+    home.chat().turn(DECISION)
+    tool = home.agent()  # a child of the hooks' parent
+
+    assert REASON in json.dumps(home.call("search", query=QUESTION, as_chat=True, pid=tool.pid))
+
+
 def test_sessions_imported_under_a_name_alone_reach_the_project_of_that_name(home):
     turns = [{"id": "t", "prompt": DECISION, "answer": "Noted."}]
     file = home.path / "sessions.jsonl"

@@ -24,8 +24,8 @@ def dataset_in(home, root):
 def test_a_strangers_clone_gets_my_dataset_only_after_my_yes(home):
     home.chat(cwd=naming(home.project())).turn(DECISION)
     stranger = naming(home.project("stranger"))
-    agent = home.agent()
-    chat = home.chat(cwd=stranger, env=SHARING, agent=agent)
+    agent = home.agent()  # a child of the hooks' parent
+    chat = home.chat(cwd=stranger, env=SHARING)
 
     assert ALLOW in chat.start()["systemMessage"]
     assert chat.turn(QUESTION) == ""

@@ -158,7 +158,8 @@ def test_a_tool_rule_can_name_a_command(resolve):
 
 def test_two_launches_keep_their_own_datasets(cold_home):
     work, play = ({"COGNEE_PLUGIN_DATASET": name} for name in ("work", "play"))
-    cold_home.cli("remember", DECISION, env=work | {"COGNEE_CAPTURE": "false"})  # starts the daemon
+    saving = work | {"COGNEE_CAPTURE": "false"}
+    cold_home.cli("remember", DECISION, env=saving, cwd=cold_home.project())  # starts the daemon
 
     assert REASON in cold_home.chat(env=work).prompt(QUESTION)
     assert cold_home.chat(env=play).prompt(QUESTION) == ""

@@ -64,12 +64,12 @@ def of_chat(db: Connection, here: Project, began_in: str = "", names: Sequence[s
     return Scope(frozenset(ids), marked, frozenset(strangers))
 
 
-def of_argument(db: Connection, here: Project, wanted: str) -> Scope:
+def of_argument(db: Connection, here: Project, began_in: str, wanted: str) -> Scope:
     """What a caller asked for: this project, every one, or another by its name or id."""
     if wanted == EVERY_PROJECT:
         return Scope()
     if wanted.casefold() in ("", here.name.casefold()):
-        return of_chat(db, here)
+        return of_chat(db, here, began_in)
     listed = projects.by_name(db)
     by_id = [each for named in listed.values() for each in named if each.id == wanted]
     found = by_id or listed.get(wanted.casefold(), [])

@@ -106,7 +106,7 @@ def revisions(turn: Turn, marks: Marks, limit: int) -> list[str]:
     notes += [f"It is replaced by turn {one_line(marks.replaced_by)}."] if marks.replaced_by else []
     notes += [f"The user disputes this: {one_line(marks.dispute)}"] if marks.dispute else []
     notes += ["The user took this turn back."] if turn.taken_back else []
-    by = "(an agent's words) " * marks.corrected_by_agent
+    by = "(an agent's words) " if marks.corrected_by_agent else ""
     return notes + (
         [f"Correction: {by}{plain(marks.correction, limit)}"] if marks.correction else []
     )

@@ -64,7 +64,9 @@ async def scope_asked(project: str, as_chat: bool, caller: Caller, store: Store)
     """With no project named, a command means the whole dataset, and an agent's tool this one."""
     if not project and (not as_chat or shares_projects(caller.settings)):
         return scope.Scope()
-    return await store.read(scope.of_argument, caller.project, project)
+    # A host may start its MCP servers in another folder than the chat's.
+    began_in = caller.session.project if as_chat and caller.session else ""
+    return await store.read(scope.of_argument, caller.project, began_in, project)
 
 
 async def search_within(
