@@ -154,7 +154,7 @@ def forget(
     ask = call("proposals.forget", ids=ids, dataset=dataset)
     next_step = f"Nothing was deleted: {ask}. To delete, the call needs confirm=true."
     if copies:
-        next_step += " The turns in retold_in repeat it: ask whether to add their ids."
+        next_step += " The turns in retold_in lose the sentences that repeat it."
     return as_text({"would_forget": listed, "retold_in": copies, "next": next_step})
 
 

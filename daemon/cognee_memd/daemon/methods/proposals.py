@@ -11,7 +11,7 @@ from cognee_memd.daemon.methods import curate, memories
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.consent import Gate, Wish
 from cognee_memd.daemon.methods.curator import Curator
-from cognee_memd.daemon.methods.forget import ForgetParams, Forgetter
+from cognee_memd.daemon.methods.forget import ForgetParams, Forgetter, retellings
 from cognee_memd.daemon.methods.rules import Rules
 from cognee_memd.domain.marks import Verdict
 from cognee_memd.domain.proposals import Change, Proposal
@@ -130,7 +130,7 @@ async def settle(params: SettleParams, changer: Changer, gate: Gate) -> Settled:
     return Settled(ids, list(dict.fromkeys(pending)))
 
 
-async def before_forgetting(params: ForgetParams, gate: Gate, curator: Curator) -> str:
+async def before_forgetting(params: ForgetParams, gate: Gate) -> str:
     """An agent's preview is its ask, so that one yes is enough. Return its next step, if any."""
     if (chat := await gate.callers.agents_chat(params)) is None:
         return ""
@@ -138,7 +138,9 @@ async def before_forgetting(params: ForgetParams, gate: Gate, curator: Curator) 
     exchange = gate.asks.of(chat)
     if exchange.answered >= {proposal.id for proposal, _ in wanted}:
         return "the user has replied. If they agreed, go on"
-    copies = [Wish(turn.id, "forget") for turn in await curator.copies_of(params.ids, params)]
+    copies = [
+        Wish(each.id, "forget") for each in await retellings(params, gate.callers, gate.store)
+    ]
     for copy, _ in await gate.proposals_of(copies, params, chat):  # the same question covers them
         exchange.asked[copy.id] = copy.time
     return await gate.ask(wanted, chat)
