@@ -184,3 +184,11 @@ def test_an_agents_note_or_proposal_keeps_hidden_what_its_chat_hid(home, id):
     assert WAITS in home.cli("correct", id, "It was for Bluefin Holdings.", check=False).stderr
     assert "invoices by post" in home.call("show", id=last_id(home))["prompt"]
     assert home.files_holding("Bluefin") == []
+
+
+def test_the_command_without_a_yes_is_the_first_ask(home, id):
+    chat = at_work(home)
+    assert "ask the user" in home.cli("forget", id, check=False).stderr
+    chat.answer("Delete it?")
+    chat.prompt("yes")
+    assert home.json("forget", id, "--yes")["forgotten"] == [id]

@@ -238,3 +238,14 @@ def test_a_transcripts_step_with_another_outcome_is_refused(home):
 )
 def test_only_what_is_hidden_may_differ(one, other, same):
     assert is_same_text(one, other) == is_same_text(other, one) == same
+
+
+def test_their_decision_is_briefed_as_theirs_and_replaces_none_of_mine(home):
+    home.chat().turn(DECISION)
+    [mine] = exported(home)
+    three = "We chose three checkout retries instead of two because the gateway got faster."
+    take(home, lines(line("t", project=mine["project"], prompt=three, time="2099-01-01T00:00:00Z")))
+
+    assert home.call("episode", id=mine["id"])["standing"]["state"] == "stands"
+    [theirs] = [row for row in str(home.chat().start()).split("\\n") if "[t]" in row]
+    assert "a teammate" in theirs

@@ -46,6 +46,8 @@ def forget(
         if not chosen:
             raise UserError(f"session {session!r} has no turns", "`show ID` names a turn's session")
         if not yes:
+            if ask := client.call("proposals.forget", ids=chosen, dataset=dataset):
+                raise UserError("nothing was forgotten", f"{ask}. To delete, add --yes")
             confirm([client.call("show", id=id, dataset=dataset) for id in chosen])
     if not chosen:
         say("Nothing was forgotten.")

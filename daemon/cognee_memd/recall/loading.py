@@ -65,6 +65,8 @@ def distinct(found: dict[int, Episode]) -> list[Episode]:
 def ending(db: Connection, episode: Episode, server: str) -> tuple[Standing, Episode] | None:
     for seq, standing in endings(db, episode):
         later = episodes_of(db, [seq], server).get(seq)
+        if later and later.first.theirs and not episode.first.theirs:
+            continue  # only the user ends what is the user's
         if later and later.key != episode.key and later.standing.holds:
             why = evidence.why_ended(later) if standing.state == "dropped" else ""
             return replace(standing, why=why, by=later.id), later

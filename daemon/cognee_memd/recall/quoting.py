@@ -10,6 +10,7 @@ from cognee_memd.domain.passages import Passage
 from cognee_memd.domain.turns import AGENTS_NOTE, Turn
 from cognee_memd.episodes.derivation import digest
 from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.passages import THEIR_USER
 from cognee_memd.recall import recollections as write
 from cognee_memd.recall.framing import frame_of
 from cognee_memd.recall.recollections import Recollection
@@ -75,8 +76,9 @@ def written(item: Recollection, here: Project, frame: Episode | None, in_frame: 
         if said and said[0].endswith(trigger):
             lines.append(said.pop(0))
         elif says_what_for(episode.trigger):
-            lines.append(f"User: {trigger}")
-            said = [line for line in said if line.removeprefix("User: “")[:-1] not in trigger]
+            who = "Teammate" if episode.first.theirs else "User"
+            lines.append(f"{who}: {trigger}")
+            said = [line for line in said if line.removeprefix(f"{who}: “")[:-1] not in trigger]
         lines += write.story(frame, FRAME_WIDTH)
     lines += said
     # The reason may have come a turn later, in words that the prompt does not share.
@@ -111,6 +113,8 @@ def speaker_of(kind: str, host: str, passage: Passage) -> str:
         return correction_label(passage.speaker == "agent")
     if host == AGENTS_NOTE:
         return "Agent's note"
+    if passage.speaker == THEIR_USER and kind not in KINDS:
+        return THEIR_USER.capitalize()
     return KINDS.get(kind) or OCCASIONS.get(passage.occasion) or passage.speaker.capitalize()
 
 

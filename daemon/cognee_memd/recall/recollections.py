@@ -96,6 +96,7 @@ def heading(item: Recollection, here: Project, full: bool) -> list[str]:
         plain(first.host, MAX_NAME_CHARS) if full else "",
         project,
         f"branch {plain(first.branch, MAX_NAME_CHARS)}" if full and first.branch else "",
+        "a teammate's, not your user's" if first.theirs else "",
         "pinned" if episode.pinned else "",
         item.label,
     ]
