@@ -217,3 +217,12 @@ def test_a_containers_group_is_no_password():
 )
 def test_such_a_word_is_a_password_where_it_is_handed_over(text):
     assert "hunter" not in Redactor().redact(text)
+
+
+def test_an_agents_question_loses_what_its_chat_has_hidden(home):
+    agent = home.agent()
+    chat = home.chat(agent=agent)
+    chat.turn("Fix the export for <private>account 4471-9920</private>")
+    asked = {"cwd": str(chat.cwd), "pid": agent.pid, "as_chat": True}
+
+    assert "4471" not in home.call("why", target="who has account 4471-9920", **asked)["target"]

@@ -53,7 +53,10 @@ def show(id: str, page: int, dataset: str, as_json: bool) -> None:
     memory = page_of(memory, page)
     print_heading(memory)
     branch = [f"branch {memory['branch']}"] if memory["branch"] else []
-    say(", ".join([f"session {memory['session']}", f"dataset {memory['dataset']}", *branch]))
+    whose = ["from a teammate's export"] if memory["theirs"] else []
+    say(
+        ", ".join([f"session {memory['session']}", f"dataset {memory['dataset']}", *branch, *whose])
+    )
     print_section(
         "Agent's correction" if memory["corrected_by_agent"] else "Correction", memory["correction"]
     )

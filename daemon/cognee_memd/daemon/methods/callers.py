@@ -9,6 +9,7 @@ from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.agents import ancestors
+from cognee_memd.capture.scrub import in_chat, scrub_text
 from cognee_memd.daemon.asks import Asks
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.projects import Projects
@@ -22,12 +23,18 @@ from cognee_memd.store.schema import StoreUnavailable
 from cognee_memd.store.sessions import Session
 
 SHORT_NAME = 8
+MAX_QUERY_CHARS = 8_000
 
 
 class Caller(Struct, frozen=True):
     settings: Settings  # its dataset is the one to use for this call
     project: Project
     session: Session | None  # the chat whose agent ran this client, if any
+
+    def query(self, text: str) -> str:
+        """What may be searched for, here and on a server. It loses what its chat has hidden."""
+        settings = in_chat(self.settings, self.session.name) if self.session else self.settings
+        return scrub_text(text, settings.redactor, MAX_QUERY_CHARS)
 
 
 @dataclass

@@ -11,6 +11,7 @@ from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator, Marked
 from cognee_memd.daemon.methods.memories import ShowParams
 from cognee_memd.daemon.methods.rules import Rules
+from cognee_memd.daemon.methods.search import scope_asked
 from cognee_memd.domain.marks import Verdict
 from cognee_memd.domain.turns import Turn
 from cognee_memd.rpc.messages import CallerParams
@@ -115,7 +116,8 @@ async def mark_replaced(params: ReplacedParams, curator: Curator, book: Rules) -
 
 
 async def disputes(params: DisputesParams, callers: Callers, store: Store) -> list[Disputed]:
-    dataset = (await callers.identify(params)).settings.dataset
+    caller = await callers.identify(params)
+    dataset, within = caller.settings.dataset, await scope_asked("", params.as_chat, caller, store)
     return [
         Disputed(
             id=memory.id,
@@ -130,6 +132,7 @@ async def disputes(params: DisputesParams, callers: Callers, store: Store) -> li
         if params.settled or verdict == "open"
         if len(found := await store.read(turns.load, seqs, with_steps=False)) == len(seqs)
         for memory, objection in [found]
+        if within.ids is None or memory.project in within.ids
     ]
 
 

@@ -5,7 +5,6 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from cognee_memd.capture.scrub import scrub_text
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.domain.turns import MemoryKind, Turn
@@ -21,7 +20,6 @@ from cognee_memd.store.database import Store
 from cognee_memd.text.times import iso_time
 
 MAX_RESULTS = 1_000
-MAX_QUERY_CHARS = 8_000
 WHOLE_TEXT_CHARS = 600  # a longer turn is shown by its best passage
 SERVER_SEARCH_SECONDS = 10.0
 
@@ -78,7 +76,7 @@ async def search_within(
     remote: Remote,
 ) -> list[Found]:
     settings = caller.settings
-    query = scrub_text(params.query, settings.redactor, MAX_QUERY_CHARS)
+    query = caller.query(params.query)
     ranked, worth = await ranker.search(
         query, settings.dataset, caller.project.id, params.limit, within.ids
     )

@@ -8,11 +8,11 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.capture.scrub import scrub_name, scrub_text
+from cognee_memd.capture.scrub import scrub_name
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.curator import unknown
 from cognee_memd.daemon.methods.memories import ShowParams
-from cognee_memd.daemon.methods.search import MAX_QUERY_CHARS, scope_asked
+from cognee_memd.daemon.methods.search import scope_asked
 from cognee_memd.episodes.episode import Episode, EpisodeJson
 from cognee_memd.recall import authors, block, loading, prompts, selection
 from cognee_memd.recall.changes import mark_files
@@ -77,7 +77,7 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
         scope = settings.dataset, settings.server
         found = await store.read(behind, place, *scope, params.limit)
     if place is None or not (found or place.exists):
-        question = scrub_text(target, settings.redactor, MAX_QUERY_CHARS)
+        question = caller.query(target)
         return Why(
             question,
             "question",

@@ -35,6 +35,7 @@ export async function askToForget(things, afterwards, remark) {
       copies.length > 0 && [
         h("label.tick", withCopies, `Also forget ${count(copies.length, "turn")} repeating this:`),
         h("ul.quoted", copies.map((copy) => quoted(turnTitle(copy)))),
+        h("p", "Left unticked, they lose only the sentences that repeat it."),
       ],
       h("p", h("b", "This cannot be undone.")),
     ],

@@ -34,12 +34,13 @@ export function conversation(memory) {
   return h("ol.conversation", rows);
 }
 
-function inOrder({ kind, host, prompt, sayings, steps, answer }) {
+function inOrder({ kind, host, theirs, prompt, sayings, steps, answer }) {
   const before = Map.groupBy(sayings, ({ place }) => Math.min(place, steps.length));
   const isAgents = host === "agent";
   const label = isAgents ? "Agent's note" : STANDALONE[kind];
+  const asked = `${theirs ? "Teammate" : "User"} (prompt)`;
   return [
-    prompt && { speaker: isAgents ? "agent" : "user", label: label ?? "User (prompt)", text: prompt },
+    prompt && { speaker: isAgents ? "agent" : "user", label: label ?? asked, text: prompt },
     ...steps.flatMap((each, place) => [...(before.get(place) ?? []), each]),
     ...(before.get(steps.length) ?? []),
     answer && { speaker: "agent", label: label ?? "Agent (answer)", text: answer },
