@@ -220,9 +220,8 @@ def test_such_a_word_is_a_password_where_it_is_handed_over(text):
 
 
 def test_an_agents_question_loses_what_its_chat_has_hidden(home):
-    agent = home.agent()
-    chat = home.chat(agent=agent)
+    tool, chat = home.agent(), home.chat()  # a child of the hooks' parent
     chat.turn("Fix the export for <private>account 4471-9920</private>")
-    asked = {"cwd": str(chat.cwd), "pid": agent.pid, "as_chat": True}
+    asked = {"cwd": str(chat.cwd), "pid": tool.pid, "as_chat": True}
 
     assert "4471" not in home.call("why", target="who has account 4471-9920", **asked)["target"]

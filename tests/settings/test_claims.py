@@ -33,7 +33,8 @@ def test_a_strangers_clone_gets_my_dataset_only_after_my_yes(home):
         ("client",),
         ("agent_sessions",),
     ]
-    with pytest.raises(UserError, match="an agent cannot"):
+    chat.prompt("go on")
+    with pytest.raises(UserError, match="only the user can"):
         home.call("datasets.allow", name="client", cwd=str(stranger), pid=agent.pid)
     with pytest.raises(UserError, match="asks for the dataset 'other'"):
         home.call("datasets.allow", name="other", cwd=str(stranger))

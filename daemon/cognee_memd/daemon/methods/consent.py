@@ -70,6 +70,7 @@ USERS_ALONE: dict[str, Callable[[Any], bool]] = {
     "projects.join": lambda params: not params.dry_run,
     "server.upload": lambda params: bool(params.through),
     "server.drop": lambda params: True,
+    "datasets.allow": lambda params: True,
 }
 
 

@@ -66,9 +66,6 @@ async def list_datasets(params: CallerParams, callers: Callers, remote: Remote) 
 
 async def allow_dataset(params: AllowParams, callers: Callers, claims: Claims) -> dict[str, str]:
     caller, name = await callers.identify(params), check_dataset(params.name)
-    if await callers.agents_chat(params) is not None:
-        fix = "ask the user to run this command in a terminal of their own"
-        raise UserError("an agent cannot open a dataset to a repository", fix)
     claim = await on_disk(callers.launches.claim, params.env, caller.project.root)
     if claim is None or claim.settings.dataset != name:
         fix = "run this in the repository whose .cognee-memd.conf names it"
