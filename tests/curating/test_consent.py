@@ -192,3 +192,15 @@ def test_the_command_without_a_yes_is_the_first_ask(home, id):
     chat.answer("Delete it?")
     chat.prompt("yes")
     assert home.json("forget", id, "--yes")["forgotten"] == [id]
+
+
+def test_a_command_that_the_agents_turn_left_running_waits_too(home, id):
+    chat = at_work(home)
+    time.sleep(0.05)  # a process's start is known only to a clock tick
+    background = home.agent()
+    time.sleep(0.05)
+    chat.answer("Started it.")
+
+    with pytest.raises(UserError, match=WAITS):
+        home.call("forget", ids=[id], pid=background.pid)
+    assert home.json("forget", id, "--yes")["forgotten"] == [id]

@@ -156,3 +156,29 @@ def test_an_older_export_does_not_bring_the_sentences_back(home):
 
     assert bring(home, old) == ({"known": 1, "forgotten": 1}, [])
     assert home.files_holding(REASON) == []
+
+
+@pytest.mark.parametrize(
+    ("fact", "question", "answer", "gone"),
+    [
+        (
+            "We chose Hetzner for hosting because the Zorblat contract forbids US clouds.",
+            "Why did we choose Hetzner for hosting?",
+            "It is because of the Zorblat contract.",
+            "Zorblat",
+        ),
+        (
+            "The staging box is called quokka-7.",
+            "What is the staging box called?",
+            "quokka-7",
+            "quokka",
+        ),
+    ],
+)
+def test_a_short_answer_that_gives_the_fact_goes_too(home, fact, question, answer, gone):
+    home.chat().turn(fact)
+    id = last_id(home)
+    assert gone in home.chat().turn(question, answer)
+
+    assert home.json("forget", id, "--yes")["wiped"]
+    assert home.files_holding(gone) == []

@@ -59,7 +59,7 @@ def test_an_exception_lifts_no_rule_but_its_own_lists(tmp_path):
     "value",
     [
         *("!keep.sql", "../customers", "./", r"customers\data", r".*\.sql$", "$DATA/customers"),
-        *("[customers/, *.sql", "*.{sql,csv", '"customers/", "*.sql"'),
+        *("[customers/, *.sql", "*.{sql,csv", '"customers/", "*.sql"', "hr/ # staff"),
     ],
 )
 def test_a_path_that_can_match_nothing_is_reported(tmp_path, value):

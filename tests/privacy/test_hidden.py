@@ -225,3 +225,18 @@ def test_an_agents_question_loses_what_its_chat_has_hidden(home):
     asked = {"cwd": str(chat.cwd), "pid": tool.pid, "as_chat": True}
 
     assert "4471" not in home.call("why", target="who has account 4471-9920", **asked)["target"]
+
+
+def test_a_secret_may_come_late_or_in_a_list(redactor):
+    scrub.scrub_answer(ASKS, redactor)
+    assert scrub.scrub_prompt("hold on", redactor) == "hold on"
+    scrub.scrub_answer("Sure.", redactor)
+    assert scrub.scrub_prompt("Xk7pLm2q", redactor) == "[redacted]"
+
+    scrub.scrub_answer("I need:\n1. the DB host\n2. the DB password", redactor)
+    assert scrub.scrub_prompt("db.local\nXk9pLm3z", redactor) == "db.local\n[redacted]"
+
+
+def test_a_private_number_is_hidden_without_its_spaces(redactor):
+    scrub.scrub_prompt("Check <private>IBAN DE89 3704 0044 5512 0130 00</private>", redactor)
+    assert "3704" not in scrub.scrub_answer("DE89370400445512013000 is valid.", redactor)

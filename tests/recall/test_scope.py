@@ -54,7 +54,9 @@ def test_a_project_is_reached_by_its_name_typed_as_a_projects(home):
         assert REASON in ask(home, prompt), prompt
     for prompt in (f"{asked} in the api?", f"{QUESTION}\n> see the api repo"):
         assert ask(home, prompt) == "", prompt
-    (home.project("globex") / "src/api").mkdir(parents=True)
+    assert ask(home, f"{QUESTION} Note it in api.") == ""
+    (home.project("globex") / "src/app/api").mkdir(parents=True)
+    (home.project("globex") / "src/app/api/routes.py").touch()
     assert ask(home, f"{asked} in api?") == ""
 
 

@@ -1,6 +1,7 @@
 """Identifies an agent's process by pid and creation time, since pids are reused."""
 
 import sys
+import time
 from typing import Literal
 
 import psutil
@@ -9,6 +10,7 @@ from cognee_memd.domain.records import Agent
 from cognee_memd.hosts.adapter import Host
 
 WRAPPERS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "tcsh", "env", "timeout", "nice"}
+CLOCK_TICK_SECONDS = 0.02  # a process's start is known no better
 MAX_WRAPPERS = 6
 SAME_MOMENT_SECONDS = 0.005
 FIRST_PROCESS_CREATED = psutil.Process(1).create_time() if sys.platform == "darwin" else 0.0
@@ -61,6 +63,24 @@ def ancestors(pid: int) -> list[int]:
         return [parent.pid for parent in psutil.Process(pid).parents()] if pid > 0 else []
     except (psutil.Error, OverflowError):
         return []
+
+
+def began_within(span: tuple[float, float], pid: int, agent: int | None) -> bool:
+    """Whether the agent's child that this process descends from was started in that time."""
+    try:
+        process = psutil.Process(pid)
+        child = next(each for each in (process, *process.parents()) if each.ppid() == agent)
+        began = time.time() - (uptime() - created_at(child))
+    except (psutil.Error, StopIteration):
+        return False
+    return span[0] < began < span[1] - CLOCK_TICK_SECONDS
+
+
+def uptime() -> float:
+    """On the clock of `created_at`."""
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    return time.time() - psutil.Process(1).create_time() + FIRST_PROCESS_CREATED
 
 
 def created_at(process: psutil.Process) -> float:

@@ -19,6 +19,7 @@ class Exchange:
 
     at_work: bool | None = None  # None until an event shows it
     turn: str = ""
+    worked: tuple[float, float] = (0.0, 0.0)  # the start and the end of its latest turn
     scheduled: set[str] = field(default_factory=set)  # digests of the prompts set for later
     asked: dict[str, float] = field(default_factory=dict)  # and when
     answered: set[str] = field(default_factory=set)  # until the end of the reply's turn
@@ -32,10 +33,14 @@ class Exchange:
                 self.answered.clear()
                 if not (event.notice or scheduled or digest(event.text) in self.scheduled):
                     self._take_reply(arrival)
+            if not self.at_work:
+                self.worked = arrival.record.time, arrival.record.time
             self.at_work, self.turn = True, event.turn
         elif event.kind == "before_tool":
             self.at_work = True
         elif event.kind in ("answer", "interrupt", "end"):
+            if self.at_work and self.worked[0]:
+                self.worked = self.worked[0], arrival.record.time
             self.at_work = False
             self.answered.clear()
             if event.kind == "answer":

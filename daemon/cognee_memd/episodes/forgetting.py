@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from cognee_memd.domain.turns import Turn
-from cognee_memd.episodes.retellings import FEWEST_SHARED, restates
+from cognee_memd.episodes.retellings import FEWEST_SHARED, FEWEST_UNASKED, restates
 from cognee_memd.privacy.redact import REDACTED
 from cognee_memd.text import prose
 from cognee_memd.text.terms import WORD, terms, word_terms
@@ -82,6 +82,8 @@ class Wording:
 
     def _is_in(self, sentence: str, likeness: Likeness, asked: frozenset[str]) -> bool:
         found = terms(sentence)
+        if likeness >= Likeness.PHRASE and self._answers(frozenset(found) - asked, asked):
+            return True
         if len(found) < FEWEST_SHARED:
             return False
         own = in_order(found)
@@ -97,6 +99,12 @@ class Wording:
         copy, credited = frozenset(found), likeness == Likeness.CREDITED
         return likeness >= Likeness.RESTATED and any(
             restates(copy, original, asked, credited) for original in self.term_sets
+        )
+
+    def _answers(self, new: frozenset[str], asked: frozenset[str]) -> bool:
+        """Asked about one of its sentences, a short answer gives only the rest of it."""
+        return bool(new) and any(
+            new <= stated and len(asked & stated) >= FEWEST_UNASKED for stated in self.term_sets
         )
 
     def quoted_in(self, text: str) -> list[str]:

@@ -20,6 +20,7 @@ _FAULTS = {
     r"\\(?![ #!*?\[\]])|^\^|\$$": "is a regular expression or a Windows path",
     r"\$(?!\{?HOME\b)\{?[A-Z_]{2}|^~\w+/|://": "holds a variable, a user's name or a URL",
     r"^[^\[]*(?<!\\)\]|(?<!\\)\[[^\]]*$|^[^{]*\}|\{[^}]*$|\"|^'": "has a stray bracket or quote",
+    r"\s#": "has a comment, which needs a line of its own",
 }
 
 

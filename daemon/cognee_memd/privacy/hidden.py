@@ -24,6 +24,7 @@ SHORTEST_RARE_WORD = 9
 _PATH_OR_CODE = (
     r"^\$[A-Za-z]+$|^(?:[A-Za-z]:)?[/\\]|^[\w.-]+[/\\][\w./\\-]+$|^[A-Za-z_]+(?:\.[A-Za-z_]+)+$"
 )
+LATE_REPLIES = 3  # a secret may follow "hold on"
 _STARTS = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<= -[a-z]))"
 _ENDS = r"(?![A-Za-z0-9])"
 # Between the pieces of a value, as it is escaped, wrapped or marked up.
@@ -42,6 +43,7 @@ class Hidden:
     def __init__(self, first_turn: str = "") -> None:
         self.first_turn = first_turn
         self.request = Request.NONE  # what the agent's last words asked the user for
+        self.replies_left = 0  # in which what was asked for may still come
         self.learned = 0
         # Apart, so that a flood of output cannot push out what the user typed.
         self._said: dict[str, Sought] = {}
@@ -111,7 +113,8 @@ class HiddenByChat:
 
 
 def _telling_parts(sentence: str) -> Iterator[str]:
-    yield from compiled(r"\d+(?: \d+)+").findall(sentence)
+    yield from compiled(r"\b\w*\d(?: \d+)+").findall(sentence)
+    yield from compiled(r"(?<!\w)\d+(?: \d+)+").findall(sentence)
     words = [word.strip("\"'`*()[]{}<>,;:$€£") for word in compiled(r"[\s=]+").split(sentence)]
     for place, word in enumerate(words):
         # A sentence's first word has a capital anyway, unless it begins a name of two words.

@@ -93,13 +93,14 @@ class Request(IntEnum):
 
 def request_in(words: str) -> Request:
     """What the end of the agent's words asks the user for."""
-    request = Request.NONE
+    request, is_listing = Request.NONE, False
     for sentence in compiled(r"\n|(?<=[.!?])\s").split(words[-ASKING_CHARS:].lower()):
         asks = compiled(_ASKS).findall(sentence)
         is_a_label = len(sentence.split()) <= 3 and sentence.endswith(("?", ":"))
         if any(map(_names_a_password, [sentence] if is_a_label else asks)):
             return Request.PASSWORD
-        is_a_request = asks or sentence.endswith(("?", "\uff1f"))
+        is_listing |= bool(asks) and sentence.endswith(":")
+        is_a_request = asks or is_listing or sentence.endswith(("?", "\uff1f"))
         if is_a_request and (_names_a_password(sentence) or _says(_KEY, sentence)):
             request = Request.SECRET
     return request
@@ -112,7 +113,8 @@ def find_in_reply(request: Request, reply: str) -> Iterator[str]:
     reply = reply[:ASKING_CHARS]
     for start, end, look in _candidates(reply, Words(reply)):
         before, word = reply[:start], reply[start:end]
-        is_offered = not before.strip("\"'`* ") or compiled(_BOUND).search(before[-20:])
+        opens_line = not before.rpartition("\n")[2].strip("\"'`* ")
+        is_offered = opens_line or compiled(_BOUND).search(before[-20:])
         is_plausible = request == Request.PASSWORD or not may_be_a_name(word)
         is_secret = look >= Look.HEX or (is_offered and is_plausible)
         if is_secret and not _is_an_id(reply, start, end):

@@ -13,7 +13,7 @@ from cognee_memd.privacy.arguments import find_in_arguments
 from cognee_memd.privacy.blocks import find_private_keys, find_private_text
 from cognee_memd.privacy.columns import find_in_columns
 from cognee_memd.privacy.encoded import find_encoded
-from cognee_memd.privacy.hidden import MAX_VALUES, Hidden
+from cognee_memd.privacy.hidden import LATE_REPLIES, MAX_VALUES, Hidden
 from cognee_memd.privacy.named import find_named_secrets, name_hints
 from cognee_memd.privacy.nearby import (
     Request,
@@ -81,14 +81,18 @@ class Redactor:
     def hear_agent(self, words: str, final: bool) -> None:
         """Note whether they ask for a secret. A remark may come late, so it takes nothing back."""
         if hidden := self._hidden:
-            hidden.request = max(request_in(words), Request.NONE if final else hidden.request)
+            request = request_in(words)
+            hidden.request = max(request, Request.NONE if final else hidden.request)
+            hidden.replies_left = LATE_REPLIES if request else hidden.replies_left
 
     def hear_user(self, words: str) -> None:
         """Call this before cleaning them: they may be a secret that the agent asked for."""
         if hidden := self._hidden:
-            for secret in find_in_reply(hidden.request, _printable(words)):
+            request = hidden.request or (Request.SECRET if hidden.replies_left else Request.NONE)
+            for secret in find_in_reply(request, _printable(words)):
                 hidden.add(secret)
-            hidden.request = Request.NONE
+                hidden.replies_left = 0
+            hidden.request, hidden.replies_left = Request.NONE, max(hidden.replies_left - 1, 0)
 
     def mask(self, text: str) -> str:
         """Hide the chat's values, and nothing else."""

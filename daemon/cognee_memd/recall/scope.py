@@ -1,15 +1,14 @@
 """Whose memories a chat may be handed. This is the one place that decides it."""
 
-import os
 import re
 from collections.abc import Sequence
-from glob import escape, glob
 from sqlite3 import Connection
 
 from msgspec import Struct
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, is_same_repository
+from cognee_memd.recall import history
 from cognee_memd.store import projects
 from cognee_memd.text import typed
 
@@ -87,18 +86,16 @@ def unknown_project(name: str) -> UserError:
 
 
 def typed_names(prompt: str) -> tuple[list[str], list[str]]:
-    """The words that the user typed as a project's name, and those typed only as a place."""
+    """The words that the user typed as a project's name, and those asked about as a place."""
     own = [line.text for line in typed.sentences(prompt) if not line.pasted]
     matches = (m for text in own for form in (NAME_FIRST, KIND_FIRST) for m in form.finditer(text))
-    places = [name for text in own for name in PLACE.findall(text)]
+    places = [name for text in own if text[-1] == "?" for name in PLACE.findall(text)]
     return [name for match in matches for name in match.groups() if name], places
 
 
 def not_folders(root: str, names: Sequence[str]) -> list[str]:
     """Where the working tree has a folder `api`, "in api" means that. It blocks."""
-    return [
-        name
-        for name in names
-        if not os.path.lexists(os.path.join(root, name))
-        and not glob(os.path.join(escape(root), "*", escape(name)))
-    ]
+    listing = "ls-files", "-z", "--cached", "--others", "--exclude-standard"
+    paths = history.git(root, *listing).casefold().split("\0")
+    folders = {folder for path in paths for folder in path.split("/")[:-1]}
+    return [name for name in names if name.casefold() not in folders]

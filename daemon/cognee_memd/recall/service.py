@@ -35,7 +35,7 @@ from cognee_memd.recall.selection import Reader
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Settings
 from cognee_memd.settings.launches import shares_projects
-from cognee_memd.store import episodes, injections, turns
+from cognee_memd.store import episodes, injections, projects, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Occasion
 from cognee_memd.store.sessions import Session
@@ -138,6 +138,8 @@ class Recall:
         names: list[str] = []
         if request and event.kind == "prompt" and not event.notice:
             names, places = scope.typed_names(event.text)
+            known = await self._store.read(projects.by_name) if places else {}
+            places = [name for name in places if name.casefold() in known]
             if places and request.asks_about_past:
                 names += await on_disk(scope.not_folders, here.root, places)
         # Under a fixed name, chats that have nothing in common are one session.

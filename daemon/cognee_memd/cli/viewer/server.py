@@ -167,7 +167,7 @@ class Handler(BaseHTTPRequestHandler):
         params["dataset"] = params.get("dataset") or self.server.dataset
         timeout = None if method in ("forget", "proposals.settle") else DEFAULT_TIMEOUT_SECONDS
         try:
-            return as_json(self._client().call(method, timeout, **params))
+            return as_json(self._client().call(method, timeout, **params, pid=0))
         except (NotRunning, NoReply) as error:
             raise Refused(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from None
 

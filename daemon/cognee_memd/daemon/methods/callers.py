@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
-from cognee_memd.capture.agents import ancestors
+from cognee_memd.capture.agents import ancestors, began_within
 from cognee_memd.capture.scrub import in_chat, scrub_text
 from cognee_memd.daemon.asks import Asks
 from cognee_memd.daemon.chats import Chats
@@ -48,7 +48,8 @@ class Callers:
     async def agents_chat(self, params: CallerParams) -> str | None:
         """The name of the chat whose agent makes this call: "" if unknown, None for the user.
 
-        A command is the user's while the agent above it is idle, as in an editor's terminal.
+        A command is the user's while the agent above it is idle, as in an editor's terminal,
+        unless the agent's last turn left it running.
         """
         caller = await self.identify(params)
         if (session := caller.session) is None:
@@ -62,7 +63,7 @@ class Callers:
             at_work = self.asks.of(chat.name).at_work
             if at_work is None:  # the daemon has restarted since its last prompt
                 at_work = bool(await self.store.read(rules.under_way, chat.seq))
-            if at_work:
+            if at_work or began_within(self.asks.of(chat.name).worked, params.pid, chat.agent_pid):
                 return chat.name
         return session.name if params.as_chat else None
 
