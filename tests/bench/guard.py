@@ -15,10 +15,10 @@ from pathlib import Path
 
 import msgspec
 
+from cognee_memd.actions.edits import edits_of
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying
 from cognee_memd.domain.records import Origin
-from cognee_memd.episodes.edits import edits_of
 from cognee_memd.recall import guard
 from cognee_memd.recall.selection import Reader
 from cognee_memd.store import injections, rules, schema, sessions, turns

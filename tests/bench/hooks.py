@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 
-from cognee_memd.base.assets import has_native_shim
+from cognee_memd.base.package import has_native_shim
 from tests.bench.measuring import (
     BARE,
     HOOK,

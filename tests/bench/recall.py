@@ -13,8 +13,8 @@ from collections import defaultdict
 from contextlib import closing
 from statistics import mean
 
+from cognee_memd.language.terms import STOP_WORDS
 from cognee_memd.search import model
-from cognee_memd.text.terms import STOP_WORDS
 from tests import harness
 from tests.harness import CHECKOUT, MODEL_CACHE, Home
 

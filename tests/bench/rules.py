@@ -11,14 +11,13 @@ from datetime import datetime
 from pathlib import Path
 from unittest import mock
 
-from cognee_memd.base import fitted
 from cognee_memd.domain.events import Saying
 from cognee_memd.domain.records import Origin
 from cognee_memd.episodes import rules as recognising
 from cognee_memd.hosts.claude_code import words
+from cognee_memd.language import typed
 from cognee_memd.recall.rules import section
 from cognee_memd.store import rules, schema, sessions, statements, turns
-from cognee_memd.text import typed
 from tests.bench import verdicts
 from tests.fitting import examples, wording
 from tests.fitting import rules as labelled
@@ -50,7 +49,7 @@ def learn(project):
 def learn_unseen(project):
     head = wording.fit("rule", [other for other in examples.PROJECTS if other != project])
     recognising.read_start.cache_clear()
-    with mock.patch.object(fitted, "weights", {"rule": head}.get):
+    with mock.patch.object(wording, "weights", {"rule": head}.get):
         return learn(project)
 
 

@@ -13,10 +13,10 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from cognee_memd.base import fitted
 from cognee_memd.base.project import Project
 from cognee_memd.daemon.deriver import derive
 from cognee_memd.domain.records import Origin
+from cognee_memd.language.wording import FOLDER
 from cognee_memd.recall import decisions, loading
 from cognee_memd.store import derivations, episodes, schema, sessions, turns
 from cognee_memd.transfer.sessions import convert
@@ -108,7 +108,7 @@ def main(arguments=()):
     if not examples.SESSIONS.is_dir():
         print("Not measured, because the sessions are not in ../shared/recall/real")
         return
-    shipped, counts, samples = fitted.FOLDER, Counter(), defaultdict(list)
+    shipped, counts, samples = FOLDER, Counter(), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(shipped, folder, dirs_exist_ok=True)
         try:

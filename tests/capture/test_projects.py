@@ -73,7 +73,7 @@ def test_worktrees_and_subfolders_are_one_project(cold_home):
     (linked / "src").mkdir()
 
     assert find_project(str(linked / "src")) == Project(
-        str(root), "shop", str(linked), "fix/retries", find_project(str(root)).marks
+        str(root), "shop", str(linked), "fix/retries", find_project(str(root)).traits
     )
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cognee_memd.codegraph import languages
 from cognee_memd.codegraph.languages.modules import Layout
 from cognee_memd.codegraph.linker import Linker
-from cognee_memd.domain.code_facts import GRAMMARS, grammar_of
+from cognee_memd.domain.code_graph import GRAMMARS, grammar_of
 
 
 def symbols(path, source):

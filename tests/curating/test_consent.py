@@ -7,7 +7,7 @@ import time
 import pytest
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.daemon.asks import REPLY_SECONDS
+from cognee_memd.daemon.chats import REPLY_SECONDS
 from tests.curating.test_marks import POOL, THREE, decide, last_id, retell
 from tests.curating.test_tools import tools
 

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.language.credit import credited_ids, without_credit
 from cognee_memd.store.retellings import MAX_HEARD
-from cognee_memd.text.credit import credited_ids, without_credit
 from tests.harness import DECISION, QUESTION, REASON, Home, context_of, wait_for
 
 RETOLD = "It is two because a third attempt overloaded the test gateway."

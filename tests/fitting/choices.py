@@ -1,10 +1,10 @@
-"""Fits the judgement of episodes/choices.py.
+"""Fits the judgement of language/choices.py.
 
 Few sentences are a choice with a reason, so the likeliest were labelled, besides the random ones.
 """
 
 from cognee_memd.domain.events import Saying
-from cognee_memd.episodes.choices import cues, voice_of
+from cognee_memd.language.choices import cues, voice_of
 from tests.fitting import examples, wording
 
 SHRINKAGE = 6

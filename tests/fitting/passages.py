@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cognee_memd.base import fitted
+from cognee_memd.language import wording
+from cognee_memd.language.requests import understand
+from cognee_memd.language.terms import terms
 from cognee_memd.search import model, vectors
 from cognee_memd.search.passages import REASON_RANGE, ROUTINE_RANGE, reason_direction
 from cognee_memd.store import passages
-from cognee_memd.text import wording
-from cognee_memd.text.requests import understand
-from cognee_memd.text.terms import terms
 from tests.fitting import examples
 from tests.fitting.stores import Store
 
@@ -215,7 +214,7 @@ def fit_worth(found):
     rows, truth = evidence_and_truth(
         [each for each in found if each.kind != "why" or each.good.any()]
     )
-    names = [name for name in rows[0] if name != fitted.BIAS] + [fitted.BIAS]
+    names = [name for name in rows[0] if name != wording.BIAS] + [wording.BIAS]
     matrix = np.array([[row[name] for name in names] for row in rows], float)
     spread = np.append(matrix.std(axis=0)[:-1] + 1e-9, 1)
     return dict(zip(names, logistic(matrix / spread, truth, 5.0) / spread, strict=True))

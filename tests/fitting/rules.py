@@ -1,7 +1,7 @@
 """The examples for the `rule` judgement: each sentence that a user typed, and whether it is one."""
 
 from cognee_memd.hosts.claude_code.words import USER_SAID
-from cognee_memd.text import typed
+from cognee_memd.language import typed
 from tests.fitting import examples
 
 MADE_UP_USES = 3  # they are few beside the real sentences, and their labels are surer

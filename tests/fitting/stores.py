@@ -10,8 +10,8 @@ from cognee_memd.base.project import Project
 from cognee_memd.daemon.deriver import derive
 from cognee_memd.episodes.derivation import digest, embedded_text
 from cognee_memd.search import fusion, model
-from cognee_memd.search.catalog import Catalog
 from cognee_memd.search.embedder import load
+from cognee_memd.search.keywords import Catalog
 from cognee_memd.search.passages import Pool
 from cognee_memd.search.query import Query
 from cognee_memd.search.ranking import POOLED_TURNS

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 
-from cognee_memd.base import fitted
+from cognee_memd.language import wording as judging
 from cognee_memd.search.passages import reason_direction
 from tests.fitting import choices, passages, wording
 
@@ -14,7 +14,7 @@ def fit(projects, folder):
     """Write to `folder` the weights that these projects' labels and the made-up examples give."""
     found = [collected(project) for project in projects]
     folder.mkdir(parents=True, exist_ok=True)
-    shipped = fitted.FOLDER
+    shipped = judging.FOLDER
 
     def save(name, weights):
         rounded = {key: float(f"{value:.3g}") for key, value in weights.items()}
@@ -38,6 +38,6 @@ def fit(projects, folder):
 
 
 def use(folder):
-    fitted.FOLDER = folder
-    fitted.weights.cache_clear()
+    judging.FOLDER = folder
+    judging.weights.cache_clear()
     reason_direction.cache_clear()

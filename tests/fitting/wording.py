@@ -1,11 +1,11 @@
-"""Fits the judgements of text/wording.py: a logistic regression for each, over words and pairs."""
+"""Fits the judgements of language/wording.py: for each, a logistic regression over its cues."""
 
 import re
 from collections import Counter
 
 import numpy as np
 
-from cognee_memd.text.wording import cues
+from cognee_memd.language.wording import cues
 from tests.fitting import examples, objections, rules
 
 STEPS = 300
@@ -44,7 +44,7 @@ def resumptions(judgement, project):
 
 
 # Each gives (text, truth) for a project, or for None the made-up examples.
-SOURCES = {"reason": sentences, "decision": sentences, "past": prompts, "routine": prompts}
+SOURCES = {"reason": sentences, "past": prompts, "routine": prompts}
 SOURCES["rule"] = rules.sentences
 SOURCES["resume"] = resumptions
 SOURCES["objection"] = SOURCES["history"] = objections.prompts

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from cognee_memd.base import assets
+from cognee_memd.base import package
 from cognee_memd.hosts.config import installation
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 from tests.hosts import scenario
@@ -145,7 +145,7 @@ def test_prompts_go_through_once_the_checkout_is_deleted(kind, home, launch, tmp
     shutil.copytree(CHECKOUT / "shims", checkout / "shims")
     shutil.copytree(CHECKOUT / "systemd", checkout / "systemd")
     shutil.copytree(CHECKOUT / "launchd", checkout / "launchd")
-    for module in (assets, installation):
+    for module in (package, installation):
         monkeypatch.setattr(module, "assets", lambda: checkout)
     agent = launch(kind)
     agent.ask("Before.", Say("Captured."))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cognee_memd.base import assets
+from cognee_memd.base import package
 from cognee_memd.cli.status import describe_shim
 from cognee_memd.hosts.config import installation
 from tests import native
@@ -20,7 +20,7 @@ FILES = (".claude/settings.json", ".codex/hooks.json", ".cursor/hooks.json")
 def shim(tmp_path, monkeypatch):
     """Where setup looks for the native shim, which is not built yet."""
     path = tmp_path / "it's built here"
-    for module in (assets, installation):
+    for module in (package, installation):
         monkeypatch.setattr(module, "native_shim", lambda: path)
     return path
 

@@ -64,4 +64,4 @@ def test_a_project_is_still_found_when_the_privacy_dialog_was_refused(cold_home,
         patch.setattr(builtins, "open", refuse)
         refused = find_project(str(root))
 
-    assert (refused.id, refused.marks, refused.branch) == (allowed.id, allowed.marks, "")
+    assert (refused.id, refused.traits, refused.branch) == (allowed.id, allowed.traits, "")

@@ -189,6 +189,7 @@ def test_chats_with_nothing_hidden_give_way_first():
         "We pass openjdk17 to the build, and pin markdownlint-cli2.",
         "All tests pass: urllib3 is fine.",
         "Keep the pin on urllib3.",
+        "All files pass `markdownlint-cli2` with the repo config.",
         "Credentials are sent by httplib2 now.",
     ],
 )

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.privacy.patterns import RULES, compiled
 from cognee_memd.privacy.redact import CUT_CONTEXT, OMITTED, PatternTooSlow, Redactor
-from cognee_memd.privacy.rules import RULES, compiled
 from cognee_memd.privacy.vendors import VENDORS
 from tests.privacy.credentials import Case, cases, make, private_key
 

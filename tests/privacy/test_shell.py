@@ -6,9 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cognee_memd.actions.shell_commands import (
+    files_changed,
+    files_read,
+    is_inspection,
+    worth_keeping,
+)
 from cognee_memd.domain.events import Step
 from cognee_memd.privacy.denied import touches_denied_path
-from cognee_memd.text.shell_commands import files_changed, files_read, is_inspection, worth_keeping
 
 INSPECTIONS = [
     "ls -la",

@@ -6,13 +6,13 @@ import pytest
 
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.project import Project
+from cognee_memd.language.requests import understand
 from cognee_memd.recall import prompts
 from cognee_memd.recall.selection import Reader
 from cognee_memd.search import model
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import index, sessions, turns
 from cognee_memd.store.database import Store
-from cognee_memd.text.requests import understand
 from tests.bench.recall import fetch_model
 from tests.store.deriving import derive_waiting
 

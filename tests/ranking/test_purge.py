@@ -6,8 +6,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from cognee_memd.domain.events import Step
+from cognee_memd.language.terms import codes, terms
 from cognee_memd.store import index, schema, turns
-from cognee_memd.text.terms import codes, terms
 from tests.harness import wait_for
 from tests.ranking.conftest import DATASET, add_turn
 from tests.store.deriving import derive_again

@@ -3,9 +3,9 @@ import time
 import pytest
 
 from cognee_memd.domain.events import Step
+from cognee_memd.language.requests import understand
 from cognee_memd.search import keywords
 from cognee_memd.store import turns
-from cognee_memd.text.requests import understand
 from tests.store.deriving import derive_again
 
 pytestmark = pytest.mark.anyio

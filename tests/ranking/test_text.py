@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cognee_memd.text.dates import period
-from cognee_memd.text.passages import best_passage, split
-from cognee_memd.text.terms import terms
+from cognee_memd.language.excerpts import best_passage, split
+from cognee_memd.language.requests import period
+from cognee_memd.language.terms import terms
 
 FILLER = "This paragraph is about nothing much. It only takes up room. "
 NOW = datetime(2025, 3, 20, 15)

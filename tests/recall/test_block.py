@@ -8,11 +8,11 @@ from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import without_element
 from cognee_memd.cognee.remote import RemoteHit
 from cognee_memd.episodes.passages import passages_of
+from cognee_memd.language.requests import Request
+from cognee_memd.language.terms import terms
 from cognee_memd.recall import block, prompts, selection
 from cognee_memd.search.query import Hit, Hits, Quote
 from cognee_memd.store import turns
-from cognee_memd.text.requests import Request
-from cognee_memd.text.terms import terms
 from tests.harness import DECISION, REASON
 from tests.recall.memory import SHOP, edit, run
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cognee_memd.actions.error_lines import gist, signature, telling_line
 from cognee_memd.domain.events import Step
 from cognee_memd.episodes.outlines import outline_of
-from cognee_memd.text.error_lines import gist, signature, telling_line
 
 OUTPUTS = {
     "KeyError: 'price'": (

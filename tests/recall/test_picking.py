@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.events import Passage
+from cognee_memd.language import prose
+from cognee_memd.language.requests import Request, understand
 from cognee_memd.recall.picking import picks
 from cognee_memd.recall.prompts import price
 from cognee_memd.search.query import Hit, Quote
-from cognee_memd.text import prose
-from cognee_memd.text.requests import Request, understand
 
 TASK, QUESTION = Request("", -9, -9), Request("", 9, -9)
 EVEN = [-n / 10 for n in range(30)]

@@ -3,7 +3,7 @@
 import pytest
 
 from cognee_memd.episodes.rules import SURE_ODDS, read
-from cognee_memd.episodes.stances import clashes, covers, stance_of
+from cognee_memd.language.demands import clashes, covers, demand_of
 from cognee_memd.recall.instruction_files import stances_in
 
 
@@ -72,7 +72,7 @@ def test_other_words_are_not(text):
     ],
 )
 def test_a_rule_replaces_only_its_opposite(later, earlier, replaces):
-    assert clashes(stance_of(later), stance_of(earlier)) == replaces
+    assert clashes(demand_of(later), demand_of(earlier)) == replaces
 
 
 @pytest.mark.parametrize(
@@ -88,4 +88,4 @@ def test_a_rule_replaces_only_its_opposite(later, earlier, replaces):
     ],
 )
 def test_what_a_file_says_already(written, rule, said):
-    assert any(covers(each, stance_of(rule)) for each in stances_in(written)) == said
+    assert any(covers(each, demand_of(rule)) for each in stances_in(written)) == said

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from cognee_memd.domain.events import Step
-from cognee_memd.domain.todos import Todo
+from cognee_memd.domain.events import Step, Todo
 from cognee_memd.episodes.work import resumes
 from cognee_memd.hosts import HOSTS
 from cognee_memd.recall import picking_up

@@ -14,5 +14,5 @@ def derive_waiting(db):
 
 
 def derive_again(db, turn):
-    derivations.mark(db, turn, derivations.Urgency.FRESH)
+    derivations.queue(db, turn, derivations.Urgency.FRESH)
     derive_waiting(db)

@@ -6,10 +6,10 @@ import pytest
 from cognee_memd.base.problems import Problems
 from cognee_memd.daemon import deriver
 from cognee_memd.episodes import derivation
+from cognee_memd.language.terms import codes, terms
 from cognee_memd.store import derivations, index, turns, vectors
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
-from cognee_memd.text.terms import codes, terms
 from tests.harness import DECISION, QUESTION, REASON, wait_for
 from tests.recall.memory import Memory, edit, run
 from tests.store.deriving import derive_again, derive_waiting
@@ -40,7 +40,7 @@ async def running(memory, tmp_path):
 
 def raise_version(db, monkeypatch):
     monkeypatch.setattr(derivation, "VERSION", derivation.VERSION + 1)
-    derivations.mark_outdated(db)
+    derivations.queue_outdated(db)
 
 
 def holders(db, word):
@@ -140,7 +140,7 @@ def test_the_first_releases_vectors_serve_until_passages_have_their_own(memory):
     memory.db.execute("DELETE FROM passage_vectors")
     memory.db.execute("UPDATE derivations SET version = 1")
 
-    derivations.mark_outdated(memory.db)
+    derivations.queue_outdated(memory.db)
     derive_waiting(memory.db)
 
     assert vectors.count_waiting(memory.db, "model") == 1
@@ -155,7 +155,7 @@ def test_a_result_is_dropped_if_its_turn_has_moved_on(memory, meanwhile):
     derived = deriver.derive(memory.db, turn)
 
     if meanwhile == "changed":
-        derivations.mark(memory.db, turn, Urgency.LATE)
+        derivations.queue(memory.db, turn, Urgency.LATE)
     else:
         turns.forget(memory.db, [turn], 0)
     derivations.save(memory.db, job, derived)
@@ -190,7 +190,7 @@ async def test_a_failing_rule_costs_no_turn_and_blocks_none(
     assert derivations.progress(memory.db).failed == 1
 
     monkeypatch.undo()
-    await store.write(derivations.mark_outdated)  # as at the next start
+    await store.write(derivations.queue_outdated)  # as at the next start
     assert await worker.caught_up(30, Urgency.BACKLOG)
     assert (holders(memory.db, "pill"), derivations.progress(memory.db).failed) == (str(bad), 0)
 
@@ -199,12 +199,12 @@ async def test_a_failing_rule_costs_no_turn_and_blocks_none(
 async def test_late_steps_are_derived_together_when_a_reader_asks(memory, running, monkeypatch):
     def late_step(db, target):
         turns.add_step(db, 1, turn, run(f"make {target}", ERROR), 2e9)
-        derivations.mark(db, turn, Urgency.LATE)
+        derivations.queue(db, turn, Urgency.LATE)
 
     store, worker = running
     monkeypatch.setattr(deriver, "LATE_SECONDS", 3600)
     turn = memory.add("Build the report")
-    await store.write(derivations.mark, turn, Urgency.FRESH)
+    await store.write(derivations.queue, turn, Urgency.FRESH)
     assert await worker.caught_up(30)
     # A deriver that starts takes whatever late steps it finds.
     await anyio.to_thread.run_sync(wait_for, lambda: not worker._late_due)

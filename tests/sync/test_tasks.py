@@ -5,6 +5,7 @@ import time
 import anyio
 import pytest
 
+from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
 from cognee_memd.capture import spool
@@ -16,7 +17,6 @@ from cognee_memd.domain.records import Origin, Record
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import captures, outbox, sessions, syncs
 from cognee_memd.store.database import Store
-from cognee_memd.text.times import iso_time
 
 pytestmark = pytest.mark.anyio
 

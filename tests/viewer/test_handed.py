@@ -1,6 +1,6 @@
 """What a block quoted can be shown again, though its words are not kept."""
 
-from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.events import Passage
 from cognee_memd.recall.handed import spans_in
 from tests.harness import DECISION, QUESTION, wait_for
 

@@ -1,4 +1,4 @@
-"""Runs git so that a repository's own config cannot start a program."""
+"""Asks git, in such a way that a repository's own config cannot start a program."""
 
 import os
 import subprocess

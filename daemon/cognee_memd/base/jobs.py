@@ -1,16 +1,77 @@
-"""Background work: being told that there is some, running it, and trying it again."""
+"""Work beside the event loop: on a disk that may stall, at each poll, or in retried jobs."""
 
 import logging
 import math
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Generic, TypeVar, TypeVarTuple
 
 import anyio
 from anyio.abc import TaskGroup
 
-from cognee_memd.base.backoff import Backoff
 from cognee_memd.base.errors import UserError
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+MAX_THREADS = 256
+
+
+@cache
+def threads() -> anyio.CapacityLimiter:
+    """Apart from the daemon's other threads, which stalled calls must not use up."""
+    return anyio.CapacityLimiter(MAX_THREADS)
+
+
+async def on_disk(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    return await anyio.to_thread.run_sync(
+        work, *arguments, abandon_on_cancel=True, limiter=threads()
+    )
+
+
+POLL_SECONDS = 2.0
+EARLY_SECONDS = 0.1  # a timer that fires this early must not count its own poll as the next
+
+
+async def next_poll(every: int = 1) -> None:
+    period = every * POLL_SECONDS
+    await anyio.sleep_until(((anyio.current_time() + EARLY_SECONDS) // period + 1) * period)
+
+
+MAX_DOUBLINGS = 32
+
+
+@dataclass
+class Backoff:
+    """A pause of `first` seconds after a failure, doubled by each further one up to `longest`."""
+
+    first: float
+    longest: float
+    failures: int = 0
+    _until: float = 0.0
+
+    @property
+    def remaining(self) -> float:
+        """Seconds until the next try. Zero means now."""
+        return max(0.0, self._until - time.monotonic())
+
+    def fail(self, at_least: float = 0.0) -> float:
+        """Begin the next pause, and return its length."""
+        doubled = self.first * (1 << min(self.failures, MAX_DOUBLINGS))
+        pause = max(min(doubled, self.longest), at_least)
+        self.failures += 1
+        self._until = time.monotonic() + pause
+        return pause
+
+    def skip(self) -> None:
+        """End this pause early. If the next try fails too, the pauses go on growing."""
+        self._until = 0.0
+
+    def reset(self) -> None:
+        self.failures, self._until = 0, 0.0
+
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from cognee_memd.base.git import run_git
-from cognee_memd.base.project import GitFolders, Project, git_folders, mark
+from cognee_memd.base.project import GitFolders, Project, git_folders, trait
 
 GIT_SECONDS = 60.0
 MAX_LOCAL_HOPS = 4
@@ -17,7 +17,7 @@ SCP_STYLE = re.compile(r"(?:[^/]*@)?([^/:@]+):(?!//)(.+)")
 
 
 class Lineage(NamedTuple):
-    marks: tuple[str, ...] = ()
+    traits: tuple[str, ...] = ()
     began: float = float("inf")  # the time of its first commit
 
 
@@ -25,17 +25,17 @@ def lineage_of(root: str, known: Lineage | None = None) -> Lineage:
     """`known` spares walking a long history again."""
     remote = remote_url(root)
     address = published_at(root, remote)
-    marks = (mark("remote", address),) if address else ()
+    traits = (trait("remote", address),) if address else ()
     if known:
-        return Lineage((*marks, known.marks[-1]), known.began)
+        return Lineage((*traits, known.traits[-1]), known.began)
     first = first_commit(root, "HEAD")
     if not first and remote and not address_of(remote) and (head := ask(root, "rev-parse", "HEAD")):
         # A shallow clone of a folder. Only the right repository there has our commit.
         first = first_commit(folder_of(root, remote), head)
     if not first:
-        return Lineage(marks)
+        return Lineage(traits)
     time, commit = first.split()[:2]
-    return Lineage((*marks, mark("history", commit)), float(time) + 1)  # git keeps whole seconds
+    return Lineage((*traits, trait("history", commit)), float(time) + 1)  # git keeps whole seconds
 
 
 def published_at(root: str, remote: str) -> str:

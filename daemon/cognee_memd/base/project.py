@@ -7,13 +7,13 @@ from contextlib import suppress
 from os.path import basename, dirname, isfile, join, lexists, realpath
 from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 REPOSITORY_SETTINGS = ".cognee-memd.conf"
 # git writes these when it makes a repository, and then leaves them alone.
 MADE_AT_BIRTH = ("description", "objects/info", "objects")
 
-Mark = Annotated[str, Meta(pattern=r"^[a-z]{1,16}:[0-9a-f]{16}\Z")]
+Trait = Annotated[str, Meta(pattern=r"^[a-z]{1,16}:[0-9a-f]{16}\Z")]
 
 
 class Project(Struct, frozen=True):
@@ -21,7 +21,8 @@ class Project(Struct, frozen=True):
     name: str = ""
     root: str = ""  # this working tree
     branch: str = ""
-    marks: tuple[Mark, ...] = ()  # what the repository is recognised by, wherever it lies
+    # What the repository is recognised by, wherever it lies. Exports and the spool say "marks".
+    traits: tuple[Trait, ...] = field(default=(), name="marks")
 
     def holds(self, whole: str) -> bool:
         return bool(self.root) and whole.startswith(self.root.rstrip("/") + "/")
@@ -40,27 +41,27 @@ class GitFolders(NamedTuple):
     shared: str  # the repository's
 
 
-def mark(kind: Literal["checkout", "history", "remote"], value: str) -> str:
-    """A digest, so that a mark gives away nothing of a path or a URL."""
+def trait(kind: Literal["checkout", "history", "remote"], value: str) -> str:
+    """A digest, so that a trait gives away nothing of a path or a URL."""
     return f"{kind}:{hashlib.sha256(os.fsencode(value)).hexdigest()[:16]}"
 
 
-def has_history(marks: Iterable[str]) -> bool:
-    return any(each.startswith("history:") for each in marks)
+def has_history(traits: Iterable[str]) -> bool:
+    return any(each.startswith("history:") for each in traits)
 
 
-def of_kind(marks: Iterable[str], *kinds: str) -> set[str]:
-    """The digests of the marks of these kinds."""
-    return {digest for kind, _, digest in (m.partition(":") for m in marks) if kind in kinds}
+def of_kind(traits: Iterable[str], *kinds: str) -> set[str]:
+    """The digests of the traits of these kinds."""
+    return {digest for kind, _, digest in (m.partition(":") for m in traits) if kind in kinds}
 
 
 def is_same_repository(theirs: Project, ours: Project) -> bool:
     """Judge by what another machine said of its project. Release 0.2.0 said only the name."""
-    histories = [of_kind(each.marks, "history") for each in (theirs, ours)]
-    remotes = [of_kind(theirs.marks, "remote"), of_kind(ours.marks, "remote", "former")]
+    histories = [of_kind(each.traits, "history") for each in (theirs, ours)]
+    remotes = [of_kind(theirs.traits, "remote"), of_kind(ours.traits, "remote", "former")]
     if comparable := [pair for pair in (histories, remotes) if all(pair)]:
         return all(one & other for one, other in comparable)
-    is_comparable = theirs.marks and any(histories + remotes)
+    is_comparable = theirs.traits and any(histories + remotes)
     return not is_comparable and bool(ours.name) and theirs.name == ours.name
 
 
@@ -81,9 +82,9 @@ def find_project(cwd: str) -> Project:
 
 def other_repositories(folders: Iterable[str], here: Project) -> list[Project]:
     """The working trees that hold these folders, but for this one."""
-    found = {each.root: each for each in map(find_project, folders) if each.marks}
+    found = {each.root: each for each in map(find_project, folders) if each.traits}
     return [
-        Project(each.id, each.name, root, marks=each.marks)
+        Project(each.id, each.name, root, traits=each.traits)
         for root, each in found.items()
         if root != here.root
     ]
@@ -108,8 +109,8 @@ def git_project(root: str, git: GitFolders) -> Project:
     branch = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:12]
     # A move keeps both numbers. A new repository may get the inode again, but not the time.
     born = birth(git)
-    marks = (mark("checkout", f"{born.st_ino} {born.st_mtime_ns}"),) if born else ()
-    return Project(main, basename(main).removesuffix(".git"), root, branch, marks)
+    traits = (trait("checkout", f"{born.st_ino} {born.st_mtime_ns}"),) if born else ()
+    return Project(main, basename(main).removesuffix(".git"), root, branch, traits)
 
 
 def birth(git: GitFolders) -> os.stat_result | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Lock
 from typing import IO
 
-from cognee_memd.base import sandbox
+from cognee_memd.base import launch
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.launch import SOCKET_NAME, state_path
 
@@ -58,8 +58,8 @@ class StateFolder:
                 folder.chmod(0o700)
 
     def unwritable(self, error: OSError) -> UserError:
-        if sandbox.refused_write(error):
-            return sandbox.Sandboxed()
+        if launch.refused_write(error):
+            return launch.Sandboxed()
         return UserError(
             f"cannot write in {self.path}: {error.strerror}",
             "free some disk space or make it writable, or set COGNEE_MEMD_HOME",

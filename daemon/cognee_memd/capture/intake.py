@@ -21,10 +21,10 @@ from cognee_memd.domain.events import Event, Refusal, Saying, Step
 from cognee_memd.domain.records import Agent, Origin, Record
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.adapter import Host, Payload
+from cognee_memd.language.credit import credited_ids
 from cognee_memd.privacy.redact import PatternTooSlow, Redactor
 from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES, TOO_DEEP, HookParams
 from cognee_memd.settings import Launches, Settings
-from cognee_memd.text.credit import credited_ids
 
 CHILD_MARK = "COGNEE_MEMD_CHILD"
 WITHHELD = "[withheld: a redaction pattern was too slow on this text]"

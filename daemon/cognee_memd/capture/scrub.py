@@ -8,15 +8,15 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from cognee_memd.actions.shell_commands import files_changed, worth_keeping
 from cognee_memd.base.project import Project, other_repositories
 from cognee_memd.domain.events import Event, Saying, Step
+from cognee_memd.language.credit import without_credit
 from cognee_memd.privacy.denied import touches_denied_path
 from cognee_memd.privacy.hidden import HiddenByChat
 from cognee_memd.privacy.paths import MAX_PATH
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
-from cognee_memd.text.credit import without_credit
-from cognee_memd.text.shell_commands import files_changed, worth_keeping
 
 Verdict = Literal["kept", "passed", "denied"]
 

@@ -7,8 +7,8 @@ import psutil
 
 from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.fingerprint import fingerprint
-from cognee_memd.base.sandbox import Sandboxed
+from cognee_memd.base.launch import Sandboxed
+from cognee_memd.base.package import fingerprint
 from cognee_memd.base.state import StateFolder
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.rpc.client import Client, NoReply, NotRunning

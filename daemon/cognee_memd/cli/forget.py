@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from cognee_memd.base.display import one_line
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli.memories import bare_id, print_heading
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
 from cognee_memd.cli.results import PREVIEW_CHARS
 from cognee_memd.rpc.client import Client
-from cognee_memd.text.terminal import one_line
 
 YES = ("y", "yes")
 

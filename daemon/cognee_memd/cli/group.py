@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from cognee_memd import __version__
+from cognee_memd.base.display import printable
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli import COMMANDS
-from cognee_memd.text.terminal import printable
 
 
 class Commands(click.Group):

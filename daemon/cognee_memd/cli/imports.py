@@ -12,6 +12,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from cognee_memd.base.display import printable
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
@@ -19,7 +20,6 @@ from cognee_memd.domain.export_lines import Fault, Item, Kind
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.rpc.client import Client
-from cognee_memd.text.terminal import printable
 from cognee_memd.transfer import offers, sources
 from cognee_memd.transfer.batches import Batches
 from cognee_memd.transfer.kinds import KINDS, TRANSCRIPTS
@@ -157,7 +157,7 @@ def read(
 @cache
 def under_first_name(project: Project) -> Project:
     """So that documents keep their ids in a renamed folder, or in a second clone."""
-    if not project.marks:
+    if not project.traits:
         return project
     return replace(project, name=Client().call("import.name", cwd=project.root))
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
+from cognee_memd.base.display import local_time
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.rpc.client import Client
-from cognee_memd.text.times import local_time
 
 PROGRESS_SECONDS = 0.25
 CLEAR_LINE = "\r\x1b[K"

@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
+from cognee_memd.base.display import local_time, one_line
 from cognee_memd.cli.memories import bare_id, text_of
 from cognee_memd.cli.output import dataset_option, json_option, print_json, say
 from cognee_memd.cli.results import PREVIEW_CHARS
 from cognee_memd.rpc.client import Client
-from cognee_memd.text.terminal import one_line
-from cognee_memd.text.times import local_time
 
 VERDICTS = {"uphold": "upheld", "dismiss": "dismissed", "reopen": "open"}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cognee_memd.text.terminal import printable
+from cognee_memd.base.display import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 dataset_option = click.option(

@@ -4,10 +4,9 @@ from typing import Any
 
 import click
 
+from cognee_memd.base.display import local_time, one_line
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.rpc.client import Client
-from cognee_memd.text.terminal import one_line
-from cognee_memd.text.times import local_time
 
 LINE_CHARS = 600
 

@@ -2,12 +2,11 @@
 
 import click
 
+from cognee_memd.base.display import local_time, one_line
 from cognee_memd.cli.memories import bare_id
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
 from cognee_memd.cli.results import PREVIEW_CHARS
 from cognee_memd.rpc.client import Client
-from cognee_memd.text.terminal import one_line
-from cognee_memd.text.times import local_time
 
 
 @click.command()

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cognee_memd.text.terminal import one_line
-from cognee_memd.text.times import local_time
+from cognee_memd.base.display import local_time, one_line
 
 TYPE_CHECKING = False  # even `typing` is slow to load
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from cognee_memd.base.display import one_line
 from cognee_memd.cli.output import dataset_option, json_option, print_json, say
 from cognee_memd.rpc.client import Client
-from cognee_memd.text.terminal import one_line
 
 MAX_CHARS = 600
 SCOPES = {"project": "Rules", "everywhere": "Rules for all projects", "task": "For one chat only"}

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from cognee_memd.base.display import local_time
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
 from cognee_memd.cli import demo
@@ -26,7 +27,6 @@ from cognee_memd.install import connections, proof
 from cognee_memd.install.service import Service, find_service
 from cognee_memd.rpc.client import Client
 from cognee_memd.search import model
-from cognee_memd.text.times import local_time
 
 MODEL_SECONDS = 120
 CHECK_SECONDS = 180.0

@@ -8,6 +8,7 @@ from typing import Any
 import click
 import msgspec
 
+from cognee_memd.base.display import local_time
 from cognee_memd.base.launch import launch_environment
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import find_project
@@ -19,7 +20,6 @@ from cognee_memd.search.model import NO_RUNTIME
 from cognee_memd.settings import Launches
 from cognee_memd.store import schema
 from cognee_memd.store.schema import storage_fix
-from cognee_memd.text.times import local_time
 
 REPLY_SECONDS = 8.0
 MAX_QUEUE_LINES = 5

@@ -5,11 +5,10 @@ from typing import Any
 import click
 import msgspec
 
+from cognee_memd.base.display import local_time, one_line
 from cognee_memd.cli.output import dataset_option, json_option, print_json, say
 from cognee_memd.episodes.standing import Standing
 from cognee_memd.rpc.client import Client
-from cognee_memd.text.terminal import one_line
-from cognee_memd.text.times import local_time
 
 LINE_CHARS = 600
 LABEL_WIDTH = 11

@@ -20,8 +20,8 @@ from cognee_memd.codegraph import languages
 from cognee_memd.codegraph.languages.modules import Layout
 from cognee_memd.codegraph.linker import Linker
 from cognee_memd.codegraph.worktree import Skipped, Worktree
-from cognee_memd.domain import code_changes
-from cognee_memd.domain.code_facts import Facts, grammar_of, is_manifest
+from cognee_memd.domain import code_graph
+from cognee_memd.domain.code_graph import Facts, grammar_of, is_manifest
 from cognee_memd.privacy.redact import PatternTooSlow, Redactor
 from cognee_memd.store import codegraph, schema
 
@@ -30,7 +30,7 @@ PARSE_CPU_SECONDS = 20.0  # for one file; then the process dies, as it would of 
 
 
 class Indexer:
-    def __init__(self, job: code_changes.Job, db: sqlite3.Connection) -> None:
+    def __init__(self, job: code_graph.Job, db: sqlite3.Connection) -> None:
         self._job = job
         self._db = db
         self._worktree = Worktree(job.root, job.denied_paths)
@@ -45,9 +45,9 @@ class Indexer:
         files = self._worktree.files()
         stamps = {path: f"{files[path]}@{self._recipe}" for path in files if grammar_of(path)}
         changed = [path for path in stamps if path not in known or known[path][0] != stamps[path]]
-        send(code_changes.Listed(self._worktree.folders(list(files)), len(changed)))
+        send(code_graph.Listed(self._worktree.folders(list(files)), len(changed)))
         for path in known.keys() - stamps.keys():
-            send(code_changes.Removed(path))
+            send(code_graph.Removed(path))
 
         edited, reshaped = [], False
         for path in changed:
@@ -62,17 +62,17 @@ class Indexer:
         self._link(
             list(stamps) if everything else edited, Layout(files, self._facts_of, self._text)
         )
-        send(code_changes.Finished(layout))
+        send(code_graph.Finished(layout))
 
     def _parse(self, path: str, stamp: str, known_digest: str) -> bool:
         """Return whether the content had changed."""
-        send(code_changes.Reading(path, stamp))
-        result, facts = code_changes.Parsed(path, stamp), Facts()
+        send(code_graph.Reading(path, stamp))
+        result, facts = code_graph.Parsed(path, stamp), Facts()
         try:
             source = self._worktree.read_source(path)
             result.digest = digest(self._recipe.encode() + source)
             if result.digest == known_digest:
-                send(code_changes.Touched(path, stamp))
+                send(code_graph.Touched(path, stamp))
                 return False
             signal.setitimer(signal.ITIMER_PROF, PARSE_CPU_SECONDS)
             facts = without_secrets(languages.extract(path, source), self._redactor)
@@ -98,7 +98,7 @@ class Indexer:
                 linkers[modules] = Linker(modules(layout))
             links = linkers[modules].links(path)
             if links != codegraph.links_from(self._db, self._job.repository, path):
-                send(code_changes.Linked(path, links))
+                send(code_graph.Linked(path, links))
 
     def _facts_of(self, path: str) -> Facts:
         if path not in self._facts:
@@ -135,7 +135,7 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def send(message: code_changes.Message) -> None:
+def send(message: code_graph.Message) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(message) + b"\n")
     sys.stdout.buffer.flush()
 
@@ -143,14 +143,14 @@ def send(message: code_changes.Message) -> None:
 def main() -> None:
     gc.disable()  # it makes many objects and hardly any cycles
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # leave quietly if the daemon has died
-    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=code_changes.Job)
+    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=code_graph.Job)
     if job.in_background:
         os.nice(BACKGROUND_NICENESS)
     try:
         with closing(schema.open_for_reading(Path(job.database))) as db:
             Indexer(job, db).run()
     except UserError as error:
-        send(code_changes.Failed(error.cause, error.fix))
+        send(code_graph.Failed(error.cause, error.fix))
 
 
 if __name__ == "__main__":

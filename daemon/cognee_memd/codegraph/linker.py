@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from cognee_memd.codegraph.languages.modules import Module, Modules
-from cognee_memd.domain.code_facts import EVERYTHING, Import, Link
+from cognee_memd.domain.code_graph import EVERYTHING, Import, Link
 
 MAX_LOOK_UPS = 250  # for one name, through modules and re-exports; each is three stack frames
 

@@ -13,7 +13,7 @@ from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.domain import code_changes
+from cognee_memd.domain import code_graph
 from cognee_memd.store import codegraph
 from cognee_memd.store.database import Store
 
@@ -28,19 +28,19 @@ SILENCE_SECONDS = 900.0
 ASKED_TO_END = (-signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
 CRASHED = "the parser failed"
 
-_decoder = msgspec.json.Decoder(code_changes.Message)
+_decoder = msgspec.json.Decoder(code_graph.Message)
 
 
 class Refresh:
-    def __init__(self, store: Store, job: code_changes.Job) -> None:
+    def __init__(self, store: Store, job: code_graph.Job) -> None:
         self.folders: list[str] = []
         self.read = 0
         self.total = 0
         self.parsed = 0
         self._store = store
         self._job = job
-        self._reading: code_changes.Reading | None = None
-        self._batch: list[code_changes.Change] = []
+        self._reading: code_graph.Reading | None = None
+        self._batch: list[code_graph.Change] = []
         self._batch_bytes = 0
 
     async def run(self) -> None:
@@ -51,7 +51,7 @@ class Refresh:
             if self._reading and code not in ASKED_TO_END:
                 log.warning("the parser ended with status %d; a file is skipped", code)
                 path, stamp = self._reading.path, self._reading.stamp
-                self._batch.append(code_changes.Parsed(path, stamp, skipped=CRASHED))
+                self._batch.append(code_graph.Parsed(path, stamp, skipped=CRASHED))
             elif code > 0:
                 break
             await self._flush()
@@ -83,21 +83,21 @@ class Refresh:
             self._batch_bytes += len(line)
             await self._handle(_decoder.decode(line))
 
-    async def _handle(self, message: code_changes.Message) -> None:
+    async def _handle(self, message: code_graph.Message) -> None:
         self._reading = None
         match message:
-            case code_changes.Listed():
+            case code_graph.Listed():
                 self.folders, self.total = message.folders, self.read + message.changed
-            case code_changes.Reading():
+            case code_graph.Reading():
                 self._reading = message
                 self.read += 1
-            case code_changes.Failed():
+            case code_graph.Failed():
                 raise UserError(message.cause, message.fix)
-            case code_changes.Finished():
+            case code_graph.Finished():
                 await self._flush()
                 await self._store.write(codegraph.finish, self._job.repository, message.layout)
             case _:
-                self.parsed += isinstance(message, code_changes.Parsed) and not message.skipped
+                self.parsed += isinstance(message, code_graph.Parsed) and not message.skipped
                 self._batch.append(message)
                 if len(self._batch) >= BATCH_FILES or self._batch_bytes >= BATCH_BYTES:
                     await self._flush()

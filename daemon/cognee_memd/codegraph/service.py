@@ -6,17 +6,15 @@ from os.path import join
 
 import anyio
 
-from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.jobs import Changes
+from cognee_memd.base.jobs import Changes, on_disk
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.project import REPOSITORY_SETTINGS
 from cognee_memd.codegraph.refresh import Refresh
 from cognee_memd.codegraph.summary import summarise
 from cognee_memd.codegraph.watcher import Watched, Watcher
 from cognee_memd.codegraph.worktree import is_repository, stamp_of
-from cognee_memd.domain.code_changes import Job
-from cognee_memd.domain.code_facts import grammar_of
+from cognee_memd.domain.code_graph import Job, grammar_of
 from cognee_memd.privacy.paths import is_denied_name
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.store import codegraph

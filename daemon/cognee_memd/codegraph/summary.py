@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cognee_memd.domain.code_facts import Link, Symbol
+from cognee_memd.domain.code_graph import Link, Symbol
 from cognee_memd.store.codegraph import Neighbourhood
 
 MAX_CHARS = 2_000

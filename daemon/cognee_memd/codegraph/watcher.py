@@ -10,9 +10,9 @@ import anyio
 import watchfiles
 from watchfiles._rust_notify import WatchfilesRustInternalError
 
-from cognee_memd.base.disk import on_disk
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.problems import Problems
-from cognee_memd.domain.code_facts import grammar_of, is_manifest
+from cognee_memd.domain.code_graph import grammar_of, is_manifest
 
 STEP_MS = 500  # watchfiles wakes this often, and reports after one quiet step
 DEBOUNCE_MS = 1_000  # or after this long

@@ -10,7 +10,7 @@ from posixpath import dirname, join
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.git import run_git
-from cognee_memd.domain.code_facts import grammar_of, is_manifest
+from cognee_memd.domain.code_graph import grammar_of, is_manifest
 from cognee_memd.privacy.paths import is_denied_name
 
 MAX_FILES = 100_000

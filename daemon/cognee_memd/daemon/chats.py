@@ -4,9 +4,12 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from cognee_memd.base.disk import on_disk
+from cognee_memd.base.jobs import on_disk
+from cognee_memd.capture.agents import command_of
+from cognee_memd.capture.intake import Arrival
 from cognee_memd.recall.service import Context
 from cognee_memd.settings import Settings
+from cognee_memd.store.captures import digest
 
 MAX_CHATS = 128
 
@@ -47,3 +50,84 @@ class Chats:
         for chat in self._recent.values():
             chat.undelivered.clear()
             chat.learned.clear()
+
+
+MAX_EXCHANGES = 512
+REPLY_SECONDS = 12 * 3600  # a later prompt is about something else
+
+
+@dataclass
+class Exchange:
+    """An ask is known by its proposal's id."""
+
+    at_work: bool | None = None  # None until an event shows it
+    turn: str = ""
+    worked: tuple[float, float] = (0.0, 0.0)  # the start and the end of its latest turn
+    scheduled: set[str] = field(default_factory=set)  # digests of the prompts set for later
+    asked: dict[str, float] = field(default_factory=dict)  # and when
+    answered: set[str] = field(default_factory=set)  # until the end of the reply's turn
+    news: dict[str, str] = field(default_factory=dict)  # lines for the user
+
+    def follow(self, arrival: Arrival, scheduled: bool) -> None:
+        event = arrival.event
+        if event.kind == "prompt":
+            # What is typed while the agent works was typed before its question was seen.
+            if not (self.at_work and event.turn and event.turn == self.turn):
+                self.answered.clear()
+                if not (event.notice or scheduled or digest(event.text) in self.scheduled):
+                    self._take_reply(arrival)
+            if not self.at_work:
+                self.worked = arrival.record.time, arrival.record.time
+            self.at_work, self.turn = True, event.turn
+        elif event.kind == "before_tool":
+            self.at_work = True
+        elif event.kind in ("answer", "interrupt", "end"):
+            if self.at_work and self.worked[0]:
+                self.worked = self.worked[0], arrival.record.time
+            self.at_work = False
+            self.answered.clear()
+            if event.kind == "answer":
+                self.scheduled = set(map(digest, event.scheduled))
+        elif any((said.speaker, said.occasion) == ("user", "dialog") for said in event.sayings):
+            self._take_reply(arrival)
+
+    def _take_reply(self, arrival: Arrival) -> None:
+        agent, now = arrival.record.agent, arrival.record.time
+        if not self.asked or (agent and is_scripted(command_of(agent), arrival)):
+            return
+        self.answered |= {id for id, when in self.asked.items() if 0 < now - when < REPLY_SECONDS}
+        self.asked = {id: when for id, when in self.asked.items() if when >= now}
+
+    def tell(self, arrival: Arrival) -> str:
+        """The news waits for an event whose reply this host shows."""
+        if not self.news or arrival.event.kind not in ("prompt", "answer"):
+            return ""
+        lines = "\n".join(dict.fromkeys(self.news.values()))
+        if arrival.stdout(notice=lines) == arrival.stdout():
+            return ""
+        self.news.clear()
+        return lines
+
+
+def is_scripted(command: list[str], arrival: Arrival) -> bool:
+    words = {word.partition("=")[0] for word in command[1:]}
+    host = arrival.host
+    return bool(words & set(host.script_arguments)) and not words & set(host.editor_arguments)
+
+
+class Asks:
+    def __init__(self) -> None:
+        self._chats: dict[str, Exchange] = {}
+
+    def of(self, chat: str) -> Exchange:
+        exchange = self._chats.pop(chat, Exchange())
+        self._chats[chat] = exchange
+        if len(self._chats) > MAX_EXCHANGES:
+            del self._chats[next(iter(self._chats))]
+        return exchange
+
+    def settle(self, id: str) -> None:
+        for exchange in self._chats.values():
+            exchange.asked.pop(id, None)
+            exchange.news.pop(id, None)
+            exchange.answered.discard(id)

@@ -1,4 +1,4 @@
-"""Derives the turns that the store has marked, off the writer's thread."""
+"""Derives the turns that the store has queued, off the writer's thread."""
 
 import logging
 import time
@@ -9,7 +9,7 @@ import anyio
 
 from cognee_memd.episodes import derivation
 from cognee_memd.episodes.derivation import Derived
-from cognee_memd.store import derivations, outlines, turns
+from cognee_memd.store import derivations, episodes, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Job, Urgency
 from cognee_memd.store.schema import StoreUnavailable
@@ -27,8 +27,8 @@ BATCH_SECONDS = 0.02  # of deriving, which bounds the write that hooks queue beh
 class Deriver:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._work = store.watch(*derivations.MARKED)
-        self._late_steps = store.watch(*derivations.MARKED_LATE)
+        self._work = store.watch(*derivations.QUEUED)
+        self._late_steps = store.watch(*derivations.QUEUED_LATE)
         self._late_due = True  # the last daemon may have left some
         self._waiters: dict[anyio.Event, Urgency] = {}
 
@@ -59,7 +59,7 @@ class Deriver:
                     await self._work.wait()
 
     async def _work_through(self) -> None:
-        while await self._store.write(derivations.mark_outdated):
+        while await self._store.write(derivations.queue_outdated):
             pass
         while True:
             self._work.take()
@@ -123,7 +123,7 @@ class Deriver:
 
 def derive(db: Connection, turn: int) -> Derived | None:
     source = turns.source(db, turn)
-    return source and derivation.derive(source, outlines.recent(db, source.turn, {}))
+    return source and derivation.derive(source, episodes.recent(db, source.turn, {}))
 
 
 def derive_imported(db: Connection) -> list[tuple[Job, Derived]]:
@@ -134,7 +134,7 @@ def derive_imported(db: Connection) -> list[tuple[Job, Derived]]:
         for job in jobs:
             if time.monotonic() > deadline or not (source := turns.source(db, job.turn)):
                 break
-            unsaved[job.turn] = derivation.derive(source, outlines.recent(db, source.turn, unsaved))
+            unsaved[job.turn] = derivation.derive(source, episodes.recent(db, source.turn, unsaved))
     return list(zip(jobs, unsaved.values(), strict=False))
 
 

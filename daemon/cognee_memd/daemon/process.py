@@ -18,14 +18,13 @@ from anyio.abc import TaskGroup
 from cognee_memd import __version__
 from cognee_memd.base import heap
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.fingerprint import fingerprint
-from cognee_memd.base.polling import next_poll
+from cognee_memd.base.jobs import next_poll
+from cognee_memd.base.package import fingerprint
 from cognee_memd.base.state import StateFolder, try_lock
 from cognee_memd.daemon.methods import bind_methods
 from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.privacy.logs import log_to_file
-from cognee_memd.rpc import sockets
-from cognee_memd.rpc.server import Server
+from cognee_memd.rpc.server import Server, bind, handed_over
 from cognee_memd.store.database import MAX_BATCH
 
 log = logging.getLogger(__name__)
@@ -129,7 +128,7 @@ class Listener:
         self._state = state
         self._lock = lock
         try:
-            self._socket = sockets.handed_over() or sockets.bind(state)
+            self._socket = handed_over() or bind(state)
         except OSError as error:
             raise state.unwritable(error) from None
 
@@ -149,7 +148,7 @@ class Listener:
                 return
             log.warning("the socket was removed; binding it again")
             self._socket.close()
-            self._socket = sockets.bind(self._state)
+            self._socket = bind(self._state)
 
     def close(self) -> None:
         self._socket.close()

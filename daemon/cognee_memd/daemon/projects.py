@@ -10,11 +10,15 @@ import anyio
 from msgspec.structs import replace
 
 from cognee_memd.base import lineage
-from cognee_memd.base.disk import on_disk
+from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.lineage import Lineage
 from cognee_memd.base.project import Project, birth, find_project, git_folders, has_history, of_kind
+from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.deriver import Deriver
+from cognee_memd.settings.files import Claim, Grants
 from cognee_memd.store import projects
+from cognee_memd.store import projects as stored
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.projects import Kin, Unclaimed
@@ -52,20 +56,24 @@ class Projects:
         if not found.id:
             return found
         known = await self._store.read(projects.look_up, found)
-        is_stranger = asks_again and not has_history(known.marks)
-        if patience and found.marks and (is_stranger or len(of_kind(known.marks, "checkout")) > 1):
+        is_stranger = asks_again and not has_history(known.traits)
+        if (
+            patience
+            and found.traits
+            and (is_stranger or len(of_kind(known.traits, "checkout")) > 1)
+        ):
             with anyio.move_on_after(patience):
                 if await self._learn(found):
                     await self._deriver.caught_up(patience, Urgency.IMPORTED)
-            if asked := self._asked.get(found.marks[0]):
-                found = replace(found, marks=found.marks + asked.lineage.marks)
+            if asked := self._asked.get(found.traits[0]):
+                found = replace(found, traits=found.traits + asked.lineage.traits)
             known = await self._store.read(projects.look_up, found)
-        return replace(found, id=known.id, marks=projects.own_marks(found))
+        return replace(found, id=known.id, traits=projects.own_traits(found))
 
     async def identify_for_hook(self, found: Project, patience: float) -> Project:
         """An agent waits for git once for each new checkout, so that its first brief is right."""
-        first = bool(patience and found.marks) and found.marks[0] not in self._waited_for
-        self._waited_for.update(found.marks if first else ())
+        first = bool(patience and found.traits) and found.traits[0] not in self._waited_for
+        self._waited_for.update(found.traits if first else ())
         return await self.identify(found, patience, asks_again=first)
 
     async def run(self) -> None:
@@ -87,7 +95,7 @@ class Projects:
 
     async def _learn(self, found: Project) -> bool:
         """Return whether the store has changed."""
-        stranger = found.marks[0] not in self._asked
+        stranger = found.traits[0] not in self._asked
         changed = await self._note(found)
         if stranger:  # it may be a clone of a project that had no commit when last seen
             await self._survey()
@@ -98,12 +106,12 @@ class Projects:
         asked = await on_disk(self._ask, found)
         if asked is None:
             return False
-        found = replace(found, marks=found.marks + asked.lineage.marks)
+        found = replace(found, traits=found.traits + asked.lineage.traits)
         changed = False
-        if self._compared.get(found.marks[0]) != asked:
+        if self._compared.get(found.traits[0]) != asked:
             for kin in await self._store.read(projects.kin_of, found):
                 changed |= await self._compare(found, kin)
-            self._compared[found.marks[0]] = asked
+            self._compared[found.traits[0]] = asked
         earlier = await self._store.read(projects.unclaimed, found.id)
         if earlier is not None and await on_disk(is_heir, found.root, asked, earlier):
             await self._store.write(projects.claim, found)
@@ -115,21 +123,21 @@ class Projects:
 
     async def _compare(self, found: Project, kin: Kin) -> bool:
         """Follow a project's remotes, and part its clones if they have become several products."""
-        histories = of_kind(found.marks, "history")
-        if projects.JOINED in kin.marks or of_kind(kin.marks, "history") != histories:
+        histories = of_kind(found.traits, "history")
+        if projects.JOINED in kin.traits or of_kind(kin.traits, "history") != histories:
             return False
         by_remote = await on_disk(self._published, kin, found)
         groups = list(by_remote.values())
         if parted := await on_disk(have_parted, [group[0].root for group in groups]):
             for remote in list(by_remote)[1:]:
                 await self._store.write(projects.split_off, kin.id, by_remote.pop(remote))
-        current, own = set(by_remote), of_kind(found.marks, "remote")
-        if current and current != of_kind(kin.marks, "remote"):
+        current, own = set(by_remote), of_kind(found.traits, "remote")
+        if current and current != of_kind(kin.traits, "remote"):
             await self._store.write(projects.note_remotes, kin.id, current)
         # A clone from its address before a rename has all of its work. One of a starter has not.
         if (
             len(groups) == 1
-            and own & of_kind(kin.marks, "remote", "former") - current
+            and own & of_kind(kin.traits, "remote", "former") - current
             and not await on_disk(lineage.lacks_work_of, found.root, groups[0][0].root)
         ):
             await self._store.write(projects.note_remotes, kin.id, current | own)
@@ -140,10 +148,10 @@ class Projects:
         roots = [root for root in dict.fromkeys([*kin.roots, found.root]) if os.path.isdir(root)]
         by_remote: dict[str, list[Project]] = {}
         for tree in map(find_project, sorted(roots, key=lambda root: root != kin.id)):
-            if tree.marks and tree.marks[0] in kin.marks and (asked := self._ask(tree)):
-                marks = tree.marks + asked.lineage.marks
-                for remote in of_kind(marks, "remote"):
-                    by_remote.setdefault(remote, []).append(replace(tree, marks=marks))
+            if tree.traits and tree.traits[0] in kin.traits and (asked := self._ask(tree)):
+                traits = tree.traits + asked.lineage.traits
+                for remote in of_kind(traits, "remote"):
+                    by_remote.setdefault(remote, []).append(replace(tree, traits=traits))
         return by_remote
 
     def _ask(self, found: Project) -> Asked | None:
@@ -152,20 +160,20 @@ class Projects:
         if not (git and (born := birth(git))):
             return None
         version = lineage.version_of(found, git)
-        asked = self._asked.get(found.marks[0])
+        asked = self._asked.get(found.traits[0])
         if asked is None or asked.version != version:
             began = time.monotonic()
             known = asked.lineage if asked and asked.is_long else None
             answer = lineage.lineage_of(found.root, known)
-            is_long = has_history(answer.marks) and time.monotonic() - began > LONG_HISTORY_SECONDS
+            is_long = has_history(answer.traits) and time.monotonic() - began > LONG_HISTORY_SECONDS
             asked = Asked(version, answer, born.st_mtime, is_long or bool(known))
-            self._asked[found.marks[0]] = asked
+            self._asked[found.traits[0]] = asked
         return asked
 
 
 def repositories_at(roots: list[str]) -> list[Project]:
     found = (find_project(root) for root in roots if os.path.isdir(root))
-    return list({each.marks: each for each in found if each.marks}.values())
+    return list({each.traits: each for each in found if each.traits}.values())
 
 
 def have_parted(roots: list[str]) -> bool:
@@ -182,3 +190,57 @@ def is_heir(root: str, asked: Asked, earlier: Unclaimed) -> bool:
         return True
     present = sum(os.path.exists(os.path.join(root, file)) for file in earlier.files)
     return asked.lineage.began <= earlier.last_in_git and 2 * present > len(earlier.files)
+
+
+GIT_SECONDS = 0.5
+LOOK_SECONDS = 1.5
+REFUSAL_SECONDS = 60.0  # so that a chat's many events do not each ask again
+
+
+class Claims:
+    def __init__(self, grants: Grants, store: Store, projects: Projects, remote: Remote) -> None:
+        self.grants = grants
+        self._store = store
+        self._projects = projects
+        self._remote = remote
+        self._refused: dict[str, tuple[str, float]] = {}
+
+    def refusal(self, claim: Claim) -> str:
+        """Why the dataset stays shut, or ''. It blocks, so it runs under `on_disk`."""
+        if self.grants.has(key := claim.key):
+            return ""
+        why, until = self._refused.get(key, ("", 0.0))
+        if time.monotonic() < until:
+            return why
+        if why := anyio.from_thread.run(self._judge, claim):
+            self._refused[key] = why, time.monotonic() + REFUSAL_SECONDS
+        else:
+            self.grants.add_if_possible(key)
+        return why
+
+    async def _judge(self, claim: Claim) -> str:
+        try:
+            with anyio.fail_after(LOOK_SECONDS):
+                return "holds others' memories" if await self._is_others(claim) else ""
+        except (UserError, TimeoutError):
+            return "could not be checked for others' memories"
+
+    async def _is_others(self, claim: Claim) -> bool:
+        settings, folder = claim.settings, os.path.dirname(claim.file)
+        ids, below = [], ""
+        for place in dict.fromkeys((claim.root, folder)):
+            found = await on_disk(find_project, place)
+            ids.append((await self._projects.identify(found, GIT_SECONDS)).id)
+            below = "" if found.traits else folder  # a plain folder's file is for all below it
+        users = await self._store.read(stored.users_of, settings.dataset)
+        is_cloud = settings.mode == "cloud"
+        own = [
+            user
+            for user in users
+            if user.project in ids or (below and user.root.startswith(f"{below}/"))
+        ]
+        if any(user.server == settings.server or not is_cloud for user in own):
+            return False
+        if users and not own:
+            return True
+        return is_cloud and await self._remote.holds_memories(settings)

@@ -11,17 +11,17 @@ from typing import Any
 from msgspec import Struct
 
 from cognee_memd import __version__
-from cognee_memd.base.assets import has_native_shim
+from cognee_memd.base.display import iso_time
+from cognee_memd.base.package import has_native_shim
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import losses, spool
-from cognee_memd.daemon import clock
+from cognee_memd.daemon import monitors
 from cognee_memd.rpc.messages import PROTOCOL
 from cognee_memd.settings import Settings
 from cognee_memd.store import derivations, proposals, salvage, schema, sessions, syncs, turns
 from cognee_memd.store.sessions import Session
 from cognee_memd.store.syncs import Sync
-from cognee_memd.text.times import iso_time
 
 LOW_DISK_BYTES = 2 << 20
 LARGE_WAL_BYTES = 4 * schema.WAL_LIMIT_BYTES  # our own reads delay a checkpoint only briefly
@@ -136,7 +136,7 @@ def add_current(db: Connection, status: Status, running: frozenset[int]) -> None
     """What is under way, which takes no longer to read as the store grows."""
     live = sessions.live(db)
     status.sessions = [describe_session(session) for session in live]
-    if any(session.active > time.time() + clock.TOLERANCE_SECONDS for session in live):
+    if any(session.active > time.time() + monitors.TOLERANCE_SECONDS for session in live):
         message = "the clock is behind a live session's last event, so that session's dates are off"
         status.problems.append(Problem("clock", message, "check the system's time"))
     status.sync_queue = [describe_sync(sync, running) for sync in syncs.due(db)]

@@ -10,15 +10,15 @@ import anyio
 import watchfiles
 from watchfiles._rust_notify import WatchfilesRustInternalError
 
+from cognee_memd.actions.error_lines import gist
 from cognee_memd.base import heap
-from cognee_memd.base.polling import next_poll
+from cognee_memd.base.jobs import next_poll
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import first_roots
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.settings import Launches
 from cognee_memd.store import retention, schema
 from cognee_memd.store.database import Store
-from cognee_memd.text.error_lines import gist
 
 log = logging.getLogger(__name__)
 

@@ -15,21 +15,16 @@ from cognee_memd.capture.intake import Intake
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote
-from cognee_memd.daemon.activity import Activity
-from cognee_memd.daemon.asks import Asks
-from cognee_memd.daemon.chats import Chats
-from cognee_memd.daemon.claims import Claims
-from cognee_memd.daemon.clock import Clock
+from cognee_memd.daemon.chats import Asks, Chats
 from cognee_memd.daemon.deriver import Deriver
-from cognee_memd.daemon.exit_watcher import ExitWatcher
-from cognee_memd.daemon.latency import Latency
-from cognee_memd.daemon.projects import Projects
-from cognee_memd.daemon.scheduler import Scheduler
+from cognee_memd.daemon.monitors import Activity, Clock, Latency
+from cognee_memd.daemon.projects import Claims, Projects
+from cognee_memd.daemon.scheduler import ExitWatcher, Scheduler
 from cognee_memd.daemon.upkeep import Upkeep
 from cognee_memd.recall.service import Recall
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Launches
-from cognee_memd.settings.grants import Grants
+from cognee_memd.settings.files import Grants
 from cognee_memd.store import salvage
 from cognee_memd.store.database import Store
 

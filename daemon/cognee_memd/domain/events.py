@@ -1,5 +1,6 @@
 """What an agent did, in our words. Each host's adapter reduces its payloads to these."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -99,3 +100,27 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     piece: Piece | None = None  # never in a record
     credits: list[str] = []  # of an answer: the ids that its credit line names
     scheduled: list[str] = []  # of an answer: the prompts that the model has set for later
+
+
+class Todo(Struct, frozen=True):
+    text: str
+    state: Literal["pending", "in progress", "done"] = "pending"
+
+
+Todos = dict[str, Todo]  # in order, by the host's key for each
+TodoTool = Callable[[Todos, Step], Todos]  # the list after one stored call
+
+
+Shape = Literal["prose", "item", "row"]
+
+
+class Passage(Struct, frozen=True, array_like=True, gc=False):
+    text: str
+    lead: str  # the words that open its list, if it is an item
+    shape: Shape
+    speaker: str
+    occasion: str
+    saying: int  # passages of one saying share this number
+    reason: float  # log-odds that it gives one, by its wording
+    terms: int  # how many of the turn's passage terms are its own
+    routine: float = 0.0  # log-odds that it speaks of a chore, such as a commit or a merge

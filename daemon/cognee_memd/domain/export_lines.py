@@ -14,7 +14,7 @@ from cognee_memd.domain.turns import MemoryKind, make_id
 FORMAT = "cognee-memd"
 VERSION = 1
 MARKDOWN = (".md", ".markdown")
-RECORD_MARK = "<!-- Written by cognee-memd export."  # begins each Markdown file of ours
+RECORD_HEADER = "<!-- Written by cognee-memd export."  # begins each Markdown file of ours
 MAX_BATCH = 200  # lines in one `import` call
 
 Kind = str  # what an import reads: one of transfer.kinds.KINDS

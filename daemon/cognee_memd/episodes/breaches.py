@@ -4,11 +4,11 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from cognee_memd.episodes import stances
+from cognee_memd.actions.shell_commands import is_inspection
+from cognee_memd.actions.shell_syntax import operands, parse
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.text.shell_commands import is_inspection
-from cognee_memd.text.shell_syntax import operands, parse
-from cognee_memd.text.terms import terms
+from cognee_memd.language import demands
+from cognee_memd.language.terms import terms
 
 MAX_COMMANDS = 30
 MAX_WORDS = 30
@@ -56,7 +56,7 @@ def breaks(call: Call, rule: str) -> bool:
     bans = [ban for ban in bans_in(rule) if ban & call.terms]
     if not (bans or INSTALLS.intersection(call.arguments[:1])):
         return False
-    wanted = stances.stance_of(rule).wanted
+    wanted = demands.demand_of(rule).wanted
     runners = set(terms(" ".join([*call.wrappers, call.program])))
     for rivals in RIVALS:
         if call.program in rivals and INSTALLS.intersection(call.arguments[:1]):
@@ -83,9 +83,9 @@ def breaks(call: Call, rule: str) -> bool:
 def bans_in(rule: str) -> list[frozenset[str]]:
     """The terms of each thing that it forbids."""
     bans = []
-    for clause in stances.CLAUSE.split(rule.replace("--no-", "--")):
-        for refused in stances.NEGATION.split(stances.CONDITION.sub("", clause))[1:]:
-            bans += [stances.subject(part) - FILLER for part in ALTERNATIVES.split(refused)]
+    for clause in demands.CLAUSE.split(rule.replace("--no-", "--")):
+        for refused in demands.NEGATION.split(demands.CONDITION.sub("", clause))[1:]:
+            bans += [demands.subject(part) - FILLER for part in ALTERNATIVES.split(refused)]
     return [ban for ban in bans if ban]
 
 

@@ -5,11 +5,11 @@ Redaction changes between releases and with the user's patterns, and old output 
 
 import re
 
+from cognee_memd.actions.error_lines import gist
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import TurnLine
 from cognee_memd.domain.turns import Turn
 from cognee_memd.privacy.redact import OMITTED, PRIVATE, REDACTED
-from cognee_memd.text.error_lines import gist
 
 GAP = re.compile("|".join(map(re.escape, (REDACTED, PRIVATE, OMITTED))))
 

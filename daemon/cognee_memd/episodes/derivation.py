@@ -10,16 +10,16 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from cognee_memd.domain.passages import Passage
+from cognee_memd.actions.edits import pairs_written
+from cognee_memd.domain.events import Passage
 from cognee_memd.domain.rules import Statement
 from cognee_memd.domain.turns import Turn, TurnText
 from cognee_memd.episodes import retellings
-from cognee_memd.episodes.edits import pairs_written
 from cognee_memd.episodes.outlines import Outline, outline_of
 from cognee_memd.episodes.passages import passages_of
 from cognee_memd.episodes.rules import stated_in
 from cognee_memd.episodes.tracing import MAX_TURNS, continues
-from cognee_memd.text.terms import codes, terms
+from cognee_memd.language.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
 VERSION = 13

@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cognee_memd.actions.edits import Edit, edits_of
 from cognee_memd.domain.events import Step
-from cognee_memd.episodes.edits import Edit, edits_of
 from cognee_memd.privacy.redact import OMITTED
 
 

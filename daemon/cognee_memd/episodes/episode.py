@@ -5,16 +5,15 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cognee_memd.base.display import iso_time, one_line
 from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn
-from cognee_memd.episodes import reasons
 from cognee_memd.episodes.marks import marks_of
 from cognee_memd.episodes.outlines import Move, Outline, Reason
 from cognee_memd.episodes.passages import THEIR_USER
 from cognee_memd.episodes.standing import Standing, marked
 from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, trace, undoes
-from cognee_memd.text.prose import SCRAP_CHARS
-from cognee_memd.text.terminal import one_line
-from cognee_memd.text.times import iso_time
+from cognee_memd.language import reasons
+from cognee_memd.language.prose import SCRAP_CHARS
 
 MAX_QUOTE_CHARS = 600
 MAX_COMPLAINT_CHARS = 240

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from cognee_memd.episodes.discards import ALL, GitActs
+from cognee_memd.actions.git import ALL, GitActs
+from cognee_memd.base.display import one_line
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.outlines import Outline
 from cognee_memd.episodes.standing import Standing
 from cognee_memd.episodes.tracing import replaces, undoes
-from cognee_memd.text.prose import SCRAP_CHARS
-from cognee_memd.text.terminal import one_line
+from cognee_memd.language.prose import SCRAP_CHARS
 
 MAX_WHY_CHARS = 300
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from cognee_memd.domain.passages import Passage
-from cognee_memd.episodes.choices import kinds_in
-from cognee_memd.episodes.edits import Edit
-from cognee_memd.episodes.reasons import COMMONPLACE
+from cognee_memd.actions import code_lines
+from cognee_memd.actions.edits import Edit
+from cognee_memd.domain.events import Passage
 from cognee_memd.episodes.tracing import TEST_FILE
-from cognee_memd.text import code_lines, wording
-from cognee_memd.text.terms import IS_UNSPACED, STOP_WORDS, terms, words
+from cognee_memd.language import wording
+from cognee_memd.language.choices import kinds_in
+from cognee_memd.language.reasons import COMMONPLACE
+from cognee_memd.language.terms import IS_UNSPACED, STOP_WORDS, terms, words
 
 SMALL_CHANGE_LINES = 6  # whatever reason is given for so few lines is about them
 REASON_BAR, REMARK_BAR, SURE_BAR = -1.0, 0.0, 1.0  # log-odds; the last, with no word for a cause

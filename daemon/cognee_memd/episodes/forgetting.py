@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.retellings import FEWEST_SHARED, FEWEST_UNASKED, restates
+from cognee_memd.language import prose
+from cognee_memd.language.terms import WORD, terms, word_terms
 from cognee_memd.privacy.redact import REDACTED
-from cognee_memd.text import prose
-from cognee_memd.text.terms import WORD, terms, word_terms
 
 PHRASE_WORDS = 5  # not counting words such as "the"
 FEWEST_IN_SENTENCE = 4  # terms; anyone might say a shorter one again

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from cognee_memd.domain.todos import Todo
+from cognee_memd.actions.git import ALL, GitActs
+from cognee_memd.domain.events import Todo
 from cognee_memd.domain.turns import Turn
-from cognee_memd.episodes.discards import ALL, GitActs
 from cognee_memd.episodes.outlines import Outline
 from cognee_memd.episodes.tracing import trace
-from cognee_memd.text import prose
-from cognee_memd.text.openings import fitting
-from cognee_memd.text.terms import terms
+from cognee_memd.language import prose
+from cognee_memd.language.prose import fitting
+from cognee_memd.language.terms import terms
 
 NEXT_CHARS = 320
 # Agents seldom tidy up. What this many later turns of editing have passed over is not open.

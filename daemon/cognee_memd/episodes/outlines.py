@@ -7,15 +7,15 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cognee_memd.actions import error_lines
+from cognee_memd.actions.git import GitActs, git_acts
+from cognee_memd.actions.shell_commands import is_inspection
+from cognee_memd.base.display import one_line
 from cognee_memd.domain.events import Saying, Step
-from cognee_memd.episodes import reasons
-from cognee_memd.episodes.choices import Choice, choice_in
-from cognee_memd.episodes.discards import GitActs, git_acts
 from cognee_memd.episodes.footprints import Footprint, footprints_of
-from cognee_memd.episodes.reasons import Force
-from cognee_memd.text import error_lines
-from cognee_memd.text.shell_commands import is_inspection
-from cognee_memd.text.terminal import one_line
+from cognee_memd.language import reasons
+from cognee_memd.language.choices import Choice, choice_in
+from cognee_memd.language.reasons import Force
 
 Stance = Literal["", "complaint", "reply", "afterthought"]  # of a prompt, to the turn before
 

@@ -2,11 +2,10 @@
 
 from typing import Final
 
-from cognee_memd.domain.events import Saying
-from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.events import Passage, Saying
 from cognee_memd.domain.turns import Turn
-from cognee_memd.text import prose, wording
-from cognee_memd.text.terms import codes, terms
+from cognee_memd.language import prose, wording
+from cognee_memd.language.terms import codes, terms
 
 THEIR_USER: Final = "teammate"  # who typed in someone else's export
 MAX_PASSAGES = 240  # a longer turn keeps its first and last

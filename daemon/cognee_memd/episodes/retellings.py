@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.events import Passage
 from cognee_memd.domain.turns import Turn
-from cognee_memd.text import prose, wording
-from cognee_memd.text.requests import split
-from cognee_memd.text.terms import codes, terms
+from cognee_memd.language import prose, wording
+from cognee_memd.language.requests import split
+from cognee_memd.language.terms import codes, terms
 
 FEWEST_SHARED = 3
 FEWEST_UNASKED = 2  # of the shared terms: an answer that echoes its question retells nothing

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from cognee_memd.domain.rules import Rule
-from cognee_memd.episodes.rule_forms import complains, insists, instructing_part
 from cognee_memd.episodes.rules import SURE_ODDS
-from cognee_memd.episodes.stances import agrees, clashes, stance_of
+from cognee_memd.language.demands import agrees, clashes, demand_of
+from cognee_memd.language.instructions import complains, insists, instructing_part
 
 HABIT_CHATS = 2
 REACH = {"task": 0, "project": 1, "everywhere": 2}
@@ -19,8 +19,8 @@ def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
     book: list[Rule] = []
     # Someone else's come last, so that they have no part in how the user's own stand.
     for new in sorted(statements, key=is_theirs):
-        stance = stance_of(new.text)
-        near = [rule for rule in book if not stance.terms.isdisjoint(stance_of(rule.text).terms)]
+        stance = demand_of(new.text)
+        near = [rule for rule in book if not stance.terms.isdisjoint(demand_of(rule.text).terms)]
         if is_theirs(new):
             if any(repeats(new, rule) for rule in near if not is_theirs(rule)):
                 continue
@@ -30,7 +30,7 @@ def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
             new.learned_in = new.turn
             for old in standing:
                 reaches = in_chat or new.scope != "task"
-                if reaches and old.turn != new.turn and clashes(stance, stance_of(old.text)):
+                if reaches and old.turn != new.turn and clashes(stance, demand_of(old.text)):
                     old.state, old.replaced_by = "replaced", new.id
         # Only the user's own clear words bring back a rule that was retired or replaced.
         peers = [rule for rule in near if new.state != "in force" or rule.state != "replaced"]
@@ -46,7 +46,7 @@ def is_theirs(rule: Rule) -> bool:
 
 
 def repeats(new: Rule, old: Rule) -> bool:
-    one, other = stance_of(new.text), stance_of(old.text)
+    one, other = demand_of(new.text), demand_of(old.text)
     if (new.state == "retired") != (old.state == "retired") and new.state != "suggested":
         return False
     if new.source != "user" and old.source == "user":  # it adds nothing, and must add no words
@@ -76,7 +76,7 @@ def is_plainer(one: Rule, other: Rule) -> bool:
     """
     if any(r.source != "user" or r.confirmed or instructing_part(r.text) for r in (one, other)):
         return False
-    sizes = [(complains(r.text), len(stance_of(r.text).terms)) for r in (one, other)]
+    sizes = [(complains(r.text), len(demand_of(r.text).terms)) for r in (one, other)]
     return one.scope == other.scope and sizes[0] < sizes[1]
 
 
@@ -86,5 +86,5 @@ def is_habit(rule: Rule) -> bool:
 
 
 def authority(rule: Rule) -> tuple[bool, bool, int, int, float]:
-    fullness = len(stance_of(rule.text).terms) if rule.odds >= SURE_ODDS else 0
+    fullness = len(demand_of(rule.text).terms) if rule.odds >= SURE_ODDS else 0
     return rule.state != "suggested", rule.confirmed, REACH[rule.scope], fullness, rule.odds

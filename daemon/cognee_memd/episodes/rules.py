@@ -5,9 +5,8 @@ from functools import lru_cache
 
 from cognee_memd.domain.rules import Scope, Source, Statement
 from cognee_memd.domain.turns import Turn, make_id
-from cognee_memd.episodes import rule_forms
-from cognee_memd.episodes.stances import stance_of
-from cognee_memd.text import typed, wording
+from cognee_memd.language import instructions, typed, wording
+from cognee_memd.language.demands import demand_of
 
 SURE_ODDS = 0.0
 MIN_ODDS = -2.5  # from here up, it is kept, since it may be said again
@@ -21,7 +20,8 @@ MAX_PER_MESSAGE = 12
 Found = tuple[str, Scope, bool, float]  # the text, its scope, whether it was pasted, its odds
 
 FOR_THE_TASK = re.compile(
-    rf"(?i){rule_forms.TASK}|\b(?:for (?:now|today|the moment|the time being|this one)|this time)\b"
+    rf"(?i){instructions.TASK}"
+    r"|\b(?:for (?:now|today|the moment|the time being|this one)|this time)\b"
 )
 EVERYWHERE = re.compile(
     r"(?i)\b(?:(?:all|any|every|whatever|whichever|across|no matter (?:the|which|what))"
@@ -40,7 +40,7 @@ def stated_in(turn: Turn) -> list[Statement]:
     for message in messages:
         for text, scope, pasted, odds in read(message):
             source: Source = "note" if not own else "pasted" if pasted else "user"
-            if source == "user" or (odds >= SURE_ODDS and rule_forms.instructing_part(text)):
+            if source == "user" or (odds >= SURE_ODDS and instructions.instructing_part(text)):
                 found[text] = Statement(make_id(turn.id, text), text, scope, source, odds)
     return list(found.values())
 
@@ -56,7 +56,7 @@ def read_start(message: str) -> list[Found]:
         text = f"{line.lead} {line.text}".strip()
         if len(text) > MAX_RULE_CHARS or (odds := odds_of(text)) < MIN_ODDS:
             continue
-        if stance_of(text).terms:  # "never do that again" says nothing to a later chat
+        if demand_of(text).terms:  # "never do that again" says nothing to a later chat
             found.append((text, scope_of(text), line.pasted, round(odds, 2)))
     return sorted(found, key=lambda each: (each[2], -each[3]))[:MAX_PER_MESSAGE]
 
@@ -64,19 +64,19 @@ def read_start(message: str) -> list[Found]:
 def odds_of(sentence: str) -> float:
     """The fitted weights judge it, and must be far surer of one that lacks a rule's form."""
     odds = wording.odds("rule", sentence)
-    if part := rule_forms.instructing_part(sentence):
+    if part := instructions.instructing_part(sentence):
         return max(odds, wording.odds("rule", part)) + FORM_ODDS
-    odds -= FORMLESS_ODDS if rule_forms.is_about_craft(sentence) else OFF_CRAFT_ODDS
-    if rule_forms.insists(sentence):
+    odds -= FORMLESS_ODDS if instructions.is_about_craft(sentence) else OFF_CRAFT_ODDS
+    if instructions.insists(sentence):
         odds = max(odds, MIN_ODDS)
-    return min(odds, DOUBTFUL_ODDS) if rule_forms.is_of_the_moment(sentence) else odds
+    return min(odds, DOUBTFUL_ODDS) if instructions.is_of_the_moment(sentence) else odds
 
 
 def has_typed(turn: Turn, text: str) -> bool:
     """Whether the user's own words in this turn give the rule."""
     messages = [each.text for each in turn.said if each.speaker == "user"]
     own = " ".join(s.text for each in messages for s in typed.sentences(each) if not s.pasted)
-    asked, said = stance_of(text), stance_of(own)
+    asked, said = demand_of(text), demand_of(own)
     is_reversed = bool(asked.wanted & said.banned)
     return bool(asked.terms) and asked.terms <= said.terms and not is_reversed
 

@@ -8,7 +8,7 @@ from posixpath import basename, splitext
 from msgspec import Struct
 
 from cognee_memd.episodes.outlines import Move, Outline
-from cognee_memd.episodes.reasons import is_quantity
+from cognee_memd.language.reasons import is_quantity
 
 MAX_TURNS = 8
 MAX_CHANGES = 6

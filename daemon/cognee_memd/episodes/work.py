@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from cognee_memd.base import fitted
-from cognee_memd.domain.todos import Todo
+from cognee_memd.base.display import iso_time
+from cognee_memd.domain.events import Todo
 from cognee_memd.episodes.loose_ends import Failure, Stage, next_step, open_todos, still_failing
-from cognee_memd.text import wording
-from cognee_memd.text.openings import gist, opening
-from cognee_memd.text.requests import is_typed, split
-from cognee_memd.text.terms import terms
-from cognee_memd.text.times import iso_time
+from cognee_memd.language import wording
+from cognee_memd.language.prose import gist, opening
+from cognee_memd.language.requests import is_typed, split
+from cognee_memd.language.terms import terms
 
 GOAL_CHARS, OUTCOME_CHARS = 300, 200
 RESUME_BAR = -0.5  # log-odds; docs/brief.md has what it costs
@@ -143,7 +142,7 @@ def resumes(prompt: str) -> bool:
     """A word that the examples lack makes it another question, unless it names the work."""
     if (odds := wording.odds("resume", prompt)) <= RESUME_BAR:
         return False
-    known, cues = fitted.weights("resume"), wording.cues(ABOUT.sub("", prompt))
+    known, cues = wording.weights("resume"), wording.cues(ABOUT.sub("", prompt))
     strange = sum(cue.isalpha() and cue not in known for cue in cues if terms(cue))
     return odds - STRANGE_WORD * strange > RESUME_BAR
 

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cognee_memd.domain.events import Event, Kind, Refusal, Saying, Step
-from cognee_memd.domain.todos import TodoTool
+from cognee_memd.actions.git import messages_in
+from cognee_memd.domain.events import Event, Kind, Refusal, Saying, Step, TodoTool
 from cognee_memd.settings import Settings
-from cognee_memd.text.commit_messages import messages_in
 
 Payload = dict[str, Any]
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from cognee_memd.domain.events import Step
-from cognee_memd.domain.todos import Todo, Todos
+from cognee_memd.domain.events import Step, Todo, Todos
 
 OBJECT_START = re.compile(r'\{\s*"')
 CLOSED = ("completed", "cancelled", "deleted")

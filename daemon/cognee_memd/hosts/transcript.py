@@ -16,7 +16,7 @@ from cognee_memd.domain.export_lines import Fault, Item, TurnLine
 from cognee_memd.domain.turns import make_id
 from cognee_memd.hosts.adapter import with_sayings
 from cognee_memd.hosts.json_lines import Row
-from cognee_memd.text.credit import without_credit
+from cognee_memd.language.credit import without_credit
 
 
 class Transcript:

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from cognee_memd.base.display import iso_time
 from cognee_memd.base.problems import Problem
 from cognee_memd.capture import last_hooks
 from cognee_memd.hosts import HOSTS
@@ -16,7 +17,6 @@ from cognee_memd.hosts.config.agent import AgentConfig
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.hosts.config.plan import Receipt
 from cognee_memd.install.connections import AGENTS
-from cognee_memd.text.times import iso_time
 
 VERSION_SECONDS = 15.0
 VERSION = re.compile(rb"(?<![\d.])\d{1,9}\.\d{1,9}\.\d{1,9}")

@@ -13,8 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cognee_memd.base.assets import assets
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.package import assets
 from cognee_memd.hosts.config.edits import OwnFile
 from cognee_memd.hosts.config.installation import NAME, Installation
 from cognee_memd.hosts.config.plan import MARK

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cognee_memd.privacy.looks import could_be_a_password
-from cognee_memd.privacy.rules import Span, compiled
+from cognee_memd.privacy.patterns import Span, compiled
 
 # One command, which may go on over escaped line ends.
 _LATER = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from cognee_memd.privacy.rules import Span, compiled
+from cognee_memd.privacy.patterns import Span, compiled
 
 MAX_PRIVATE_TAGS = 10_000  # all that follows this many is treated as private
 MAX_KEY_CHARACTERS = 12_000

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 
 from cognee_memd.privacy.looks import JUDGED_CHARACTERS, Look, could_be_a_password, look_of
 from cognee_memd.privacy.named import Suspicion, suspicion
-from cognee_memd.privacy.rules import Span, compiled
+from cognee_memd.privacy.patterns import Span, compiled
 
 MAX_ROW = 1000
 

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 
-from cognee_memd.privacy.rules import Span, compiled
+from cognee_memd.privacy.patterns import Span, compiled
 from cognee_memd.privacy.words import Words
 
 SHORTEST_BASE64 = 24

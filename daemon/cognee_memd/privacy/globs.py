@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from cognee_memd.base.project import REPOSITORY_SETTINGS
-from cognee_memd.privacy.rules import compiled
+from cognee_memd.privacy.patterns import compiled
 
 MAX_BRACE_CHOICES = 32
 

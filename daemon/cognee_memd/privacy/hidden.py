@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cognee_memd.privacy.looks import JUDGED_CHARACTERS, NOT_VALUES, Look, look_of
 from cognee_memd.privacy.nearby import Request
-from cognee_memd.privacy.rules import Span, compiled
+from cognee_memd.privacy.patterns import Span, compiled
 
 MAX_CHATS = 256
 MAX_VALUES = 256  # that were said, and as many again that tools printed

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from functools import lru_cache
 
-from cognee_memd.privacy.rules import compiled
+from cognee_memd.privacy.patterns import compiled
 
 JUDGED_CHARACTERS = 200  # of a value; reading on only for a secret keeps the search linear
 

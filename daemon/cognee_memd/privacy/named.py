@@ -16,7 +16,7 @@ from cognee_memd.privacy.looks import (
     is_random,
     words_of,
 )
-from cognee_memd.privacy.rules import Span, compiled
+from cognee_memd.privacy.patterns import Span, compiled
 
 MAX_NAME = 80
 

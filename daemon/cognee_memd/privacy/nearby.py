@@ -15,7 +15,7 @@ from cognee_memd.privacy.looks import (
     words_of,
 )
 from cognee_memd.privacy.named import PROSE
-from cognee_memd.privacy.rules import Span, compiled
+from cognee_memd.privacy.patterns import Span, compiled
 from cognee_memd.privacy.words import SHORTEST_WORD, Words
 
 NEAR, FAR = 70, 200  # characters between a word and what is said of it

@@ -3,7 +3,7 @@
 import fnmatch
 
 from cognee_memd.privacy.globs import is_denied_by
-from cognee_memd.privacy.rules import compiled
+from cognee_memd.privacy.patterns import compiled
 
 MAX_PATH = 4096
 

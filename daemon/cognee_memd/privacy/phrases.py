@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cognee_memd.privacy.looks import could_be_a_password, look_of, may_be_a_name
-from cognee_memd.privacy.rules import Span, compiled
+from cognee_memd.privacy.patterns import Span, compiled
 
 LOOK_BACK = 120
 
@@ -20,7 +20,7 @@ _AS = r"(?:(?: [\w.-]{1,40}){0,3} (?:as|with|using|are|is)|:\*{0,2})"
 
 # Each pattern starts at its hint. In a sentence, the word may be one of the sentence's own.
 _AFTER_A_NAME = rf"{_A_PASSWORD}(?: {_IS})? {_WORD}{_ENDS}"
-_PASSES_ON = r"[Pp]ass \S+ (?:to|as|into|through|instead)\b"
+_PASSES_ON = r"[Pp]ass (?:`|\S+ (?:to|as|into|through|instead)\b)"
 _BEFORE_A_NAME = (
     rf"(?<!\S){_WORD} (?:as|for|is) (?:the|my|our|your|its|a) (?:[\w-]{{1,20}} ){{0,2}}$"
 )

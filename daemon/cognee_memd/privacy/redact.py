@@ -22,8 +22,8 @@ from cognee_memd.privacy.nearby import (
     find_printed,
     request_in,
 )
+from cognee_memd.privacy.patterns import Span, compiled, find_by_syntax
 from cognee_memd.privacy.phrases import find_in_phrases
-from cognee_memd.privacy.rules import Span, compiled, find_by_syntax
 from cognee_memd.privacy.vendors import find_vendor_tokens
 from cognee_memd.privacy.words import Words
 

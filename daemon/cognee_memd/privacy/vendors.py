@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cognee_memd.privacy.rules import FILLER, HEX, Rule, Span, find_by_rules, hints_of
+from cognee_memd.privacy.patterns import FILLER, HEX, Rule, Span, find_by_rules, hints_of
 from cognee_memd.privacy.words import Words
 
 SHORTEST_TOKEN = 18

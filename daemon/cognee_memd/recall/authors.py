@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from cognee_memd.base.disk import on_disk
+from cognee_memd.actions import code_lines
+from cognee_memd.actions.code_lines import bare, is_telling
+from cognee_memd.actions.edits import MAX_LINES, Edit, written_by
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.derivation import owner_of
-from cognee_memd.episodes.edits import MAX_LINES, Edit, written_by
-from cognee_memd.store import episodes, turns, writings
+from cognee_memd.store import episodes, turns
 from cognee_memd.store.database import Store
-from cognee_memd.text import code_lines
-from cognee_memd.text.code_lines import bare, is_telling
 
 MAX_FILE_BYTES = 1 << 20
 FILE_TURNS = 40
@@ -57,7 +57,7 @@ def of_lines(
     if not sought:
         return []
     pairs = code_lines.pairs(lines, MAX_PAIRS)
-    seqs += writings.with_pairs(db, dataset, project, pairs, PAIR_TURNS)
+    seqs += episodes.with_pairs(db, dataset, project, pairs, PAIR_TURNS)
     together, found = bare(lines[:MAX_SOUGHT_LINES]), []
     pieces = sought if len(sought) <= FEW_WORDS else []  # of a line that a formatter has split
     for writing in written_in(db, seqs, project, key_words(sought)):
@@ -92,7 +92,7 @@ def written_in(
     db: Connection, seqs: Sequence[int], project: str, words: list[str]
 ) -> Iterator[Writing]:
     loaded: dict[int, Turn] = {}
-    for seq, step in writings.changes(db, seqs, words):
+    for seq, step in turns.changes(db, seqs, words):
         for edit in written_by(step):
             held = (line for line in edit.added if not words or any(w in line for w in words))
             if lines := [line for line in held if is_telling(line)]:
@@ -121,7 +121,7 @@ def elsewhere(
 ) -> list[Writing]:
     """What may have been written into this file while it had another name."""
     pairs = code_lines.pairs(lines, FILE_PAIRS)
-    seqs = writings.with_pairs(db, dataset, project, pairs, 2 * PAIR_TURNS)
+    seqs = episodes.with_pairs(db, dataset, project, pairs, 2 * PAIR_TURNS)
     return [each for each in written_in(db, seqs, project, []) if each.path != path]
 
 

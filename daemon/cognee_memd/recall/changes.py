@@ -8,7 +8,7 @@ from concurrent import futures
 
 import anyio
 
-from cognee_memd.base.disk import on_disk
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.episodes.derivation import owner_of
 from cognee_memd.episodes.episode import Episode

@@ -7,7 +7,7 @@ from os.path import isabs
 from msgspec.structs import replace
 
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.text.terms import terms, words
+from cognee_memd.language.terms import terms, words
 
 SMALL_MOVES, SMALL_FILES = 14, 3
 FEW_MOVES = 5

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from cognee_memd.actions.code_lines import bare
+from cognee_memd.actions.edits import Edit, edits_of, written_by
 from cognee_memd.base.project import Project, other_repositories
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.marks import correction_label
@@ -13,7 +15,6 @@ from cognee_memd.domain.turns import AGENTS_NOTE
 from cognee_memd.episodes import breaches, explanations
 from cognee_memd.episodes.breaches import Call
 from cognee_memd.episodes.derivation import digest
-from cognee_memd.episodes.edits import Edit, edits_of, written_by
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.explanations import Said
 from cognee_memd.recall import authors, decisions, loading
@@ -21,9 +22,8 @@ from cognee_memd.recall.authors import Writing
 from cognee_memd.recall.block import Context
 from cognee_memd.recall.recollections import day, plain, quoted, tag
 from cognee_memd.recall.selection import Reader
-from cognee_memd.store import injections, passages, projects, writings
+from cognee_memd.store import injections, passages, projects, turns
 from cognee_memd.store.injections import Injected
-from cognee_memd.text.code_lines import bare
 
 MAX_FILES = 8
 MAX_TURNS = 4  # that are asked for a reason, for one call
@@ -162,7 +162,7 @@ def edit_notices(db: Connection, reader: Reader, found: Sequence[Writing]) -> It
     for seq, episode in loading.with_successors(db, [*by_turn][:MAX_TURNS], reader.server).items():
         if not episode.standing.holds or not (reasons := reasons_for(db, seq, episode)):
             continue
-        edits = [edit for _, step in writings.changes(db, [seq]) for edit in written_by(step)]
+        edits = [edit for _, step in turns.changes(db, [seq]) for edit in written_by(step)]
         lines = list(by_turn[seq])[:MAX_LINES]
         if tied := explanations.best(lines, edits, reasons):
             yield edit_notice(by_turn[seq][tied[0]], *tied, episode)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Awaitable, Callable
 
-from cognee_memd.base.disk import on_disk
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Event, Step
 from cognee_memd.recall import changes, guard

@@ -9,14 +9,14 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
-from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.events import Passage
+from cognee_memd.language.terms import terms
 from cognee_memd.recall import rules
 from cognee_memd.recall.quoting import MAX_QUOTE_CHARS, passage_key, speaker_of
 from cognee_memd.recall.recollections import plain, tag
 from cognee_memd.store import injections, passages
-from cognee_memd.store.browse_injections import Block, Quotation, Quoted
+from cognee_memd.store.handed import Block, Quotation, Quoted
 from cognee_memd.store.injections import Injected, Injection, Span
-from cognee_memd.text.terms import terms
 
 KEY_CHARS = 12
 MAX_SHARED_WORDS = 4

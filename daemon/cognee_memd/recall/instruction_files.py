@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import anyio
 
-from cognee_memd.base.disk import on_disk
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.domain.rules import Rule
-from cognee_memd.episodes.stances import Stance, covers, stance_of
 from cognee_memd.hosts import HOSTS
-from cognee_memd.text import prose
+from cognee_memd.language import prose
+from cognee_memd.language.demands import Demand, covers, demand_of
 
 NAMES = sorted({name for host in HOSTS.values() for name in host.instruction_files})
 MAX_BYTES = 64_000
@@ -32,7 +32,7 @@ def compare(root: str, rules: Sequence[Rule], names: Sequence[str]) -> dict[str,
     for name in names:
         written = stances_in(text_of(os.path.join(root, name)))
         for rule in rules:
-            stance = stance_of(rule.text)
+            stance = demand_of(rule.text)
             if any(covers(each, stance) for each in written):
                 found.setdefault(rule.id, name)
     return found
@@ -46,10 +46,10 @@ def text_of(path: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def stances_in(markdown: str) -> list[Stance]:
+def stances_in(markdown: str) -> list[Demand]:
     """Of each sentence, and of each item whole. A list under "Never:" forbids its items."""
     texts = []
     for sentence in prose.sentences(markdown):
         lead = sentence.lead.rstrip(":*") if len(sentence.lead.split()) <= 3 else ""
         texts += [f"{lead} {text}" for text in {sentence.text, *prose.runs(sentence.text)}]
-    return [stance_of.__wrapped__(text) for text in texts]
+    return [demand_of.__wrapped__(text) for text in texts]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.events import Passage
 from cognee_memd.search.query import Hit, Quote
 
 BREVITY = 1.2  # how much a passage's length counts against it

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from cognee_memd.base import fitted
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.work import ABOUT, Work, work_of
+from cognee_memd.language import wording
+from cognee_memd.language.requests import understand
+from cognee_memd.language.terms import terms
 from cognee_memd.recall import decisions, loading, work
 from cognee_memd.recall.brief import Contents
 from cognee_memd.recall.recollections import Recollection
 from cognee_memd.recall.selection import Reader, gist_of
 from cognee_memd.store import episodes, rules
-from cognee_memd.text.requests import understand
-from cognee_memd.text.terms import terms
 
 MAX_WORK = 2
 PINNED, DECISIONS, DROPPED = 3, 6, 2
@@ -38,7 +38,7 @@ def for_question(db: Connection, reader: Reader, branch: str, question: str) -> 
 def topic_of(question: str) -> set[str]:
     """In "…on the importer?" there is one, and in "…in the last session?" there is none."""
     words = " ".join(ABOUT.findall(question)).lower().split()
-    return set(terms(" ".join(w for w in words if fitted.weights("resume").get(w, 0) <= 0)))
+    return set(terms(" ".join(w for w in words if wording.weights("resume").get(w, 0) <= 0)))
 
 
 def terms_of(found: Work) -> set[str]:

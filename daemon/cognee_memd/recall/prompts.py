@@ -7,9 +7,12 @@ from sqlite3 import Connection
 from msgspec.structs import replace
 
 from cognee_memd.cognee.remote import RemoteHit
-from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.events import Passage
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.episodes.reasons import REASON_BAR
+from cognee_memd.language import wording
+from cognee_memd.language.prose import SCRAP_CHARS
+from cognee_memd.language.reasons import REASON_BAR
+from cognee_memd.language.requests import Request
 from cognee_memd.recall import loading
 from cognee_memd.recall.block import MAX_CHARS, WRAPPER_CHARS
 from cognee_memd.recall.picking import Pick, best_score, picks
@@ -18,9 +21,6 @@ from cognee_memd.recall.recollections import Recollection
 from cognee_memd.recall.selection import Reader, gist_of
 from cognee_memd.search.query import Hit, Hits, Quote, Shelf
 from cognee_memd.store import episodes, injections, turns
-from cognee_memd.text import wording
-from cognee_memd.text.prose import SCRAP_CHARS
-from cognee_memd.text.requests import Request
 
 # Bars on the log-odds that something is worth giving. docs/recall-quality.md has what they cost.
 PAST_BAR = -2.3  # below it, nothing in memory is even on the subject

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from cognee_memd.base.project import Project
+from cognee_memd.domain.events import Passage
 from cognee_memd.domain.marks import correction_label
-from cognee_memd.domain.passages import Passage
 from cognee_memd.domain.turns import AGENTS_NOTE, Turn
 from cognee_memd.episodes.derivation import digest
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.passages import THEIR_USER
+from cognee_memd.language.requests import understand
 from cognee_memd.recall import recollections as write
 from cognee_memd.recall.framing import frame_of
 from cognee_memd.recall.recollections import Recollection
 from cognee_memd.search.query import Hit, joined
-from cognee_memd.text.requests import understand
 
 MAX_QUOTE_CHARS = 4_000
 SHORT_TURN_CHARS = 400  # so short a turn reads best whole

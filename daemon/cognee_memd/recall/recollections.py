@@ -4,17 +4,17 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
+from cognee_memd.base.display import printable
 from cognee_memd.base.project import Project
 from cognee_memd.cognee.remote import RemoteHit
 from cognee_memd.domain.marks import correction_label
 from cognee_memd.domain.turns import AGENTS_NOTE, Turn
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.episodes.reasons import MAX_REASON_CHARS
 from cognee_memd.episodes.tracing import Attempt, Fix
+from cognee_memd.language.excerpts import best_passage
+from cognee_memd.language.reasons import MAX_REASON_CHARS
 from cognee_memd.search.query import Hit
 from cognee_memd.store.injections import Form
-from cognee_memd.text.passages import best_passage
-from cognee_memd.text.terminal import printable
 
 MAX_ID_CHARS = 120
 MAX_NAME_CHARS = 40

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from cognee_memd.domain.rules import MAX_MARKED_CHARS, Rule
 from cognee_memd.domain.turns import make_id
-from cognee_memd.episodes.stances import stance_of, subject
+from cognee_memd.language.demands import demand_of, subject
 from cognee_memd.recall import instruction_files
 from cognee_memd.recall.block import Context, size
 from cognee_memd.recall.recollections import day, plain, tag
@@ -69,7 +69,7 @@ async def at_start(
 async def at_prompt(store: Store, rules: list[Rule], listener: Listener, prompt: str) -> Section:
     """The rules that bear on it, and found no room at the start or were said since."""
     asked = subject(prompt)
-    near = [rule for rule in rules if not asked.isdisjoint(stance_of(rule.text).terms)]
+    near = [rule for rule in rules if not asked.isdisjoint(demand_of(rule.text).terms)]
     waiting = await store.read(unseen, listener, near) if near else []
     # A rule in another agent's file was left out at the start, but this agent has not read it.
     bearing = await not_written(bearing_on(prompt, waiting), listener.root, listener.host)
@@ -121,7 +121,7 @@ def line(rule: Rule) -> str:
 def bearing_on(prompt: str, rules: Sequence[Rule]) -> list[Rule]:
     """Those that share two words with the prompt, or one that few of them have. Closest first."""
     asked = subject(prompt)
-    shared = [asked & stance_of(rule.text).terms for rule in rules]
+    shared = [asked & demand_of(rule.text).terms for rule in rules]
     scores = [sum(1 / sum(term in other for other in shared) for term in own) for own in shared]
     ranked = sorted(zip(scores, shared, rules, strict=True), key=lambda each: -each[0])
     return [rule for score, own, rule in ranked if len(own) > 1 or score >= 1 / MAX_SHARING]

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, is_same_repository
+from cognee_memd.language import typed
 from cognee_memd.recall import history
 from cognee_memd.store import projects
-from cognee_memd.text import typed
 
 EVERY_PROJECT = "*"
 NAME = r"""[`'"]?([\w.+@-]*\w)[`'"]?"""
@@ -59,7 +59,7 @@ def of_chat(db: Connection, here: Project, began_in: str = "", names: Sequence[s
             known += listed[name]
     ids = {each.id for each in known} | ({began_in} if began_in else set())
     ids.update(id for each in known for id in projects.known_only_as(db, each.name))
-    marked = tuple(projects.with_marks(db, each) for each in known)
+    marked = tuple(projects.with_traits(db, each) for each in known)
     return Scope(frozenset(ids), marked, frozenset(strangers))
 
 

@@ -7,7 +7,8 @@ import anyio
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.base.disk import on_disk
+from cognee_memd.actions.shell_commands import files_read
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote, RemoteHit
@@ -15,6 +16,7 @@ from cognee_memd.domain.events import Event, Step
 from cognee_memd.episodes.derivation import clue
 from cognee_memd.episodes.outlines import MAX_FILES, has_failed, move_of
 from cognee_memd.episodes.work import resumes
+from cognee_memd.language.requests import Request, understand
 from cognee_memd.recall import (
     authors,
     block,
@@ -39,8 +41,6 @@ from cognee_memd.store import episodes, injections, projects, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injection, Occasion
 from cognee_memd.store.sessions import Session
-from cognee_memd.text.requests import Request, understand
-from cognee_memd.text.shell_commands import files_read
 
 SERVER_SECONDS = 1.5  # of the prompt's 2
 RELATED_IN_ANCHOR = 2

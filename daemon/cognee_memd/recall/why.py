@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from sqlite3 import Connection
 
+from cognee_memd.actions.code_lines import bare, is_telling
+from cognee_memd.actions.edits import written_by
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
-from cognee_memd.episodes.edits import written_by
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.recall import authors, history, loading
 from cognee_memd.recall.history import Commit
-from cognee_memd.store import episodes, writings
-from cognee_memd.text.code_lines import bare, is_telling
+from cognee_memd.store import episodes, turns
 
 MAX_PATH_CHARS = 1_000
 MAX_FILE_BYTES = 8 << 20
@@ -52,7 +52,7 @@ def locate(target: str, cwd: str, project: Project) -> Place | None:
         return None
     exists = os.path.isfile(whole)
     own, around = find_project(os.path.dirname(whole)), []
-    if own.root != project.root and (own.marks or (exists and not project.holds(whole))):
+    if own.root != project.root and (own.traits or (exists and not project.holds(whole))):
         around = [(project.id, project.relative(whole, cwd))] if project.holds(whole) else []
         project = own
     place = Place(project, project.relative(whole, cwd), exists, line if exists else None, around)
@@ -103,7 +103,7 @@ def behind(
 def turns_writing(db: Connection, seqs: list[int], line: str) -> set[int]:
     """Those that added this line, and did not merely carry it along or wrap it anew."""
     code, found = bare([line]), set()
-    for turn, step in writings.changes(
+    for turn, step in turns.changes(
         db, seqs, authors.key_words([code]) if is_telling(code) else []
     ):
         edits = written_by(step)

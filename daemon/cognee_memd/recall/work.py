@@ -4,13 +4,13 @@ import re
 from collections import ChainMap
 from sqlite3 import Connection
 
-from cognee_memd.domain.todos import Todos
+from cognee_memd.domain.events import Todos
 from cognee_memd.episodes.loose_ends import Stage
 from cognee_memd.episodes.work import Work, files_of, is_small, threads, work_of
 from cognee_memd.hosts import HOSTS
 from cognee_memd.recall import loading
 from cognee_memd.recall.selection import Reader
-from cognee_memd.store import episodes, marks, turns, work
+from cognee_memd.store import episodes, marks, turns
 
 CHATS = 8  # work that this many chats of some size have passed over was given up
 CHATS_READ = 24  # small ones included
@@ -26,7 +26,7 @@ DELIVERS = re.compile(r"\bgh (?:pr (?:create|merge)|release create)\b")
 def on_branch(db: Connection, reader: Reader, branch: str) -> list[Work]:
     """Other chats' work, the unfinished first and then the newest. No branch means any."""
     chats: list[list[Stage]] = []
-    for seq in work.latest_chats(db, reader.dataset, reader.project, branch, CHATS_READ):
+    for seq in episodes.latest_chats(db, reader.dataset, reader.project, branch, CHATS_READ):
         if seq != reader.session and sum(not is_small(chat) for chat in chats) < CHATS:
             chats.append(stages_of(db, seq, reader.server, branch))
     chats = sorted(filter(None, chats), key=lambda chat: chat[-1].turn.time)
@@ -53,14 +53,14 @@ def when_asked(db: Connection, reader: Reader, branch: str) -> list[Work]:
         return []
     if found := on_branch(db, reader, branch) or on_branch(db, reader, ""):
         return found
-    seqs = work.latest_chats(db, reader.dataset, reader.project, "", 2, busy=False)
+    seqs = episodes.latest_chats(db, reader.dataset, reader.project, "", 2, busy=False)
     chats = (stages_of(db, seq, reader.server) for seq in seqs if seq != reader.session)
     return [work_of(chat) for chat in chats if chat][:1]
 
 
 def stages_of(db: Connection, session: int, server: str, branch: str = "") -> list[Stage]:
     latest = episodes.latest_turns(db, session, TURNS)[::-1]
-    seqs = list(dict.fromkeys(work.first_turns(db, session, FIRST_TURNS) + latest))
+    seqs = list(dict.fromkeys(episodes.first_turns(db, session, FIRST_TURNS) + latest))
     outlined = episodes.outlines_with(db, seqs).values()
     outlines = {seq: outline for by_turn in outlined for seq, outline in by_turn.items()}
     stages: list[Stage] = []
@@ -70,7 +70,7 @@ def stages_of(db: Connection, session: int, server: str, branch: str = "") -> li
         if turn.taken_back or turn.kind != "chat" or not turn.is_visible_from(server):
             continue
         tools = HOSTS[turn.host].todo_tools if turn.host in HOSTS else ANY_HOSTS_TOOLS
-        steps = work.milestones(db, turn.seq, list(tools))
+        steps = turns.milestones(db, turn.seq, list(tools))
         listing = [step for step in steps if step.tool in tools]
         for step in listing:
             todos = tools[step.tool](todos, step)

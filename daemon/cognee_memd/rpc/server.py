@@ -1,9 +1,15 @@
-"""Reads request lines, runs methods and writes replies. It knows no method."""
+"""Listens, reads request lines, runs methods and writes replies. It knows no method.
 
+The socket is taken from systemd or launchd, or bound here. It serves only its owner.
+"""
+
+import ctypes
 import logging
 import math
 import os
 import socket
+import struct
+import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -14,9 +20,50 @@ from anyio.abc import SocketAttribute, SocketListener, SocketStream, TaskGroup
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.state import StateFolder
 from cognee_memd.rpc import messages
 from cognee_memd.rpc.messages import Failure, Params, Request, Response
-from cognee_memd.rpc.sockets import peer_uid
+
+BACKLOG = 1024
+SYSTEMD_FIRST_DESCRIPTOR = 3
+LAUNCHD_SOCKET_NAME = b"Listeners"
+
+
+def handed_over() -> socket.socket | None:
+    if os.environ.pop("LISTEN_PID", "") == str(os.getpid()) and os.environ.pop("LISTEN_FDS", ""):
+        return adopt(SYSTEMD_FIRST_DESCRIPTOR)
+    if sys.platform == "darwin":
+        descriptors, count = ctypes.POINTER(ctypes.c_int)(), ctypes.c_size_t()
+        activate = ctypes.CDLL(None).launch_activate_socket
+        if activate(LAUNCHD_SOCKET_NAME, ctypes.byref(descriptors), ctypes.byref(count)) == 0:
+            return adopt(descriptors[0])
+    return None
+
+
+def adopt(descriptor: int) -> socket.socket:
+    os.set_inheritable(descriptor, False)
+    return socket.socket(fileno=descriptor)
+
+
+def bind(state: StateFolder) -> socket.socket:
+    """Only the lock's holder calls this, so a socket file that is already there is dead."""
+    state.socket.unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    with state.socket_address() as address:
+        listener.bind(address)
+    state.socket.chmod(0o600)
+    listener.listen(BACKLOG)
+    return listener
+
+
+def peer_uid(connection: socket.socket) -> int:
+    if sys.platform == "darwin":
+        # struct xucred at level SOL_LOCAL: a version, then the uid.
+        credentials = connection.getsockopt(0, socket.LOCAL_PEERCRED, 76)
+    else:
+        credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    return int(struct.unpack_from("II", credentials)[1])
+
 
 log = logging.getLogger(__name__)
 

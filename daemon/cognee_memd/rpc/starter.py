@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from threading import Thread
 from typing import IO
 
-from cognee_memd.base import sandbox
+from cognee_memd.base import launch
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder, try_lock
 
@@ -34,8 +34,8 @@ def connect(state: StateFolder) -> socket.socket | None:
             with state.socket_address() as address:
                 connection.connect(address)
         except OSError as error:
-            if sandbox.refused_socket(error):  # a daemon may well be running, so start none
-                raise sandbox.Sandboxed from None
+            if launch.refused_socket(error):  # a daemon may well be running, so start none
+                raise launch.Sandboxed from None
             return None
         on_failure.pop_all()
     return connection

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import anyio
 from anyio import to_thread
 
-from cognee_memd.base.backoff import Backoff
+from cognee_memd.base.jobs import Backoff
 from cognee_memd.base.problems import Problems
 from cognee_memd.episodes.derivation import Source, digest, embedded_text
 from cognee_memd.episodes.passages import passages_of

@@ -11,13 +11,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from cognee_memd.language import requests
 from cognee_memd.search import vectors
-from cognee_memd.search.catalog import Catalog
-from cognee_memd.search.keywords import Ints, Keywords, Matches, Scores
+from cognee_memd.search.keywords import Catalog, Ints, Keywords, Matches, Scores
 from cognee_memd.search.query import Hit, Query, Shelf
 from cognee_memd.search.vectors import Floats
 from cognee_memd.store import index
-from cognee_memd.text import dates
 
 CANDIDATES = 64
 # Weights, beside a turn's keywords at 1 for the best match. See docs/recall-quality.md.
@@ -48,7 +47,7 @@ class Search:
     ) -> None:
         self._db, self._catalog, self._query, self._embedding = db, catalog, query, embedding
         self._now = time.time()
-        self._period = dates.period(query.text, self._now)
+        self._period = requests.period(query.text, self._now)
         self.keywords = Keywords(db, catalog, query.terms, query.dataset)
         self._sessions = scaled(self.keywords.sessions())
         self._is_own: NDArray[np.bool_] = catalog.project == catalog.number(query.project)

@@ -10,16 +10,16 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from cognee_memd.base import fitted
 from cognee_memd.episodes.passages import passages_of
-from cognee_memd.episodes.reasons import REASON_BAR
+from cognee_memd.language import wording
+from cognee_memd.language.reasons import REASON_BAR
+from cognee_memd.language.requests import Request
 from cognee_memd.search import model, vectors
 from cognee_memd.search.keywords import Keywords, Scores, rarity
 from cognee_memd.search.query import Hit, Quote
 from cognee_memd.search.vectors import Floats
 from cognee_memd.store import passages, turns
 from cognee_memd.store.passages import TurnPassages
-from cognee_memd.text.requests import Request
 
 MAX_QUOTES = 60
 MAX_CUT_NOW = 6  # turns whose passages are not stored yet
@@ -56,7 +56,7 @@ class Pool:
             self._add_meaning(vector)
 
     def scores(self) -> Scores:
-        weights = fitted.weights(f"passage-by-{self.by}")
+        weights = wording.weights(f"passage-by-{self.by}")
         start = -SECOND_HAND_COST * self.second_hand
         return sum((weights[name] * values for name, values in self.features.items()), start)
 
@@ -76,7 +76,7 @@ class Pool:
         # Standing alone means little among a handful of turns.
         alone = (1 - second / best) * self._keywords.size / (self._keywords.size + 1)
         found |= {
-            fitted.BIAS: 1.0,
+            wording.BIAS: 1.0,
             "best turn": best,
             # One turn alone is about it, and gives a reason: even one shared word may matter.
             "lone reason": reasoned * alone,
@@ -96,7 +96,7 @@ class Pool:
         """Log-odds that a colleague would mention one of the best passages."""
         if not self.passages:
             return -math.inf
-        weights = fitted.weights(f"worth-by-{self.by}")
+        weights = wording.weights(f"worth-by-{self.by}")
         return sum(weights[name] * value for name, value in self.evidence(scores, request).items())
 
     def quoted(self, scores: Scores) -> list[Hit]:
@@ -236,5 +236,5 @@ def load(db: Connection, wanted: list[int]) -> dict[int, TurnPassages]:
 
 @cache
 def reason_direction() -> Floats:
-    weights: Mapping[str, float] = fitted.weights("reason-by-meaning")
+    weights: Mapping[str, float] = wording.weights("reason-by-meaning")
     return np.array([weights[str(at)] for at in range(model.DIMENSIONS)], np.float32)

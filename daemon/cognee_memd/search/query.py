@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import regex
 from msgspec import Struct
 
-from cognee_memd.domain.passages import Passage
-from cognee_memd.text.terms import terms
+from cognee_memd.domain.events import Passage
+from cognee_memd.language.terms import terms
 
 MAX_CHARS = 3_000
 FOREIGN_LETTER = regex.compile(r"[^\P{L}\p{Latin}]")

@@ -16,16 +16,16 @@ from msgspec.structs import replace
 
 from cognee_memd.base.jobs import Changes
 from cognee_memd.base.problems import Problems
+from cognee_memd.language.excerpts import best_of
+from cognee_memd.language.requests import Request, understand
 from cognee_memd.search import model
 from cognee_memd.search.embedder import Embedder, State
 from cognee_memd.search.query import Hit, Hits, Query, Shelf
 from cognee_memd.store import index, vectors
 from cognee_memd.store.database import Store
-from cognee_memd.text.passages import best_of
-from cognee_memd.text.requests import Request, understand
 
 if TYPE_CHECKING:
-    from cognee_memd.search.catalog import Catalog
+    from cognee_memd.search.keywords import Catalog
     from cognee_memd.search.vectors import Floats
 
 STEP_CHARS = 400
@@ -81,7 +81,7 @@ class Ranker:
 
     def _current_catalog(self, db: sqlite3.Connection) -> Catalog:
         """The caller holds its lock."""
-        from cognee_memd.search.catalog import Catalog
+        from cognee_memd.search.keywords import Catalog
 
         self._catalog = self._catalog or Catalog()
         self._catalog.refresh(db)

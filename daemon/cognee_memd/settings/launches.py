@@ -13,8 +13,7 @@ from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import REPOSITORY_SETTINGS
 from cognee_memd.base.state import StateFolder
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.settings.files import SettingsFile, read_settings, without_blanks
-from cognee_memd.settings.grants import Claim, Grants
+from cognee_memd.settings.files import Claim, Grants, SettingsFile, read_settings, without_blanks
 from cognee_memd.settings.values import DEFAULT_DATASET, Reader, Settings
 
 MAX_CACHED_LAUNCHES = 64

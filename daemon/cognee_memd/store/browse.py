@@ -6,8 +6,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, structs
 
+from cognee_memd.base.project import Project
 from cognee_memd.episodes.standing import Standing
-from cognee_memd.store import episodes, sessions, syncs, turns
+from cognee_memd.store import episodes, projects, sessions, syncs, turns
 from cognee_memd.store.episodes import as_json
 from cognee_memd.store.syncs import Sync
 
@@ -43,7 +44,7 @@ class Scope(Struct, frozen=True):
         return structs.asdict(self) | values
 
 
-class Project(Struct):
+class ProjectSummary(Struct):
     id: str
     name: str
 
@@ -115,7 +116,7 @@ def count_turns(db: Connection, dataset: str) -> int:
     return int(db.execute(query, (as_json(others),)).fetchone()[0])
 
 
-def projects(db: Connection, dataset: str) -> list[Project]:
+def project_summaries(db: Connection, dataset: str) -> list[ProjectSummary]:
     """The one used last comes first."""
     rows = db.execute(
         "SELECT project, (SELECT project_name FROM sessions WHERE seq = latest) FROM"
@@ -123,7 +124,7 @@ def projects(db: Connection, dataset: str) -> list[Project]:
         " WHERE dataset = ? AND project != '' GROUP BY project ORDER BY active DESC LIMIT ?)",
         (dataset, MAX_PROJECTS),
     )
-    return [Project(*row) for row in rows]
+    return [ProjectSummary(*row) for row in rows]
 
 
 def latest_sessions(
@@ -244,7 +245,11 @@ def files_changed(
 
 def touching(db: Connection, scope: Scope, path: str, limit: int) -> list[int]:
     """The turns that changed a file of this name, in any project of the scope, newest first."""
-    ids = [scope.project] if scope.project else [each.id for each in projects(db, scope.dataset)]
+    ids = (
+        [scope.project]
+        if scope.project
+        else [each.id for each in project_summaries(db, scope.dataset)]
+    )
     seqs = [seq for id in ids for seq in episodes.touching(db, scope.dataset, id, path, limit)]
     return list(episodes.times_of(db, seqs))[:limit]
 
@@ -274,3 +279,35 @@ def finished_syncs(db: Connection, dataset: str, since: float) -> list[SyncCount
         (QUARTER_HOUR, since, dataset),
     )
     return [SyncCount(*row) for row in rows]
+
+
+def find(db: Connection, dataset: str, id: str) -> Project | None:
+    """As it was last worked in, with one mark by which the store will know it again."""
+    row = db.execute(
+        "SELECT project_name, root FROM sessions INDEXED BY sessions_by_project"
+        " WHERE dataset = ? AND project = ? AND project != '' ORDER BY active DESC LIMIT 1",
+        (dataset, id),
+    ).fetchone()
+    if row is None:
+        return None
+    return Project(id, row["project_name"], row["root"], traits=(*projects.traits_of(db, id)[:1],))
+
+
+def usual(db: Connection, dataset: str, here: str) -> Project | None:
+    """The project `here` if the dataset has it, or else the one that was worked in last."""
+    if project := find(db, dataset, here):
+        return project
+    return next((find(db, dataset, each.id) for each in project_summaries(db, dataset)), None)
+
+
+def disputed(db: Connection, dataset: str, project: str) -> list[int]:
+    """The turns that have an open dispute, the latest objection first."""
+    rows = db.execute(
+        "SELECT t.seq FROM disputes CROSS JOIN turns AS o ON o.seq = turn"
+        " CROSS JOIN turns AS t ON t.id = memory AND t.dataset = o.dataset"
+        " CROSS JOIN sessions AS s ON s.seq = t.session"
+        " WHERE verdict = 'open' AND o.dataset = ? AND s.project = ? AND NOT o.taken_back"
+        " GROUP BY t.seq ORDER BY max(o.time) DESC",
+        (dataset, project),
+    )
+    return [seq for (seq,) in rows]

@@ -15,16 +15,7 @@ from msgspec.structs import replace
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.records import Origin, Record
 from cognee_memd.domain.turns import make_id
-from cognee_memd.store import (
-    derivations,
-    projects,
-    retellings,
-    sayings,
-    sessions,
-    stats,
-    syncs,
-    turns,
-)
+from cognee_memd.store import derivations, handed, projects, retellings, sessions, syncs, turns
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.sessions import Session
 
@@ -150,7 +141,7 @@ def stage_prompt(db: Connection, session: Session, record: Record, notice: bool)
         return None
     if begun and not begun["unprompted"] and not begun["closed"]:  # typed while the agent works
         if event.text:
-            sayings.add(db, begun["seq"], Saying("user", "prompt", event.text), record.time)
+            add(db, begun["seq"], Saying("user", "prompt", event.text), record.time)
         return int(begun["seq"])
     if not (begun and begun["unprompted"]):
         turns.close_open(db, session.seq, record.time)
@@ -173,16 +164,16 @@ def add_entry(db: Connection, session: Session, record: Record) -> int | None:
     if event.step:
         add_step(db, session, turn, event.step, record)
         if begun and begun["closed"]:
-            derivations.mark(db, turn, Urgency.LATE)
+            derivations.queue(db, turn, Urgency.LATE)
     else:
         db.execute(
             "UPDATE turns SET answer = substr(iif(answer = '', '', answer || char(10, 10)) || ?, ?)"
             " WHERE seq = ?",
             (event.text, -MAX_ANSWER_CHARS, turn),
         )
-        sayings.drop_repeated_remarks(db, turn)
+        drop_repeated_remarks(db, turn)
         retellings.save(db, turn, {id: [] for id in event.credits})
-        stats.note_credits(db, turn, event.credits, record.time)
+        handed.note_credits(db, turn, event.credits, record.time)
         turns.close(db, session.seq, turn)
     session.entries += 1
     db.execute("UPDATE sessions SET entries = entries + 1 WHERE seq = ?", (session.seq,))
@@ -194,7 +185,7 @@ def add_entry(db: Connection, session: Session, record: Record) -> int | None:
 def add_step(db: Connection, session: Session, turn: int, step: Step, record: Record) -> None:
     step = projects.place_step(db, turn, session.home, step, record.origin.project, record.visited)
     turns.add_step(db, session.seq, turn, step, record.time)
-    sayings.make_room_for_step(db, turn, record.time)
+    make_room_for_step(db, turn, record.time)
 
 
 def add_words(db: Connection, session: Session, record: Record) -> int | None:
@@ -203,13 +194,13 @@ def add_words(db: Connection, session: Session, record: Record) -> int | None:
     turn: int | None = begun["seq"] if begun else begin_turn(db, session, record, "")
     if turn is None:
         return None
-    added = [sayings.add(db, turn, saying, record.time) for saying in event.sayings]
+    added = [add(db, turn, saying, record.time) for saying in event.sayings]
     for refusal in event.refusals:
         # A call that was cut short has an event of its own too.
         if refusal.step and not turns.has_call(db, turn, refusal.step.call_id):
             add_step(db, session, turn, refusal.step, record)
             added.append(True)
-        added += [sayings.add(db, turn, saying, record.time) for saying in refusal.sayings]
+        added += [add(db, turn, saying, record.time) for saying in refusal.sayings]
     if begun and begun["closed"] and any(added):
         turns.close(db, session.seq, turn)
     return turn
@@ -221,3 +212,45 @@ def auto_sync_is_due(session: Session, record: Record) -> bool:
     # abs: a clock that was once far ahead must not hold syncs back for good.
     last = session.last_auto_sync
     return last is None or abs(record.time - last) >= record.sync_cooldown
+
+
+MAX_REMARKS = 2_000  # in one turn
+
+
+def add(db: Connection, turn: int, saying: Saying, time: float) -> bool:
+    """Place it after the steps that came before it. Return False if the turn holds it already."""
+    if saying.occasion == "remark" and is_surplus_remark(db, turn, saying.text):
+        return False
+    query = "SELECT 1 FROM sayings WHERE turn = ? AND occasion = 'report' AND text = ?"
+    if saying.occasion == "report" and db.execute(query, (turn, saying.text)).fetchone():
+        return False
+    query = "SELECT count(*) FROM steps WHERE turn = ? AND time <= ?"
+    (place,) = db.execute(query, (turn, time)).fetchone()
+    turns.add_saying(db, turn, replace(saying, place=place), time)
+    return True
+
+
+def make_room_for_step(db: Connection, turn: int, time: float) -> None:
+    db.execute("UPDATE sayings SET place = place + 1 WHERE turn = ? AND time > ?", (turn, time))
+
+
+def is_surplus_remark(db: Connection, turn: int, text: str) -> bool:
+    (count,) = db.execute("SELECT count(*) FROM sayings WHERE turn = ?", (turn,)).fetchone()
+    return count >= MAX_REMARKS or repeats(answer_of(db, turn), text)
+
+
+def drop_repeated_remarks(db: Connection, turn: int) -> None:
+    """A host shows the answer as it shows any remark, and only then says that it was the last."""
+    query = "SELECT seq, text FROM sayings WHERE turn = ? AND occasion = 'remark'"
+    answer = answer_of(db, turn)
+    repeated = [(seq,) for seq, text in db.execute(query, (turn,)) if repeats(answer, text)]
+    db.executemany("DELETE FROM sayings WHERE seq = ?", repeated)
+
+
+def answer_of(db: Connection, turn: int) -> str:
+    return str(db.execute("SELECT answer FROM turns WHERE seq = ?", (turn,)).fetchone()[0])
+
+
+def repeats(answer: str, remark: str) -> bool:
+    """Whether the remark is in the answer, from a line's start. Its end may have been lost."""
+    return f"\n{remark}" in f"\n{answer.strip()}"

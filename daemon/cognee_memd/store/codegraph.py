@@ -6,8 +6,17 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from cognee_memd.domain.code_changes import Change, Linked, Parsed, Removed, Touched
-from cognee_memd.domain.code_facts import Facts, Link, References, Symbol
+from cognee_memd.domain.code_graph import (
+    Change,
+    Facts,
+    Link,
+    Linked,
+    Parsed,
+    References,
+    Removed,
+    Symbol,
+    Touched,
+)
 
 DROP_BATCH = 100
 FILE = "SELECT {} FROM code_files WHERE repository = ? AND path = ?"

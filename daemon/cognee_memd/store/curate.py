@@ -1,4 +1,4 @@
-"""Writes the user's marks. The record itself is never rewritten.
+"""Writes the user's notes and marks. The record itself is never rewritten.
 
 A mark is kept on the turn that the user named. It holds for the episode, and so does an undo.
 """
@@ -7,8 +7,10 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from cognee_memd.domain.marks import Marks, Verdict
+from cognee_memd.domain.records import Origin
+from cognee_memd.domain.rules import RuleMark
 from cognee_memd.episodes.marks import marks_of
-from cognee_memd.store import derivations, marks, retellings, turns
+from cognee_memd.store import derivations, marks, retellings, sessions, statements, turns
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.episodes import as_json, outlines_with
 
@@ -63,7 +65,7 @@ def derive_again(db: Connection, turn: int) -> None:
     """An open turn is closed first, or its correction could not be found."""
     for each in turns.load(db, [turn], with_steps=False):
         if db.execute("SELECT closed FROM turns WHERE seq = ?", (turn,)).fetchone()[0]:
-            derivations.mark(db, turn, Urgency.FRESH)
+            derivations.queue(db, turn, Urgency.FRESH)
         else:
             turns.close(db, each.session_seq, turn)
 
@@ -119,4 +121,18 @@ def link_copies(db: Connection, id: str, copies: dict[int, list[str]]) -> None:
     """Note the turns that were found to restate a memory, each with its sentences."""
     for turn, sentences in copies.items():
         if retellings.save(db, turn, {id: sentences}):
-            derivations.mark(db, turn, Urgency.FRESH)
+            derivations.queue(db, turn, Urgency.FRESH)
+
+
+NOTE_HOST = "remember"
+
+
+def add_note(
+    db: Connection, id: str, text: str, origin: Origin, time: float, rule: RuleMark | None = None
+) -> int:
+    """Return the note's session. Alone in it, a note is never ranked by an unrelated neighbour."""
+    session = sessions.find_or_add(db, f"note-{id}", origin, time, live=False)
+    if turn := turns.add(db, id, session.seq, time, origin.project.branch, text, kind="note"):
+        turns.close(db, session.seq, turn)
+        statements.mark(db, [(turn, rule)] if rule else [])
+    return session.seq

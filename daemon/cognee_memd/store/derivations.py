@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from cognee_memd.episodes import derivation
 from cognee_memd.episodes.derivation import Derived
-from cognee_memd.store import index, outlines, passages, retellings, statements
+from cognee_memd.store import episodes, index, passages, retellings, statements
 
-MARK_BATCH = 1_000
+QUEUE_BATCH = 1_000
 
 
 class Urgency(IntEnum):
@@ -20,11 +20,11 @@ class Urgency(IntEnum):
     FRESH = 4
 
 
-MARKED = tuple(
+QUEUED = tuple(
     f"{event} ON derivations WHEN new.urgency NOT IN (0, {Urgency.LATE})"
     for event in ("INSERT", "UPDATE")
 )
-MARKED_LATE = (f"UPDATE ON derivations WHEN new.urgency = {Urgency.LATE}",)
+QUEUED_LATE = (f"UPDATE ON derivations WHEN new.urgency = {Urgency.LATE}",)
 
 
 class Job(NamedTuple):
@@ -42,7 +42,7 @@ class Progress(Struct, frozen=True):
     failed: int
 
 
-def mark(db: Connection, turn: int, urgency: Urgency) -> None:
+def queue(db: Connection, turn: int, urgency: Urgency) -> None:
     """The turn has changed."""
     db.execute(
         "INSERT INTO derivations (turn, session, time, urgency)"
@@ -52,7 +52,7 @@ def mark(db: Connection, turn: int, urgency: Urgency) -> None:
     )
 
 
-def mark_unknown(db: Connection) -> None:
+def queue_unknown(db: Connection) -> None:
     db.execute(
         "INSERT OR IGNORE INTO derivations (turn, session, time, urgency)"
         " SELECT seq, session, time, ? FROM turns WHERE closed",
@@ -60,15 +60,15 @@ def mark_unknown(db: Connection) -> None:
     )
 
 
-def mark_outdated(db: Connection) -> bool:
-    """Mark some turns that another version derived, or that failed. Return if there may be more."""
-    marked = db.execute(
+def queue_outdated(db: Connection) -> bool:
+    """Queue some turns that another version derived, or that failed. True if there may be more."""
+    queued = db.execute(
         "UPDATE derivations SET urgency = ?1 WHERE turn IN ("
         " SELECT turn FROM derivations WHERE urgency = 0 AND version < ?2 UNION ALL"
         " SELECT turn FROM derivations WHERE urgency = 0 AND version > ?2 LIMIT ?3)",
-        (Urgency.BACKLOG, derivation.VERSION, MARK_BATCH),
+        (Urgency.BACKLOG, derivation.VERSION, QUEUE_BATCH),
     )
-    return marked.rowcount == MARK_BATCH
+    return queued.rowcount == QUEUE_BATCH
 
 
 def any_waits(db: Connection, urgency: Urgency) -> bool:
@@ -132,16 +132,16 @@ def save(db: Connection, job: Job, derived: Derived) -> None:
     retellings.save(db, job.turn, derived.retold)
     if derived.disputed:
         retellings.save_dispute(db, job.turn, derived.disputed, job.time)
-    outlines.save_clues(db, job.turn, job.time, derived.clues)
-    if outlines.save(db, job.turn, derived.episode, derived.outline):
-        mark_following(db, job)
+    episodes.save_clues(db, job.turn, job.time, derived.clues)
+    if episodes.save_outline(db, job.turn, derived.episode, derived.outline):
+        queue_following(db, job)
 
 
 def save_failure(db: Connection, job: Job, terms: list[int] | None) -> None:
     """Older data stays. With its terms, the turn can at least be found and quoted."""
     if finish(db, job, 0) and terms is not None:
         index.save_terms(db, job.turn, terms)
-        outlines.save_blank(db, job.turn, job.time)
+        episodes.save_blank(db, job.turn, job.time)
 
 
 def finish(db: Connection, job: Job, version: int) -> bool:
@@ -159,7 +159,7 @@ def save_passages(db: Connection, turn: int, derived: Derived) -> None:
         index.outdate_vectors(db, turn)
 
 
-def mark_following(db: Connection, job: Job) -> None:
+def queue_following(db: Connection, job: Job) -> None:
     db.execute(
         "UPDATE derivations SET urgency = ? WHERE turn IN (SELECT turn FROM ("
         " SELECT turn, urgency FROM derivations WHERE session = ? AND (time, turn) > (?, ?)"

@@ -1,14 +1,20 @@
-"""The queries behind episodes: outlines, and turns by file, error, subject and decision."""
+"""The turns' outlines, and the queries that find turns by file, line, error, subject and chat."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from sqlite3 import Connection
 
 import msgspec
 
 from cognee_memd.domain.turns import Turn
-from cognee_memd.episodes.derivation import clue, owner_of
+from cognee_memd.episodes.derivation import (
+    LOOK_BACK_TURNS,
+    MAX_PAUSE_SECONDS,
+    Derived,
+    Recent,
+    clue,
+    owner_of,
+)
 from cognee_memd.episodes.outlines import Outline
-from cognee_memd.store import outlines
 
 LATER_PER_TERM = 16
 LATER_TURNS = 5
@@ -28,7 +34,7 @@ def outlines_with(db: Connection, seqs: Sequence[int]) -> dict[int, dict[int, Ou
     )
     found: dict[int, dict[int, Outline]] = {}
     for episode, turn, text in rows:
-        found.setdefault(episode, {})[turn] = outlines.decode(text)
+        found.setdefault(episode, {})[turn] = decode_outline(text)
     return found
 
 
@@ -53,7 +59,7 @@ def later_turns(db: Connection, last: Turn, decided: list[Outline]) -> dict[int,
         ) AS later""",
         (as_json(list(keys)), last.time, last.seq, LATER_PER_TERM, LATER_TURNS),
     )
-    return {turn: outlines.decode(text) for turn, text in rows}
+    return {turn: decode_outline(text) for turn, text in rows}
 
 
 def next_in_chat(db: Connection, last: Turn, limit: int) -> dict[int, Outline]:
@@ -63,7 +69,7 @@ def next_in_chat(db: Connection, last: Turn, limit: int) -> dict[int, Outline]:
         " AND (time, seq) > (?, ?) AND NOT taken_back ORDER BY time, seq LIMIT ?",
         (last.session_seq, last.time, last.seq, limit),
     )
-    return {turn: outlines.decode(text) for turn, text in rows}
+    return {turn: decode_outline(text) for turn, text in rows}
 
 
 def before_discards(db: Connection, dataset: str, project: str, limit: int) -> list[int]:
@@ -164,3 +170,112 @@ def fingerprints(db: Connection, seqs: Sequence[int]) -> dict[str, str]:
 def keep_fingerprints(db: Connection, turn: int, found: dict[str, str]) -> None:
     query = "INSERT OR REPLACE INTO fingerprints SELECT seq, ?, ? FROM turns WHERE seq = ?"
     db.executemany(query, [(path, fingerprint, turn) for path, fingerprint in found.items()])
+
+
+decode_outline = msgspec.json.Decoder(Outline).decode
+
+
+def save_outline(db: Connection, turn: int, episode: int, outline: Outline) -> bool:
+    """Return whether it differs from what was there."""
+    saved = db.execute(
+        "INSERT INTO outlines VALUES (?1, ?2, ?3) ON CONFLICT (turn) DO UPDATE"
+        " SET episode = ?2, outline = ?3 WHERE (episode, outline) != (?2, ?3)",
+        (turn, episode, msgspec.json.encode(outline).decode()),
+    )
+    return saved.rowcount > 0
+
+
+def save_blank(db: Connection, turn: int, time: float) -> None:
+    """Recall hands over only turns that have an outline. One that is there already stays."""
+    blank = msgspec.json.encode(Outline(ended=time)).decode()
+    db.execute("INSERT OR IGNORE INTO outlines VALUES (?1, ?1, ?2)", (turn, blank))
+
+
+def save_clues(db: Connection, turn: int, time: float, keys: Iterable[int]) -> None:
+    db.execute("DELETE FROM clues WHERE turn = ?", (turn,))
+    db.executemany("INSERT INTO clues VALUES (?, ?, ?)", [(key, time, turn) for key in keys])
+
+
+def recent(db: Connection, turn: Turn, unsaved: Mapping[int, Derived]) -> list[Recent]:
+    """Later turns are left out, so that a turn is judged again as it was judged when new.
+
+    `unsaved` holds what the same batch has derived so far, by turn. It counts as stored.
+    """
+    batch = msgspec.json.encode(list(unsaved)).decode()
+    earlier = db.execute(
+        "SELECT seq, episode FROM turns AS t LEFT JOIN outlines ON turn = t.seq WHERE session = ?1"
+        " AND time BETWEEN ?2 - ?4 AND ?2 AND (time, seq) < (?2, ?3)"
+        " AND (episode NOT NULL OR seq IN (SELECT value FROM json_each(?6)))"
+        " ORDER BY time DESC, seq DESC LIMIT ?5",
+        (turn.session_seq, turn.time, turn.seq, MAX_PAUSE_SECONDS, LOOK_BACK_TURNS, batch),
+    ).fetchall()
+    keys = dict.fromkeys(unsaved[seq].episode if seq in unsaved else key for seq, key in earlier)
+    return [Recent(key, members(db, key, turn, unsaved)) for key in keys]
+
+
+def members(
+    db: Connection, episode: int, before: Turn, unsaved: Mapping[int, Derived]
+) -> list[Outline]:
+    joined = [seq for seq, derived in unsaved.items() if derived.episode == episode]
+    rows = db.execute(
+        "SELECT seq, outline FROM (SELECT turn, outline FROM outlines WHERE episode = ?"
+        "  UNION ALL SELECT value, NULL FROM json_each(?))"
+        " CROSS JOIN turns ON seq = turn WHERE (time, seq) < (?, ?) ORDER BY time, seq",
+        (episode, msgspec.json.encode(joined).decode(), before.time, before.seq),
+    )
+    return [
+        decode_outline(text) if text else unsaved[seq].outline
+        for seq, text in rows
+        if not (text and seq in unsaved)
+    ]
+
+
+TURNS_PER_PAIR = 6
+
+
+def with_pairs(
+    db: Connection, dataset: str, project: str, pairs: Sequence[str], limit: int
+) -> list[int]:
+    """The turns that wrote these pairs of words, in any file. Those with the rarest come first."""
+    # With LIMIT -1, SQLite looks each pair up once, and not again for each use of `turns`.
+    rows = db.execute(
+        """WITH hits AS (SELECT (
+            SELECT json_group_array(turn) FROM (
+                SELECT turn FROM clues WHERE key = pair.value ORDER BY time DESC LIMIT ?2
+            )) AS turns FROM json_each(?1) AS pair LIMIT -1
+        ) SELECT value FROM hits, json_each(turns) GROUP BY value
+        ORDER BY sum(1.0 / json_array_length(turns)) DESC, value DESC LIMIT ?3""",
+        (as_json([clue("wrote", dataset, project, pair) for pair in pairs]), TURNS_PER_PAIR, limit),
+    )
+    return [turn for (turn,) in rows]
+
+
+SCANNED_CHATS = 300
+
+
+def latest_chats(
+    db: Connection, dataset: str, project: str, branch: str, limit: int, busy: bool = True
+) -> list[int]:
+    """Newest first, those that were on this branch or made it. A busy one did more than look."""
+    rows = db.execute(
+        """SELECT seq FROM (
+            SELECT seq, active FROM sessions WHERE dataset = ?1 AND project = ?2
+            ORDER BY active DESC, seq DESC LIMIT ?6
+        ) AS s WHERE EXISTS (
+            SELECT 1 FROM turns AS t WHERE session = s.seq AND kind = 'chat' AND NOT theirs AND (
+                ?3 = '' OR branch IN ('', ?3) OR EXISTS (
+                    SELECT 1 FROM steps WHERE turn = t.seq AND action = 'shell'
+                    AND (instr(input, 'checkout -b ' || ?3) OR instr(input, 'switch -c ' || ?3))
+                )
+            ) AND (NOT ?5 OR EXISTS (
+                SELECT 1 FROM steps WHERE turn = t.seq AND action NOT IN ('read', 'search')
+            ))
+        ) ORDER BY active DESC, seq DESC LIMIT ?4""",
+        (dataset, project, branch, limit, busy, SCANNED_CHATS),
+    )
+    return [seq for (seq,) in rows]
+
+
+def first_turns(db: Connection, session: int, limit: int) -> list[int]:
+    query = "SELECT seq FROM turns WHERE session = ? ORDER BY time, seq LIMIT ?"
+    return [seq for (seq,) in db.execute(query, (session, limit))]

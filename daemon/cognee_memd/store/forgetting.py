@@ -16,10 +16,10 @@ from cognee_memd.episodes.forgetting import (
     without,
 )
 from cognee_memd.episodes.retellings import has_changed_files
+from cognee_memd.language.terms import codes, terms
 from cognee_memd.store import curate, derivations, index, marks, outbox, turns
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.episodes import as_json
-from cognee_memd.text.terms import codes, terms
 
 # Table, the column that names the turn, and the columns of text.
 SOURCES = (
@@ -164,7 +164,7 @@ def cut(db: Connection, seq: int, pieces: set[str]) -> None:
         for table in DERIVED:
             db.execute(f"DELETE FROM {table} WHERE turn = ?", (seq,))
         if db.execute("SELECT closed FROM turns WHERE seq = ?", (seq,)).fetchone()[0]:
-            derivations.mark(db, seq, Urgency.FRESH)
+            derivations.queue(db, seq, Urgency.FRESH)
 
 
 def ids_of(db: Connection, seqs: Iterable[int]) -> list[str]:

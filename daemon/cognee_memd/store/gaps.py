@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from cognee_memd.domain.export_lines import TurnLine
 from cognee_memd.domain.turns import Turn, make_id
 from cognee_memd.episodes.copies import is_same_text
-from cognee_memd.store import projects, sayings, sessions, turns
+from cognee_memd.store import captures, projects, sessions, turns
 
 
-def mark_refusals(db: Connection, stored: Turn, line: TurnLine) -> bool:
+def note_refusals(db: Connection, stored: Turn, line: TurnLine) -> bool:
     """Format 1 took a refused call for one that ran."""
     refused = [(stored.seq, step.call_id, step.input) for step in line.steps if step.refused]
     query = (
@@ -64,7 +64,7 @@ def add_answer(db: Connection, stored: Turn, line: TurnLine) -> bool:
     if stored.answer or not line.answer:
         return False
     db.execute("UPDATE turns SET answer = ? WHERE seq = ?", (line.answer, stored.seq))
-    sayings.drop_repeated_remarks(db, stored.seq)
+    captures.drop_repeated_remarks(db, stored.seq)
     return True
 
 

@@ -156,7 +156,7 @@ def note_improved(db: Connection, session: int, entry: int) -> None:
     db.execute(query, (entry, session))
 
 
-def mark_stale(db: Connection, session: int) -> None:
+def set_stale(db: Connection, session: int) -> None:
     db.execute("UPDATE deliveries SET stale = 1 WHERE session = ?", (session,))
 
 
@@ -269,7 +269,7 @@ def hand_over(db: Connection, session: int, key: str, account: str, datasets: li
     old = delivery(db, session)
     if old and old.account and (old.account != account or old.dataset_id not in datasets):
         bind(db, session, "", "")
-        mark_stale(db, session)
+        set_stale(db, session)
 
 
 def unfinished(db: Connection, server: str) -> list[Delivery]:
@@ -361,4 +361,4 @@ def note_forgotten(db: Connection, turn: int) -> None:
         (row[0], turn),
     )
     if row[0]:
-        mark_stale(db, session)
+        set_stale(db, session)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from cognee_memd.domain.passages import Passage
+from cognee_memd.domain.events import Passage
 
 decode = msgspec.msgpack.Decoder(list[Passage]).decode
 

@@ -1,6 +1,6 @@
 """Which project a repository is, and the joining of two that turn out to be one.
 
-A project is recognised by its marks. `checkout` is one `.git` folder, wherever it is moved.
+A project is recognised by its traits. `checkout` is one `.git` folder, wherever it is moved.
 `history` is a first commit, and `remote` an address. `folder` is a path, and serves only where no
 repository is known. `former` is a remote that it no longer has, and `joined` says that the user
 made it of two. An id is the path at which the project was first seen, numbered if need be.
@@ -34,7 +34,7 @@ PLACES = (
 
 class Known(Struct):
     id: str
-    marks: list[str]  # empty if the project is new
+    traits: list[str]  # empty if the project is new
     lacks: bool  # whether `settle` would change a stored project
 
 
@@ -55,7 +55,7 @@ class User(Struct):
 
 class Kin(Struct):
     id: str
-    marks: list[str]
+    traits: list[str]
     roots: list[str]  # the oldest first
 
 
@@ -68,48 +68,48 @@ class Listed(Struct):
     known_by: list[str]
 
 
-def marks_of(db: Connection, id: str) -> list[str]:
+def traits_of(db: Connection, id: str) -> list[str]:
     query = "SELECT mark FROM project_marks WHERE project = ? ORDER BY mark"
-    return [mark for (mark,) in db.execute(query, (id,))]
+    return [trait for (trait,) in db.execute(query, (id,))]
 
 
-def with_marks(db: Connection, project: Project) -> Project:
+def with_traits(db: Connection, project: Project) -> Project:
     """For another store, to which our paths mean nothing."""
-    marks = (mark for mark in marks_of(db, project.id) if not mark.startswith(FOLDER))
-    return replace(project, marks=tuple(marks))
+    traits = (trait for trait in traits_of(db, project.id) if not trait.startswith(FOLDER))
+    return replace(project, traits=tuple(traits))
 
 
-def own_marks(project: Project) -> tuple[str, ...]:
-    return project.marks or (FOLDER + project.id,)
+def own_traits(project: Project) -> tuple[str, ...]:
+    return project.traits or (FOLDER + project.id,)
 
 
-def holders(db: Connection, mark: str) -> list[str]:
+def holders(db: Connection, trait: str) -> list[str]:
     query = "SELECT project FROM project_marks WHERE mark = ?"
-    return [id for (id,) in db.execute(query, (mark,))]
+    return [id for (id,) in db.execute(query, (trait,))]
 
 
 def matching(db: Connection, project: Project) -> tuple[list[str], set[str]]:
-    """The stored projects that are this one, and those of its marks that are no other's."""
+    """The stored projects that are this one, and those of its traits that are no other's."""
     ids: list[str] = []
-    marks = set(own_marks(project))
-    history = {mark for mark in marks if mark.startswith("history:")}
+    traits = set(own_traits(project))
+    history = {trait for trait in traits if trait.startswith("history:")}
     settled = False  # its history is stored already
     # The surest kind comes first, and the remote last.
-    for mark in sorted(mark for mark in marks if mark.startswith(RECOGNISING)):
-        others = [id for id in holders(db, mark) if id not in ids]
-        if mark in history:
-            others = published_alike(db, others, of_kind(marks, "remote"), ids)
+    for trait in sorted(trait for trait in traits if trait.startswith(RECOGNISING)):
+        others = [id for id in holders(db, trait) if id not in ids]
+        if trait in history:
+            others = published_alike(db, others, of_kind(traits, "remote"), ids)
         for id in others:
-            theirs = has_history(marks_of(db, id))
+            theirs = has_history(traits_of(db, id))
             # A remote can be set wrongly or its name reused, and a checkout can visit a foreign
             # branch. None of that makes two histories one.
-            by_remote = mark.startswith("remote:") and (history or settled or len(others) > 1)
-            if theirs and (by_remote or (settled and mark in history and len(history) == 1)):
-                marks.discard(mark)
+            by_remote = trait.startswith("remote:") and (history or settled or len(others) > 1)
+            if theirs and (by_remote or (settled and trait in history and len(history) == 1)):
+                traits.discard(trait)
             else:
                 ids.append(id)
                 settled |= theirs
-    return ids, marks
+    return ids, traits
 
 
 def published_alike(db: Connection, kin: list[str], own: set[str], ids: list[str]) -> list[str]:
@@ -117,8 +117,8 @@ def published_alike(db: Connection, kin: list[str], own: set[str], ids: list[str
 
     One without a remote goes with the others only if there is no doubt with which.
     """
-    own = own.union(*(of_kind(marks_of(db, id), "remote") for id in ids))
-    remotes = {id: of_kind(marks_of(db, id), "remote") for id in kin}
+    own = own.union(*(of_kind(traits_of(db, id), "remote") for id in ids))
+    remotes = {id: of_kind(traits_of(db, id), "remote") for id in kin}
     elsewhere = [id for id in kin if remotes[id] and not remotes[id] & own]
     if bool(own) + len(elsewhere) <= 1:
         return kin
@@ -127,67 +127,67 @@ def published_alike(db: Connection, kin: list[str], own: set[str], ids: list[str
 
 def kin_of(db: Connection, project: Project) -> list[Kin]:
     """The projects that have this checkout or its first commit."""
-    telling = (mark for mark in project.marks if mark.startswith(("checkout:", "history:")))
+    telling = (trait for trait in project.traits if trait.startswith(("checkout:", "history:")))
     query = f"SELECT root FROM ({PLACES}) WHERE project = ? GROUP BY root ORDER BY min(active)"
     return [
-        Kin(id, marks_of(db, id), [root for (root,) in db.execute(query, (id,)) if root])
-        for id in dict.fromkeys(id for mark in telling for id in holders(db, mark))
+        Kin(id, traits_of(db, id), [root for (root,) in db.execute(query, (id,)) if root])
+        for id in dict.fromkeys(id for trait in telling for id in holders(db, trait))
     ]
 
 
 def note_remotes(db: Connection, id: str, current: set[str]) -> None:
     """A starter's address must not lead its next clone to the product that once had it."""
-    for digest in of_kind(marks_of(db, id), "remote") - current:
+    for digest in of_kind(traits_of(db, id), "remote") - current:
         query = "UPDATE OR REPLACE project_marks SET mark = ? WHERE mark = ? AND project = ?"
         db.execute(query, (f"former:{digest}", f"remote:{digest}", id))
-    add_marks(db, id, [f"remote:{digest}" for digest in current])
+    add_traits(db, id, [f"remote:{digest}" for digest in current])
 
 
 def split_off(db: Connection, id: str, checkouts: list[Project]) -> None:
     """Make a project of these working trees, with the chats that began in them."""
-    marks = {mark for each in checkouts for mark in each.marks}
-    if not any(id in holders(db, mark) for mark in marks if mark.startswith("checkout:")):
+    traits = {trait for each in checkouts for trait in each.traits}
+    if not any(id in holders(db, trait) for trait in traits if trait.startswith("checkout:")):
         return  # it has been done meanwhile
     new = free_id(db, checkouts[0].id)
     db.executemany(
         "DELETE FROM project_marks WHERE project = ? AND mark = ?",
-        [(id, mark) for mark in marks if not mark.startswith("history:")],
+        [(id, trait) for trait in traits if not trait.startswith("history:")],
     )
-    add_marks(db, new, marks)
+    add_traits(db, new, traits)
     for each in checkouts:
         move(db, id, new, each.root)
 
 
-def add_marks(db: Connection, id: str, marks: Iterable[str]) -> None:
-    db.executemany("INSERT OR IGNORE INTO project_marks VALUES (?, ?)", [(m, id) for m in marks])
+def add_traits(db: Connection, id: str, traits: Iterable[str]) -> None:
+    db.executemany("INSERT OR IGNORE INTO project_marks VALUES (?, ?)", [(m, id) for m in traits])
 
 
 def look_up(db: Connection, project: Project) -> Known:
-    ids, marks = matching(db, project)
+    ids, traits = matching(db, project)
     if not ids:
         return Known(free_id(db, project.id), [], lacks=False)
-    stored = marks_of(db, ids[0])
-    return Known(ids[0], stored, lacks=len(ids) > 1 or not marks <= set(stored))
+    stored = traits_of(db, ids[0])
+    return Known(ids[0], stored, lacks=len(ids) > 1 or not traits <= set(stored))
 
 
 def free_id(db: Connection, path: str) -> str:
     names = (path if number == 1 else f"{path}#{number}" for number in count(1))
-    return next(name for name in names if not marks_of(db, name))
+    return next(name for name in names if not traits_of(db, name))
 
 
 def settle(db: Connection, project: Project) -> str:
-    """Return the project's id, having noted its marks and joined whatever they show to be one."""
+    """Return the project's id, having noted its traits and joined whatever they show to be one."""
     if not project.id:
         return ""
-    ids, marks = matching(db, project)
+    ids, traits = matching(db, project)
     id = join(db, ids) if ids else free_id(db, project.id)
-    add_marks(db, id, marks)
+    add_traits(db, id, traits)
     return id
 
 
 def unclaimed(db: Connection, path: str) -> Unclaimed | None:
     for id in holders(db, FOLDER + path):
-        if all(mark.startswith(FOLDER) for mark in marks_of(db, id)):
+        if all(trait.startswith(FOLDER) for trait in traits_of(db, id)):
             turns = "sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
             query = f"SELECT max(active) FROM {turns} WHERE project = ? AND branch != ''"
             (last,) = db.execute(query, (id,)).fetchone()
@@ -204,7 +204,7 @@ def unclaimed(db: Connection, path: str) -> Unclaimed | None:
 def claim(db: Connection, repository: Project) -> None:
     """Give a repository what was known by its path. From now on the path says nothing."""
     folder = FOLDER + repository.id
-    settle(db, replace(repository, marks=(*repository.marks, folder)))
+    settle(db, replace(repository, traits=(*repository.traits, folder)))
     db.execute("DELETE FROM project_marks WHERE mark = ?", (folder,))
 
 
@@ -222,7 +222,7 @@ def join(db: Connection, ids: list[str]) -> str:
 def join_for_good(db: Connection, ids: list[str]) -> str:
     """The user says that they are one, so no difference of remotes parts them again."""
     kept = join(db, ids)
-    add_marks(db, kept, [JOINED])
+    add_traits(db, kept, [JOINED])
     return kept
 
 
@@ -236,7 +236,7 @@ def move(db: Connection, old: str, new: str, root: str | None = None) -> None:
         (old, root),
     )
     for (turn,) in moved.fetchall():
-        derivations.mark(db, turn, Urgency.IMPORTED)
+        derivations.queue(db, turn, Urgency.IMPORTED)
     for table in ("sessions", "visits"):
         db.execute(f"UPDATE OR REPLACE {table} SET project = ?3 WHERE {there}", (old, root, new))
 
@@ -276,7 +276,7 @@ def listing(db: Connection) -> list[Listed]:
     )
     for id, name, root, active in rows.fetchall():
         if id not in found:
-            kinds = [kind for kind in RECOGNISING if of_kind(marks_of(db, id), kind)]
+            kinds = [kind for kind in RECOGNISING if of_kind(traits_of(db, id), kind)]
             found[id] = Listed(id, name, [], count_turns(db, id), active, kinds)
         found[id].folders += [root] if root else []
     return list(found.values())
@@ -307,7 +307,7 @@ def of_delivery(db: Connection, remote: str) -> Project | None:
         " WHERE remote = ?1 OR substr(remote, 1, length(?1) + 1) = ?1 || '_'",
         (remote,),
     ).fetchone()
-    return with_marks(db, Project(*row)) if row else None
+    return with_traits(db, Project(*row)) if row else None
 
 
 def users_of(db: Connection, dataset: str) -> list[User]:

@@ -154,4 +154,4 @@ def mend(db: sqlite3.Connection) -> None:
     for table, rowid, *_ in db.execute("PRAGMA foreign_key_check").fetchall():
         if rowid is not None:
             db.execute(f"DELETE FROM {table} WHERE rowid = ?", (rowid,))
-    derivations.mark_unknown(db)
+    derivations.queue_unknown(db)

@@ -226,7 +226,7 @@ def merge(db: Connection, stored: Turn, closed: bool, line: TurnLine, kind: Kind
     if not line.open:
         turns.close(db, session.seq, stored.seq, Urgency.IMPORTED)
     elif closed:
-        derivations.mark(db, stored.seq, Urgency.IMPORTED)
+        derivations.queue(db, stored.seq, Urgency.IMPORTED)
     return "updated"
 
 
@@ -240,12 +240,12 @@ def corrections_clash(stored: Turn, line: TurnLine) -> bool:
 
 def complete(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outcome:
     """Give a stored turn what it lacks. Nothing is queued for a server."""
-    changed = add_marks(db, stored.seq, line) | gaps.mark_refusals(db, stored, line)
+    changed = add_marks(db, stored.seq, line) | gaps.note_refusals(db, stored, line)
     # While the turn goes on, hooks may yet bring the same words.
     if closed or sessions.get(db, stored.session_seq).ended is not None:
         changed |= gaps.fill(db, stored, line)
     if changed and closed:
-        derivations.mark(db, stored.seq, Urgency.IMPORTED)
+        derivations.queue(db, stored.seq, Urgency.IMPORTED)
     return "updated" if changed else "known"
 
 
@@ -332,8 +332,8 @@ def line_of(db: Connection, turn: Turn, closed: bool) -> TurnLine:
         session=turn.session,
         host=turn.host,
         kind=turn.kind,
-        project=projects.with_marks(db, project),
-        visited=[projects.with_marks(db, tree) for tree in turn.visited],
+        project=projects.with_traits(db, project),
+        visited=[projects.with_traits(db, tree) for tree in turn.visited],
         time=moment(turn.time),
         prompt=turn.prompt,
         answer=turn.answer,

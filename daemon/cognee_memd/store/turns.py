@@ -10,6 +10,7 @@ from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.derivation import Source
 from cognee_memd.store import derivations, index, marks, outbox, projects, retellings
 from cognee_memd.store.derivations import Urgency
+from cognee_memd.store.episodes import as_json
 
 STEP_COLUMNS = "tool, action, input, output, ok, files, call_id, refused"
 MAX_WORK_STEPS = 300
@@ -17,6 +18,8 @@ LATEST_WORK = (
     "FROM steps WHERE turn = ? AND action NOT IN ('read', 'search')"
     f" ORDER BY time DESC, seq DESC LIMIT {MAX_WORK_STEPS}"
 )
+MAX_CHANGES = 300
+CHANGING = "ok AND files != '[]' AND action IN ('edit', 'shell')"
 
 
 def load(db: Connection, seqs: Sequence[int], with_steps: bool = True) -> list[Turn]:
@@ -176,7 +179,7 @@ def close(db: Connection, session: int, turn: int, urgency: Urgency = Urgency.FR
     """Have a turn derived and queue its prompt and answer, again if they have changed."""
     db.execute("UPDATE turns SET closed = 1 WHERE seq = ?", (turn,))
     db.execute("INSERT INTO entries (session, turn) VALUES (?, ?)", (session, turn))
-    derivations.mark(db, turn, urgency)
+    derivations.queue(db, turn, urgency)
 
 
 def close_open(db: Connection, session: int, before: float = float("inf")) -> None:
@@ -211,3 +214,30 @@ def was_forgotten(db: Connection, id: str) -> bool:
 def count(db: Connection) -> dict[str, int]:
     query = "SELECT (SELECT count(*) FROM turns) AS turns, (SELECT count(*) FROM steps) AS steps"
     return dict(db.execute(query).fetchone())
+
+
+def changes(
+    db: Connection, seqs: Sequence[int], words: Sequence[str] = ()
+) -> list[tuple[int, Step]]:
+    """These turns' steps that changed a file and hold one of the words, the newest first."""
+    rows = db.execute(
+        f"SELECT {STEP_COLUMNS}, turn FROM steps"
+        f" WHERE turn IN (SELECT value FROM json_each(?)) AND {CHANGING}"
+        " AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(input, value))"
+        " ORDER BY time DESC, seq DESC LIMIT ?",
+        (as_json(seqs), as_json(words or [""]), MAX_CHANGES),
+    ).fetchall()
+    return [(row["turn"], step) for row, step in zip(rows, as_steps(rows), strict=True)]
+
+
+def milestones(db: Connection, turn: int, tools: Sequence[str]) -> list[Step]:
+    """A turn's successful calls of these tools, and of gh."""
+    return as_steps(
+        db.execute(
+            f"SELECT {STEP_COLUMNS} FROM steps WHERE turn = ? AND ok AND ("
+            " tool IN (SELECT value FROM json_each(?))"
+            " OR action = 'shell' AND instr(input, 'gh ')"
+            ") ORDER BY time, seq",
+            (turn, as_json(tools)),
+        )
+    )

@@ -10,6 +10,7 @@ from typing import IO
 
 from msgspec.structs import replace
 
+from cognee_memd.actions.git import SIGN_OFF
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.git import GIT, git_environment
 from cognee_memd.base.lineage import lineage_of
@@ -17,7 +18,6 @@ from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.scrub import MAX_FILES
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import Item, TurnLine, moment
-from cognee_memd.text.commit_messages import SIGN_OFF
 
 HOST = "git"
 ID_DIGITS = 12
@@ -55,8 +55,8 @@ def count(folder: Path) -> int:
 def read(folder: Path, advance: Callable[[], None]) -> Iterator[Item]:
     project = find_project(os.path.abspath(folder))
     # The daemon may not know this clone yet, and must not take its rebased commits for new.
-    marks = (*project.marks, *lineage_of(project.root).marks)
-    project = replace(project, branch="", marks=marks)
+    traits = (*project.traits, *lineage_of(project.root).traits)
+    project = replace(project, branch="", traits=traits)
     seen: Counter[str] = Counter()
     shallow = git(folder, "rev-parse", "--is-shallow-repository").communicate()[0] == b"true\n"
     with git(folder, *LOG) as log:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Step
-from cognee_memd.domain.export_lines import RECORD_MARK, Item, Kind, TurnLine, moment
+from cognee_memd.domain.export_lines import RECORD_HEADER, Item, Kind, TurnLine, moment
 from cognee_memd.domain.turns import make_id
 from cognee_memd.privacy.redact import PRIVATE, Redactor
 from cognee_memd.recall import history
@@ -51,7 +51,7 @@ def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item
         time=last_changed(path, project.root),
         steps=[Step(tool="Read", action="read", input=source, files=[source])],
     )
-    if text.startswith(RECORD_MARK) or records.ids_in(text):
+    if text.startswith(RECORD_HEADER) or records.ids_in(text):
         parts = shared_records(text, replace(turn, host=records.SHARED, kind="decision"))
     elif kind == "decisions":
         parts = decision_record(text, turn, path)

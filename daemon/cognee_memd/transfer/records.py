@@ -13,12 +13,12 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from cognee_memd.base.display import one_line
 from cognee_memd.base.files import replace
-from cognee_memd.domain.export_lines import RECORD_MARK
+from cognee_memd.domain.export_lines import RECORD_HEADER
 from cognee_memd.domain.turns import make_id
 from cognee_memd.episodes.episode import EpisodeJson
-from cognee_memd.episodes.reasons import without_emphasis
-from cognee_memd.text.terminal import one_line
+from cognee_memd.language.reasons import without_emphasis
 
 SHARED = "shared"  # the host of a record that came from a teammate's export
 TITLE_CHARS = 100
@@ -141,7 +141,7 @@ def sections(episode: EpisodeJson) -> dict[str, list[str]]:
 
 def sealed(body: str) -> str:
     checksum = hashlib.sha256(body.encode()).hexdigest()[:12]
-    return f"{RECORD_MARK} Once edited, it is left alone. {checksum} -->\n\n{body}"
+    return f"{RECORD_HEADER} Once edited, it is left alone. {checksum} -->\n\n{body}"
 
 
 def file_name(episode: EpisodeJson) -> str:

@@ -111,9 +111,9 @@ class Screen:
     def _project(self, project: Project) -> Project:
         if os.path.isdir(project.root):  # it must stay the project that capture knows
             return replace(project, branch=self._name(project.branch))
-        *names, marks = astuple(project)
+        *names, traits = astuple(project)
         id, name, root, branch = map(self._name, names)
-        return Project(id, name, root, branch, marks)
+        return Project(id, name, root, branch, traits)
 
     def _permitted(self, step: Step, cwd: str, redactor: Redactor) -> Step | None:
         if self._kind in ("commits", *DOCUMENTS):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
-from cognee_memd.domain.export_lines import DOCUMENTS, MARKDOWN, RECORD_MARK, Fault, Item, Kind
+from cognee_memd.domain.export_lines import DOCUMENTS, MARKDOWN, RECORD_HEADER, Fault, Item, Kind
 from cognee_memd.hosts import json_lines, transcripts
 from cognee_memd.hosts.json_lines import HEAD_ROWS, Row
 from cognee_memd.transfer import commits, documents, exports, records, sessions
@@ -70,7 +70,7 @@ def is_exported(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.read(len(RECORD_MARK)) == RECORD_MARK
+        return file.read(len(RECORD_HEADER)) == RECORD_HEADER
 
 
 def kind_of_folder(path: Path) -> Kind | None:

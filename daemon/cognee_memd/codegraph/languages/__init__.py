@@ -17,7 +17,7 @@ import tree_sitter_typescript
 from cognee_memd.codegraph.languages import go, javascript, npm, python, rust, scopes
 from cognee_memd.codegraph.languages.modules import Modules
 from cognee_memd.codegraph.languages.syntax import Captures
-from cognee_memd.domain.code_facts import Facts, grammar_of
+from cognee_memd.domain.code_graph import Facts, grammar_of
 
 
 class Language(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from cognee_memd.codegraph.languages import syntax
-from cognee_memd.domain.code_facts import EVERYTHING, Facts, Import, Kind, References, Symbol
+from cognee_memd.domain.code_graph import EVERYTHING, Facts, Import, Kind, References, Symbol
 
 QUERY = """
 [(import_statement) (export_statement)] @import

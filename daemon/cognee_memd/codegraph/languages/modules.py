@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from posixpath import basename, dirname
 from typing import NamedTuple
 
-from cognee_memd.domain.code_facts import Facts, Import
+from cognee_memd.domain.code_graph import Facts, Import
 
 
 class Layout(NamedTuple):

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from cognee_memd.codegraph.languages import syntax
 from cognee_memd.codegraph.languages.modules import Layout, Module, Modules, folders_above
-from cognee_memd.domain.code_facts import EVERYTHING, Facts, Import, References, Symbol
+from cognee_memd.domain.code_graph import EVERYTHING, Facts, Import, References, Symbol
 
 QUERY = """
 [(import_statement) (import_from_statement)] @import

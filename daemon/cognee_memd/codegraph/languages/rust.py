@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from cognee_memd.codegraph.languages import syntax
 from cognee_memd.codegraph.languages.modules import Layout, Module, Modules
-from cognee_memd.domain.code_facts import EVERYTHING, Facts, Import, Kind, References, Symbol
+from cognee_memd.domain.code_graph import EVERYTHING, Facts, Import, Kind, References, Symbol
 
 QUERY = """
 [(use_declaration) (mod_item !body)] @import

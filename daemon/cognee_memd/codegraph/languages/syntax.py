@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from tree_sitter import Node
 
-from cognee_memd.domain.code_facts import EVERYTHING, Import, Kind, Symbol
+from cognee_memd.domain.code_graph import EVERYTHING, Import, Kind, Symbol
 
 MAX_NAME_BYTES = 200
 DOTTED_NAME = re.compile(r"(?:[^\W\d]|[$#])[\w$]*(?:\.(?:[^\W\d]|[$#])[\w$]*)*")

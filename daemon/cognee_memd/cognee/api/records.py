@@ -13,11 +13,11 @@ from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
+from cognee_memd.base.display import iso_time
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.turns import Turn
-from cognee_memd.text.times import iso_time
 
 SESSION_TAG = "memd-"  # how the name of each of our sessions starts; its documents carry that name
 SESSION_DOCUMENT = "Session ID: "
@@ -27,7 +27,7 @@ OPENING = "[source: "
 RECORD_START = re.compile(rf"^(.{{0,200}}?){re.escape(OPENING)}(turn=[^\]\n]*)\]", re.MULTILINE)
 QUESTION = "Question: "
 CLOSING = "\n[source ends]"
-NO_MARKS = "none"  # unlike a missing field, which is an earlier release's
+NO_TRAITS = "none"  # unlike a missing field, which is an earlier release's
 REFUSED = "The user refused this call or cut it short."
 
 MAX_TEXT_CHARS = 20_000
@@ -49,11 +49,11 @@ class Record(Struct):
     start: int
     end: int
     revised: int = 0  # a turn is sent again when a mark changes, and the highest counts
-    repository: tuple[str, ...] = ()  # its project's marks
+    repository: tuple[str, ...] = ()  # its project's traits
 
     @property
     def origin(self) -> Project:
-        return Project(name=self.project, marks=self.repository)
+        return Project(name=self.project, traits=self.repository)
 
 
 def entry(
@@ -92,8 +92,8 @@ def entry(
 def source(turn: Turn, repository: Sequence[str], brief: bool = False) -> str:
     when = iso_time(turn.time)
     fields = {"turn": turn.id, "time": when, "project": turn.project_name, "session": turn.session}
-    shared = (mark for mark in repository if mark.startswith(("history:", "remote:")))
-    fields["repository"] = "/".join(shared) or NO_MARKS
+    shared = (each for each in repository if each.startswith(("history:", "remote:")))
+    fields["repository"] = "/".join(shared) or NO_TRAITS
     if not brief:
         fields |= {"agent": turn.host, "branch": turn.branch, "revised": str(turn.revised or "")}
     pairs = [f"{name}={quote(value, safe='/:')}" for name, value in fields.items() if value]

@@ -8,9 +8,9 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
+from cognee_memd.language.excerpts import best_passage
+from cognee_memd.language.terms import terms
 from cognee_memd.search import model
-from cognee_memd.text.passages import best_passage
-from cognee_memd.text.terms import terms
 
 Embed = Callable[[list[str]], Awaitable[list[list[float]] | None]]
 

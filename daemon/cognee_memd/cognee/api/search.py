@@ -12,8 +12,8 @@ from anyio.abc import TaskGroup
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.base.backoff import Backoff
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import Backoff
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.project import Project
 from cognee_memd.cognee.api import failures, records
@@ -29,10 +29,10 @@ from cognee_memd.cognee.api.relevance import (
     subject_of,
 )
 from cognee_memd.cognee.api.replies import Chunk, Dataset
+from cognee_memd.language.excerpts import best_passage
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.store import projects, servers
 from cognee_memd.store.database import Store
-from cognee_memd.text.passages import best_passage
 
 if TYPE_CHECKING:
     from cognee_memd.cognee.api.client import Client
@@ -65,7 +65,7 @@ class RemoteHit(Struct):
 
     @property
     def origin(self) -> Project:
-        return Project(name=self.project, marks=self.repository)
+        return Project(name=self.project, traits=self.repository)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 import anyio
 from anyio.abc import SocketAttribute, TaskGroup
 
-from cognee_memd.base.backoff import Backoff
+from cognee_memd.base.jobs import Backoff
 from cognee_memd.base.problems import Problems
 from cognee_memd.cognee.api import account, failures
 from cognee_memd.cognee.api.failures import ServerFailure

@@ -17,12 +17,12 @@ from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.links import scrubber
 from cognee_memd.cognee.api.relevance import Embed
 from cognee_memd.cognee.local.children import child, output_lines
+from cognee_memd.language.excerpts import split
 from cognee_memd.search import model
 from cognee_memd.settings import Settings
 from cognee_memd.settings.values import Reader
 from cognee_memd.store import servers
 from cognee_memd.store.database import Store
-from cognee_memd.text.passages import split
 
 DEFAULT_DAILY_CALLS = 300
 DEFAULT_MODEL = "haiku"

@@ -6,8 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 
-from cognee_memd.base.backoff import Backoff
-from cognee_memd.base.jobs import JobRunner
+from cognee_memd.base.jobs import Backoff, JobRunner
 from cognee_memd.base.problems import Problems
 from cognee_memd.cognee.api import failures
 from cognee_memd.cognee.api.documents import Library

@@ -103,7 +103,7 @@ class Sender:
             if (await target.client.session(target.delivery.remote)).size == target.delivery.cached:
                 return
             log.info("%s lost part of a session from its cache; sending it again", target.link.url)
-            await self._store.write(outbox.mark_stale, session)
+            await self._store.write(outbox.set_stale, session)
             target.delivery.stale = True
         raise ServerFailure("server_error", f"{target.link.url} does not keep what it is sent")
 
@@ -129,7 +129,7 @@ class Sender:
     async def _write(self, target: Target, outgoing: Outgoing) -> str:
         """Return why the entry must be set aside, or ''. Raise if the fault is the server's."""
         short = False
-        repository = await self._store.read(projects.marks_of, outgoing.turn.project)
+        repository = await self._store.read(projects.traits_of, outgoing.turn.project)
         for _ in range(MAX_TRIES):
             entry = records.entry(
                 outgoing.turn, outgoing.step, marker(outgoing), short, outgoing.marks, repository

@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.cognee.remote import Remote
-from cognee_memd.daemon.methods import memories, why
+from cognee_memd.daemon.methods import history, memories
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator
 from cognee_memd.daemon.methods.memories import ShowParams
@@ -25,10 +25,17 @@ from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.recall import handed, loading, standings
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import browse, browse_injections, episodes, turns
-from cognee_memd.store.browse import ChangedFile, Preview, Project, Scope, SessionPreview, SyncCount
-from cognee_memd.store.browse_injections import Block
+from cognee_memd.store import browse, episodes, turns
+from cognee_memd.store.browse import (
+    ChangedFile,
+    Preview,
+    ProjectSummary,
+    Scope,
+    SessionPreview,
+    SyncCount,
+)
 from cognee_memd.store.database import Store
+from cognee_memd.store.handed import Block, latest, outside_turns, preview, quoting, received_by
 
 T = TypeVar("T")
 
@@ -71,7 +78,7 @@ class Page(Struct, Generic[T]):
 class Scopes(Struct):
     dataset: str
     datasets: list[str]
-    projects: list[Project]
+    projects: list[ProjectSummary]
 
 
 class SessionPage(Page[Preview]):
@@ -116,7 +123,7 @@ async def scope_of(params: CallerParams, callers: Callers, project: str = "") ->
 async def scopes(params: CallerParams, callers: Callers, store: Store) -> Scopes:
     dataset = (await scope_of(params, callers)).dataset
     names = sorted({dataset, *await store.read(browse.datasets)})
-    return Scopes(dataset, names, await store.read(browse.projects, dataset))
+    return Scopes(dataset, names, await store.read(browse.project_summaries, dataset))
 
 
 async def timeline(params: TimelineParams, callers: Callers, store: Store) -> Page[SessionPreview]:
@@ -157,8 +164,8 @@ async def session(params: SessionParams, callers: Callers, store: Store) -> Sess
     scope = await scope_of(params, callers)
     seqs = await store.read(browse.session_turns, scope, params.session)
     page = await page_of(seqs[params.offset :], params.offset, store)
-    first = await store.read(browse_injections.preview, seqs[0] if seqs else None)
-    blocks = await store.read(browse_injections.outside_turns, scope, params.session)
+    first = await store.read(preview, seqs[0] if seqs else None)
+    blocks = await store.read(outside_turns, scope, params.session)
     blocks = await store.read(handed.with_quotations, blocks)
     await add_standings(page.items, params, callers, store)
     absence = None if seqs else await store.read(browse.why_no_turns, scope, params.session)
@@ -174,15 +181,15 @@ async def session_ids(params: SessionParams, callers: Callers, store: Store) -> 
 
 async def turn(params: ShowParams, callers: Callers, curator: Curator, store: Store) -> TurnPage:
     chosen = await curator.turn_named(params.id, params)
-    episode = await why.episode(params, callers, store)
+    episode = await history.episode(params, callers, store)
     ids = [*episode.turns, episode.standing.by]
-    received = await store.read(browse_injections.received_by, chosen.seq)
+    received = await store.read(received_by, chosen.seq)
     steps = await store.read(turns.steps_of, chosen.seq)
     return TurnPage(
         episode,
         await store.read(browse.previews_by_id, chosen.dataset, ids),
         await store.read(handed.with_quotations, received),
-        await store.read(browse_injections.quoting, chosen.seq, MAX_USES),
+        await store.read(quoting, chosen.seq, MAX_USES),
         await anyio.to_thread.run_sync(changes_by_file, steps),
     )
 
@@ -211,7 +218,7 @@ async def result_named(
         id = id.lower()
     seqs = await store.read(episodes.with_ids, scope.dataset, [id])
     seqs = seqs or await store.read(browse.session_turns, scope, id)
-    local = await store.read(browse_injections.preview, seqs[0] if seqs else None)
+    local = await store.read(preview, seqs[0] if seqs else None)
     if not local and await store.read(turns.was_forgotten, id):
         raise UserError(f"memory {id!r} has been forgotten")
     if local or SERVER_ID.fullmatch(id):  # any other word is not worth a search of the server
@@ -235,7 +242,7 @@ async def marked(params: PageParams, callers: Callers, store: Store) -> Page[Pre
 
 async def injections(params: InjectionsParams, callers: Callers, store: Store) -> Page[Block]:
     scope = await scope_of(params, callers, params.project)
-    found = await store.read(browse_injections.latest, scope, params.before, PAGE + 1)
+    found = await store.read(latest, scope, params.before, PAGE + 1)
     blocks = await store.read(handed.with_quotations, found[:PAGE])
     return Page(blocks, found[PAGE - 1].seq if len(found) > PAGE else None)
 

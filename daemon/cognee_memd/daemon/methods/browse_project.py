@@ -5,11 +5,12 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from cognee_memd.base.display import iso_time
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import memories
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.curator import Curator
-from cognee_memd.daemon.methods.decisions import MAX_LISTED
+from cognee_memd.daemon.methods.history import MAX_LISTED
 from cognee_memd.daemon.methods.memories import Remembered, RememberParams, stored_project
 from cognee_memd.daemon.methods.proposals import Waiting, waiting_in
 from cognee_memd.daemon.methods.rules import Listed, Rules, described, is_current
@@ -22,10 +23,9 @@ from cognee_memd.recall.selection import Reader
 from cognee_memd.recall.service import Recall
 from cognee_memd.recall.work import on_branch
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.store import browse, browse_project, episodes, rules
+from cognee_memd.store import browse, episodes, rules
 from cognee_memd.store.browse import Preview
 from cognee_memd.store.database import Store
-from cognee_memd.text.times import iso_time
 
 DECISIONS_READ = 30
 
@@ -96,7 +96,7 @@ async def project_page(
     dataset, server = caller.settings.dataset, caller.settings.server
     if params.project:
         project = await stored_project(params.project, dataset, store)
-    elif not (usual := await store.read(browse_project.usual, dataset, caller.project.id)):
+    elif not (usual := await store.read(browse.usual, dataset, caller.project.id)):
         return None
     else:
         project = usual
@@ -108,7 +108,7 @@ async def project_page(
     seqs = await store.read(decisions.candidates, dataset, project.id, *[params.depth + 1] * 2)
     has_older = len(seqs) > params.depth
     decided = await episodes_of(seqs[: params.depth], caller, store)
-    objected_to = await store.read(browse_project.disputed, dataset, project.id)
+    objected_to = await store.read(browse.disputed, dataset, project.id)
     disputed = await episodes_of(objected_to, caller, store)
     saved_as_rules = {each.rule.id for each in stated}
     work = await store.read(on_branch, Reader(0, dataset, project.id, server), "")

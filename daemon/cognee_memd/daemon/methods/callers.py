@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.agents import ancestors, began_within
 from cognee_memd.capture.scrub import in_chat, scrub_text
-from cognee_memd.daemon.asks import Asks
-from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.chats import Asks, Chats
 from cognee_memd.daemon.projects import Projects
 from cognee_memd.hosts import HOSTS
 from cognee_memd.rpc.messages import CallerParams

@@ -5,18 +5,18 @@ import os
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from cognee_memd.base.disk import on_disk
+from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import find_project
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.codegraph.worktree import is_repository
-from cognee_memd.domain.code_facts import GRAMMARS, grammar_of
+from cognee_memd.domain.code_graph import GRAMMARS, grammar_of
 from cognee_memd.privacy.paths import is_denied_name
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.settings import Launches
 from cognee_memd.store import codegraph
 from cognee_memd.store.database import Store
-from cognee_memd.text.times import iso_time
 
 
 class PathParams(CallerParams, kw_only=True):

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from cognee_memd.base.display import one_line
 from cognee_memd.base.errors import UserError
 from cognee_memd.capture.scrub import in_chat, scrub_text
-from cognee_memd.daemon.asks import Asks
+from cognee_memd.daemon.chats import Asks
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curate import check_correction
 from cognee_memd.daemon.methods.curator import unknown
@@ -23,7 +24,6 @@ from cognee_memd.domain.turns import Turn
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import proposals
 from cognee_memd.store.database import Store
-from cognee_memd.text.terminal import one_line
 
 SHOWN_CHARS = 100
 

@@ -5,6 +5,7 @@ import time
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cognee_memd.base.display import iso_time, one_line
 from cognee_memd.base.errors import UserError
 from cognee_memd.capture.scrub import scrub_text
 from cognee_memd.daemon.methods.callers import Callers
@@ -18,8 +19,6 @@ from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.settings import Settings
 from cognee_memd.store import curate, turns
 from cognee_memd.store.database import Store
-from cognee_memd.text.terminal import one_line
-from cognee_memd.text.times import iso_time
 
 MAX_CORRECTION_CHARS = 2_000
 PREVIEW_CHARS = 400

@@ -8,19 +8,18 @@ from dataclasses import dataclass
 import anyio
 from msgspec.structs import replace
 
-from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import losses
 from cognee_memd.capture.intake import Arrival, Intake, decode_payload
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
-from cognee_memd.daemon import learned_rules, notices
-from cognee_memd.daemon.asks import Asks
-from cognee_memd.daemon.chats import Chat, Chats
+from cognee_memd.daemon import notices
+from cognee_memd.daemon.chats import Asks, Chat, Chats
 from cognee_memd.daemon.deriver import Deriver
-from cognee_memd.daemon.latency import Latency, Timing
+from cognee_memd.daemon.monitors import Latency, Timing
 from cognee_memd.daemon.projects import Projects
 from cognee_memd.daemon.status import folder_problems
 from cognee_memd.domain.records import Record
@@ -114,9 +113,9 @@ class Hooks:
                         "recall failed: %s", error, exc_info=not isinstance(error, UserError)
                     )
         with anyio.move_on_after(NOTICE_SECONDS), suppress(UserError):
-            await learned_rules.gather(self.recall.rulebooks, self.deriver, chat, event, stored)
+            await notices.gather_rules(self.recall.rulebooks, self.deriver, chat, event, stored)
         news = (
-            [learned_rules.tell(chat, event), exchange.tell(arrival)] if is_awaited(arrival) else []
+            [notices.tell_rules(chat, event), exchange.tell(arrival)] if is_awaited(arrival) else []
         )
         notice = "\n".join(filter(None, news))
         if event.kind == "start" and event.source != "compact":

@@ -1,26 +1,33 @@
-"""`status`, `check`, `stop` and `sync`."""
+"""`status`, `check`, `stats`, `stop` and `sync`, and the viewer's health and wait for changes."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, get_args
 
 import anyio
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from cognee_memd.base.fingerprint import fingerprint
-from cognee_memd.base.problems import Problems
+from cognee_memd.base.package import fingerprint
+from cognee_memd.base.problems import Problem, Problems
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture.intake import Intake
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
+from cognee_memd.daemon.monitors import Activity
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import Status, add_current, add_database, add_deriving, folder_status
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import sessions, syncs
+from cognee_memd.store import browse, sessions, syncs
+from cognee_memd.store.browse import Scope
 from cognee_memd.store.database import Store
+from cognee_memd.store.handed import Tally, tallies
+from cognee_memd.store.injections import Occasion
 from cognee_memd.store.schema import StoreUnavailable
 from cognee_memd.store.sessions import Session
 
@@ -107,4 +114,86 @@ async def sessions_to_sync(caller: Caller, store: Store) -> list[Session]:
     return list(chosen.values()) or await store.read(sessions.latest, caller.settings.dataset)
 
 
-METHODS = {"status": status, "check": check, "stop": stop, "sync": sync}
+WAIT_SECONDS = 15.0  # then it looks for the problems that nothing announces, such as a full disk
+
+
+class ChangesParams(CallerParams, kw_only=True):
+    after: str = ""  # the stamp of the last answer
+
+
+class Changes(Struct):
+    stamp: str
+    mode: str
+    problems: list[Problem]
+
+
+class Health(Struct):
+    status: Status  # without the totals of the whole store
+    turns: int | None  # in this dataset; None if the database cannot be read
+
+
+async def changes(
+    params: ChangesParams, activity: Activity, inspector: Inspector, problems: Problems
+) -> Changes:
+    with anyio.move_on_after(WAIT_SECONDS) as waiting:
+        await activity.past(params.after)
+    # A server is asked only when it has let us down, to learn that it has recovered.
+    probe = waiting.cancelled_caught and any(report.server for report in problems.reports())
+    stamp = activity.stamp()
+    status = await inspector.status(params, totals=False, probe=probe)
+    return Changes(stamp, status.mode, status.problems)
+
+
+async def health(params: CallerParams, inspector: Inspector, store: Store) -> Health:
+    report = Health(await inspector.status(params, totals=False), None)
+    with suppress(StoreUnavailable):  # it is among the problems
+        report.turns = await store.read(browse.count_turns, report.status.dataset)
+    return report
+
+
+class StatsParams(CallerParams, kw_only=True):
+    days: Annotated[int, Meta(ge=1, le=366)] = 7  # ending today
+    project: str = ""  # its id; by default, all
+
+
+class Period(Struct):
+    total: Tally
+    occasions: dict[str, Tally]
+
+
+class Day(Period):
+    day: str
+
+
+class Stats(Period):
+    dataset: str
+    days: list[Day]  # oldest first, with none left out
+
+
+async def stats(params: StatsParams, callers: Callers, store: Store) -> Stats:
+    settings = (await callers.identify(params)).settings
+    first = date.today() - timedelta(params.days - 1)
+    scope = Scope(settings.dataset, settings.server, params.project)
+    found = await store.read(tallies, scope, datetime.combine(first, time.min).timestamp())
+    days = []
+    for day in (str(first + timedelta(number)) for number in range(params.days)):
+        occasions = {name: found.get((day, name), Tally()) for name in get_args(Occasion)}
+        days.append(Day(added(occasions.values()), occasions, day))
+    occasions = {name: added([day.occasions[name] for day in days]) for name in get_args(Occasion)}
+    return Stats(added(occasions.values()), occasions, settings.dataset, days)
+
+
+def added(parts: Collection[Tally]) -> Tally:
+    names = Tally.__struct_fields__
+    return Tally(**{name: sum(getattr(part, name) for part in parts) for name in names})
+
+
+METHODS = {
+    "status": status,
+    "check": check,
+    "stop": stop,
+    "sync": sync,
+    "browse.changes": changes,
+    "browse.health": health,
+    "stats": stats,
+}

@@ -5,6 +5,7 @@ import time
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import MAX_TEXT_CHARS, scrub_name, scrub_text
@@ -19,9 +20,8 @@ from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn, make_id
 from cognee_memd.episodes.standing import Standing
 from cognee_memd.recall import standings
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.store import browse_project, curate, notes, sessions, statements, syncs, turns
+from cognee_memd.store import browse, curate, sessions, statements, syncs, turns
 from cognee_memd.store.database import Store
-from cognee_memd.text.times import iso_time
 
 
 class ShowParams(CallerParams, kw_only=True):
@@ -153,7 +153,7 @@ async def save_in(
 
 
 async def stored_project(id: str, dataset: str, store: Store) -> Project:
-    if project := await store.read(browse_project.find, dataset, id):
+    if project := await store.read(browse.find, dataset, id):
         return project
     raise UserError(f"the dataset {dataset!r} has no project {id!r}", "choose another project")
 
@@ -172,16 +172,16 @@ async def save_note(
     if not (text := scrub_text(params.text, settings.redactor).strip()):
         raise UserError("there is nothing to remember", "give the decision and its reason")
     project = replace(caller.project, branch=scrub_name(caller.project.branch, settings.redactor))
-    host = AGENTS_NOTE if params.by_agent else notes.HOST
+    host = AGENTS_NOTE if params.by_agent else curate.NOTE_HOST
     origin = Origin(host=host, dataset=settings.dataset, server=settings.server, project=project)
     old_rule = await book.named(params.replaces, params) if params.replaces else None
     is_memory = params.replaces and not (old_rule and not old_rule.is_note)
     old = await curator.turn_named(params.replaces, params) if is_memory else None
-    id = make_id(notes.HOST, f"{now}{text}")
+    id = make_id(curate.NOTE_HOST, f"{now}{text}")
     rule = None
     if params.rule or old_rule:  # a call that replaces something has passed the user
         rule = await book.saving(id, text, params, params.by_agent, accepted=bool(params.replaces))
-    session = await store.write(notes.add, id, text, origin, now, rule)
+    session = await store.write(curate.add_note, id, text, origin, now, rule)
     if old_rule:
         await book.retire(old_rule)
     if old:

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from cognee_memd.base.disk import on_disk
+from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Callers
@@ -17,7 +18,6 @@ from cognee_memd.store import projects as stored
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.projects import Listed
-from cognee_memd.text.times import iso_time
 
 DERIVING_SECONDS = 20.0
 

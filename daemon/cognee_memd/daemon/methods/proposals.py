@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from cognee_memd.base.display import iso_time, one_line
 from cognee_memd.base.errors import UserError
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import curate, memories
@@ -19,8 +20,6 @@ from cognee_memd.domain.turns import Turn
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import proposals, turns
 from cognee_memd.store.database import Store
-from cognee_memd.text.terminal import one_line
-from cognee_memd.text.times import iso_time
 
 PREVIEW_CHARS = 300
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
+from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Callers
@@ -14,7 +15,6 @@ from cognee_memd.recall import instruction_files
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import rules, statements
 from cognee_memd.store.database import Store
-from cognee_memd.text.times import iso_time
 
 
 class ListParams(CallerParams, kw_only=True):

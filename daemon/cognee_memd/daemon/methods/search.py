@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from cognee_memd.base.display import iso_time
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.domain.turns import MemoryKind, Turn
@@ -17,7 +18,6 @@ from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings.launches import shares_projects
 from cognee_memd.store import turns
 from cognee_memd.store.database import Store
-from cognee_memd.text.times import iso_time
 
 MAX_RESULTS = 1_000
 WHOLE_TEXT_CHARS = 600  # a longer turn is shown by its best passage

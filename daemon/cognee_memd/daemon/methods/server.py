@@ -4,14 +4,14 @@ import time
 
 from msgspec import Struct
 
-from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.problems import Problem, Problems
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Datasets, Remote, RemoteStatus
 from cognee_memd.daemon.chats import Chats
-from cognee_memd.daemon.claims import Claims
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
+from cognee_memd.daemon.projects import Claims
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.settings.values import check_dataset

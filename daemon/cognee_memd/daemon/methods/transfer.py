@@ -8,8 +8,8 @@ import anyio
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from cognee_memd.base.disk import on_disk
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.capture.scrub import trees_visited

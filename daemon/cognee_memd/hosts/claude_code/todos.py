@@ -2,8 +2,7 @@
 
 import re
 
-from cognee_memd.domain.events import Step
-from cognee_memd.domain.todos import Todo, Todos, TodoTool
+from cognee_memd.domain.events import Step, Todo, Todos, TodoTool
 from cognee_memd.hosts.todos import objects_in, todo, whole_list
 
 # The result as it is stored from a hook, and from a transcript.

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import msgspec
 
+from cognee_memd.actions.shell_commands import is_inspection
 from cognee_memd.domain.events import Event, Kind, Saying, Step
 from cognee_memd.hosts import hook_format
 from cognee_memd.hosts.adapter import (
@@ -17,7 +18,6 @@ from cognee_memd.hosts.adapter import (
     with_sayings,
 )
 from cognee_memd.hosts.todos import whole_list
-from cognee_memd.text.shell_commands import is_inspection
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cognee_memd.base.assets import assets
+from cognee_memd.base.package import assets
 from cognee_memd.hosts.adapter import Host
 from cognee_memd.hosts.config.installation import NAME, Installation, is_hook_line
 from cognee_memd.hosts.config.json_text import JsonText, Keys

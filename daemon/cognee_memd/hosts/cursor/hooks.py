@@ -6,8 +6,7 @@ from typing import Any
 
 import msgspec
 
-from cognee_memd.domain.events import Action, Event, Kind, Step
-from cognee_memd.domain.todos import Todos
+from cognee_memd.domain.events import Action, Event, Kind, Step, Todos
 from cognee_memd.hosts.adapter import (
     Host,
     Payload,

@@ -21,13 +21,13 @@ let waiting = new AbortController();
 
 /** `update(changes)` draws the page again, and returns false if it has to be asked later. */
 export async function follow(update) {
-  let known = { mark: "" };
+  let known = { stamp: "" };
   for (;;) {
     while (document.hidden) await new Promise((shown) => onVisibility(shown, { once: true }));
     waiting = new AbortController();
     try {
       const options = { mayStart: false, signal: waiting.signal };
-      const changes = await call("browse.changes", { after: known.mark }, options);
+      const changes = await call("browse.changes", { after: known.stamp }, options);
       announce(null);
       refill(problemsBadge, changes.problems.length > 0 && count(changes.problems.length, "problem"));
       if (JSON.stringify(changes) === JSON.stringify(known)) continue;
@@ -37,7 +37,7 @@ export async function follow(update) {
     } catch (error) {
       if (waiting.signal.aborted) continue;
       announce(error);
-      known = { mark: "" };
+      known = { stamp: "" };
       await sleep(RETRY_MS);
     }
   }

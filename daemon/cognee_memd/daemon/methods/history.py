@@ -1,0 +1,217 @@
+"""`decisions`, `timeline`, `work`, `why` and `episode`: what happened in a project."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import anyio
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from cognee_memd.base.display import iso_time
+from cognee_memd.base.errors import UserError
+from cognee_memd.capture.scrub import scrub_name
+from cognee_memd.daemon.methods.callers import Caller, Callers
+from cognee_memd.daemon.methods.curator import unknown
+from cognee_memd.daemon.methods.memories import ShowParams
+from cognee_memd.daemon.methods.search import scope_asked
+from cognee_memd.episodes.episode import Episode, EpisodeJson
+from cognee_memd.episodes.work import Work
+from cognee_memd.language.requests import understand
+from cognee_memd.recall import authors, block, decisions, loading, prompts, selection, standings
+from cognee_memd.recall.changes import mark_files
+from cognee_memd.recall.scope import Scope, unknown_project
+from cognee_memd.recall.selection import Reader
+from cognee_memd.recall.why import COMMIT_ID_CHARS, behind, locate
+from cognee_memd.recall.work import on_branch
+from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.search.query import Hits
+from cognee_memd.search.ranking import Ranker
+from cognee_memd.store import episodes, turns
+from cognee_memd.store.database import Store
+
+MAX_LISTED = 1_000
+MAX_TURNS_READ = 5_000
+
+
+class ListParams(CallerParams, kw_only=True):
+    project: str = ""  # its id; the caller's own if empty
+    limit: Annotated[int, Meta(ge=1, le=MAX_LISTED)] = 20
+
+
+class DecisionsParams(ListParams, kw_only=True):
+    all: bool = False  # also those that no longer stand
+
+
+async def list_decisions(
+    params: DecisionsParams, callers: Callers, store: Store
+) -> list[EpisodeJson]:
+    caller = await callers.identify(params)
+    scope = caller.settings.dataset, params.project or caller.project.id
+    seqs = await store.read(decisions.candidates, *scope, MAX_TURNS_READ, params.limit)
+    shows = decisions.is_listed if params.all else decisions.stands
+    return await listed(seqs, shows, params.limit, caller, store)
+
+
+async def timeline(params: ListParams, callers: Callers, store: Store) -> list[EpisodeJson]:
+    caller = await callers.identify(params)
+    scope = caller.settings.dataset, params.project or caller.project.id
+    seqs = await store.read(episodes.latest_in_project, *scope, MAX_TURNS_READ)
+    return await listed(seqs, is_event, params.limit, caller, store)
+
+
+def is_event(episode: Episode) -> bool:
+    """Questions and chatter are not part of a project's history."""
+    return bool(episode.files or episode.fixes or episode.decision or episode.first.kind != "chat")
+
+
+async def listed(
+    seqs: list[int], shows: Callable[[Episode], bool], limit: int, caller: Caller, store: Store
+) -> list[EpisodeJson]:
+    found: dict[int, Episode] = {}
+    for start in range(0, len(seqs), episodes.PAGE):
+        page = seqs[start : start + episodes.PAGE]
+        judged = await standings.judged(store, page, caller.settings.server, caller.project)
+        found |= {episode.key: episode for episode in judged.values() if shows(episode)}
+        if len(found) >= limit:
+            break
+    newest = sorted(found.values(), key=lambda episode: -episode.first.time)
+    return [episode.as_json() for episode in newest[:limit]]
+
+
+class WorkParams(CallerParams, kw_only=True):
+    project: str = ""  # its id; by default, the caller's
+    branch: str = ""  # by default, any
+
+
+async def work(params: WorkParams, callers: Callers, store: Store) -> list[Work]:
+    caller = await callers.identify(params)
+    settings = caller.settings
+    reader = Reader(0, settings.dataset, params.project or caller.project.id, settings.server)
+    return [each for each in await store.read(on_branch, reader, params.branch) if each.unfinished]
+
+
+MAX_EPISODES = 100
+WEAK_MATCHES = 3
+
+
+class WhyParams(CallerParams, kw_only=True):
+    target: str
+    limit: Annotated[int, Meta(ge=1, le=MAX_EPISODES)] = 5
+    project: str = ""  # a name, an id or *
+
+
+class Explanation(EpisodeJson, kw_only=True):
+    match: str  # how it bears on the target
+    passage: str = ""  # the part that answers a question
+
+
+class Blamed(Struct):
+    id: str
+    time: str
+    author: str
+    subject: str
+
+
+class Why(Struct):
+    target: str
+    kind: Literal["file", "line", "question"]
+    commit: Blamed | None
+    episodes: list[Explanation]
+
+
+async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker) -> Why:
+    caller = await callers.identify(params)
+    settings, target = caller.settings, params.target.strip()
+    if not target:
+        raise UserError("there is nothing to explain", "give PATH, PATH:LINE or a question")
+    within = await scope_asked(params.project, params.as_chat, caller, store)
+    if within.names:
+        raise unknown_project(params.project)
+    cwd, project = params.cwd.replace("\0", ""), caller.project
+    if within.known and (named := within.known[0]).id != project.id and named.root:
+        cwd, project = named.root, named  # a path is read as that project's
+    place = await anyio.to_thread.run_sync(locate, target, cwd, project)
+    found: list[tuple[Episode, str]] = []
+    if place:
+        if place.project != project:
+            place.project = await callers.projects.identify(place.project)
+        place.former_names = await authors.former_names(
+            store, settings.dataset, place.project, place.path
+        )
+        scope = settings.dataset, settings.server
+        found = await store.read(behind, place, *scope, params.limit)
+    if place is None or not (found or place.exists):
+        question = caller.query(target)
+        return Why(
+            question,
+            "question",
+            None,
+            await answer(caller, within, question, params.limit, store, ranker),
+        )
+
+    await mark_files([each for each, _ in found], place.project, patient=True)
+    explained = [Explanation(**asdict(each.as_json()), match=match) for each, match in found]
+    if place.line is None:
+        return Why(place.path, "file", None, explained)
+    commit = None
+    if blamed := place.blamed:
+        said = (scrub_name(text, settings.redactor) for text in (blamed.author, blamed.subject))
+        commit = Blamed(blamed.id[:COMMIT_ID_CHARS], iso_time(blamed.time), *said)
+    return Why(f"{place.path}:{place.line}", "line", commit, explained)
+
+
+async def answer(
+    caller: Caller, within: Scope, question: str, limit: int, store: Store, ranker: Ranker
+) -> list[Explanation]:
+    """Someone asked, so the nearest turns are better than silence, if they are labelled."""
+    settings, project = caller.settings, caller.project
+    request = understand(question)._replace(past=math.inf)
+    await ranker.await_model()
+    shelves = await ranker.shelves(request, settings.dataset, project.id, None, within.ids)
+    match = "matches the question"
+    if not prompts.rooms(request, shelves):
+        match = "weak match"
+        shelves = {
+            name: Hits(hits[:WEAK_MATCHES], 0.0) for name, (hits, _) in shelves.items() if hits
+        }
+    reader = selection.Reader(0, settings.dataset, project.id, settings.server)
+    recalled, _ = await store.read(prompts.for_prompt, reader, request, shelves)
+    await mark_files((item.episode for item in recalled[:limit]), project, patient=True)
+    return [
+        Explanation(
+            **asdict(item.episode.as_json()),
+            match=item.label or match,
+            passage=" … ".join(hit.excerpt(block.MAX_CHARS) for hit in item.hits),
+        )
+        for item in recalled[:limit]
+        if item.episode
+    ]
+
+
+async def episode(params: ShowParams, callers: Callers, store: Store) -> EpisodeJson:
+    caller = await callers.identify(params)
+    seq = await store.read(turns.find, params.id, caller.settings.dataset)
+    found = await store.read(loading.episode_holding, seq) if seq else None
+    if found is None:
+        raise unknown([params.id])
+    await mark_files([found], caller.project, patient=True)
+    return found.as_json()
+
+
+READ_DERIVED = (
+    list_decisions,
+    timeline,
+    work,
+    why,
+    episode,
+)
+
+
+METHODS = {
+    "decisions": list_decisions,
+    "timeline": timeline,
+    "work": work,
+    "why": why,
+    "episode": episode,
+}

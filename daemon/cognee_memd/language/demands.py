@@ -1,0 +1,91 @@
+"""What a rule asks for and what it forbids, and so whether two rules agree or clash."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from cognee_memd.language.terms import terms
+
+SAME_SHARE = 0.75
+
+# They make a sentence a rule, and say nothing of its subject.
+FRAME = frozenset(
+    terms(
+        "always never ever please pls use using used ensure remember must need want like"
+        " prefer going forward future rule dont stop avoid instead rather longer anymore actually"
+        " let lets ok okay yes told tell said keep every time whenever project repo everywhere"
+        " task whole fine allowed may also btw thing hey"
+    )
+)
+CLAUSE = re.compile(r"(?i)[,;:()—]|\s-\s|\.+(?:\s|$)|\bbut\b|\band (?=always|use\b)")
+CONDITION = re.compile(r"(?i)\b(?:before|after|when\w*|if|unless|until|without|because|since)\b.*")
+NEGATION = re.compile(
+    r"(?i)\b(?:never|not|no|do(?:es)?n['’]?t|\w+n['’]t|stop|avoid|instead of|rather than)\b"
+)
+MAKE_SURE = re.compile(r"(?i)\b(?:make|be) sure\b")  # `make` alone may be the subject
+MEANS = re.compile(r"(?i)\b(?:use|prefer) (\S+)")
+CHOICE = re.compile(r"(?i)\buse (?P<means>\S+(?: \S+)?) (?:for|as) (?P<end>[^,;.]+)")
+
+
+class Demand(NamedTuple):
+    wanted: frozenset[str]
+    banned: frozenset[str]
+    terms: frozenset[str]  # with those of its conditions and reasons
+    end: frozenset[str]  # in "use tabs for indentation", the indentation
+    means: frozenset[str]  # and the tabs
+
+
+def subject(text: str) -> frozenset[str]:
+    return frozenset(terms(MAKE_SURE.sub("", text))) - FRAME
+
+
+@lru_cache(maxsize=1024)
+def demand_of(text: str) -> Demand:
+    wanted: set[str] = set()
+    banned: set[str] = set()
+    for clause in CLAUSE.split(text):
+        asked, *refused = NEGATION.split(CONDITION.sub("", clause))
+        wanted |= subject(asked)
+        banned |= subject(" ".join(refused))
+    choice = CHOICE.search(text)
+    end = subject(choice["end"]) if choice else frozenset()
+    means = subject(" ".join(MEANS.findall(text)))
+    return Demand(frozenset(wanted - banned), frozenset(banned), subject(text), end, means)
+
+
+def clashes(later: Demand, earlier: Demand) -> bool:
+    """A rule that is wrongly replaced is silently lost, so this asks for a whole side to match."""
+    if earlier.banned and earlier.banned <= later.wanted:
+        return mostly_in(later.wanted, earlier.terms, 0.5)
+    if later.banned and later.banned <= earlier.wanted:
+        return bool(later.wanted) or mostly_in(earlier.wanted, later.banned, 0.5)
+    differing = later.terms ^ earlier.terms
+    if not later.terms - earlier.terms or not earlier.terms - later.terms:
+        return False
+    if all(term.isdigit() for term in differing):
+        return len(later.terms & earlier.terms) > 1
+    same_end = bool(later.end) and later.end == earlier.end
+    return same_end and not (later.wanted & earlier.wanted) - later.end
+
+
+def agrees(one: Demand, other: Demand) -> bool:
+    if one.wanted & other.banned or one.banned & other.wanted:
+        return False
+    fewer, more = sorted((one.terms, other.terms), key=len)
+    return fewer == more or (len(fewer) > 1 and mostly_in(fewer, more, SAME_SHARE))
+
+
+def mostly_in(some: frozenset[str], others: frozenset[str], share: float) -> bool:
+    return len(some & others) >= share * len(some)
+
+
+def covers(written: Demand, rule: Demand) -> bool:
+    """Whether whoever has read the one gains nothing from the other."""
+    if written.wanted & rule.banned or written.banned & rule.wanted:
+        return False
+    if not rule.wanted:
+        return rule.terms <= written.terms and bool(written.banned or not rule.banned)
+    # "Use uv" says all of "uv, not pip", but a sentence that only mentions uv does not.
+    is_about_it = mostly_in(written.terms, rule.terms, 0.5) or rule.terms <= written.terms
+    is_about_it |= rule.wanted <= written.means
+    return rule.terms - rule.banned <= written.terms and is_about_it

@@ -1,0 +1,143 @@
+"""Cuts Markdown into whole sentences, each with the words that lead in to its list."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from cognee_memd.domain.events import Shape
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+MAX_SCANNED_CHARS = 30_000  # a longer text keeps its head and tail
+SHORT_CHARS, SCRAP_CHARS = 45, 25  # "Reverted." says little without its neighbour
+LONG_CHARS = 450  # a longer run with no full stop is pasted lines
+MAX_SENTENCE_CHARS = 700
+MAX_LEAD_CHARS = 160
+MAX_CODE_SPAN_CHARS = 300
+
+SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!^\d\.)[*_\"”)]{0,3}"
+    r"(?! [—–] )\s+|(?<=[。！？])"
+)
+FINISHED = re.compile(r"[.!?。！？][*_\"”)`]*$")
+# A drawn divider, perhaps with a title in it, is layout.
+DIVIDER = re.compile(r"(?m)^.{0,40}?[─━═]{8}.{0,80}$")
+LISTS = ("bullet_list", "ordered_list", "table")
+
+
+class Sentence(NamedTuple):
+    text: str  # on one line
+    shape: Shape = "prose"
+    lead: str = ""  # "Never:" or "We picked Huey, because", without which an item may mislead
+
+
+@cache
+def parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # the idle daemon need not hold it
+
+    # Blocks only. People indent prose far more often than they mean code by it.
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "code"])
+
+
+def sentences(markdown: str) -> list[Sentence]:
+    """In reading order. Code blocks are left out, and a heading counts only as a list's lead."""
+    if len(markdown) > MAX_SCANNED_CHARS:
+        half = MAX_SCANNED_CHARS // 2
+        return sentences(markdown[:half])[:-1] + sentences(markdown[-half:])[1:]
+    found: list[Sentence] = []
+    leads: list[str] = []
+    cells: list[str] = []
+    last = opened = heading = ""
+    for token in parser().parse(markdown):
+        name, _, edge = token.type.rpartition("_")
+        if name in LISTS and edge == "open":
+            leads.append("" if FINISHED.search(last) or len(last) > MAX_LEAD_CHARS else last)
+        elif name in LISTS:
+            last = leads.pop()
+        elif token.type == "tr_close" and cells:
+            found += (Sentence(row, "row") for row in bounded(" | ".join(cells)))
+            cells = []
+        elif token.type == "fence":
+            last = ""
+        elif token.type == "inline" and opened == "td_open":
+            cells.append(token.content)
+        elif token.type == "inline" and opened == "heading_open":
+            last = heading = " ".join(token.content.split())
+        elif token.type == "inline" and opened != "th_open":
+            for last in paragraph(DIVIDER.sub("", token.content)):
+                found.append(Sentence(last, "item", leads[-1]) if leads else Sentence(last))
+        opened = token.type
+    return found or [Sentence(text) for text in bounded(heading)]
+
+
+def paragraph(text: str) -> list[str]:
+    found: list[str] = []
+    for run in runs(text):
+        for line in run.split("\n") if len(run) > LONG_CHARS and not is_wrapped(run) else [run]:
+            for piece in bounded(line):
+                if found and belong_together(found[-1], piece):
+                    gap = "" if found[-1].endswith(("。", "！", "？")) else " "
+                    piece = found.pop() + gap + piece
+                found.append(piece)
+    return found
+
+
+def belong_together(before: str, piece: str) -> bool:
+    return len(before) < SHORT_CHARS or (len(piece) < SCRAP_CHARS and len(before) < LONG_CHARS)
+
+
+def runs(text: str) -> Iterator[str]:
+    """The text between full stops. One inside backticks ends nothing."""
+    start = 0
+    for end in SENTENCE_END.finditer(text):
+        if end.start() - start > MAX_CODE_SPAN_CHARS or not text.count("`", start, end.start()) % 2:
+            yield text[start : end.end()]
+            start = end.end()
+    yield text[start:]
+
+
+def is_wrapped(run: str) -> bool:
+    """Whether these lines are one long sentence, broken at a margin as in a commit message."""
+    lines = run.strip().split("\n")[1:]
+    return len(run) <= MAX_SENTENCE_CHARS and 2 * sum(n[:1].islower() for n in lines) > len(lines)
+
+
+def bounded(text: str) -> Iterator[str]:
+    line, start = " ".join(text.split()), 0
+    while len(line) - start > MAX_SENTENCE_CHARS:
+        limit = start + LONG_CHARS
+        cut = line.rfind(" ", start + LONG_CHARS // 2, limit) + 1 or limit
+        yield line[start:cut].rstrip()
+        start = cut
+    if line:
+        yield line[start:]
+
+
+RULED_LINE = re.compile(r"(?m)^.*[─━═]{4}.*$")
+
+
+def gist(answer: str, room: int) -> str:
+    """Its opening, with a list's items kept apart and without tables."""
+    found = sentences(RULED_LINE.sub("", answer[: 10 * room]))
+    said = [
+        each.text + ";" * (each.shape == "item" and each.text[-1] not in ".:!?")
+        for each in found
+        if each.shape != "row"
+    ]
+    return fitting(said, room).rstrip(";")
+
+
+def opening(text: str, room: int) -> str:
+    return fitting([sentence.text for sentence in sentences(text[: 10 * room])], room)
+
+
+def fitting(sentences: Sequence[str], room: int) -> str:
+    """The first, and as many more as fit. One that only introduces the rest is not left last."""
+    kept = list(sentences[:1])
+    for sentence in sentences[1:]:
+        if len(" ".join([*kept, sentence])) > room and (kept[1:] or kept[0][-1:] != ":"):
+            break
+        kept.append(sentence)
+    return " ".join(kept[:-1] if len(kept) > 1 and kept[-1].rstrip("*").endswith(":") else kept)

@@ -1,1 +1,0 @@
-"""Reads text: terms, sentences, dates, shell commands and error output."""
