@@ -10,27 +10,27 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-load test-oldest-server test-installed test-all test-oldest wheels lint bench fit soak constraints
 
-install: .venv build/hook  ## set up the service and the hooks, and check that recall works
+install: .venv  ## set up the service and the hooks, and check that recall works
 	$(BIN)/cognee-memd setup --yes
 
 demo: .venv  ## play three sessions in a temporary home
 	@$(BIN)/python -m cognee_memd.demo
 
 # A test spends much of its time waiting, so there are more workers than cores.
-test: .venv build/hook  ## needs no key, no network and no agent
+test: .venv  ## needs no key, no network and no agent
 	$(PYTEST) -n $$((2 * $(CORES))) --dist worksteal
 
 test-load: .venv  ## apart from the rest, whose hooks they would make late
 	$(PYTEST) -n $(CORES) --maxschedchunk 1 -m load
 
 # test-hosts, test-server, test-model, test-browser, test-release: each installs what it runs
-test-%: .venv build/hook
+test-%: .venv
 	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup -m $*
 
-test-oldest-server: .venv build/hook  ## cognee 1.5.4, a second download of 1.3 GB; not in .ci/run
+test-oldest-server: .venv  ## cognee 1.5.4, a second download of 1.3 GB; not in .ci/run
 	$(PYTEST) -m oldest_server
 
-test-installed: .venv build/hook  ## those five in one run, so that one works while another waits
+test-installed: .venv  ## those five in one run, so that one works while another waits
 	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup $(addprefix --ignore ,$(TYPED)) \
 	  -m 'hosts or server or model or browser or release'
 	$(IN_TERMINALS) || $(IN_TERMINALS) --last-failed || $(IN_TERMINALS) --last-failed
@@ -38,7 +38,7 @@ test-installed: .venv build/hook  ## those five in one run, so that one works wh
 test-all: test test-load test-installed
 
 OLDEST := .cache/oldest
-test-oldest: .venv build/hook  ## the lowest versions, SQLite 3.34, no onnxruntime; needs micromamba
+test-oldest: .venv  ## the lowest versions, SQLite 3.34, no onnxruntime; needs micromamba
 	$(BIN)/python -m tests.platforms.oldest $(OLDEST)
 	$(OLDEST)/bin/pytest -m model tests/ranking/test_description.py tests/ranking/test_model.py
 	$(BIN)/uv pip uninstall --quiet --python $(OLDEST)/bin/python onnxruntime
@@ -53,7 +53,7 @@ lint: .venv
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: .venv build/hook  ## every table in docs/benchmarks.md; ONLY=hooks picks one
+bench: .venv  ## every table in docs/benchmarks.md; ONLY=hooks picks one
 	$(BIN)/python -m tests.bench $(ONLY)
 
 fit: .venv  ## fit the weights of recall again; needs the sessions in ../shared
@@ -69,10 +69,6 @@ constraints: .venv
 	  -e "/^(cryptography|onnxruntime)==/s/$$/; sys_platform == 'linux'/" \
 	  -e "/^numpy==/s/$$/; python_version < '3.15'/" > constraints.new
 	mv constraints.new constraints.txt
-
-# The native shim. Without a compiler this says so, and hooks use the Python shim.
-build/hook: shims/hook.c shims/compile.py daemon/cognee_memd/__init__.py | .venv
-	@$(BIN)/python shims/compile.py $@
 
 .venv: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: try make PYTHON=python3.12")'
