@@ -22,8 +22,7 @@ from cognee_memd.domain.records import Origin
 from cognee_memd.recall import guard
 from cognee_memd.recall.selection import Reader
 from cognee_memd.store import injections, rules, schema, sessions, turns
-from cognee_memd.transfer.session_tools import Tool, step_of
-from cognee_memd.transfer.sessions import parse_time
+from cognee_memd.transfer.sessions import Tool, parse_time, step_of
 from tests.bench.measuring import HOOK, TEST_RUN, p50, row, scratch_home, write_history
 from tests.fitting import examples
 from tests.store.deriving import derive_waiting

@@ -22,7 +22,7 @@ from cognee_memd.episodes.passages import passages_of
 from cognee_memd.search import model
 from cognee_memd.search.encoder import Encoder
 from cognee_memd.store import derivations, schema, sessions, turns, vectors
-from cognee_memd.transfer.session_tools import Tool, step_of
+from cognee_memd.transfer.sessions import Tool, step_of
 from tests.bench.recall import DATA, SETS, read_lines
 from tests.harness import MODEL_CACHE
 

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cognee_memd.codegraph import languages
-from cognee_memd.codegraph.languages.modules import Layout
-from cognee_memd.codegraph.linker import Linker
+from cognee_memd.codegraph.linker import Layout, Linker
 from cognee_memd.domain.code_graph import GRAMMARS, grammar_of
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from cognee_memd.store import leftovers, salvage
+from cognee_memd.store import forgetting, salvage
 from tests.curating.test_marks import POOL, RETOLD, decide, last_id, retell
 from tests.harness import DECISION, QUESTION, REASON
 from tests.transfer.samples import bring, lines, session, turn
@@ -123,7 +123,7 @@ def test_text_that_crosses_a_page_is_blanked(tmp_path):
         db.execute("CREATE TABLE t (text)")
         rows = [("." * shift + f"{DECISION}|" * 150,) for shift in range(100)]
         db.executemany("INSERT INTO t VALUES (?)", rows)
-    leftovers.blank(file, [DECISION])
+    forgetting.blank(file, [DECISION])
     with closing(sqlite3.connect(file)) as db:
         assert set("".join(text for (text,) in db.execute("SELECT text FROM t"))) == set(". |")
 

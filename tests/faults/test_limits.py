@@ -11,7 +11,7 @@ import pytest
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
-from cognee_memd.capture import losses, recorder
+from cognee_memd.capture import recorder, spool
 from cognee_memd.rpc.messages import MAX_JSON_LEVELS
 from cognee_memd.store.schema import StoreUnavailable
 from tests.faults.test_storage import linux_only, writes_failing
@@ -119,25 +119,25 @@ def test_a_memory_cap_is_not_blamed_on_the_model(tmp_path):
 def test_a_refused_event_shows_for_a_day_even_with_no_daemon(cold_home):
     with cold_home.no_daemon_can_start():
         cold_home.hook(b"[]")
-        wait_for(lambda: losses.problems(cold_home.state))
+        wait_for(lambda: spool.loss_problems(cold_home.state))
         assert "1 event(s) were not stored" in cold_home.cli("status").stdout
 
-    [(at, note)] = losses.notes(cold_home.state)
-    os.utime(note, (at, at - losses.SHOWN_SECONDS - 60))
-    assert losses.problems(cold_home.state) == []
+    [(at, note)] = spool.loss_notes(cold_home.state)
+    os.utime(note, (at, at - spool.SHOWN_SECONDS - 60))
+    assert spool.loss_problems(cold_home.state) == []
 
 
 def test_notes_of_losses_are_bounded_and_count_each_event_once(cold_home):
     state = cold_home.state
     state.create()
     for _ in range(2):
-        losses.note(state, "the same", "a cause")
-    assert losses.problems(state)[0].message.startswith("1 event(s)")
+        spool.note_loss(state, "the same", "a cause")
+    assert spool.loss_problems(state)[0].message.startswith("1 event(s)")
 
-    for number in range(losses.MAX_NOTES + 5):
-        losses.note(state, str(number), "a cause")
-    assert len(losses.notes(state)) == losses.MAX_NOTES
-    assert losses.problems(state)[0].message.startswith("100 or more")
+    for number in range(spool.MAX_NOTES + 5):
+        spool.note_loss(state, str(number), "a cause")
+    assert len(spool.loss_notes(state)) == spool.MAX_NOTES
+    assert spool.loss_problems(state)[0].message.startswith("100 or more")
 
 
 @pytest.mark.anyio

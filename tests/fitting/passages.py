@@ -14,7 +14,7 @@ from cognee_memd.language.requests import understand
 from cognee_memd.language.terms import terms
 from cognee_memd.search import model, vectors
 from cognee_memd.search.passages import REASON_RANGE, ROUTINE_RANGE, reason_direction
-from cognee_memd.store import passages
+from cognee_memd.store import index
 from tests.fitting import examples
 from tests.fitting.stores import Store
 
@@ -136,7 +136,7 @@ def terse_chores():
 
 def labelled_vectors(project, store):
     seqs = {id: seq for seq, id in store.ids.items()}
-    stored, rows = passages.load(store.db, list(store.ids), model.NAME), []
+    stored, rows = index.load_passages(store.db, list(store.ids), model.NAME), []
     for label in examples.labels(project, "sentences"):
         turn, span = stored[seqs[label["at"][0]]], words(examples.text_at(project, label["at"]))
         for passage, vector in zip(turn.passages, vectors.unpack(turn.vectors), strict=True):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from cognee_memd.privacy.looks import Words
 from cognee_memd.privacy.vendors import find_vendor_tokens
-from cognee_memd.privacy.words import Words
 from tests.hosts.model import strings_in
 from tests.privacy import shape_files
 

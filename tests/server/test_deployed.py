@@ -3,8 +3,8 @@
 import httpx
 import pytest
 
-from cognee_memd.cognee.api import abilities, records, redirects
-from cognee_memd.cognee.api.client import PAGE_SIZE, Client
+from cognee_memd.cognee.api import records, replies
+from cognee_memd.cognee.api.client import PAGE_SIZE, Client, redirect_to_follow
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.replies import Dataset
 from tests.harness import DECISION, REASON, wait_for
@@ -41,7 +41,7 @@ def test_only_a_redirect_within_the_origin_is_followed(method, status, location,
         lambda _: httpx.Response(status, headers={"Location": location})
     )
     with httpx.Client(transport=in_memory) as http:
-        onward = redirects.destination(http.request(method, "https://cognee.test/a"))
+        onward = redirect_to_follow(http.request(method, "https://cognee.test/a"))
     assert (onward and str(onward)) == followed
 
 
@@ -122,7 +122,7 @@ def test_a_server_that_cannot_delete_a_session_holds_up_nothing(connected, fake)
     ("version", "lacking"), [("1.5.4", 2), ("1.6.5-local", 2), ("1.6.6", 0), ("1.10.0", 0), ("", 0)]
 )
 def test_the_version_tells_what_is_lacking(version, lacking):
-    assert len(abilities.lacking_at(version)) == lacking
+    assert len(replies.lacking_at(version)) == lacking
 
 
 @pytest.mark.anyio

@@ -10,9 +10,9 @@ import pytest
 from cognee_memd.base.problems import Problems
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.local import environment
-from cognee_memd.cognee.local.children import child, output_lines
+from cognee_memd.cognee.local.environment import child, output_lines
+from cognee_memd.cognee.local.managed import LocalServers
 from cognee_memd.cognee.local.observer import Observer
-from cognee_memd.cognee.local.servers import LocalServers
 from cognee_memd.settings import Launches
 from cognee_memd.store.database import Store
 from tests.harness import wait_for

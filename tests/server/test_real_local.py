@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from cognee_memd.cognee.local import environment, gate
-from cognee_memd.cognee.local.children import inherited
+from cognee_memd.cognee.local.environment import inherited
 from tests.harness import DECISION, MODEL_CACHE, QUESTION, REASON, Home, fetch_model, wait_for
 from tests.hosts.model import Say, ScriptedModel, claude_environment, strings_in
 from tests.hosts.programs import program

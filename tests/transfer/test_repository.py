@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from cognee_memd.transfer import notes
+from cognee_memd.transfer import markdown
 from tests.harness import DECISION, QUESTION, REASON
 from tests.transfer.samples import TOKEN, exported, outcomes
 
@@ -99,7 +99,7 @@ Run these:
 
 Never on Fridays.
 """
-    assert [note[:3] for note in notes.split(text)] == [
+    assert [note[:3] for note in markdown.split_notes(text)] == [
         (3, "Cart", "Use SQLite.\n  - Redis lost carts.\n- **Why:** restarts."),
         (6, "Cart", "Pin libfoo."),
         (9, "Deploys", "Run these:\n1. build\n2. ship\n```\n# not a heading\n\n- nor an item\n```"),

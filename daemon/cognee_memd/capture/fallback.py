@@ -13,7 +13,7 @@ import msgspec
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
-from cognee_memd.capture import losses, spool
+from cognee_memd.capture import spool
 from cognee_memd.capture.intake import Arrival, Intake
 from cognee_memd.rpc.client import Client, NoReply
 from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Request, Response
@@ -46,7 +46,7 @@ def spool_and_deliver(
         if urgent:
             log.warning("%s", error)
         if not safe:
-            losses.note(state, params.event_id, f"no disk would take it, and {error.cause}")
+            spool.note_loss(state, params.event_id, f"no disk would take it, and {error.cause}")
         trouble = f"Cognee Memory is not connected: {error}"
         return arrival.stdout(notice=trouble if arrival.event.kind == "start" else "")
 
@@ -73,10 +73,10 @@ def take_over(state: StateFolder, line: bytes, on_safe: Callable[[], None]) -> b
     except NoReply as error:  # the daemon has the request, and may yet come to it
         log.warning("%s", error)
     except (UserError, msgspec.DecodeError) as error:
-        losses.note(state, event_id, str(error))
+        spool.note_loss(state, event_id, str(error))
     except Exception as error:
         log.exception("the relay failed")
-        losses.note(state, event_id, f"the relay failed with {type(error).__name__}")
+        spool.note_loss(state, event_id, f"the relay failed with {type(error).__name__}")
     return msgspec.json.encode(Response(id=1, result=HookResult(stdout))) + b"\n"
 
 

@@ -15,8 +15,7 @@ from cognee_memd.base.project import Project, find_project
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import last_hooks, scrub
 from cognee_memd.capture.agents import find_agent
-from cognee_memd.capture.first_roots import FirstRoots
-from cognee_memd.capture.pieces import Pieces
+from cognee_memd.capture.chats import FirstRoots, Pieces
 from cognee_memd.domain.events import Event, Refusal, Saying, Step
 from cognee_memd.domain.records import Agent, Origin, Record
 from cognee_memd.hosts import HOSTS

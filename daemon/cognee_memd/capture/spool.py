@@ -1,8 +1,15 @@
-"""Redacted records that wait on disk, one to a file, while the daemon or its database is away."""
+"""Events outside the database: redacted records that wait on disk, and notes of lost ones.
+
+A note holds a cause and no content, and is a file since a relay has no daemon to tell. It is named
+for its event, so that one which both a relay and the daemon refuse counts once.
+"""
 
 import glob
+import hashlib
+import logging
 import os
 import stat
+import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +17,10 @@ from pathlib import Path
 import msgspec
 
 from cognee_memd.base import files
+from cognee_memd.base.problems import Problem
 from cognee_memd.base.state import StateFolder
 from cognee_memd.domain.records import RECORD_FORMAT, Record
+from cognee_memd.privacy.redact import Redactor
 
 _record = msgspec.json.Decoder(Record)
 
@@ -78,3 +87,46 @@ def read(path: Path) -> Record | None:
 
 def set_aside(path: Path) -> None:
     path.rename(path.with_suffix(".bad"))
+
+
+log = logging.getLogger(__name__)
+
+SHOWN_SECONDS = 86_400
+MAX_NOTES = 100
+MAX_CAUSE_CHARS = 300
+
+
+def losses_folder(state: StateFolder) -> Path:
+    return state.path / "lost"
+
+
+def note_loss(state: StateFolder, event_id: str, cause: str) -> None:
+    log.warning("a hook's event was not stored: %s", cause)
+    name = hashlib.sha256(event_id.encode()).hexdigest()[:24]
+    text = Redactor().clean(cause, MAX_CAUSE_CHARS)
+    with suppress(OSError):  # a disk that takes nothing is a problem of its own
+        losses_folder(state).mkdir(0o700, exist_ok=True)
+        files.replace(losses_folder(state) / name, text.encode(errors="replace"), durable=False)
+        for _, old in loss_notes(state)[:-MAX_NOTES]:
+            old.unlink()
+
+
+def loss_notes(state: StateFolder) -> list[tuple[float, Path]]:
+    """Oldest first, each with its time."""
+    found = []
+    with suppress(OSError):
+        for path in losses_folder(state).iterdir():
+            with suppress(FileNotFoundError):
+                if not path.name.startswith("."):  # that one is being written
+                    found.append((path.stat().st_mtime, path))
+    return sorted(found)
+
+
+def loss_problems(state: StateFolder) -> list[Problem]:
+    recent = [path for at, path in loss_notes(state) if at > time.time() - SHOWN_SECONDS]
+    with suppress(OSError, IndexError):
+        cause = recent[-1].read_text("utf-8", "replace")
+        number = f"{len(recent)}{' or more' * (len(recent) >= MAX_NOTES)}"
+        message = f"{number} event(s) were not stored in the last day; the latest: {cause}"
+        return [Problem("events-lost", message, f"see the log, then delete {losses_folder(state)}")]
+    return []

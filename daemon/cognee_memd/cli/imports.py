@@ -20,7 +20,7 @@ from cognee_memd.domain.export_lines import Fault, Item, Kind
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.rpc.client import Client
-from cognee_memd.transfer import offers, sources
+from cognee_memd.transfer import sources
 from cognee_memd.transfer.batches import Batches
 from cognee_memd.transfer.kinds import KINDS, TRANSCRIPTS
 from cognee_memd.transfer.sources import Source
@@ -216,7 +216,7 @@ def offer_import(yes: bool) -> None:
         say("To start from your transcripts, notes or commits, see `cognee-memd import --help`.")
         return
     chosen: list[Source] = []
-    for path, kind, found in offers.find(Installation(os.environ), find_project(os.getcwd())):
+    for path, kind, found in sources.offers(Installation(os.environ), find_project(os.getcwd())):
         number = found[0].size // sources.COMMIT_BYTES if kind == "commits" else len(found)
         question = f"Import {count(number, NOUNS[kind])} from {path}? Nothing is uploaded."
         if click.confirm(printable(question), default=False):

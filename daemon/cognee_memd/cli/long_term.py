@@ -17,7 +17,7 @@ from cognee_memd.cli.server import mention_plugin_graph, offer_upload, show, sta
 from cognee_memd.cognee.local.observer import can_embed, daily_cap, inherited_account
 from cognee_memd.rpc.client import Client
 from cognee_memd.settings import Launches, Settings
-from cognee_memd.settings.files import read_settings
+from cognee_memd.settings.launches import read_settings
 from cognee_memd.settings.values import Reader
 
 

@@ -17,7 +17,7 @@ from cognee_memd.cli.output import (
     print_problems,
     say,
 )
-from cognee_memd.cognee.api.abilities import WITHOUT
+from cognee_memd.cognee.api.replies import WITHOUT
 from cognee_memd.rpc.client import Client
 from cognee_memd.settings import Launches
 

@@ -17,8 +17,7 @@ import msgspec
 from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
 from cognee_memd.codegraph import languages
-from cognee_memd.codegraph.languages.modules import Layout
-from cognee_memd.codegraph.linker import Linker
+from cognee_memd.codegraph.linker import Layout, Linker
 from cognee_memd.codegraph.worktree import Skipped, Worktree
 from cognee_memd.domain import code_graph
 from cognee_memd.domain.code_graph import Facts, grammar_of, is_manifest

@@ -12,17 +12,14 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
 from cognee_memd.cognee.api import failures
-from cognee_memd.cognee.api.abilities import Ability
-from cognee_memd.cognee.api.datasets import Datasets, list_datasets
-from cognee_memd.cognee.api.documents import Library
 from cognee_memd.cognee.api.failures import RETRY, SILENCES, ServerFailure
-from cognee_memd.cognee.api.links import Links
-from cognee_memd.cognee.api.relevance import Embed
-from cognee_memd.cognee.api.search import Admits, RemoteHit, Search
+from cognee_memd.cognee.api.links import Datasets, Links, list_datasets
+from cognee_memd.cognee.api.records import Library
+from cognee_memd.cognee.api.replies import Ability
+from cognee_memd.cognee.api.search import Admits, Embed, RemoteHit, Search
+from cognee_memd.cognee.local.managed import LocalServers
 from cognee_memd.cognee.local.observer import calls_today, daily_cap, uses_observer
-from cognee_memd.cognee.local.servers import LocalServers
-from cognee_memd.cognee.outbox.courier import Courier, write_check
-from cognee_memd.cognee.outbox.keyring import Keyring
+from cognee_memd.cognee.outbox.courier import Courier, Keyring, write_check
 from cognee_memd.cognee.outbox.sender import prove_write
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.store import outbox, servers, sessions

@@ -16,7 +16,7 @@ from cognee_memd.base.lineage import Lineage
 from cognee_memd.base.project import Project, birth, find_project, git_folders, has_history, of_kind
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.deriver import Deriver
-from cognee_memd.settings.files import Claim, Grants
+from cognee_memd.settings.launches import Claim, Grants
 from cognee_memd.store import projects
 from cognee_memd.store import projects as stored
 from cognee_memd.store.database import Store

@@ -15,7 +15,7 @@ from cognee_memd.base.display import iso_time
 from cognee_memd.base.package import has_native_shim
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.state import StateFolder
-from cognee_memd.capture import losses, spool
+from cognee_memd.capture import spool
 from cognee_memd.daemon import monitors
 from cognee_memd.rpc.messages import PROTOCOL
 from cognee_memd.settings import Settings
@@ -96,7 +96,7 @@ def folder_status(state: StateFolder, settings: Settings) -> Status:
 
 
 def folder_problems(state: StateFolder) -> list[Problem]:
-    problems = losses.problems(state)
+    problems = spool.loss_problems(state)
     if set_aside := spool.unreadable(state):
         message = f"{len(set_aside)} spooled event(s) could not be stored and were set aside"
         fix = f"see {state.log}; to try again, rename *.bad to *.json in {set_aside[0].parent}"

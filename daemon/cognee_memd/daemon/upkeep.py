@@ -14,7 +14,7 @@ from cognee_memd.actions.error_lines import gist
 from cognee_memd.base import heap
 from cognee_memd.base.jobs import next_poll
 from cognee_memd.base.state import StateFolder
-from cognee_memd.capture import first_roots
+from cognee_memd.capture import chats
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.settings import Launches
 from cognee_memd.store import retention, schema
@@ -98,7 +98,7 @@ class Upkeep:
         long_ago = now - BOOKKEEPING_DAYS * DAY_SECONDS
         while await self._store.write(retention.drop_event_ids, long_ago):
             pass
-        await anyio.to_thread.run_sync(first_roots.drop_older, self._state, long_ago)
+        await anyio.to_thread.run_sync(chats.drop_older, self._state, long_ago)
         if days := self._launches.default().retention_days:
             before, at = now - days * DAY_SECONDS, 0
             while await self._store.write(retention.drop_injections, before):

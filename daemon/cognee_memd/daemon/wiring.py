@@ -24,7 +24,7 @@ from cognee_memd.daemon.upkeep import Upkeep
 from cognee_memd.recall.service import Recall
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Launches
-from cognee_memd.settings.files import Grants
+from cognee_memd.settings.launches import Grants
 from cognee_memd.store import salvage
 from cognee_memd.store.database import Store
 

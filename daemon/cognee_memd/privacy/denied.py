@@ -10,10 +10,9 @@ import msgspec
 
 from cognee_memd.actions.shell_syntax import SHELLS, Command, inline_script, operands, parse
 from cognee_memd.domain.events import Step
-from cognee_memd.privacy.globs import expand_braces, expand_home
 from cognee_memd.privacy.looks import words_of
 from cognee_memd.privacy.named import Suspicion, suspicion
-from cognee_memd.privacy.paths import MAX_PATH, is_denied_name
+from cognee_memd.privacy.paths import MAX_PATH, expand_braces, expand_home, is_denied_name
 from cognee_memd.privacy.patterns import compiled
 
 MAX_LINKS_RESOLVED = 256  # for one call; further paths are judged by name

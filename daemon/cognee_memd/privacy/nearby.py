@@ -7,7 +7,9 @@ from enum import IntEnum
 
 from cognee_memd.privacy.looks import (
     JUDGED_CHARACTERS,
+    SHORTEST_WORD,
     Look,
+    Words,
     could_be_a_password,
     is_mixed,
     look_of,
@@ -16,7 +18,6 @@ from cognee_memd.privacy.looks import (
 )
 from cognee_memd.privacy.named import PROSE
 from cognee_memd.privacy.patterns import Span, compiled
-from cognee_memd.privacy.words import SHORTEST_WORD, Words
 
 NEAR, FAR = 70, 200  # characters between a word and what is said of it
 LONGEST_GUESS = 130  # anything longer is data, such as an image

@@ -9,11 +9,8 @@ from copy import copy
 from typing import TYPE_CHECKING
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.privacy.arguments import find_in_arguments
-from cognee_memd.privacy.blocks import find_private_keys, find_private_text
-from cognee_memd.privacy.columns import find_in_columns
-from cognee_memd.privacy.encoded import find_encoded
 from cognee_memd.privacy.hidden import LATE_REPLIES, MAX_VALUES, Hidden
+from cognee_memd.privacy.looks import Words
 from cognee_memd.privacy.named import find_named_secrets, name_hints
 from cognee_memd.privacy.nearby import (
     Request,
@@ -23,9 +20,14 @@ from cognee_memd.privacy.nearby import (
     request_in,
 )
 from cognee_memd.privacy.patterns import Span, compiled, find_by_syntax
-from cognee_memd.privacy.phrases import find_in_phrases
+from cognee_memd.privacy.slots import find_in_arguments, find_in_phrases
+from cognee_memd.privacy.structures import (
+    find_encoded,
+    find_in_columns,
+    find_private_keys,
+    find_private_text,
+)
 from cognee_memd.privacy.vendors import find_vendor_tokens
-from cognee_memd.privacy.words import Words
 
 if TYPE_CHECKING:
     import regex

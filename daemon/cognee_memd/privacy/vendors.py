@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from cognee_memd.privacy.looks import Words
 from cognee_memd.privacy.patterns import FILLER, HEX, Rule, Span, find_by_rules, hints_of
-from cognee_memd.privacy.words import Words
 
 SHORTEST_TOKEN = 18
 

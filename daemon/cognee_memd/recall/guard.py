@@ -22,7 +22,7 @@ from cognee_memd.recall.authors import Writing
 from cognee_memd.recall.block import Context
 from cognee_memd.recall.recollections import day, plain, quoted, tag
 from cognee_memd.recall.selection import Reader
-from cognee_memd.store import injections, passages, projects, turns
+from cognee_memd.store import index, injections, projects, turns
 from cognee_memd.store.injections import Injected
 
 MAX_FILES = 8
@@ -173,7 +173,7 @@ def reasons_for(db: Connection, seq: int, episode: Episode) -> list[Said]:
     at = [turn.seq for turn in episode.turns].index(seq)
     near = list(zip(episode.turns, episode.outlines, strict=True))[max(at - 1, 0) : at + 2]
     seqs = [seq, *(turn.seq for turn, outline in near if not (outline.files or turn.taken_back))]
-    loaded = passages.load(db, seqs, "")
+    loaded = index.load_passages(db, seqs, "")
     return [
         said
         for turn in seqs

@@ -14,7 +14,7 @@ from cognee_memd.language.terms import terms
 from cognee_memd.recall import rules
 from cognee_memd.recall.quoting import MAX_QUOTE_CHARS, passage_key, speaker_of
 from cognee_memd.recall.recollections import plain, tag
-from cognee_memd.store import injections, passages
+from cognee_memd.store import index, injections
 from cognee_memd.store.handed import Block, Quotation, Quoted
 from cognee_memd.store.injections import Injected, Injection, Span
 
@@ -37,7 +37,7 @@ def record(db: Connection, injection: Injection, seen_keys: Sequence[str], block
 
 
 def passages_of(db: Connection, memory: Injected) -> list[Passage]:
-    stored = passages.load(db, [memory.turn], "") if memory.turn else {}
+    stored = index.load_passages(db, [memory.turn], "") if memory.turn else {}
     return [passage for each in stored.values() for passage in each.passages]
 
 

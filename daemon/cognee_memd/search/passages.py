@@ -18,8 +18,8 @@ from cognee_memd.search import model, vectors
 from cognee_memd.search.keywords import Keywords, Scores, rarity
 from cognee_memd.search.query import Hit, Quote
 from cognee_memd.search.vectors import Floats
-from cognee_memd.store import passages, turns
-from cognee_memd.store.passages import TurnPassages
+from cognee_memd.store import index, turns
+from cognee_memd.store.index import TurnPassages
 
 MAX_QUOTES = 60
 MAX_CUT_NOW = 6  # turns whose passages are not stored yet
@@ -226,11 +226,11 @@ def session_shares(hits: Sequence[Hit]) -> Scores:
 
 
 def load(db: Connection, wanted: list[int]) -> dict[int, TurnPassages]:
-    stored = passages.load(db, wanted, model.NAME)
+    stored = index.load_passages(db, wanted, model.NAME)
     if missing := [turn for turn in wanted if turn not in stored][:MAX_CUT_NOW]:
         for turn in turns.load(db, missing, with_steps=False):
             cut, codes = passages_of(turn)
-            stored[turn.seq] = TurnPassages(cut, passages.pack(codes))
+            stored[turn.seq] = TurnPassages(cut, index.pack(codes))
     return stored
 
 

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
-from cognee_memd.privacy.globs import fault_in, rules_of
+from cognee_memd.privacy.paths import fault_in, rules_of
 from cognee_memd.privacy.redact import Redactor
 
 Mode = Literal["embedded", "local", "cloud"]

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from cognee_memd.episodes import derivation
 from cognee_memd.episodes.derivation import Derived
-from cognee_memd.store import episodes, index, passages, retellings, statements
+from cognee_memd.store import episodes, index, retellings, statements
 
 QUEUE_BATCH = 1_000
 
@@ -153,7 +153,7 @@ def finish(db: Connection, job: Job, version: int) -> bool:
 def save_passages(db: Connection, turn: int, derived: Derived) -> None:
     """Embedding is the costly part, so vectors stay for as long as their text does."""
     digest = derived.passages_digest
-    passages.save(db, turn, digest, derived.passages, derived.passage_terms)
+    index.save_passages(db, turn, digest, derived.passages, derived.passage_terms)
     query = "SELECT 1 FROM passage_vectors WHERE turn = ? AND digest = ?"
     if not db.execute(query, (turn, digest)).fetchone():
         index.outdate_vectors(db, turn)

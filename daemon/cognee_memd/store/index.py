@@ -1,10 +1,15 @@
-"""The keyword index, and the text that it is made from."""
+"""The keyword index, the text that it is made from, and each turn's passages."""
 
 import json
 import sqlite3
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
 
+import msgspec
+
+from cognee_memd.domain.events import Passage
 from cognee_memd.domain.turns import TurnText
 
 # A search reads this for every hit, so it is bounded. Longer text keeps its head and tail.
@@ -19,7 +24,7 @@ PURGE_PAGES = 64
 
 
 def save_terms(db: sqlite3.Connection, turn: int, found: list[int]) -> None:
-    packed = struct.pack(f"<{len(found)}I", *found)
+    packed = pack(found)
     query = "SELECT 1 FROM turn_terms WHERE turn = ? AND codes = ?"
     if not db.execute(query, (turn, packed)).fetchone():
         remove_terms(db, turn)
@@ -174,3 +179,37 @@ def visitors(db: sqlite3.Connection, projects: Iterable[str]) -> list[int]:
 def pinned(db: sqlite3.Connection, dataset: str) -> set[int]:
     rows = db.execute("SELECT seq FROM turns WHERE pinned AND dataset = ?", (dataset,))
     return {seq for (seq,) in rows}
+
+
+decode_passages = msgspec.msgpack.Decoder(list[Passage]).decode
+
+
+class TurnPassages(NamedTuple):
+    passages: list[Passage]
+    codes: bytes
+    vectors: bytes | None = None
+
+
+def pack(codes: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(codes)}I", *codes)
+
+
+def save_passages(
+    db: Connection, turn: int, digest: bytes, passages: list[Passage], codes: list[int]
+) -> None:
+    values = turn, digest, msgspec.msgpack.encode(passages), pack(codes)
+    db.execute("REPLACE INTO turn_passages VALUES (?, ?, ?, ?)", values)
+
+
+def load_passages(db: Connection, turns: Sequence[int], model: str) -> dict[int, TurnPassages]:
+    """A turn that an earlier release stored has none until it has been derived again."""
+    rows = db.execute(
+        "SELECT p.turn, passages, codes, vectors"
+        " FROM json_each(?) CROSS JOIN turn_passages AS p ON p.turn = value"
+        " LEFT JOIN passage_vectors AS v ON (v.turn, v.digest, v.model) = (p.turn, p.digest, ?)",
+        (json.dumps(turns), model),
+    )
+    return {
+        turn: TurnPassages(decode_passages(text), codes, vectors)
+        for turn, text, codes, vectors in rows
+    }

@@ -9,7 +9,7 @@ import msgspec
 from cognee_memd.domain.marks import Dispute
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.retellings import Retold, Sentence, sentences_of
-from cognee_memd.store import marks, passages
+from cognee_memd.store import index, marks
 
 MAX_HEARD = 16
 
@@ -17,7 +17,7 @@ MAX_HEARD = 16
 def said_in(db: Connection, seqs: Sequence[int]) -> dict[int, list[Sentence]]:
     return {
         seq: sentences_of(found.passages, struct.unpack(f"<{len(found.codes) // 4}I", found.codes))
-        for seq, found in passages.load(db, seqs, "").items()
+        for seq, found in index.load_passages(db, seqs, "").items()
     }
 
 

@@ -125,7 +125,7 @@ def switch_dataset(db: Connection, seq: int, dataset: str, time: float) -> None:
     db.execute("INSERT OR REPLACE INTO dataset_switches VALUES (?, ?)", (old.name, dataset))
     turns.close_open(db, seq)
     db.execute("UPDATE sessions SET ended = coalesce(ended, ?) WHERE seq = ?", (time, seq))
-    project = replace(old.home, marks=tuple(projects.traits_of(db, old.project)))
+    project = replace(old.home, traits=tuple(projects.traits_of(db, old.project)))
     origin = Origin(host=old.host, dataset=dataset, server=old.server, project=project)
     new = find_or_add(db, old.name, origin, time, live=True)
     db.execute(

@@ -18,7 +18,7 @@ from cognee_memd.domain.export_lines import RECORD_HEADER, Item, Kind, TurnLine,
 from cognee_memd.domain.turns import make_id
 from cognee_memd.privacy.redact import PRIVATE, Redactor
 from cognee_memd.recall import history
-from cognee_memd.transfer import markdown, notes, records
+from cognee_memd.transfer import markdown, records
 from cognee_memd.transfer.markdown import CODE, Block
 
 MAX_BYTES = 2 << 20
@@ -85,7 +85,7 @@ def notes_of(text: str, turn: TurnLine, indexed: bool) -> Iterator[tuple[int, Tu
         return make_id(turn.project.name, " ".join(words.split()))
 
     contexts: dict[str, str] = {}
-    for note in notes.split(text):
+    for note in markdown.split_notes(text):
         if note.text in ("", PRIVATE) or (indexed and INDEX_ENTRY.match(note.text)):
             continue
         prompt = f"{note.context}: {note.text}" if note.context else note.text

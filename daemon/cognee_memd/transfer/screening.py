@@ -19,7 +19,7 @@ from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import MAX_ANSWER_CHARS
 from cognee_memd.store.transfer import FREE_IDS
-from cognee_memd.transfer.session_tools import TOOLS_OF
+from cognee_memd.transfer.sessions import TOOLS_OF
 
 # One for the process, since a chat's turns come in several batches and meet several screens.
 IMPORTED_CHATS = HiddenByChat()

@@ -1,20 +1,52 @@
-"""Tells what a path holds, and hands it to the reader for that kind."""
+"""Finds what is worth importing, tells what a path holds, and hands it to that kind's reader."""
 
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
-from cognee_memd.domain.export_lines import DOCUMENTS, MARKDOWN, RECORD_HEADER, Fault, Item, Kind
-from cognee_memd.hosts import json_lines, transcripts
+from cognee_memd.domain.export_lines import (
+    DOCUMENTS,
+    FORMAT,
+    MARKDOWN,
+    RECORD_HEADER,
+    VERSION,
+    Fault,
+    Header,
+    Item,
+    Kind,
+    Line,
+)
+from cognee_memd.hosts import configs, json_lines, transcripts
+from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.hosts.json_lines import HEAD_ROWS, Row
-from cognee_memd.transfer import commits, documents, exports, records, sessions
+from cognee_memd.transfer import commits, documents, records, sessions
+
+
+def is_export(row: dict[str, Any]) -> bool:
+    return row.get("format") == FORMAT or (row.get("type") in ("turn", "forgotten") and "id" in row)
+
+
+def read_export(rows: Iterable[Row]) -> Iterator[Item]:
+    return json_lines.items(rows, export_line)
+
+
+def export_line(row: dict[str, Any]) -> Iterator[Line]:
+    line = msgspec.convert(row, Header | Line)
+    if not isinstance(line, Header):
+        yield line
+    elif line.version > VERSION:
+        cause = f"the export has format version {line.version}, and this release reads {VERSION}"
+        raise UserError(cause, "upgrade cognee-memd")
+
 
 STDIN = Path("-")
 COMMIT_BYTES = 1_000  # a commit's share of the progress bar
@@ -23,7 +55,7 @@ RECORD_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-
 NOT_RECORDS = re.compile(r"^(?:readme|index)$|(?:^|^\d+[-_]|^adr[-_])template$", re.IGNORECASE)
 TRANSCRIPTS = transcripts()
 RECOGNISERS: dict[Kind, Callable[[dict[str, Any]], bool]] = {
-    "export": exports.recognises,
+    "export": is_export,
     "sessions": sessions.recognises,
     **{name: transcript.recognises for name, transcript in TRANSCRIPTS.items()},
 }
@@ -131,7 +163,7 @@ def read_rows(source: Source, rows: Iterator[Row], here: Project) -> Iterator[tu
     else:
         return
     readers: dict[Kind, Callable[[Iterable[Row]], Iterator[Item]]] = {
-        "export": exports.read,
+        "export": read_export,
         "sessions": lambda rows: sessions.read(rows, here),
         **{name: transcript(source.path).read for name, transcript in TRANSCRIPTS.items()},
     }
@@ -165,3 +197,29 @@ def project_of(document: Path, here: Project) -> Project:
             return find_project(cwd)
     project = find_project(str(folder))
     return project if project.branch else here  # only a repository has a branch
+
+
+RECORD_PARENTS = (".", "doc", "docs", "docs/architecture")
+
+
+def offers(installation: Installation, here: Project) -> Iterator[tuple[Path, Kind, list[Source]]]:
+    for path, kind in candidates(installation, here):
+        with suppress(UserError, OSError):
+            if path.exists() and (found := find(path, kind)):
+                yield path, kind, found
+
+
+def candidates(installation: Installation, here: Project) -> Iterator[tuple[Path, Kind]]:
+    agents = [config(installation) for config in configs().values()]
+    for agent in agents:
+        yield from ((folder, agent.host.name) for folder in agent.transcript_folders())
+    if not here.root:
+        return
+    root = Path(here.root)
+    for agent in agents:
+        yield from ((folder, "notes") for folder in agent.memory_folders(here))
+    yield root / "MEMORY.md", "notes"
+    if (root / ".git").exists():
+        for parent in RECORD_PARENTS:
+            yield from ((root / parent / name, "decisions") for name in RECORD_FOLDERS)
+        yield root, "commits"

@@ -14,9 +14,9 @@ import tree_sitter_python
 import tree_sitter_rust
 import tree_sitter_typescript
 
-from cognee_memd.codegraph.languages import go, javascript, npm, python, rust, scopes
-from cognee_memd.codegraph.languages.modules import Modules
+from cognee_memd.codegraph.languages import go, javascript, python, rust, syntax
 from cognee_memd.codegraph.languages.syntax import Captures
+from cognee_memd.codegraph.linker import Modules
 from cognee_memd.domain.code_graph import Facts, grammar_of
 
 
@@ -29,7 +29,7 @@ class Language(NamedTuple):
 
 def script(grammar: Callable[[], object], *queries: str) -> Language:
     query = "".join((javascript.QUERY, *queries))
-    return Language(grammar, query, javascript.extract, npm.Packages)
+    return Language(grammar, query, javascript.extract, javascript.Packages)
 
 
 LANGUAGES = {
@@ -57,7 +57,7 @@ def extract(path: str, source: bytes) -> Facts:
     # Captures come in no fixed order, and equal files must give equal facts.
     captures = Captures(list, tree_sitter.QueryCursor(query).captures(root))
     captures["import"].sort(key=lambda node: node.start_byte)
-    scopes.drop_shadowed(captures)
+    syntax.drop_shadowed(captures)
     facts = language.extract(root, captures)
     facts.symbols = [symbol for symbol in facts.symbols if symbol.name]
     facts.references.imports = list(dict.fromkeys(facts.references.imports))

@@ -10,7 +10,7 @@ from posixpath import basename, dirname, join, normpath
 from tree_sitter import Node
 
 from cognee_memd.codegraph.languages import syntax
-from cognee_memd.codegraph.languages.modules import Layout, Module, Modules
+from cognee_memd.codegraph.linker import Layout, Module, Modules
 from cognee_memd.domain.code_graph import EVERYTHING, Facts, Import, Kind, References, Symbol
 
 QUERY = """

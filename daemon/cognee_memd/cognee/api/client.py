@@ -16,10 +16,9 @@ import anyio
 import httpx
 import msgspec
 
-from cognee_memd.cognee.api import abilities, redirects, replies
-from cognee_memd.cognee.api.abilities import Ability
+from cognee_memd.cognee.api import replies
 from cognee_memd.cognee.api.failures import Kind, ServerFailure
-from cognee_memd.cognee.api.replies import Dataset
+from cognee_memd.cognee.api.replies import Ability, Dataset
 
 T = TypeVar("T")
 
@@ -103,10 +102,10 @@ class Client:
         lacking = None
         with suppress(ServerFailure):  # many proxies pass only the API itself
             route, action = "GET /openapi.json", "describe itself"
-            lacking = abilities.lacking_in(await self._call(route, abilities.Description, action))
+            lacking = replies.lacking_in(await self._call(route, replies.Description, action))
         if lacking is None:
-            lacking = abilities.lacking_at((await self.health()).version)
-        self.lacks = self.lacks.difference(abilities.SINCE) | lacking
+            lacking = replies.lacking_at((await self.health()).version)
+        self.lacks = self.lacks.difference(replies.SINCE) | lacking
         self._learned_until = anyio.current_time() + ABILITIES_FRESH_SECONDS
 
     async def check_model(self) -> None:
@@ -332,7 +331,7 @@ class Client:
             return bytes(body)
         fallback: Kind = "bad_url" if response.is_redirect else "server_error"
         kind = STATUS_KINDS.get(response.status_code, fallback)
-        detail = redirects.named_target(response) or complaint(body)
+        detail = named_target(response) or complaint(body)
         failure = self._failure(kind, action, f"HTTP {response.status_code} {detail}")
         if (asked := response.headers.get("Retry-After", "")).isdecimal():
             failure.retry_after = min(int(asked), MAX_RETRY_AFTER_SECONDS)
@@ -343,14 +342,14 @@ class Client:
         self, method: str, url: httpx.URL, action: str, options: dict[str, Any]
     ) -> tuple[httpx.Response, bytearray]:
         """httpx would follow a redirect to any host, and take the key's header along."""
-        for _ in range(redirects.MAX_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             body = bytearray()
             async with self._http.stream(method, url, **options) as response:
                 async for part in response.aiter_bytes():
                     body += part
                     if len(body) > MAX_REPLY_BYTES:
                         raise self._failure("server_error", action, "its reply is too long")
-            if (onward := redirects.destination(response)) is None:
+            if (onward := redirect_to_follow(response)) is None:
                 break
             url = onward
         return response, body
@@ -390,3 +389,30 @@ def is_loopback(url: str) -> bool:
         host = urlsplit(url).hostname or ""
         return host == "localhost" or ip_address(host).is_loopback
     return False
+
+
+MAX_REDIRECTS = 5
+# After a 302 or 303 the write may have been done, or a login page may pass for its reply.
+REPEAT_THE_REQUEST = (301, 307, 308)
+
+
+def redirect_to_follow(response: httpx.Response) -> httpx.URL | None:
+    """Where to send the same request again, if anywhere."""
+    if response.next_request is None:
+        return None
+    if response.request.method != "GET" and response.status_code not in REPEAT_THE_REQUEST:
+        return None
+    here, there = response.request.url, response.next_request.url
+    # Behind a proxy that does TLS, a server takes its own address for http. We stay on https.
+    if (here.scheme, there.scheme) == ("https", "http"):
+        there = there.copy_with(scheme="https")
+    if (here.scheme, here.host, here.port) != (there.scheme, there.host, there.port):
+        return None
+    return here.copy_with(raw_path=there.raw_path)
+
+
+def named_target(response: httpx.Response) -> str:
+    """For a message. The query is left out, as a login page's often holds a token."""
+    if response.next_request is None:
+        return ""
+    return f"to {response.next_request.url.copy_with(query=None, fragment=None, userinfo=b'')}"

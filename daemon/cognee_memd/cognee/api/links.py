@@ -1,4 +1,7 @@
-"""One link for each server and key that a launch has shown us. Keys stay in memory."""
+"""One link for each server and key that a launch has shown us, and its datasets.
+
+Keys stay in memory.
+"""
 
 import hashlib
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -6,10 +9,10 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 from typing import TYPE_CHECKING, Protocol
 
 import anyio
+from msgspec import Struct
 
-from cognee_memd.cognee.api.abilities import Ability
 from cognee_memd.cognee.api.failures import ServerFailure
-from cognee_memd.cognee.api.replies import Dataset
+from cognee_memd.cognee.api.replies import Ability, Dataset
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.store import servers
@@ -210,3 +213,47 @@ def scrubber(settings: Settings, more: Iterable[str] = ()) -> Callable[[str], st
         return Redactor().clean(text, MAX_QUOTED_CHARS)
 
     return scrub
+
+
+class DatasetInfo(Struct):
+    name: str
+    active: bool = False
+    turns: int = 0  # in the local index
+    id: str = ""  # on the server
+    shared: bool = False  # by another of the server's users
+
+
+class Datasets(Struct):
+    active: str
+    datasets: list[DatasetInfo]
+    server_error: str = ""
+
+
+async def list_datasets(active: str, local_turns: dict[str, int], link: Link | None) -> Datasets:
+    local = {active: 0} | local_turns
+    listing = Datasets(active, [])
+    try:
+        listing.datasets += await on_server(link, active, local) if link else []
+    except ServerFailure as failure:
+        listing.server_error = str(failure)
+    listing.datasets += [DatasetInfo(name, name == active, turns) for name, turns in local.items()]
+    listing.datasets.sort(key=lambda dataset: (dataset.name, dataset.shared))
+    return listing
+
+
+async def on_server(link: Link, active: str, local: dict[str, int]) -> list[DatasetInfo]:
+    """Takes from `local` the names that turn out to mean one of the server's datasets."""
+    client = await link.connect(wait=False)
+    tells_owners = "identify_user" not in client.lacks
+    found = {
+        dataset.id: DatasetInfo(
+            dataset.name, id=dataset.id, shared=tells_owners and dataset.owner_id != link.account
+        )
+        for dataset in await client.datasets()
+    }
+    for name in local.keys() & {*found, *(info.name for info in found.values())}:
+        with suppress(ServerFailure):  # the name is ambiguous, and stays a local one
+            if (dataset := await link.dataset(client, name)) and (info := found.get(dataset.id)):
+                info.turns += local.pop(name)
+                info.active |= name == active
+    return list(found.values())

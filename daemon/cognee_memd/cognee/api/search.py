@@ -1,7 +1,11 @@
-"""Recall from a server, inside a deadline, as whole turns that are worth showing."""
+"""Recall from a server, inside a deadline, as whole turns that are worth showing.
+
+The server always returns its nearest passages. Their distances depend on its embedding model and
+describe many turns at once, so each turn is judged here: by its words, then by the local model.
+"""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -17,25 +21,61 @@ from cognee_memd.base.jobs import Backoff
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.project import Project
 from cognee_memd.cognee.api import failures, records
-from cognee_memd.cognee.api.documents import DOCUMENT_ID, Library
 from cognee_memd.cognee.api.failures import OUTAGES, ServerFailure
 from cognee_memd.cognee.api.links import Link
-from cognee_memd.cognee.api.relevance import (
-    MAX_JUDGED,
-    MAX_QUERY_CHARS,
-    Embed,
-    judge,
-    overlap,
-    subject_of,
-)
+from cognee_memd.cognee.api.records import DOCUMENT_ID, Library
 from cognee_memd.cognee.api.replies import Chunk, Dataset
 from cognee_memd.language.excerpts import best_passage
+from cognee_memd.language.terms import terms
 from cognee_memd.privacy.redact import Redactor
+from cognee_memd.search import model
 from cognee_memd.store import projects, servers
 from cognee_memd.store.database import Store
 
 if TYPE_CHECKING:
     from cognee_memd.cognee.api.client import Client
+
+Embed = Callable[[list[str]], Awaitable[list[list[float]] | None]]
+
+MAX_QUERY_CHARS = 2_000
+MAX_JUDGED = 6  # the model takes some tens of milliseconds over each
+JUDGED_CHARS = 400
+MIN_LIKENESS = 0.56
+# Without the model:
+MIN_SHARE = 0.5
+ENOUGH_TERMS = 8  # a long prompt says much besides what it is about
+
+
+def subject_of(query: str) -> frozenset[str]:
+    return frozenset(terms(query[:MAX_QUERY_CHARS]))
+
+
+def overlap(subject: frozenset[str], text: str) -> float:
+    return len(subject.intersection(terms(text))) / len(subject)
+
+
+async def judge(query: str, texts: list[str], embed: Embed) -> list[float]:
+    """Score each text, with 0 for one that is not worth showing."""
+    subject = subject_of(query)
+
+    def excerpts() -> tuple[list[float], list[str]]:
+        shares = [overlap(subject, text) for text in texts]
+        return shares, [best_passage(text, query, JUDGED_CHARS) for text in texts]
+
+    shares, passages = await anyio.to_thread.run_sync(excerpts)
+    asked = model.QUERY_PREFIX + query[:JUDGED_CHARS]
+    prefixed = [model.PASSAGE_PREFIX + passage for passage in passages]
+    vectors = await embed([asked, *prefixed]) if texts else None
+    if vectors is None:
+        size = len(subject)
+        needed = min(size, max(2, MIN_SHARE * size), ENOUGH_TERMS) / size
+        return [share if share >= needed else 0 for share in shares]
+    cosines = [sum(a * b for a, b in zip(vectors[0], v, strict=True)) for v in vectors[1:]]
+    scores = [
+        model.likeness(cosine) + share / 3 for cosine, share in zip(cosines, shares, strict=True)
+    ]
+    return [score if score >= MIN_LIKENESS else 0 for score in scores]
+
 
 log = logging.getLogger(__name__)
 

@@ -13,12 +13,12 @@ from anyio.abc import SocketAttribute, TaskGroup
 
 from cognee_memd.base.jobs import Backoff
 from cognee_memd.base.problems import Problems
-from cognee_memd.cognee.api import account, failures
+from cognee_memd.cognee.api import failures
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.links import new_client, scrubber
-from cognee_memd.cognee.api.relevance import Embed
-from cognee_memd.cognee.local import environment, gate, observer, ports
-from cognee_memd.cognee.local.children import child, output_lines
+from cognee_memd.cognee.api.search import Embed
+from cognee_memd.cognee.local import access, environment, gate, observer
+from cognee_memd.cognee.local.environment import child, output_lines
 from cognee_memd.cognee.local.observer import Observer
 from cognee_memd.privacy.logs import MAX_LOG_BYTES, Log
 from cognee_memd.settings import Settings
@@ -147,9 +147,9 @@ class LocalServer:
     async def _serve_once(self) -> ServerFailure | None:
         failure = None
         try:
-            host, port = ports.address_of(self.url)
+            host, port = access.address_of(self.url)
             self._folder.mkdir(0o700, exist_ok=True)
-            if await ports.is_listening(host, port):
+            if await access.is_listening(host, port):
                 await self._adopt(host, port)
             else:
                 await self._manage(host, port)
@@ -183,7 +183,7 @@ class LocalServer:
                 await client.announce(AGENT_NAME, present=True)
             self._enter("adopted")
             try:
-                while not self._is_idle() and await ports.is_listening(host, port):  # noqa: ASYNC110
+                while not self._is_idle() and await access.is_listening(host, port):  # noqa: ASYNC110
                     await anyio.sleep(WATCH_SECONDS / 6)
             finally:
                 with anyio.move_on_after(1, shield=True), suppress(ServerFailure):
@@ -261,7 +261,7 @@ class LocalServer:
         return last
 
     async def _check_holder(self, port: int) -> None:
-        if not await anyio.to_thread.run_sync(ports.is_ours, port):
+        if not await anyio.to_thread.run_sync(access.is_ours, port):
             cause = f"another user's program holds {self.url}"
             raise ServerFailure("not_started", cause, OTHER_PORT)
 
@@ -270,7 +270,7 @@ class LocalServer:
         return "" if "COGNEE_BASE_URL" in self.settings.values else self.settings.api_key.strip()
 
     async def _sign_in(self, client: "Client", chosen_key: str) -> None:
-        await account.sign_in(client, self._account, chosen_key)
+        await access.sign_in(client, self._account, chosen_key)
         self._key = client.key
 
     @asynccontextmanager
@@ -315,3 +315,44 @@ async def is_healthy(client: "Client") -> bool:
         await client.health()
         return True
     return False
+
+
+class LocalServers:
+    def __init__(self, folder: Path, store: Store, problems: Problems, embed: Embed) -> None:
+        self._folder = folder
+        self._folder_lock = anyio.Lock()
+        self._store = store
+        self._problems = problems
+        self._embed = embed
+        self._servers: dict[str, LocalServer] = {}
+        self._tasks: TaskGroup | None = None
+
+    async def run(self) -> None:
+        try:
+            async with anyio.create_task_group() as self._tasks:
+                for server in self._servers.values():
+                    self._tasks.start_soon(server.run)
+                await anyio.sleep_forever()
+        finally:
+            self._tasks = None
+
+    def of(self, settings: Settings) -> LocalServer:
+        if settings.server not in self._servers:
+            server = self._servers[settings.server] = LocalServer(
+                settings, self._folder, self._folder_lock, self._store, self._problems, self._embed
+            )
+            if self._tasks:
+                self._tasks.start_soon(server.run)
+        return self._servers[settings.server]
+
+    def want(self, launch: Settings, file: Settings) -> None:
+        """Have the launch's server run, with the model settings that prevail."""
+        server = self.of(launch)
+        server.configure(launch, file)
+        server.want()
+        if server.disputed:
+            message = "launches differ in their LLM_* or EMBEDDING_* settings, and share one server"
+            fix = "set them in ~/.cognee/.env alone, then run `cognee-memd stop`"
+            self._problems.report("server_models_differ", message, fix, server.url)
+        else:
+            self._problems.clear("server_models_differ", server.url)

@@ -15,8 +15,8 @@ from msgspec import Struct
 
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.links import scrubber
-from cognee_memd.cognee.api.relevance import Embed
-from cognee_memd.cognee.local.children import child, output_lines
+from cognee_memd.cognee.api.search import Embed
+from cognee_memd.cognee.local.environment import child, output_lines
 from cognee_memd.language.excerpts import split
 from cognee_memd.search import model
 from cognee_memd.settings import Settings

@@ -6,9 +6,9 @@ The server can delete a whole session or a whole document, never one entry.
 import uuid
 from typing import TYPE_CHECKING
 
-from cognee_memd.cognee.api import abilities, records
-from cognee_memd.cognee.api.documents import DOCUMENT_ID, LESSONS_TAG, Library
+from cognee_memd.cognee.api import records, replies
 from cognee_memd.cognee.api.links import Links
+from cognee_memd.cognee.api.records import DOCUMENT_ID, LESSONS_TAG, Library
 from cognee_memd.cognee.api.replies import Dataset
 from cognee_memd.cognee.outbox.sender import Sender
 from cognee_memd.store import outbox, servers
@@ -63,8 +63,8 @@ class Eraser:
         await self._finish(client, owed)
 
     async def _finish(self, client: "Client", owed: list[Deletion]) -> None:
-        lacking = [ability for ability in abilities.SINCE if ability in client.lacks]
-        if remains := [f"{client.url} {abilities.WITHOUT[ability]}" for ability in lacking]:
+        lacking = [ability for ability in replies.SINCE if ability in client.lacks]
+        if remains := [f"{client.url} {replies.WITHOUT[ability]}" for ability in lacking]:
             self.remains |= {deletion.id: remains for deletion in owed}
         await self._store.write(servers.finish_deletions, owed)
         self._library.clear()

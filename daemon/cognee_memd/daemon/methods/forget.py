@@ -22,7 +22,7 @@ from cognee_memd.daemon.methods.curator import Curator, unknown
 from cognee_memd.daemon.methods.memories import Memory, memory_of
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import forgetting, index, leftovers, turns
+from cognee_memd.store import forgetting, index, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.forgetting import Repeats
 
@@ -99,14 +99,14 @@ class Forgetter:
     async def _clear_files(self, traces: set[str]) -> list[str]:
         """Return, in words, where the text had to stay."""
         database, server = self.store.path, self.state.path / "server"
-        if copies := leftovers.spare_candidates(database):
+        if copies := forgetting.spare_candidates(database):
             known = await self.store.read(forgetting.known)
             for copy in copies:
-                await run_sync(leftovers.drop_if_spare, copy, known)
+                await run_sync(forgetting.drop_if_spare, copy, known)
         # To close one of the database's files would give up SQLite's locks on it.
         in_use = {server, *(Path(f"{database}{end}") for end in ("", "-wal", "-shm"))}
         folders = [self.state.path, *spool.folders(self.state)[1:]]
-        files = await run_sync(list, leftovers.files_in(folders, in_use))
+        files = await run_sync(list, forgetting.files_in(folders, in_use))
         left = []
         for file in [*files, *server.glob("server.log*")]:
             try:
@@ -115,14 +115,14 @@ class Forgetter:
                 if file.name.endswith("-wal"):  # a change would void all that follows it
                     left.append(f"The text is still in {file}, which may hold other memories too.")
                 else:
-                    await run_sync(leftovers.blank, file, found)
+                    await run_sync(forgetting.blank, file, found)
             except OSError as error:
                 left.append(f"The text may still be in {file}: {error.strerror}.")
         return left
 
     async def _left_with_local_server(self, traces: set[str]) -> list[str]:
         server = self.state.path / "server"
-        files = await run_sync(list, leftovers.files_in([server], {server / "env"}))
+        files = await run_sync(list, forgetting.files_in([server], {server / "env"}))
         for file in files:
             if await self._found_in(file, traces):
                 return [
@@ -133,7 +133,7 @@ class Forgetter:
 
     async def _found_in(self, file: Path, traces: set[str]) -> set[str]:
         """Less the words that other memories have too."""
-        found = await run_sync(leftovers.found_in, file, traces)
+        found = await run_sync(forgetting.found_in, file, traces)
         return await self.store.read(forgetting.not_held, found) if found else found
 
     async def _wipe(self) -> list[str]:

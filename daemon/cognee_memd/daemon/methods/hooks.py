@@ -12,7 +12,7 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
-from cognee_memd.capture import losses
+from cognee_memd.capture import spool
 from cognee_memd.capture.intake import Arrival, Intake, decode_payload
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
@@ -77,7 +77,9 @@ class Hooks:
             arrival = await on_disk(self.intake.receive, params)
         except UserError as error:
             if not params.host.endswith(STATUS_LINE_SUFFIX):
-                await anyio.to_thread.run_sync(losses.note, self.state, params.event_id, str(error))
+                await anyio.to_thread.run_sync(
+                    spool.note_loss, self.state, params.event_id, str(error)
+                )
             return HookResult()
         if arrival is None:
             return HookResult()
