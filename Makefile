@@ -10,7 +10,9 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-load test-oldest-server test-installed test-all test-oldest wheels lint bench fit soak constraints
 
-install: .venv  ## set up the service and the hooks, and check that recall works
+install:  ## set up the service and the hooks, and check that recall works
+	@rm -f build/hook  # the compiled shim of 0.2.0; first, as it cannot work with today's hook.py
+	@$(MAKE) --silent .venv
 	$(BIN)/cognee-memd setup --yes
 
 demo: .venv  ## play three sessions in a temporary home

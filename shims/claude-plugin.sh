@@ -8,8 +8,6 @@ for program in "$(command -v cognee-memd)" "$HOME/.local/bin/cognee-memd" "${0%/
     environment=${program%/bin/*}
     for shim in "$environment/share/cognee-memd/shims/hook.py" "$environment/../shims/hook.py"; do
         [ -f "$shim" ] || continue
-        native=${shim%/shims/hook.py}/build/hook
-        [ -x "$native" ] && "$native" "$environment/bin/python" -IS "$shim" claude-code && exit
         exec "$environment/bin/python" -IS "$shim" claude-code
     done
 done

@@ -1,7 +1,6 @@
 """Forwards one agent event to the daemon and prints its reply.
 
 Usage: python -IS hook.py HOST [EVENT...], where each EVENT gets the longer deadline, as RECALLS do.
-Where hook.c is built, that runs first, and starts this only when the daemon has not answered.
 
 It runs on every tool call, so it imports only C modules and never parses JSON. It always exits 0,
 because exit 2 erases the user's prompt. It must run on Python 3.9.
@@ -19,8 +18,7 @@ try:
     posix.chdir(posix.environ.get(b"HOME") or b"/")
     posix.chdir((posix.environ.get(b"COGNEE_MEMD_HOME") or b".cognee/memd").removeprefix(b"~/"))
     DAEMON.setblocking(False)
-    if b"MEMD_HANDED_OVER" not in posix.environ:
-        DAEMON.connect("memd.sock")  # relative, as the whole path may be too long for a socket
+    DAEMON.connect("memd.sock")  # relative, as the whole path may be too long for a socket
     DAEMON.setblocking(True)
 except OSError:
     pass
@@ -34,12 +32,11 @@ SLOW_STDIN_SECONDS = 120.0
 RECALLS = (b"UserPromptSubmit", b"SessionStart", b"beforeSubmitPrompt", b"sessionStart")
 FORWARDED = (b"COGNEE_", b"LLM_", b"EMBEDDING_", b"CLAUDE_PID=", b"CLAUDE_CONFIG_DIR=", b"HOME=")
 REQUEST = (
-    b'{"jsonrpc":"2.0","id":1,"method":"hook","params":{"version":"%b","shim":"%b","host":"%b",'
-    b'"time":%f,"event_id":"%b","parent_pid":%d,"size":%d,"env":"%b","payload":"%b"}}\n'
+    b'{"jsonrpc":"2.0","id":1,"method":"hook","params":{"version":"%b","shim":"python",'
+    b'"host":"%b","time":%f,"event_id":"%b","parent_pid":%d,"size":%d,"env":"%b","payload":"%b"}}\n'
 )
 STARTED, PARENT = time.time(), posix.getppid()
 EVENT_ID = b"%x%b" % (int(STARTED), posix.urandom(8).hex().encode())  # sorted ids index faster
-HANDED_OVER = posix.environ.get(b"MEMD_HANDED_OVER", b"").split()
 CHUNKS: "list[bytes]" = []
 AWAITED = [0]
 size = 0
@@ -56,9 +53,9 @@ def give_up(*_: object) -> None:
         posix.set_blocking(descriptor, False)
 
 
-def read_payload(descriptor: int = 0, detached: bool = False) -> None:
+def read_payload(detached: bool = False) -> None:
     global size
-    while size < 16 * MAX_PAYLOAD and (chunk := posix.read(descriptor, 65536)):
+    while size < 16 * MAX_PAYLOAD and (chunk := posix.read(0, 65536)):
         size += len(chunk)
         if size <= MAX_PAYLOAD:
             CHUNKS.append(chunk)
@@ -73,8 +70,7 @@ def request() -> bytes:
     ]
     env = b2a_base64(b"\0".join(settings), newline=False)
     payload = b2a_base64(b"".join(CHUNKS) if size <= MAX_PAYLOAD else b"", newline=False)
-    shim = b"native" if HANDED_OVER else b"python"
-    return REQUEST % (VERSION, shim, host, STARTED, EVENT_ID, PARENT, size, env, payload)
+    return REQUEST % (VERSION, host, STARTED, EVENT_ID, PARENT, size, env, payload)
 
 
 def output_from(descriptor: int) -> bytes:
@@ -110,7 +106,6 @@ def start_relay() -> int:
                 pipe.write(request())
             posix._exit(0)
     posix.dup2(relay_in, 0)
-    posix.unsetenv("MEMD_HANDED_OVER")
     python = __file__.rpartition("/")[0] + "/../.venv/bin/python"
     if not posix.access(python, posix.X_OK):
         python = sys.executable
@@ -125,19 +120,8 @@ def ask_relay(seconds_left: float) -> bytes:
     return output_from(AWAITED[-1])
 
 
-def take_over(pipe: bytes, event_id: bytes, started: bytes, parent: bytes, left: bytes) -> bytes:
-    """Go on from where hook.c gave up. The daemon may have the event, so its id stays the same."""
-    global EVENT_ID, STARTED, PARENT
-    EVENT_ID, STARTED, PARENT = event_id, float(started), int(parent)
-    read_payload(int(pipe))
-    posix.close(int(pipe))
-    return ask_relay(float(left))
-
-
 def main() -> bytes:
     _signal.signal(_signal.SIGALRM, give_up)
-    if HANDED_OVER:
-        return take_over(*HANDED_OVER)
     alarm(QUICK_SECONDS)
     try:
         AWAITED.append(DAEMON.fileno())

@@ -73,7 +73,6 @@ class Home:
         self.path.mkdir(parents=True, exist_ok=True)
         self.env = {"HOME": str(self.path), "PATH": os.defpath, "HF_HUB_OFFLINE": "1", **env}
         self.launcher = []  # a command that hooks and commands run under
-        self.front = []  # the native shim, if hooks are to go through it
         self._processes = []
         self._forked = []
 
@@ -106,14 +105,14 @@ class Home:
         file.write_bytes(text.encode() if isinstance(text, str) else text)
         return file
 
-    def hook_command(self, host="claude-code", shim=SHIM, front=None):
-        return [*self.launcher, *(front or self.front), sys.executable, "-IS", str(shim), host]
+    def hook_command(self, host="claude-code", shim=SHIM):
+        return [*self.launcher, sys.executable, "-IS", str(shim), host]
 
-    def hook(self, payload, host="claude-code", env=None, shim=None, front=None):
+    def hook(self, payload, host="claude-code", env=None, shim=None):
         """Run the real shim, check that it did not break the agent, and return its stdout."""
         shim = shim or (patience.patient_shim() if self.patient and self.is_up() else SHIM)
         stdin = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        command = self.hook_command(host, shim, front)
+        command = self.hook_command(host, shim)
         done = subprocess.run(command, input=stdin, env=self.env | (env or {}), capture_output=True)
         assert (done.returncode, done.stderr) == (0, b"")
         return done.stdout.decode()

@@ -1,11 +1,10 @@
-"""The capture hook as a whole process: beside /bin/true, a usual hook, and under load."""
+"""The capture hook as a whole process: beside bare Python, a usual hook, and under load."""
 
 import json
 import subprocess
 import sys
 import threading
 
-from cognee_memd.base.package import has_native_shim
 from tests.bench.measuring import (
     BARE,
     HOOK,
@@ -21,7 +20,6 @@ from tests.harness import CHECKOUT, MODEL_CACHE, fetch_model, wait_for
 from tests.server.launching import server_status, use
 
 ROUNDS = 1_000
-NOTHING = ["/bin/sh", "-c", "/bin/true 2>/dev/null || true"]  # as a hook line ends
 # A hook with no daemon, as such hooks are usually written.
 BASELINE = """
 import json, os, sqlite3, sys, urllib.request
@@ -42,31 +40,13 @@ server.serve_forever()
 """
 
 
-def against_nothing(home):
-    """Returns the installed hook's p99."""
-    before = home.status()["stored"]["steps"]
-    nothing, hook = time_in_turn(home, [NOTHING, installed(home)], ROUNDS)
-    assert home.status()["stored"]["steps"] == before + ROUNDS
-    shim = home.status()["shims_used"]["claude-code"]
-    assert (shim == "native") == has_native_shim()
-    detail = f"{p50(hook):.1f} ms ({shim}), true {p50(nothing):.1f} ms"
-    row(
-        "installed capture hook p50, against true",
-        detail,
-        p50(hook) / p50(nothing),
-        "x",
-        at_most=2.5,
-    )
-    return p99(hook)
-
-
-def python_shim(home):
+def against_others(home):
     baseline = [sys.executable, "-IS", "-c", BASELINE]
     bare, hook, usual = time_in_turn(home, [BARE, HOOK, baseline], ROUNDS)
     assert home.status()["stored"]["steps"] == ROUNDS
     for name, of, target in ("p50", p50, 1.25), ("p99", p99, 2):
         detail = f"{of(hook):.1f} ms, bare {of(bare):.1f} ms"
-        row(f"Python shim {name}, against bare", detail, of(hook) / of(bare), "x", at_most=target)
+        row(f"capture hook {name}, against bare", detail, of(hook) / of(bare), "x", at_most=target)
     detail = f"{p50(hook):.1f} ms, baseline {p50(usual):.1f} ms"
     row("faster than a hook with no daemon", detail, p50(usual) / p50(hook), "x", at_least=3)
 
@@ -105,8 +85,8 @@ def during_an_upload(home, quiet_p99):
 def main():
     with scratch_home() as home:
         home.start()
-        python_shim(home)
-        quiet_p99 = against_nothing(home)
+        against_others(home)
+        quiet_p99 = p99(time_in_turn(home, [installed(home)], ROUNDS)[0])
         during_syncs(home, quiet_p99)
         history = write_history(home.path / "history.jsonl", 20_000)
         command = [sys.executable, "-m", "cognee_memd", "import", history]

@@ -16,7 +16,6 @@ from contextlib import suppress
 from functools import partial
 
 from cognee_memd.base.errors import UserError
-from tests import native
 from tests.harness import Home, wait_for
 
 EVENTS_PER_SESSION = (5, 120)
@@ -138,10 +137,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"clients": 32, "events": 100_000, "kills": 100, "seed": 1}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument("--shim", choices=["python", *native.FLAGS], default="native")
     options, began = parser.parse_args(), time.monotonic()
     with tempfile.TemporaryDirectory() as folder, Home(folder) as home:
-        home.front = native.front(vars(options).pop("shim"))
         events, sessions, kills = soak(home, **vars(options))
     print(
         f"{events:,} events from {options.clients} clients, {kills} kills, {sessions:,} exits,"

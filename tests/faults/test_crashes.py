@@ -2,7 +2,6 @@ import sys
 
 import pytest
 
-from tests import native
 from tests.faults.soak import soak
 from tests.harness import wait_for
 
@@ -19,9 +18,7 @@ time.sleep(600)
 
 @pytest.mark.load
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("kind", ["python", "native"])
-def test_no_event_is_lost_or_doubled_when_the_daemon_is_killed(cold_home, kind):
-    cold_home.front = native.front(kind)
+def test_no_event_is_lost_or_doubled_when_the_daemon_is_killed(cold_home):
     events, _, kills = soak(cold_home, clients=8, events=1_200, kills=5, seed=1)
 
     assert events >= 1_200

@@ -1,6 +1,6 @@
-"""The hook lines that release 0.1.0 installed, and its shim, work with today's daemon.
+"""The hook lines that release 0.1.0 installed work with today's daemon.
 
-release-0.1.0/ holds that shim and the files that its setup wrote. Never edit them.
+release-0.1.0/ holds the files that its setup wrote. Never edit them.
 """
 
 import json
@@ -8,28 +8,23 @@ import shlex
 import subprocess
 from pathlib import Path
 
-import pytest
-
-from cognee_memd.hosts.config import installation as installation_module
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.install import connections
 from tests.harness import DECISION, QUESTION, REASON, SHIM, context_of, wait_for
 
 RELEASED = Path(__file__).with_name("release-0.1.0")
-OLD_SHIM = RELEASED / "shims/hook.py"
 
 
-def released_configs(home, shim):
+def released_configs(home):
     text = (RELEASED / "configs.json").read_text()
-    for mark, path in (("@PYTHON@", Installation(home.env).python), ("@SHIM@", shim)):
+    for mark, path in (("@PYTHON@", Installation(home.env).python), ("@SHIM@", SHIM)):
         text = text.replace(mark, json.dumps(shlex.quote(str(path)))[1:-1])
     return json.loads(text)
 
 
-@pytest.mark.parametrize("shim", [OLD_SHIM, SHIM], ids=["its shim", "today's shim"])
-def test_its_hook_lines_capture_and_recall(home, shim):
+def test_its_hook_lines_capture_and_recall(home):
     def fire(file, chat, event, **fields):
-        line = released_configs(home, shim)[file]["hooks"][event][0]["hooks"][0]["command"]
+        line = released_configs(home)[file]["hooks"][event][0]["hooks"][0]["command"]
         payload = json.dumps(home.chat(chat).payload(event, **fields))
         return subprocess.check_output(line, shell=True, input=payload, env=home.env, text=True)
 
@@ -44,15 +39,8 @@ def test_its_hook_lines_capture_and_recall(home, shim):
     assert home.status()["pid"] == pid
 
 
-def test_its_shim_starts_todays_daemon(cold_home):
-    cold_home.hook(cold_home.chat().payload("Stop", last_assistant_message="Hi"), shim=OLD_SHIM)
-
-    cold_home.wait_until_up()
-    wait_for(lambda: cold_home.status()["stored"]["turns"] == 1)
-
-
 def test_doctor_names_the_guards_hooks_that_it_lacks(cold_home):
-    for name, config in released_configs(cold_home, SHIM).items():
+    for name, config in released_configs(cold_home).items():
         (cold_home.path / name).parent.mkdir()
         (cold_home.path / name).write_text(json.dumps(config))
 
@@ -62,10 +50,8 @@ def test_doctor_names_the_guards_hooks_that_it_lacks(cold_home):
     assert "PreToolUse (apply_patch)" in str(problems)
 
 
-def test_setup_keeps_its_entries_as_they_are_so_codex_still_trusts_them(cold_home, monkeypatch):
-    """With no native shim. tests/install/test_native_lines.py has the same with one."""
-    monkeypatch.setattr(installation_module, "has_native_shim", lambda: False)
-    configs = released_configs(cold_home, SHIM)
+def test_setup_keeps_its_entries_as_they_are_so_codex_still_trusts_them(cold_home):
+    configs = released_configs(cold_home)
     for name, config in configs.items():
         (cold_home.path / name).parent.mkdir()
         (cold_home.path / name).write_text(json.dumps(config))

@@ -1,7 +1,4 @@
-"""Whatever goes wrong, a hook exits 0 in time, and its event is stored once.
-
-Each test runs with the Python shim alone, behind the native one, and behind that with sanitizers.
-"""
+"""Whatever goes wrong, a hook exits 0 in time, and its event is stored once."""
 
 import ast
 import fcntl
@@ -22,23 +19,11 @@ import pytest
 
 from cognee_memd.daemon.methods import hooks
 from cognee_memd.hosts.config import edits
-from tests import native
 from tests.harness import DECISION, QUESTION, REASON, SHIM, Home, context_of, wait_for
 
 
-@pytest.fixture(params=native.KINDS)
-def kind(request):
-    return request.param
-
-
 @pytest.fixture
-def cold_home(cold_home, kind):
-    cold_home.front = native.front(kind)
-    return cold_home
-
-
-@pytest.fixture
-def home_with(request, daemon, kind):
+def home_with(request, daemon):
     return request.getfixturevalue(daemon)
 
 
@@ -85,7 +70,6 @@ runpy.run_path(sys.argv[0])
 """
 
 
-@pytest.mark.parametrize("kind", ["python"])
 def test_an_alarm_that_interrupts_no_read_is_sent_again(home):
     """That happens when it comes just as the read begins."""
     command = [sys.executable, "-c", LOSES_ONE_ALARM, SHIM, "claude-code"]
@@ -401,20 +385,18 @@ def test_hooks_with_any_runtime_folder_reach_one_daemon_and_leave_nothing_behind
     assert sorted([*chat.cwd.rglob("*"), *runtime.rglob("*")]) == before
 
 
-def test_a_state_folder_with_spaces_that_is_too_long_for_a_socket(tmp_path, kind):
+def test_a_state_folder_with_spaces_that_is_too_long_for_a_socket(tmp_path):
     with Home(tmp_path / "my home", COGNEE_MEMD_HOME=str(tmp_path / ("long name " * 15))) as home:
-        home.front = native.front(kind)
         home.chat().turn(DECISION)
         wait_for(lambda: settled(home) and home.json("search", "checkout"))
 
         assert REASON in home.chat().prompt(QUESTION)
 
 
-def test_two_homes_share_nothing_and_keep_their_files_private(tmp_path, kind):
+def test_two_homes_share_nothing_and_keep_their_files_private(tmp_path):
     umask = os.umask(0)
     try:
         with Home(tmp_path / "a") as first, Home(tmp_path / "b") as second:
-            first.front = native.front(kind)
             first.chat().turn(DECISION)
             wait_for(lambda: settled(first)["turns"] == 1)
             second.cli("remember", "The walrus is on port 9000.")
@@ -436,7 +418,7 @@ def test_it_runs_on_python_3_9(home):
     payload = json.dumps(home.chat().payload("UserPromptSubmit", prompt=QUESTION))
 
     stdout = subprocess.check_output(
-        [*home.front, found.stdout.strip(), "-IS", SHIM, "claude-code"],
+        [found.stdout.strip(), "-IS", SHIM, "claude-code"],
         input=payload,
         env=home.env,
         text=True,
@@ -445,25 +427,25 @@ def test_it_runs_on_python_3_9(home):
     assert REASON in context_of(stdout)
 
 
-def shim_of(folder, version, kind):
+def shim_of(folder, version):
     shim = folder / f"hook-{version}.py"
     shim.write_text(SHIM.read_text().replace('VERSION = b"', f'VERSION = b"{version}.'))
-    return {"shim": shim, "front": native.front(kind, version)}
+    return shim
 
 
-def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path, kind):
+def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path):
     def fire(shim):
         call = {"tool_name": "Bash", "tool_input": {"command": "make"}}
-        home.hook(home.chat("s").payload("PostToolUse", **call), **shim)
+        home.hook(home.chat("s").payload("PostToolUse", **call), shim=shim)
 
     first = home.status()["pid"]
-    fire(shim_of(tmp_path, "0.0.1", kind))
+    fire(shim_of(tmp_path, "0.0.1"))
     assert home.status()["pid"] == first
 
-    fire(shim_of(tmp_path, "99", kind))
+    fire(shim_of(tmp_path, "99"))
     wait_for(lambda: home.log().count("started as pid") == 2)
     second = home.wait_until_up()
-    fire(shim_of(tmp_path, "99", kind))
+    fire(shim_of(tmp_path, "99"))
 
     assert settled(home)["steps"] == 3
     assert home.status()["pid"] == second != first
@@ -471,15 +453,15 @@ def test_a_newer_shim_makes_the_daemon_hand_over_once(home, tmp_path, kind):
 
 
 @pytest.mark.load
-def test_a_handover_loses_none_of_the_events_under_way(home, tmp_path, kind):
-    newer = shim_of(tmp_path, "99", kind)
+def test_a_handover_loses_none_of_the_events_under_way(home, tmp_path):
+    newer = shim_of(tmp_path, "99")
     chat = home.chat()
     with closing(sqlite3.connect(home.state.database)) as other, ThreadPoolExecutor(4) as pool:
         other.execute("BEGIN EXCLUSIVE")
         list(pool.map(chat.bash, [f"make queued-{number}" for number in range(10)]))
         other.rollback()
         under_way = pool.map(chat.bash, [f"make {number}" for number in range(40)])
-        home.hook(chat.payload("PostToolUse", tool_name="Edit"), **newer)
+        home.hook(chat.payload("PostToolUse", tool_name="Edit"), shim=newer)
         list(under_way)
 
     wait_for(lambda: home.log().count("started as pid") == 2 and not home.relays(), 90)

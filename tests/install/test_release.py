@@ -14,7 +14,6 @@ from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 pytestmark = [pytest.mark.release, pytest.mark.timeout(900)]
 
 SOURCES = ["daemon", "shims", "systemd", "launchd", "pyproject.toml", "README.md", "LICENSE"]
-SOURCES += ["hatch_build.py"]
 
 
 def uv(home, *arguments):

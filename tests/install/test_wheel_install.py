@@ -1,7 +1,6 @@
 """A wheel keeps the shims outside the package, where their path survives an upgrade."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -14,12 +13,11 @@ from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 pytestmark = [pytest.mark.release, pytest.mark.timeout(600)]
 
 
-@pytest.mark.parametrize(("compiler", "kind"), [("cc", "native"), ("no-such-cc", "python")])
-def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path, compiler, kind):
+def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path):
     home, tool = cold_home, tmp_path / "tool"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tool], check=True)
     install = [sys.executable, "-m", "pip", "--python", tool / "bin/python", "install", "--quiet"]
-    subprocess.run([*install, "--no-deps", CHECKOUT], check=True, env=os.environ | {"CC": compiler})
+    subprocess.run([*install, "--no-deps", CHECKOUT], check=True)
     [packages] = tool.glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     setup = [tool / "bin/cognee-memd", "setup", "--yes", "--host", "claude-code"]
@@ -33,12 +31,10 @@ def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path, c
     settings = json.loads((home.path / ".claude/settings.json").read_text())
     line = settings["hooks"]["Stop"][0]["hooks"][0]["command"]
     shim = tool / "share/cognee-memd/shims/hook.py"
-    python = f"{tool}/bin/python -IS {shim} claude-code 2>/dev/null ||"
-    front = f"{tool}/share/cognee-memd/build/hook {python} " if kind == "native" else ""
-    assert line == f"{front}{python} true"
+    assert line == f"{tool}/bin/python -IS {shim} claude-code 2>/dev/null || true"
     [wheel] = packages.glob("cognee_memd-*/WHEEL")
-    assert ("Tag: py3-none-any" in wheel.read_text()) == (kind == "python")
-    assert ("Root-Is-Purelib: true" in wheel.read_text()) == (kind == "python")
+    assert "Tag: py3-none-any" in wheel.read_text()
+    assert "Root-Is-Purelib: true" in wheel.read_text()
 
     def ask():
         return run(f"sh {plugin} hook", home.chat().payload("UserPromptSubmit", prompt=QUESTION))
@@ -49,4 +45,7 @@ def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path, c
     run(line, first.payload("Stop", last_assistant_message="Done."))
     wait_for(lambda: home.call("search", query=QUESTION))
     wait_for(lambda: REASON in ask())
-    assert (home.status()["shim"], home.status()["shims_used"]) == (kind, {"claude-code": kind})
+    assert (home.status()["shim"], home.status()["shims_used"]) == (
+        "python",
+        {"claude-code": "python"},
+    )

@@ -23,15 +23,6 @@ def assets() -> Path:
     return Path(os.path.abspath(str(shim.locate()))).parents[1]
 
 
-def native_shim() -> Path:
-    """It is there only if `make` or the wheel's build had a compiler."""
-    return assets() / "build/hook"
-
-
-def has_native_shim() -> bool:
-    return os.access(native_shim(), os.X_OK)
-
-
 PACKAGE = Path(__file__).resolve().parents[1]
 
 

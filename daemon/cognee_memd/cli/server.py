@@ -158,9 +158,9 @@ def show(report: dict[str, Any], as_json: bool) -> None:
             filter(None, [f"{status['state']}:", status["url"] or "no server", status["version"]])
         )
     )
-    if dataset := status.get("wrote_to"):  # an older daemon has neither field
+    if dataset := status["wrote_to"]:
         say(f"write     a test entry reached dataset {dataset} and was read back")
-    for ability in status.get("lacks", []):
+    for ability in status["lacks"]:
         say(f"limit     it {WITHOUT[ability]}")
     if (cap := status["observer_daily_cap"]) is not None:
         say(f"observer  {status['observer_calls_today']} of {cap} calls used today")

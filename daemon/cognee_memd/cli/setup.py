@@ -97,6 +97,8 @@ def setup(
     # Planned afresh, as an agent may have written its settings while we were asking.
     plan = connections.plan_setup(installation, names, trusted, with_service)
     stop_changed_service(installation, plan)
+    if installation.stale_binary.exists():
+        installation.stale_binary.unlink()
     plan.apply()
     if is_stale := runs_other_code():
         stop_daemon()
@@ -169,7 +171,7 @@ def doctor(as_json: bool) -> None:
     proofs = proof.gather(installation, wired)
     found += [problem for each in proofs for problem in proof.problems(each)]
     status = fetch_status()
-    notes = status.get("notes", [])  # an older daemon has none
+    notes = status["notes"]
     notes += [note for each in proofs for note in proof.notes(each)]
     problems = status["problems"] + [msgspec.to_builtins(problem) for problem in found]
     problems = list({problem["message"]: problem for problem in problems}.values())

@@ -88,11 +88,9 @@ def print_status(report: dict[str, Any]) -> None:
     row("memory", f"{report['mode']}, dataset {report['dataset']}{capture}")
     size = f"{report['disk_bytes'] / 1e6:,.1f} MB in {report['home']}"
     row("stored", f"{count(stored['turns'], 'turn')}, {count(stored['steps'], 'step')}; {size}")
-    if report.get("shim"):  # an older daemon has none
-        row("hooks", describe_shim(report["shim"], report["shims_used"]))
     if embeddings := report["embeddings"]:
         row("search", describe_search(embeddings))
-    if (deriving := report.get("deriving")) and deriving["waiting"]:
+    if (deriving := report["deriving"]) and deriving["waiting"]:
         done_so_far = f"{deriving['turns'] - deriving['waiting']:,} of {deriving['turns']:,} turns"
         row("indexing", f"{done_so_far} are up to date; recall goes on meanwhile")
     if report["mode"] != "embedded" and (server := report["server"]):
@@ -116,9 +114,9 @@ def print_status(report: dict[str, Any]) -> None:
         "last sync",
         f"{local_time(last['time'])}, {last['trigger']} ({totals})" if last else "none yet",
     )
-    if waiting := report.get("proposals"):  # an older daemon has none
+    if waiting := report["proposals"]:
         row("waiting", f"{count(waiting, 'proposed change')}; see `cognee-memd proposals`")
-    print_notes(report.get("notes", []))  # an older daemon has none
+    print_notes(report["notes"])
     print_problems(problems)
 
 
@@ -134,16 +132,6 @@ def describe_session(session: dict[str, Any]) -> str:
         progress += ", which waits for its cooldown"
     where = f"{session['host']} in {session['project']}, {session['dataset']}"
     return f"{session['id'][:8]} {where}: {progress}"
-
-
-def describe_shim(built: str, used: dict[str, str]) -> str:
-    if built == "python":
-        return "Python shim; installing again with a C compiler builds the faster native one"
-    slower = sorted(host for host, shim in used.items() if shim == "python")
-    if not slower:
-        return "native shim"
-    command = "cognee-memd setup" + " --trust-codex-hooks" * ("codex" in slower)
-    return f"native shim, but {', '.join(slower)} ran the Python one; `{command}` switches"
 
 
 def describe_search(embeddings: dict[str, Any]) -> str:

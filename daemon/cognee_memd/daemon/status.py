@@ -12,7 +12,6 @@ from msgspec import Struct
 
 from cognee_memd import __version__
 from cognee_memd.base.display import iso_time
-from cognee_memd.base.package import has_native_shim
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import spool
@@ -58,7 +57,7 @@ class Status(Struct, kw_only=True):
     dataset: str
     capture: bool
     home: str
-    shim: str = ""  # "native" if that is built, or else "python"
+    shim: str = "python"
     shims_used: dict[str, str] = {}  # by each host's latest hook
     sessions: list[SessionStatus] = []
     stored: dict[str, int] = {}
@@ -83,7 +82,6 @@ def folder_status(state: StateFolder, settings: Settings) -> Status:
         dataset=settings.dataset,
         capture=settings.capture.enabled,
         home=str(state.path),
-        shim="native" if has_native_shim() else "python",
         stored={"turns": 0, "steps": 0},
         syncs={"final": 0, "auto": 0, "manual": 0},
         pending=spooled,

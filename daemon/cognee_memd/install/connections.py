@@ -23,7 +23,7 @@ def wired_agents(installation: Installation) -> list[str]:
 
 
 def agent_to_wire(installation: Installation, name: str, trusted: bool) -> AgentConfig:
-    """A faster hook line is not worth an agent's trust, unless the user gives that anew."""
+    """A shorter hook line is not worth an agent's trust, unless the user gives that anew."""
     agent = AGENTS[name](installation)
     return agent.keeping_its_line() if agent.trusts_one_line and not trusted else agent
 

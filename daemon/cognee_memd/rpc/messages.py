@@ -64,7 +64,7 @@ class HookParams(Params, kw_only=True):
     payload: bytes
     event_id: str
     time: float
-    shim: str = ""  # "native" or "python": the one that the hook line runs first
+    shim: str = ""  # "python" from our own shim, for `status`
     parent_pid: int = 0
     env: bytes = b""  # NAME=value, joined by NUL
     size: int = 0  # of the payload, which is left out when it is over the limit

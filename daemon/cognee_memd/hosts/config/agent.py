@@ -1,5 +1,6 @@
 """What setup, uninstall, doctor and the offer to import need to know about an agent."""
 
+import shlex
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -39,17 +40,21 @@ class AgentConfig(ABC):
 
     @property
     def hook_line(self) -> str:
-        best = self.installation.hook_line(self.host.name, self.host.recall_events)
-        return self.kept_line or best
+        own = self.installation.hook_line(self.host.name, self.host.recall_events)
+        return self.kept_line or own
 
     def keeping_its_line(self) -> Self:
-        """The same agent, content with the line that it has if that leads to this copy."""
+        """The same agent, content with a longer line that ends in its own."""
         events = self.additions()[0]
         if not isinstance(events, Hooks):
             return self
-        ours = self.installation.hook_lines(self.host.name, self.host.recall_events)
+        # Release 0.2.0 tried its compiled shim first. With that gone, today's line is what runs.
+        binary = shlex.quote(str(self.installation.stale_binary))
+        ending = f" 2>/dev/null || {self.hook_line}"
         commands = hook_commands(Plan(self.installation.state).json(events.path))
-        return replace(self, kept_line=next((line for _, line in commands if line in ours), ""))
+        lines = (str(command) for _, command in commands)
+        kept = (line for line in lines if f"{binary} " in line and line.endswith(ending))
+        return replace(self, kept_line=next(kept, ""))
 
     def transcript_folders(self) -> list[Path]:
         return []

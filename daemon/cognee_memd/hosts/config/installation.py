@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cognee_memd.base.launch import launch_environment
-from cognee_memd.base.package import assets, has_native_shim, native_shim
+from cognee_memd.base.package import assets
 from cognee_memd.base.state import StateFolder
 from cognee_memd.hosts import HOSTS
 from cognee_memd.settings.launches import Launches
@@ -58,6 +58,11 @@ class Installation:
         return assets() / "shims/hook.py"
 
     @property
+    def stale_binary(self) -> Path:
+        """The compiled shim of release 0.2.0, which setup removes."""
+        return assets() / "build/hook"
+
+    @property
     def variables(self) -> dict[str, str]:
         """What hooks, units and MCP servers must be told, as no shell profile may reach them."""
         default = StateFolder.locate({"HOME": str(self.home)})
@@ -74,16 +79,8 @@ class Installation:
         return [str(self.python), "-I", "-m", "cognee_memd", verb]
 
     def hook_line(self, host: str, recall_events: Iterable[str] = ()) -> str:
-        plain, native = self.hook_lines(host, recall_events)
-        return native if has_native_shim() else plain
-
-    def hook_lines(self, host: str, recall_events: Iterable[str] = ()) -> tuple[str, str]:
-        """With the Python shim alone, and with the native one in front. Either always works."""
         untold = [event for event in recall_events if event not in SHIM_RECALL_EVENTS]
         # Python exits 2 when its script is gone, and agents take exit 2 as "block this prompt".
         prefix = "".join(f"{name}={shlex.quote(value)} " for name, value in self.variables.items())
         words = shlex.join([str(self.python), "-IS", str(self.shim), host, *untold])
-        plain = f"{prefix}{words} 2>/dev/null || true"
-        # The native shim exits 0, so the plain line runs only if that shim is gone or cannot run.
-        native = shlex.quote(str(native_shim()))
-        return plain, f"{prefix}{native} {words} 2>/dev/null || {plain}"
+        return f"{prefix}{words} 2>/dev/null || true"
