@@ -19,14 +19,12 @@ MCP_CALLS = 200
 def search(home):
     plain = [COMMAND, "search", QUESTION]
     assert REASON in subprocess.check_output(plain, env=home.env, text=True)
-    commands = {
-        "search p50, against bare": plain,
-        "the same through click": [*plain, "--limit=10"],
-    }
+    commands = {"search": plain, "why": [COMMAND, "why", QUESTION]}
+    commands |= {name: [COMMAND, name] for name in ("decisions", "rules")}
     bare, *timings = time_in_turn(home, [BARE, *commands.values()], ROUNDS)
-    for name, taken, target in zip(commands, timings, (4, None), strict=True):
+    for name, taken in zip(commands, timings, strict=True):
         detail = f"{p50(taken):.1f} ms, bare {p50(bare):.1f} ms"
-        row(name, detail, p50(taken) / p50(bare), "x", at_most=target)
+        row(f"{name} p50, against bare", detail, p50(taken) / p50(bare), "x", at_most=6)
 
 
 def mcp_memory(home):

@@ -1,8 +1,7 @@
 import pytest
 
 from cognee_memd import __version__
-from cognee_memd.cli import COMMANDS
-from cognee_memd.cli.group import cli
+from cognee_memd.cli import COMMANDS, cli
 from tests.harness import DECISION, QUESTION, SHIM
 
 

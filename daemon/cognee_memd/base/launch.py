@@ -1,4 +1,4 @@
-"""What a client reads from its environment. It loads nothing more, so a command starts quickly."""
+"""What a client reads from its environment."""
 
 import errno
 import os

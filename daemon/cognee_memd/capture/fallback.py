@@ -15,9 +15,8 @@ from cognee_memd.base.problems import Problems
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import spool
 from cognee_memd.capture.intake import Arrival, Intake
-from cognee_memd.rpc.client import Client, NoReply
+from cognee_memd.rpc.client import Client, NoReply, start_unless_starting
 from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Request, Response
-from cognee_memd.rpc.starter import start_unless_starting
 from cognee_memd.settings import Launches
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,15 @@
 """The `cognee-memd` command. It loads only what the subcommand needs."""
 
+import gc
 import os
-import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from cognee_memd import __version__
+from cognee_memd.base.display import printable
+from cognee_memd.base.errors import UserError
 
 # Command: the module here that defines it, as a click command of that name.
 COMMANDS = {
@@ -12,38 +20,70 @@ COMMANDS = {
     "doctor": "setup",
     "search": "memories",
     "show": "memories",
-    "why": "why",
-    "decisions": "decisions",
-    "timeline": "decisions",
+    "why": "history",
+    "decisions": "history",
+    "timeline": "history",
     "remember": "memories",
-    "pin": "marks",
-    "correct": "marks",
-    "retire": "marks",
-    "disputes": "marks",
-    "proposals": "proposals",
+    "pin": "curate",
+    "correct": "curate",
+    "retire": "curate",
+    "disputes": "curate",
+    "proposals": "curate",
     "forget": "forget",
-    "rules": "rules",
+    "rules": "curate",
     "sync": "daemon",
     "datasets": "server",
     "projects": "projects",
     "server": "server",
-    "index": "index",
+    "index": "projects",
     "import": "imports",
     "export": "exports",
     "ui": "ui",
-    "mcp": "mcp",
+    "mcp": "daemon",
     "serve": "daemon",
     "stop": "daemon",
     "completion": "completion",
 }
 
 
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        defined = vars(import_module(f"{__package__}.{COMMANDS[cmd_name]}")).values()
+        gc.freeze()  # or the exit would search all that is loaded for cycles
+        return next(
+            each for each in defined if isinstance(each, click.Command) and each.name == cmd_name
+        )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(printable(str(error))) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="cognee-memd")
+def cli() -> None:
+    """Memory for coding agents that remembers why, not only what changed.
+
+    \b
+    Examples:
+      cognee-memd setup
+      cognee-memd search "checkout retries"
+      cognee-memd why src/checkout.py:12
+
+    Exit codes: 0 done, 1 failed, 2 wrong usage.
+    """
+
+
 def main() -> None:
-    if sys.argv[1:2] == ["search"]:
-        from cognee_memd.cli import quick_search
-
-        if quick_search.answered(sys.argv[2:]):
-            return
-    from cognee_memd.cli.group import cli
-
     cli(prog_name="cognee-memd", color=False if os.environ.get("NO_COLOR") else None)

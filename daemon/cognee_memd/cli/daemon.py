@@ -1,4 +1,4 @@
-"""`serve`, `stop` and `sync`."""
+"""`serve`, `stop`, `sync` and `mcp`."""
 
 import time
 
@@ -28,9 +28,7 @@ def serve(max_batch: int | None) -> None:
     Example:
       COGNEE_MEMD_HOME=/srv/memd cognee-memd serve
     """
-    from cognee_memd.daemon import (
-        process,  # the other commands must not pay for the daemon's imports
-    )
+    from cognee_memd.daemon import process  # slow to load
     from cognee_memd.store.database import MAX_BATCH
 
     process.serve(StateFolder.locate(), max_batch or MAX_BATCH)
@@ -117,3 +115,17 @@ def sync(session: str, as_json: bool) -> None:
     else:
         names = synced["sessions"]
         say(f"Synced {count(len(names), 'session')}." if names else "There is nothing to sync.")
+
+
+@click.command()
+def mcp() -> None:
+    """Serve memory to any MCP client, on standard input and output.
+
+    `setup` registers it with the agents that it finds. For another client:
+
+    \b
+      {"mcpServers": {"cognee-memd": {"command": "cognee-memd", "args": ["mcp"]}}}
+    """
+    from cognee_memd.cli.mcp_server import server  # slow to load
+
+    server.run()

@@ -7,9 +7,8 @@ import click
 
 from cognee_memd.base.display import one_line
 from cognee_memd.base.errors import UserError
-from cognee_memd.cli.memories import bare_id, print_heading
+from cognee_memd.cli.memories import PREVIEW_CHARS, bare_id, print_heading
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
-from cognee_memd.cli.results import PREVIEW_CHARS
 from cognee_memd.rpc.client import Client
 
 YES = ("y", "yes")

@@ -11,7 +11,7 @@ from pydantic import Field
 from cognee_memd import __version__
 from cognee_memd.base.display import one_line
 from cognee_memd.base.errors import UserError
-from cognee_memd.cli.marks import VERDICTS
+from cognee_memd.cli.curate import VERDICTS
 from cognee_memd.cli.memories import bare_id
 from cognee_memd.cli.pages import page_of
 from cognee_memd.rpc.client import Client

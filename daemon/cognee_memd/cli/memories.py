@@ -1,14 +1,19 @@
 """`search`, `show` and `remember`."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import click
 
-from cognee_memd.cli.output import dataset_option, json_option, print_json, say
+from cognee_memd.base.display import local_time, one_line
+from cognee_memd.cli.output import (
+    correction_of,
+    dataset_option,
+    json_option,
+    print_json,
+    say,
+    standing_of,
+)
 from cognee_memd.cli.pages import page_of
-from cognee_memd.cli.results import Line, heading_lines, result_lines
-from cognee_memd.domain.turns import AGENTS_NOTE
 from cognee_memd.rpc.client import Client
 
 YES = ("y", "yes")
@@ -31,7 +36,10 @@ def search(query: tuple[str, ...], limit: int, dataset: str, as_json: bool) -> N
     if as_json:
         print_json(results)
         return
-    print_lines(result_lines(results))
+    for found in results:
+        print_result(found)
+    if not results:
+        say("Nothing found.")
 
 
 @click.command()
@@ -46,6 +54,8 @@ def show(id: str, page: int, dataset: str, as_json: bool) -> None:
     Example:
       cognee-memd show 3fa94c1e07b2
     """
+    from cognee_memd.domain.turns import AGENTS_NOTE  # which `search` need not load
+
     memory = Client().call("show", id=bare_id(id), dataset=dataset)
     if as_json:
         print_json(memory)
@@ -113,16 +123,27 @@ def text_of(words: tuple[str, ...]) -> str:
     return " ".join(words)
 
 
-def print_heading(memory: dict[str, Any]) -> None:
-    print_lines(heading_lines(memory))
-
-
-def print_lines(lines: Iterable[Line]) -> None:
-    for line, bold in lines:
-        say(line, **({"bold": True} if bold else {}))
-
-
 def print_section(title: str, text: str) -> None:
     if text:
         say(f"\n{title}", bold=True)
         say(text, indent=2)
+
+
+PREVIEW_CHARS = 300
+
+
+def print_result(found: dict[str, Any]) -> None:
+    print_heading(found)
+    if found.get("corrected_by_agent") or found["correction"] not in found["text"]:
+        say(one_line(correction_of(found), PREVIEW_CHARS), indent=2)
+    say(one_line(found["text"], 2 * PREVIEW_CHARS), indent=2)
+
+
+def print_heading(memory: dict[str, Any]) -> None:
+    origin = memory["host"] or memory["source"]
+    taken_back = "taken back" if memory.get("taken_back") else ""
+    parts = (memory["id"], local_time(memory["time"]), memory["project"], origin, taken_back)
+    pinned = "pinned" if memory.get("pinned") else ""
+    say(one_line("  ".join(filter(None, (*parts, pinned))), PREVIEW_CHARS), bold=True)
+    if standing := standing_of(memory):
+        say(one_line(f"Standing: {standing}", 2 * PREVIEW_CHARS), indent=2)

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import click
+import msgspec
 
 from cognee_memd.base.display import printable
 
@@ -20,6 +21,20 @@ def print_json(value: Any) -> None:
 def say(text: str = "", indent: int = 0, **style: Any) -> None:
     for line in printable(text).split("\n"):
         click.echo(click.style(" " * indent + line, **style) if style else " " * indent + line)
+
+
+def standing_of(memory: dict[str, Any]) -> str:
+    """In words, or nothing for a memory that stands."""
+    if memory["standing"]["state"] == "stands":
+        return ""
+    from cognee_memd.episodes.standing import Standing  # slow to load, and seldom needed
+
+    return str(msgspec.convert(memory["standing"], Standing))
+
+
+def correction_of(memory: dict[str, Any]) -> str:
+    label = "Agent's correction" if memory.get("corrected_by_agent") else "Correction"
+    return f"{label}: {memory['correction']}" if memory["correction"] else ""
 
 
 def count(number: int, noun: str) -> str:

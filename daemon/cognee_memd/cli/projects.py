@@ -1,10 +1,15 @@
-"""`projects`."""
+"""`projects`, and `index` for their code."""
 
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 
 from cognee_memd.base.display import local_time, one_line
+from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.rpc.client import Client
 
@@ -71,3 +76,84 @@ def print_project(project: dict[str, Any]) -> None:
     say(f"id      {one_line(project['id'], LINE_CHARS)}", indent=2)
     for folder in project["folders"]:
         say(f"folder  {one_line(folder, LINE_CHARS)}", indent=2)
+
+
+PROGRESS_SECONDS = 0.25
+CLEAR_LINE = "\r\x1b[K"
+
+
+@click.command()
+@click.argument("path", required=False, type=click.Path(readable=False))
+@click.option("--list", "listing", is_flag=True, help="List the indexed repositories.")
+@click.option("--remove", is_flag=True, help="Delete the graph of PATH's repository.")
+@click.option("--show", is_flag=True, help="Print the summary of the file PATH.")
+@json_option
+def index(path: str | None, listing: bool, remove: bool, show: bool, as_json: bool) -> None:
+    """Build a git repository's code graph, and keep it current.
+
+    Before an agent reads a file there, it is told the file's symbols, what it calls and what
+    depends on it. No model is called, and nothing is written in the repository.
+
+    \b
+    Examples:
+      cognee-memd index
+      cognee-memd index --show src/checkout.py
+      cognee-memd index --remove ~/old-project
+    """
+    if listing + remove + show > 1:
+        raise click.UsageError("give only one of --list, --remove and --show")
+    if listing and path:
+        raise click.UsageError("--list takes no path")
+    if show and not path:
+        raise click.UsageError("--show needs a file")
+    client, path = Client(), path or "."
+    if listing:
+        result = client.call("index.list")
+        text = "\n".join(map(describe, result)) or "No repository is indexed."
+    elif remove:
+        result = client.call("index.remove", None, path=path)
+        text = f"Removed the code graph of {result['removed']}."
+    elif show:
+        result = client.call("index.show", None, path=path)
+        text = result["summary"] or "It has no symbols, and no link to another file."
+    else:
+        with showing_progress(path):
+            result = client.call("index.add", None, path=path)
+        text = f"Parsed {count(result['parsed'], 'file')}.\n{describe(result)}"
+    if as_json:
+        print_json(result)
+    else:
+        say(text)
+
+
+def describe(entry: dict[str, Any]) -> str:
+    sizes = ", ".join(count(entry[f"{noun}s"], noun) for noun in ("file", "symbol", "link"))
+    updated = f"; updated {local_time(entry['updated'])}" if entry["updated"] else ""
+    lines = [entry["root"], f"  {sizes}{'; being indexed' if entry['indexing'] else updated}"]
+    lines += [f"  {count(files, 'file')} skipped: {why}" for why, files in entry["skipped"].items()]
+    return "\n".join(lines)
+
+
+@contextmanager
+def showing_progress(path: str) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    done = threading.Event()
+    reporter = threading.Thread(target=report_progress, args=(path, done), daemon=True)
+    reporter.start()
+    try:
+        yield
+    finally:
+        done.set()
+        reporter.join(PROGRESS_SECONDS)
+        click.echo(CLEAR_LINE, nl=False, err=True)
+
+
+def report_progress(path: str, done: threading.Event) -> None:
+    while not done.wait(PROGRESS_SECONDS):
+        with suppress(UserError):
+            progress = Client(start=False).call("index.progress", path=path)
+            read, total = progress["read"], progress["total"]
+            stage = f"Parsing {read:,} of {total:,}" if read < total else "Linking"
+            click.echo(f"{CLEAR_LINE}{stage if total else 'Listing files'}…", nl=False, err=True)

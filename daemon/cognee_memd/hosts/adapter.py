@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from cognee_memd.actions.git import messages_in
-from cognee_memd.domain.events import Event, Kind, Refusal, Saying, Step, TodoTool
+from cognee_memd.domain.events import Event, Kind, Refusal, Saying, Step, Todo, Todos, TodoTool
 from cognee_memd.settings import Settings
 
 Payload = dict[str, Any]
@@ -129,3 +130,27 @@ def patch_step(step: Step, patch: str) -> Step:
     step.action, step.files = "edit", [path.strip() for path in PATCHED_FILE.findall(patch)]
     step.input = FILE_HEADING.sub("", PATCH_FRAME.sub("", patch)).strip()
     return step
+
+
+OBJECT_START = re.compile(r'\{\s*"')
+CLOSED = ("completed", "cancelled", "deleted")
+
+
+def objects_in(text: str) -> Iterator[dict[str, Any]]:
+    """Nested ones too. A long call is stored without its middle, so the whole may not parse."""
+    decoder = json.JSONDecoder()
+    for start in OBJECT_START.finditer(text):
+        with suppress(ValueError, RecursionError):
+            yield decoder.raw_decode(text, start.start())[0]
+
+
+def todo(text: object, status: object) -> Todo:
+    if status in CLOSED:
+        return Todo(str(text), "done")
+    return Todo(str(text), "in progress" if status == "in_progress" else "pending")
+
+
+def whole_list(_: Todos, step: Step, field: str = "content") -> Todos:
+    """For a tool that is given every item at each call."""
+    items = [item for item in objects_in(step.input) if item.get(field) and "status" in item]
+    return {str(item[field]): todo(item[field], item["status"]) for item in items}

@@ -1,4 +1,4 @@
-"""Claude Code's hooks."""
+"""Claude Code's hooks, and its two ways to keep a todo list."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,17 @@ from typing import Any
 
 import msgspec
 
-from cognee_memd.domain.events import Action, Event, Kind, Piece, Refusal, Step
+from cognee_memd.domain.events import (
+    Action,
+    Event,
+    Kind,
+    Piece,
+    Refusal,
+    Step,
+    Todo,
+    Todos,
+    TodoTool,
+)
 from cognee_memd.hosts import hook_format
 from cognee_memd.hosts.adapter import (
     Host,
@@ -14,11 +24,35 @@ from cognee_memd.hosts.adapter import (
     as_json,
     as_text,
     describe_edit,
+    objects_in,
     paths_in,
+    todo,
+    whole_list,
     with_sayings,
 )
-from cognee_memd.hosts.claude_code import todos, words
+from cognee_memd.hosts.claude_code import words
 from cognee_memd.settings import Settings
+
+# The result as it is stored from a hook, and from a transcript.
+CREATED = re.compile(r"(?:task: id: |Task #)(\w+)(?:\s+subject| created successfully): (.+)")
+
+
+def created(todos: Todos, step: Step) -> Todos:
+    said = CREATED.match(step.output)
+    return todos | {said[1]: Todo(said[2])} if said else todos
+
+
+def updated(todos: Todos, step: Step) -> Todos:
+    change = next(objects_in(step.input), {})
+    if not (old := todos.get(key := str(change.get("taskId")))):
+        return todos
+    text = str(change.get("subject") or old.text)
+    new = todo(text, change["status"]) if "status" in change else Todo(text, old.state)
+    return todos | {key: new}
+
+
+TOOLS: dict[str, TodoTool] = {"TodoWrite": whole_list, "TaskCreate": created, "TaskUpdate": updated}
+
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",
@@ -162,5 +196,5 @@ HOST = Host(
     mode_variable="COGNEE_CLAUDE_BACKEND",
     pid_variable="CLAUDE_PID",
     at_start=at_start,
-    todo_tools=todos.TOOLS,
+    todo_tools=TOOLS,
 )

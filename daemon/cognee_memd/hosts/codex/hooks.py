@@ -15,9 +15,9 @@ from cognee_memd.hosts.adapter import (
     as_text,
     dialog,
     patch_step,
+    whole_list,
     with_sayings,
 )
-from cognee_memd.hosts.todos import whole_list
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",

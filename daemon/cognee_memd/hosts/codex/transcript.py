@@ -3,8 +3,10 @@
 import json
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,10 +16,43 @@ from msgspec import Struct
 
 from cognee_memd.domain.events import Refusal, Saying
 from cognee_memd.domain.export_lines import Fault, Item, Name, Time
+from cognee_memd.hosts import json_lines
 from cognee_memd.hosts.adapter import as_text
-from cognee_memd.hosts.codex import hooks, rewinds
+from cognee_memd.hosts.codex import hooks
 from cognee_memd.hosts.json_lines import Row
 from cognee_memd.hosts.transcript import Transcript
+
+CONTINUATIONS = "rollout-*_*.jsonl"  # rollout-TIME-CHAT_PART.jsonl
+
+
+def first_undone(path: Path, chat: str, began: str) -> int | None:
+    """The `ordinal` of the first row that a later file of this chat takes back."""
+    folder = path.absolute().parent
+    by_day = len(folder.parents) > 2 and "".join(folder.parts[-3:]).isdigit()
+    rewinds = rewinds_in(folder.parents[2], "*/*/*/") if by_day else rewinds_in(folder, "")
+    return min((ordinal for time, ordinal in rewinds.get(chat, []) if time > began), default=None)
+
+
+@cache
+def rewinds_in(folder: Path, below: str) -> dict[str, list[tuple[str, int]]]:
+    rewinds = defaultdict(list)
+    for path in filter(Path.is_file, folder.glob(below + CONTINUATIONS)):
+        try:
+            with path.open("rb") as file:
+                _, meta = next(json_lines.rows(file), (0, None))
+        except OSError:  # it is reported if it is imported itself
+            continue
+        match meta:
+            case {
+                "payload": {
+                    "id": str(chat),
+                    "timestamp": str(time),
+                    "history_base": {"end_ordinal_exclusive": int(ordinal)},
+                }
+            }:
+                rewinds[chat].append((time, ordinal))
+    return rewinds
+
 
 SHELL_TOOLS = ("exec_command", "shell_command", "shell")
 # They drive other calls, and their output may show a file that we could not then name.
@@ -188,7 +223,7 @@ class CodexTranscript(Transcript):
             self._rewinds.append(len(self.turns))
             branch = (meta.git and meta.git.branch) or ""
             self.prompt(meta.id, key, own, logged.timestamp, meta.cwd, branch)
-            undone = rewinds.first_undone(self.path, meta.id, meta.timestamp)
+            undone = first_undone(self.path, meta.id, meta.timestamp)
             self.turns[-1].taken_back = undone is not None and logged.ordinal >= undone
 
     def _take_tool(self, payload: dict[str, Any]) -> None:

@@ -13,10 +13,11 @@ from cognee_memd.hosts.adapter import (
     as_json,
     as_text,
     describe_edit,
+    objects_in,
     paths_in,
+    todo,
     with_sayings,
 )
-from cognee_memd.hosts.todos import objects_in, todo
 
 # afterShellExecution and afterFileEdit repeat calls that postToolUse reports.
 # No permission hook is among these: an invalid reply to one would block the agent.

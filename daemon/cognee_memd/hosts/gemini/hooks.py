@@ -15,11 +15,12 @@ from cognee_memd.hosts.adapter import (
     as_text,
     describe_edit,
     dialog,
+    objects_in,
     paths_in,
     turn_into_refusal,
+    whole_list,
     with_sayings,
 )
-from cognee_memd.hosts.todos import objects_in, whole_list
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",

@@ -16,9 +16,9 @@ from cognee_memd.hosts.adapter import (
     patch_step,
     paths_in,
     turn_into_refusal,
+    whole_list,
     with_sayings,
 )
-from cognee_memd.hosts.todos import whole_list
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",

@@ -1,4 +1,4 @@
-"""`search` has a quick way for the usual case. It must print what the full command prints."""
+"""A command loads only what it needs, and prints to whatever it is given."""
 
 import os
 import pty
@@ -9,13 +9,12 @@ import pytest
 
 from tests.harness import DECISION
 
-QUICK = "from cognee_memd.cli import main; main()"
-FULL = "from cognee_memd.cli.group import cli; cli(prog_name='cognee-memd')"
-SLOW_TO_LOAD = {"click", "msgspec", "typing", "pathlib", "dataclasses", "subprocess", "socket"}
+LIGHT = {"base", "cli", "rpc"}
+SLOW_TO_LOAD = {"anyio", "hashlib", "psutil", "regex", "sqlite3", "subprocess"}
 
 
-def search(home, program, *arguments, env=None, stdout=subprocess.PIPE):
-    command = [sys.executable, "-c", program, "search", *arguments]
+def search(home, *arguments, env=None, stdout=subprocess.PIPE):
+    command = [sys.executable, "-m", "cognee_memd", "search", *arguments]
     options = {"env": home.env | (env or {}), "cwd": home.project(), "stderr": subprocess.PIPE}
     done = subprocess.run(command, stdout=stdout, **options)
     return done.returncode, done.stdout, done.stderr
@@ -31,12 +30,19 @@ def home(home):
     return home
 
 
-def test_it_loads_nothing_slow(home):
-    program = f"{QUICK}; import sys; print(*sys.modules, file=sys.stderr)"
-    _, printed, loaded = search(home, program, "checkout", "--limit", "3", "--dataset", "other")
+@pytest.mark.parametrize("command", ["search checkout", "why checkout", "decisions", "rules"])
+def test_it_loads_nothing_slow(cold_home, command):
+    cold_home.cli("remember", DECISION)
+    listing = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+    program = [sys.executable, "-c", f"{listing}; from cognee_memd.cli import main; main()"]
 
-    assert b"elsewhere" in printed
-    assert SLOW_TO_LOAD & set(loaded.decode().split()) == set()
+    printed = subprocess.check_output(
+        [*program, *command.split()], env=cold_home.env, cwd=cold_home.path, text=True
+    )
+
+    loaded = set(printed.splitlines()[-1].split())
+    assert {name.split(".")[1] for name in loaded if name.startswith("cognee_memd.")} == LIGHT
+    assert SLOW_TO_LOAD & loaded == set()
 
 
 @pytest.mark.parametrize(
@@ -52,17 +58,16 @@ def test_it_loads_nothing_slow(home):
         ([b"caf\xe9"], {}, b"not valid UTF-8"),
     ],
 )
-def test_both_ways_print_the_same(home, arguments, env, shown):
-    quick = search(home, QUICK, *arguments, env=env)
+def test_what_search_prints(home, arguments, env, shown):
+    _, printed, errors = search(home, *arguments, env=env)
 
-    assert quick == search(home, FULL, *arguments, env=env)
-    assert shown in quick[1] + quick[2]
+    assert shown in printed + errors
 
 
 @pytest.mark.parametrize(("env", "bold"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_a_terminal_gets_bold_headings_unless_it_wants_none(home, env, bold):
     screen, terminal = pty.openpty()
-    search(home, QUICK, "checkout", env=env, stdout=terminal)
+    search(home, "checkout", env=env, stdout=terminal)
     shown = os.read(screen, 4096)
     os.close(screen)
     os.close(terminal)
@@ -73,7 +78,7 @@ def test_a_terminal_gets_bold_headings_unless_it_wants_none(home, env, bold):
 def test_a_reader_that_has_gone_causes_no_traceback(home):
     reading, writing = os.pipe()
     os.close(reading)
-    code, _, errors = search(home, QUICK, "checkout", stdout=writing)
+    code, _, errors = search(home, "checkout", stdout=writing)
     os.close(writing)
 
     assert (code, errors) == (1, b"")
@@ -82,4 +87,4 @@ def test_a_reader_that_has_gone_causes_no_traceback(home):
 def test_with_no_daemon_one_is_started(home):
     home.kill()
 
-    assert DECISION.encode() in search(home, QUICK, "checkout")[1]
+    assert DECISION.encode() in search(home, "checkout")[1]

@@ -1,0 +1,231 @@
+"""The commands that settle what holds: `pin`, `correct`, `retire`, `rules` and the like."""
+
+from typing import Any
+
+import click
+
+from cognee_memd.base.display import local_time, one_line
+from cognee_memd.cli.memories import PREVIEW_CHARS, bare_id, text_of
+from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
+from cognee_memd.rpc.client import Client
+
+VERDICTS = {"uphold": "upheld", "dismiss": "dismissed", "reopen": "open"}
+
+undo_option = click.option("--undo", is_flag=True, help="Take the mark off again.")
+
+
+@click.command()
+@click.argument("id")
+@undo_option
+@dataset_option
+@json_option
+def pin(id: str, undo: bool, dataset: str, as_json: bool) -> None:
+    """Hand a memory over at the start of every chat in its project.
+
+    \b
+    Example:
+      cognee-memd pin 3fa94c1e07b2
+    """
+    report(Client().call("pin", id=bare_id(id), pinned=not undo, dataset=dataset), as_json)
+
+
+@click.command()
+@click.argument("id")
+@click.argument("text", nargs=-1)
+@undo_option
+@dataset_option
+@json_option
+def correct(id: str, text: tuple[str, ...], undo: bool, dataset: str, as_json: bool) -> None:
+    """Put your own words before a memory. With "-", read them from standard input.
+
+    \b
+    Example:
+      cognee-memd correct 3fa94c1e07b2 "The real cause was the connection pool."
+    """
+    words = text_of(text)
+    if bool(words.strip()) == undo:
+        raise click.UsageError("give either the correction's text or --undo")
+    report(Client().call("correct", id=bare_id(id), text=words, dataset=dataset), as_json)
+
+
+@click.command()
+@click.argument("id")
+@click.option("--by", metavar="ID", default="", help="The memory that holds instead.")
+@undo_option
+@dataset_option
+@json_option
+def retire(id: str, by: str, undo: bool, dataset: str, as_json: bool) -> None:
+    """Say that a memory no longer holds. It is kept, as history.
+
+    \b
+    Example:
+      cognee-memd retire 3fa94c1e07b2
+    """
+    if by and undo:
+        raise click.UsageError("give either --by or --undo")
+    params = {"id": bare_id(id), "by": bare_id(by), "retired": not undo, "dataset": dataset}
+    report(Client().call("retire", None, **params), as_json)
+
+
+@click.command()
+@click.argument("action", type=click.Choice(list(VERDICTS)), required=False)
+@click.argument("id", required=False)
+@click.option("--all", "settled", is_flag=True, help="List the settled ones too.")
+@dataset_option
+@json_option
+def disputes(action: str, id: str, settled: bool, dataset: str, as_json: bool) -> None:
+    """List the memories that you called wrong in a chat, or settle one.
+
+    To uphold a dispute retires the memory. To dismiss it lets the memory stand.
+
+    \b
+    Examples:
+      cognee-memd disputes
+      cognee-memd disputes dismiss 3fa94c1e07b2
+    """
+    if action and not id:
+        raise click.UsageError(f"give the id of the memory whose dispute to {action}")
+    if action:
+        params = {"id": bare_id(id), "verdict": VERDICTS[action], "dataset": dataset}
+        report(Client().call("disputes.settle", None, **params), as_json)
+        return
+    found = Client().call("disputes", settled=settled, dataset=dataset)
+    if as_json:
+        print_json(found)
+        return
+    for each in found:
+        heading = (each["id"], local_time(each["time"]), each["project"], each["verdict"])
+        say(one_line("  ".join(filter(None, heading)), PREVIEW_CHARS), bold=True)
+        say(f"{each['text']}\nYou said: {each['words']}", indent=2)
+    settle = "Settle one with `cognee-memd disputes uphold ID` or `disputes dismiss ID`."
+    say(settle if found else "No memory is disputed.")
+
+
+def report(marks: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(marks)
+        return
+    retired = f"replaced by {marks['replaced_by']}" if marks["replaced_by"] else "retired"
+    names = {"pinned": "pinned", "replaced": retired, "correction": "corrected"}
+    held = [name for field, name in names.items() if marks[field]]
+    held += ["disputed"] if marks["dispute"] and not marks["replaced"] else []
+    say(f"{marks['id']} is {' and '.join(held)}." if held else f"{marks['id']} has no marks.")
+    if source := marks["follows"]:
+        say(f"It retells {source}, and follows the marks of that memory.")
+    if marks["retold_in"] and set(held) - {"pinned"}:
+        say(f"The turns that retold it will say so too: {', '.join(marks['retold_in'])}.")
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["accept", "decline"]), required=False)
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--all", "every", is_flag=True, help="Accept or decline all that are listed.")
+@dataset_option
+@json_option
+def proposals(action: str, ids: tuple[str, ...], every: bool, dataset: str, as_json: bool) -> None:
+    """List the changes that an agent or an import asked for, or settle them.
+
+    \b
+    Examples:
+      cognee-memd proposals
+      cognee-memd proposals accept 3fa94c1e07b2
+      cognee-memd proposals decline --all
+    """
+    if bool(action) != bool(ids or every) or (ids and every):
+        raise click.UsageError("give accept or decline, with either ids or --all")
+    client = Client()
+    found = [] if ids else client.call("proposals", dataset=dataset)
+    if action:
+        result = {"settled": [bare_id(id) for id in ids] or [each["id"] for each in found]}
+        accept, result["pending"] = action == "accept", []
+        if chosen := result["settled"]:
+            result = client.call("proposals.settle", None, ids=chosen, accept=accept)
+        if as_json:
+            print_json(result)
+        else:
+            done = f"{'Accepted' if accept else 'Declined'} {count(len(chosen), 'proposal')}."
+            say("\n".join([done, *result["pending"]]))
+        return
+    if as_json:
+        print_json(found)
+        return
+    for each in found:
+        heading = (each["id"], local_time(each["time"]), each["project"])
+        say(one_line("  ".join(filter(None, heading)), PREVIEW_CHARS), bold=True)
+        say(f"An {each['source']} asks to {each['verb']} {each['memory']}:", indent=2)
+        say(each["about"], indent=4)
+        if each["text"]:
+            say("In favour of:" if each["change"] == "retire" else "With these words:", indent=2)
+            say(each["text"], indent=4)
+    settle = "Settle one with `cognee-memd proposals accept ID` or `proposals decline ID`."
+    say(settle if found else "No change waits for you.")
+
+
+MAX_CHARS = 600
+SCOPES = {"project": "Rules", "everywhere": "Rules for all projects", "task": "For one chat only"}
+STATES = {
+    "suggested": "Suggested, not in force (`cognee-memd rules --confirm ID` or `--reject ID`)",
+    "replaced": "Replaced",
+    "retired": "Retired",
+}
+SOURCES = {
+    "pasted": "from pasted text",
+    "note": "from a note",
+    "agent": "from an agent",
+    "import": "from someone else's export",
+}
+
+
+@click.command()
+@click.option("--all", "with_past", is_flag=True, help="Also the replaced, retired and unlikely.")
+@click.option("--confirm", metavar="ID", help="Put a suggested or retired rule in force.")
+@click.option("--reject", metavar="ID", help="Turn a suggestion down.")
+@dataset_option
+@json_option
+def rules(with_past: bool, confirm: str, reject: str, dataset: str, as_json: bool) -> None:
+    """List your standing instructions, as Markdown for CLAUDE.md or AGENTS.md.
+
+    Suggestions go to standard error, so that a redirect takes only the rules in force.
+
+    \b
+    Examples:
+      cognee-memd rules >> AGENTS.md
+      cognee-memd rules --confirm 3fa94c1e07b2
+    """
+    if confirm and reject:
+        raise click.UsageError("give --confirm or --reject, not both")
+    if id := (confirm or reject or "").strip("[] "):
+        rule = Client().call("rules.decide", id=id, confirm=bool(confirm), dataset=dataset)
+        if as_json:
+            print_json(rule)
+        else:
+            say(f"{rule['state'].capitalize()}: {one_line(rule['text'], MAX_CHARS)}")
+        return
+    found = Client().call("rules", all=with_past, dataset=dataset)
+    if as_json:
+        print_json(found)
+        return
+    groups: dict[str, list[str]] = {}
+    for rule in found:
+        groups.setdefault(title_of(rule), []).append(item(rule))
+    lasting = (SCOPES["project"], SCOPES["everywhere"])
+    for title in sorted(groups, key=lambda title: (title not in lasting, title)):
+        click.echo("\n".join(["", f"## {title}", "", *groups[title]]), err=title not in lasting)
+    if not found:
+        click.echo('No rules yet. Say one in a chat, or run `remember --rule "…"`.', err=True)
+
+
+def title_of(rule: dict[str, Any]) -> str:
+    if rule["state"] != "in force":
+        return STATES[rule["state"]]
+    return f"Already in {rule['written_in']}" if rule["written_in"] else SCOPES[rule["scope"]]
+
+
+def item(rule: dict[str, Any]) -> str:
+    notes = [
+        rule["id"],
+        f"said {rule['times']} times" * (rule["times"] > 1),
+        SOURCES.get(rule["source"]),
+        rule["replaced_by"] and f"replaced by {rule['replaced_by']}",
+    ]
+    return f"- {one_line(rule['text'], MAX_CHARS)} <!-- {', '.join(filter(None, notes))} -->"
