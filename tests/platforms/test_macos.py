@@ -29,8 +29,8 @@ def test_a_corrected_clock_ends_no_chat(monkeypatch, shift):
 
     moved[0] = shift
 
-    assert on_a_mac["fate_of"](agent) == "running"
-    assert on_a_mac["fate_of"](Agent(agent.pid, agent.created - 1)) == "replaced"
+    assert on_a_mac["liveness_of"](agent) == "running"
+    assert on_a_mac["liveness_of"](Agent(agent.pid, agent.created - 1)) == "replaced"
 
 
 def test_the_database_asks_for_a_full_sync(tmp_path):

@@ -15,10 +15,10 @@ MAX_WRAPPERS = 6
 SAME_MOMENT_SECONDS = 0.005
 FIRST_PROCESS_CREATED = psutil.Process(1).create_time() if sys.platform == "darwin" else 0.0
 
-Fate = Literal["running", "gone", "replaced"]
+Liveness = Literal["running", "gone", "replaced"]
 
 
-def fate_of(agent: Agent) -> Fate:
+def liveness_of(agent: Agent) -> Liveness:
     try:
         process = psutil.Process(agent.pid)
         if abs(created_at(process) - agent.created) >= SAME_MOMENT_SECONDS:

@@ -25,7 +25,7 @@ from cognee_memd.privacy.redact import PatternTooSlow, Redactor
 from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES, TOO_DEEP, HookParams
 from cognee_memd.settings import Launches, Settings
 
-CHILD_MARK = "COGNEE_MEMD_CHILD"
+CHILD_VARIABLE = "COGNEE_MEMD_CHILD"
 WITHHELD = "[withheld: a redaction pattern was too slow on this text]"
 MAX_KNOWN_CHATS = 512
 MAX_TIME = 2.0**35
@@ -67,7 +67,7 @@ class Intake:
     def receive(self, params: HookParams) -> Arrival | None:
         """Return None for an event that needs nothing from us, or not yet."""
         env = params.environment()
-        if env.get(CHILD_MARK):
+        if env.get(CHILD_VARIABLE):
             return None
         payload = decode_payload(params)
         host = sender(params.host, payload)
@@ -172,10 +172,10 @@ def decode_payload(params: HookParams) -> Payload:
 def sender(named: str, payload: Payload) -> Host:
     if named not in HOSTS:
         raise BadPayload("the hook line names an unknown host", "run `cognee-memd setup`")
-    marked = (
+    signed = (
         host for host in HOSTS.values() if (field := host.signature_field) and field in payload
     )
-    return next(marked, HOSTS[named])
+    return next(signed, HOSTS[named])
 
 
 def parse(host: Host, payload: Payload) -> Event | None:

@@ -20,9 +20,8 @@ from cognee_memd.domain.export_lines import Fault, Item, Kind
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.rpc.client import Client
-from cognee_memd.transfer import sources
+from cognee_memd.transfer import KINDS, TRANSCRIPTS, sources
 from cognee_memd.transfer.batches import Batches
-from cognee_memd.transfer.kinds import KINDS, TRANSCRIPTS
 from cognee_memd.transfer.sources import Source
 
 POLL_SECONDS = 0.25

@@ -241,7 +241,8 @@ class Remote:
     async def _queue_others(self, ids: list[str], settings: Settings) -> UserError | None:
         """Queue what another machine may have sent. Return the error for ids that nobody has."""
         route = self._links.route(settings)
-        others = await self._store.read(servers.not_sent_from_here, route, ids)
+        ours = await self._store.read(servers.deleted_from, route.server, route.dataset)
+        others = [id for id in ids if id not in ours]
         held = await self._store.read(servers.known_here, settings.dataset, others)
         fix = "find ids with `cognee-memd search`"
         if sought := [id for id in others if id not in held]:

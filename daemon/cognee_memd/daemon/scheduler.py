@@ -12,7 +12,7 @@ import anyio
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.jobs import Backoff, JobRunner, next_poll
 from cognee_memd.base.problems import Problems
-from cognee_memd.capture.agents import Fate, fate_of
+from cognee_memd.capture.agents import Liveness, liveness_of
 from cognee_memd.daemon.monitors import Clock
 from cognee_memd.domain.records import Agent
 from cognee_memd.store import sessions, syncs
@@ -40,23 +40,27 @@ class ExitWatcher:
             self._live = await self._store.read(sessions.live)
         self._clock.check()
         now = time.time()
-        fate_once = cache(fate_of)  # one process may hold many chats
-        if over := [session for session in self._live if self._is_over(session, now, fate_once)]:
+        liveness_once = cache(liveness_of)  # one process may hold many chats
+        if over := [
+            session for session in self._live if self._is_over(session, now, liveness_once)
+        ]:
             await self._store.write(sessions.end_unless_active, over, now)
 
-    def _is_over(self, session: Session, now: float, fate_of: Callable[[Agent], Fate]) -> bool:
+    def _is_over(
+        self, session: Session, now: float, liveness_of: Callable[[Agent], Liveness]
+    ) -> bool:
         if session.is_idle(now):
             return True
         if session.agent_pid is None or session.agent_created is None:
             return False
-        fate = fate_of(Agent(session.agent_pid, session.agent_created))
-        if fate == "replaced":
+        liveness = liveness_of(Agent(session.agent_pid, session.agent_created))
+        if liveness == "replaced":
             message = (
                 f"pid {session.agent_pid} was the agent of session {session.name[:8]} and is now"
                 " another program, which was left alone; the session was ended"
             )
             self._problems.report_briefly("reused-pid", message)
-        return fate != "running"
+        return liveness != "running"
 
 
 log = logging.getLogger(__name__)

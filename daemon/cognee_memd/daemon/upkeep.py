@@ -17,7 +17,7 @@ from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import chats
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.settings import Launches
-from cognee_memd.store import retention, schema
+from cognee_memd.store import schema, sessions
 from cognee_memd.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -96,16 +96,16 @@ class Upkeep:
         await self._recorder.drain()
         now = time.time()
         long_ago = now - BOOKKEEPING_DAYS * DAY_SECONDS
-        while await self._store.write(retention.drop_event_ids, long_ago):
+        while await self._store.write(sessions.drop_event_ids, long_ago):
             pass
         await anyio.to_thread.run_sync(chats.drop_older, self._state, long_ago)
         if days := self._launches.default().retention_days:
             before, at = now - days * DAY_SECONDS, 0
-            while await self._store.write(retention.drop_injections, before):
+            while await self._store.write(sessions.drop_injections, before):
                 pass
-            while rows := await self._store.read(retention.outputs_after, at):
+            while rows := await self._store.read(sessions.outputs_after, at):
                 if short := await anyio.to_thread.run_sync(shortened, rows, before):
-                    await self._store.write(retention.replace_outputs, short)
+                    await self._store.write(sessions.replace_outputs, short)
                 at = rows[-1]["seq"]
         if self._state.database.stat().st_size <= ROUTINE_CHECK_BYTES:
             await self._store.check()

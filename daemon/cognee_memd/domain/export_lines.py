@@ -17,7 +17,7 @@ MARKDOWN = (".md", ".markdown")
 RECORD_HEADER = "<!-- Written by cognee-memd export."  # begins each Markdown file of ours
 MAX_BATCH = 200  # lines in one `import` call
 
-Kind = str  # what an import reads: one of transfer.kinds.KINDS
+Kind = str  # what an import reads: one of transfer.KINDS
 DOCUMENTS: tuple[Kind, ...] = ("notes", "decisions")
 KIND_BY_HOST: dict[str, MemoryKind] = {
     "remember": "note",

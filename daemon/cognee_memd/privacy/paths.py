@@ -87,8 +87,8 @@ def _from_roots(path: str, cwd: str) -> Iterator[str]:
     """The path as each project around it spells it, which is what a leading slash means."""
     folder = path
     while (folder := os.path.dirname(folder)).strip("/"):
-        marks = (os.path.join(folder, mark) for mark in (".git", REPOSITORY_SETTINGS))
-        if folder == cwd or (os.path.isabs(folder) and any(map(os.path.exists, marks))):
+        signs = (os.path.join(folder, name) for name in (".git", REPOSITORY_SETTINGS))
+        if folder == cwd or (os.path.isabs(folder) and any(map(os.path.exists, signs))):
             yield _comparable(path[len(folder) :].lower())
 
 

@@ -148,7 +148,7 @@ class Redactor:
         words = Words(text)
         spans = [
             *self._find_user_patterns(text),
-            *_find_marked(text, words),
+            *_find_given_away(text, words),
             *find_encoded(text, words, _find_in_decoded),
         ]
         if words.odd:
@@ -196,7 +196,7 @@ class Redactor:
                 ) from error
 
 
-def _find_marked(text: str, words: Words) -> list[Span]:
+def _find_given_away(text: str, words: Words) -> list[Span]:
     """Secrets that a prefix, a name or a syntax gives away."""
     lowered = words.lowered
     hints = name_hints(lowered)
@@ -214,7 +214,7 @@ def _find_marked(text: str, words: Words) -> list[Span]:
 
 
 def _find_in_decoded(text: str) -> list[Span]:
-    return _find_marked(text, Words(text))
+    return _find_given_away(text, Words(text))
 
 
 def _compile_user_pattern(pattern: str) -> "regex.Pattern[str]":
@@ -240,7 +240,7 @@ def _as_written(text: str) -> tuple[str, list[int]]:
 
     def undo(found: re.Match[str]) -> str:
         kept = found[0][1:]
-        # A diff mark counts with the line before, so that it stays outside what is removed.
+        # A diff's sign counts with the line before, so that it stays outside what is removed.
         dropped.append(found.start() - len(dropped) - (not kept))
         return _ESCAPED.get(kept, kept)
 

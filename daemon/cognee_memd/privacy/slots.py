@@ -57,7 +57,7 @@ _PLACES = {
     ),
 }
 _BY_WORD = {word: rest for words, rest in _PLACES.items() for word in words.split()}
-_WORDS = frozenset(mark + word for word in _BY_WORD for mark in ("", "+", "-"))  # also in a diff
+_WORDS = frozenset(sign + word for word in _BY_WORD for sign in ("", "+", "-"))  # also in a diff
 
 
 def find_in_arguments(text: str, words: list[str]) -> Iterator[Span]:

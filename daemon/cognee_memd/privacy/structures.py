@@ -25,7 +25,7 @@ _PRIVATE_TAG = (
     + r"(?:\s[^<>]{0,200}+)?>"
 )
 _KEY_EDGE = r"(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?(?: ?-{1,5})?|Private-(Lines|MAC):"
-# Runs of base64, with room between them for headers, line numbers, quotes or diff marks. The
+# Runs of base64, with room between them for headers, line numbers, quotes or diff signs. The
 # last line may be short. It reads the same backwards, but for the escaped newline.
 _KEY_BODY = (
     r"(?m)(?:(?s:.{0,160}?)[A-Za-z0-9+/=]{24,}+)*+"
@@ -128,7 +128,7 @@ def _table(text: str, at: int) -> Generator[Span, None, int]:
     start, end = text.rfind("\n", 0, at) + 1, _line_end(text, at)
     if end - start > MAX_ROW or not compiled(_HEADINGS).match(text, start, end):
         return end
-    divider = next((mark for mark in _DIVIDERS if mark in text[start:end].strip("+- ")), "")
+    divider = next((each for each in _DIVIDERS if each in text[start:end].strip("+- ")), "")
     if not divider:
         return end
     headings = [text[slice(*cell)] for cell in _cells(text, start, end, divider)]
@@ -173,7 +173,7 @@ def _secret_cells(
 
 
 def _cells(text: str, start: int, end: int, divider: str) -> list[Span]:
-    start += text.startswith(("+", "-"), start)  # a diff's mark
+    start += text.startswith(("+", "-"), start)  # a diff's sign
     if divider == "  ":
         return [cell.span() for cell in compiled(r"\S++(?: \S++)*+").finditer(text, start, end)]
     cells = []

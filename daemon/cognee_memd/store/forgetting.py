@@ -178,12 +178,6 @@ def ids_of(db: Connection, seqs: Iterable[int]) -> list[str]:
     return [id for (id,) in db.execute(query, (as_json(list(seqs)),))]
 
 
-def deleted_from(db: Connection, server: str, dataset: str) -> set[str]:
-    """The ids of our own turns that this server was to delete."""
-    query = "SELECT id FROM deletions WHERE server = ? AND dataset = ? AND session NOT NULL"
-    return {id for (id,) in db.execute(query, (server, dataset))}
-
-
 def known(db: Connection) -> set[tuple[str, str]]:
     query = "SELECT id, dataset FROM turns UNION ALL SELECT id, dataset FROM forgotten"
     return {(id, dataset) for id, dataset in db.execute(query)}

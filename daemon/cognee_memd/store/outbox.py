@@ -70,10 +70,13 @@ class History(Struct):
     through: int
 
 
+def select(db: Connection, condition: str, *values: object) -> list[Delivery]:
+    query = f"SELECT {', '.join(Delivery.__struct_fields__)} FROM deliveries AS d {condition}"
+    return [Delivery(*row) for row in db.execute(query, values)]
+
+
 def delivery(db: Connection, session: int) -> Delivery | None:
-    query = f"SELECT {', '.join(Delivery.__struct_fields__)} FROM deliveries WHERE session = ?"
-    row = db.execute(query, (session,)).fetchone()
-    return Delivery(*row) if row else None
+    return next(iter(select(db, "WHERE session = ?", session)), None)
 
 
 def unregistered(db: Connection) -> list[int]:
@@ -241,10 +244,8 @@ def admit_newest(db: Connection, session: int) -> None:
     db.execute("UPDATE deliveries SET owes_improve = 1 WHERE session = ?", (session,))
     if consented is None:
         return
-    held, span = (
-        "FROM entries WHERE session = ? AND seq > ? AND seq < ?",
-        (session, consented, newest),
-    )
+    held = "FROM entries WHERE session = ? AND seq > ? AND seq < ?"
+    span = session, consented, newest
     db.execute(
         f"INSERT INTO entries (session, turn, step) SELECT session, turn, step {held} ORDER BY seq",
         span,
@@ -273,13 +274,12 @@ def hand_over(db: Connection, session: int, key: str, account: str, datasets: li
 
 
 def unfinished(db: Connection, server: str) -> list[Delivery]:
-    rows = db.execute(
-        f"SELECT {', '.join(Delivery.__struct_fields__)} FROM deliveries AS d WHERE server = ?"
-        " AND (sent > improved OR EXISTS (SELECT 1 FROM unsent WHERE session = d.session)"
-        " OR session IN (SELECT session FROM deletions WHERE owed))",
-        (server,),
+    condition = (
+        "WHERE server = ? AND (sent > improved"
+        " OR EXISTS (SELECT 1 FROM unsent WHERE session = d.session)"
+        " OR session IN (SELECT session FROM deletions WHERE owed))"
     )
-    return [Delivery(*row) for row in rows]
+    return select(db, condition, server)
 
 
 def abandon(db: Connection, server: str) -> Dropped | None:

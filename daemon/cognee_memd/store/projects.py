@@ -4,6 +4,7 @@ A project is recognised by its traits. `checkout` is one `.git` folder, wherever
 `history` is a first commit, and `remote` an address. `folder` is a path, and serves only where no
 repository is known. `former` is a remote that it no longer has, and `joined` says that the user
 made it of two. An id is the path at which the project was first seen, numbered if need be.
+The released table of traits is `project_marks`.
 """
 
 from collections.abc import Iterable
@@ -159,7 +160,7 @@ def split_off(db: Connection, id: str, checkouts: list[Project]) -> None:
 
 
 def add_traits(db: Connection, id: str, traits: Iterable[str]) -> None:
-    db.executemany("INSERT OR IGNORE INTO project_marks VALUES (?, ?)", [(m, id) for m in traits])
+    db.executemany("INSERT OR IGNORE INTO project_marks VALUES (?, ?)", [(t, id) for t in traits])
 
 
 def look_up(db: Connection, project: Project) -> Known:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from cognee_memd.store import derivations, schema
 
-DAMAGED_MARK = ".damaged-"
-WHOLE_MARK = ".recovered"
+DAMAGED_SUFFIX = ".damaged-"
+WHOLE_SUFFIX = ".recovered"
 REBUILT_FROM_TURNS = ("*-index.sql", "*-episodes.sql", "*-derivations.sql", "*-passages.sql")
 MEMORIES = {"sessions", "turns", "steps", "sayings", "rule_marks", "disputes"}
 MAX_PROBED_ROWS = 1_000_000
@@ -22,11 +22,11 @@ Row = dict[str, object]
 
 
 def damaged_copies(database: Path) -> list[Path]:
-    return sorted(database.parent.glob(f"{database.name}{DAMAGED_MARK}*[0-9]"))
+    return sorted(database.parent.glob(f"{database.name}{DAMAGED_SUFFIX}*[0-9]"))
 
 
 def was_recovered_whole(copy: Path) -> bool:
-    return Path(f"{copy}{WHOLE_MARK}").exists()
+    return Path(f"{copy}{WHOLE_SUFFIX}").exists()
 
 
 def rebuild(database: Path) -> None:
@@ -52,13 +52,13 @@ def rebuild(database: Path) -> None:
         new.execute("BEGIN")
         mend(new)
         new.execute("COMMIT")
-    kept = database.with_name(f"{database.name}{DAMAGED_MARK}{time.time_ns() // 1_000_000}")
+    kept = database.with_name(f"{database.name}{DAMAGED_SUFFIX}{time.time_ns() // 1_000_000}")
     kept.hardlink_to(database)
     for suffix in ("-wal", "-shm"):
         with suppress(FileNotFoundError):
             Path(f"{database}{suffix}").rename(f"{kept}{suffix}")
     if not partial & MEMORIES:
-        Path(f"{kept}{WHOLE_MARK}").touch(0o600)
+        Path(f"{kept}{WHOLE_SUFFIX}").touch(0o600)
     fresh.replace(database)
 
 

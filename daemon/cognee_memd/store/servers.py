@@ -55,11 +55,10 @@ def deletions(db: Connection) -> list[Deletion]:
     return [Deletion(*row) for row in db.execute(query)]
 
 
-def not_sent_from_here(db: Connection, route: Route, ids: list[str]) -> list[str]:
-    """The ids that `outbox.note_forgotten` did not know as this machine's own writes."""
+def deleted_from(db: Connection, server: str, dataset: str) -> set[str]:
+    """The ids of our own turns that this server was to delete."""
     query = "SELECT id FROM deletions WHERE server = ? AND dataset = ? AND session NOT NULL"
-    noted = {id for (id,) in db.execute(query, (route.server, route.dataset))}
-    return [id for id in ids if id not in noted]
+    return {id for (id,) in db.execute(query, (server, dataset))}
 
 
 def queue_deletions(db: Connection, route: Route, ids: list[str], time: float) -> None:

@@ -1,6 +1,6 @@
-"""Sessions, from their first event to their final sync."""
+"""Sessions, from their first event to their final sync, and the upkeep of what old ones leave."""
 
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,15 +23,15 @@ class Session(Struct):
     root: str
     started: float
     active: float
-    ended: float | None
-    run: int
-    agent_pid: int | None
-    agent_created: float | None
-    idle_limit: float | None
-    sync_every: int
-    entries: int
-    entries_at_sync: int
-    last_auto_sync: float | None
+    ended: float | None = None
+    run: int = 0
+    agent_pid: int | None = None
+    agent_created: float | None = None
+    idle_limit: float | None = None
+    sync_every: int = 0
+    entries: int = 0
+    entries_at_sync: int = 0
+    last_auto_sync: float | None = None
 
     @property
     def home(self) -> Project:
@@ -107,15 +107,6 @@ def stand_in(seq: int, name: str, origin: Origin, time: float) -> Session:
         root=origin.project.root,
         started=time,
         active=time,
-        ended=None,
-        run=0,
-        agent_pid=None,
-        agent_created=None,
-        idle_limit=None,
-        sync_every=0,
-        entries=0,
-        entries_at_sync=0,
-        last_auto_sync=None,
     )
 
 
@@ -198,3 +189,30 @@ def end_unless_active(db: Connection, seen: list[Session], time: float) -> None:
         session = get(db, earlier.seq)
         if (session.run, session.active) == (earlier.run, earlier.active):
             end(db, session, time)
+
+
+EVENTS_A_BATCH = 500
+ROWS_A_BATCH = 50
+
+
+def drop_event_ids(db: Connection, before: float) -> bool:
+    """Return whether there may be more."""
+    query = "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE time < ? LIMIT ?)"
+    return db.execute(query, (before, EVENTS_A_BATCH)).rowcount == EVENTS_A_BATCH
+
+
+def drop_injections(db: Connection, before: float) -> bool:
+    """The record of what old sessions were handed. Return whether there may be more."""
+    query = (
+        "DELETE FROM injections WHERE seq IN (SELECT seq FROM injections WHERE time < ? LIMIT ?)"
+    )
+    return db.execute(query, (before, ROWS_A_BATCH)).rowcount == ROWS_A_BATCH
+
+
+def outputs_after(db: Connection, after: int) -> list[Row]:
+    query = "SELECT seq, output, time FROM steps WHERE seq > ? ORDER BY seq LIMIT ?"
+    return db.execute(query, (after, ROWS_A_BATCH)).fetchall()
+
+
+def replace_outputs(db: Connection, outputs: dict[int, str]) -> None:
+    db.executemany("UPDATE steps SET output = ?2 WHERE seq = ?1", outputs.items())

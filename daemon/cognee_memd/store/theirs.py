@@ -51,8 +51,7 @@ def propose(db: Connection, turn: int, line: TurnLine) -> int:
 
 def withdraw(db: Connection, turn: int, line: TurnLine) -> None:
     """The line has turned out to be the user's own, so its marks need no yes."""
-    ids = [(each.id,) for _, each in asked(db, turn, line)]
-    db.executemany("DELETE FROM proposals WHERE id = ?", ids)
+    proposals.remove(db, [each.id for _, each in asked(db, turn, line)])
 
 
 def asked(db: Connection, turn: int, line: TurnLine) -> list[Asked]:

@@ -138,8 +138,7 @@ class Search:
         pause = self._pauses.get((link, dataset))
         # A search by hand can wait much longer than the prompt that gave up.
         if pause is None or deadline > 2 * pause.deadline:
-            hits: list[RemoteHit] = []
-            if await self._attempt(link, dataset, query, deadline, hits.extend, admits):
+            if (hits := await self._attempt(link, dataset, query, deadline, admits)) is not None:
                 return hits
             pause = self._pauses.setdefault((link, dataset), Pause(deadline, 0))
         pause.wanted = anyio.current_time()
@@ -180,34 +179,29 @@ class Search:
         try:
             while anyio.current_time() < pause.wanted + PROBE_FOR_SECONDS:
                 await anyio.sleep(backoff.fail())
-                if await self._attempt(link, dataset, PROBE_QUERY, pause.deadline, len):
+                if await self._attempt(link, dataset, PROBE_QUERY, pause.deadline) is not None:
                     del self._pauses[link, dataset]
                     return
         finally:
             pause.probing = False
 
     async def _attempt(
-        self,
-        link: Link,
-        name: str,
-        query: str,
-        deadline: float,
-        found: Callable[[list[RemoteHit]], object],
-        admits: Admits = lambda _: True,
-    ) -> bool:
+        self, link: Link, name: str, query: str, deadline: float, admits: Admits = lambda _: True
+    ) -> list[RemoteHit] | None:
+        """None if the server failed, or was too slow."""
         try:
             with anyio.move_on_after(deadline):
                 client = await link.connect(wait=False)
-                if dataset := await link.dataset(client, name):
-                    found(await self._hits(client, dataset, name, query, admits))
+                dataset = await link.dataset(client, name)
+                hits = await self._hits(client, dataset, name, query, admits) if dataset else []
                 failures.clear(self._problems, "recall")
-                return True
+                return hits
         except ServerFailure as failure:
             if failure.kind not in OUTAGES:  # status finds those by itself
                 failures.report(self._problems, link.url, "recall", failure)
         except Exception:
             log.exception("recall from %s failed", link.url)
-        return False
+        return None
 
     async def _hits(
         self, client: "Client", dataset: Dataset, name: str, query: str, admits: Admits

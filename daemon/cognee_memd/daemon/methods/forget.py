@@ -22,7 +22,7 @@ from cognee_memd.daemon.methods.curator import Curator, unknown
 from cognee_memd.daemon.methods.memories import Memory, memory_of
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import forgetting, index, turns
+from cognee_memd.store import forgetting, index, servers, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.forgetting import Repeats
 
@@ -70,7 +70,7 @@ class Forgetter:
         left = await self._wipe() + await self._clear_files(repeats.traces) if seqs else []
         cut = await self.store.read(forgetting.ids_of, repeats.cuts)
         # A server would delete the whole of a turn that another machine sent.
-        ours = await self.store.read(forgetting.deleted_from, settings.server, settings.dataset)
+        ours = await self.store.read(servers.deleted_from, settings.server, settings.dataset)
         try:
             left += await self.remote.forget([*ids, *ours.intersection(cut)], settings)
         except UserError as error:

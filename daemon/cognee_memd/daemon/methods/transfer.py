@@ -34,7 +34,7 @@ from cognee_memd.settings.values import check_dataset
 from cognee_memd.store import episodes, transfer
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
-from cognee_memd.transfer.kinds import KINDS, TRANSCRIPTS
+from cognee_memd.transfer import KINDS, TRANSCRIPTS
 from cognee_memd.transfer.screening import Screen
 
 DERIVING_SECONDS = 120.0  # for one batch
