@@ -40,10 +40,8 @@ class ExitWatcher:
             self._live = await self._store.read(sessions.live)
         self._clock.check()
         now = time.time()
-        liveness_once = cache(liveness_of)  # one process may hold many chats
-        if over := [
-            session for session in self._live if self._is_over(session, now, liveness_once)
-        ]:
+        ask_once = cache(liveness_of)  # one process may hold many chats
+        if over := [session for session in self._live if self._is_over(session, now, ask_once)]:
             await self._store.write(sessions.end_unless_active, over, now)
 
     def _is_over(
