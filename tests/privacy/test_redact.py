@@ -336,9 +336,9 @@ def test_a_slow_user_pattern_fails_closed():
 
 def test_ordinary_text_compiles_nothing_and_leaves_regex_unloaded():
     code = (
-        "import sys; from cognee_memd.privacy import redact, rules;"
+        "import sys; from cognee_memd.privacy import patterns, redact;"
         "redact.Redactor().clean('run the tests', 100);"
-        "print(rules.compiled.cache_info().currsize, 'regex' in sys.modules)"
+        "print(patterns.compiled.cache_info().currsize, 'regex' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0 False\n"
 
