@@ -7,14 +7,15 @@ again if another function in its batch fails.
 Background work learns of writes through `Store.watch`, so no writer needs to know who cares.
 """
 
+import asyncio
 import sqlite3
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-import aiosqlite
 import anyio
 
 from cognee_memd.base.jobs import Changes
@@ -29,10 +30,19 @@ MAX_BATCH = 256
 READERS = 3
 
 
-class Connection(aiosqlite.Connection):
+@dataclass(frozen=True)
+class Connection:
+    db: sqlite3.Connection
+    thread: ThreadPoolExecutor  # of one worker, since a connection stays with its thread
+
     async def call(self, function: Callable[[sqlite3.Connection], T]) -> T:
         """Run a whole function on the connection's thread: one hop, not one per statement."""
-        return cast(T, await self._execute(function, self._conn))  # type: ignore[no-untyped-call]
+        return await asyncio.wrap_future(self.thread.submit(function, self.db))
+
+    async def close(self) -> None:
+        closing = self.thread.submit(self.db.close)
+        self.thread.shutdown(wait=False)
+        await asyncio.wrap_future(closing)
 
 
 @dataclass
@@ -167,7 +177,7 @@ class Store:
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):
             for reader in self._readers:
-                await reader.interrupt()
+                reader.db.interrupt()
             connections = [*self._readers, *filter(None, [self._writer])]
             self._readers, self._idle_readers, self._writer = [], [], None
             for connection in connections:
@@ -226,10 +236,14 @@ class Store:
 
 
 async def connect(opener: Callable[[Path], sqlite3.Connection], path: Path) -> Connection:
-    connection = Connection(lambda: opener(path), iter_chunk_size=64)
-    with anyio.CancelScope(shield=True):
-        await connection
-    return connection
+    thread = ThreadPoolExecutor(1, "store")
+    try:
+        with anyio.CancelScope(shield=True):
+            db = await asyncio.wrap_future(thread.submit(opener, path))
+    except BaseException:
+        thread.shutdown(wait=False)
+        raise
+    return Connection(db, thread)
 
 
 def commit(db: sqlite3.Connection, batch: list[Write], watches: Watches) -> None:
