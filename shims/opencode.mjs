@@ -1,6 +1,6 @@
 // The plugin for OpenCode 1: tells the daemon what happens in each chat and adds what it recalls.
 // An exception in a hook loses the user's prompt, so every hook here catches everything.
-// Installed loaders import `CogneeMemd` from this path, so both must stay.
+// The loader that `setup` writes imports `CogneeMemd` from this path.
 
 import { NAME, joined, link, mcpServer } from "./opencode-link.mjs"
 

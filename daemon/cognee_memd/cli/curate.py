@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from cognee_memd.base.display import local_time, one_line
-from cognee_memd.cli.memories import PREVIEW_CHARS, bare_id, text_of
+from cognee_memd.cli.memories import bare_id, print_parts, text_of
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
 from cognee_memd.rpc.client import Client
 
@@ -95,7 +95,7 @@ def disputes(action: str, id: str, settled: bool, dataset: str, as_json: bool) -
         return
     for each in found:
         heading = (each["id"], local_time(each["time"]), each["project"], each["verdict"])
-        say(one_line("  ".join(filter(None, heading)), PREVIEW_CHARS), bold=True)
+        print_parts(*heading)
         say(f"{each['text']}\nYou said: {each['words']}", indent=2)
     settle = "Settle one with `cognee-memd disputes uphold ID` or `disputes dismiss ID`."
     say(settle if found else "No memory is disputed.")
@@ -151,7 +151,7 @@ def proposals(action: str, ids: tuple[str, ...], every: bool, dataset: str, as_j
         return
     for each in found:
         heading = (each["id"], local_time(each["time"]), each["project"])
-        say(one_line("  ".join(filter(None, heading)), PREVIEW_CHARS), bold=True)
+        print_parts(*heading)
         say(f"An {each['source']} asks to {each['verb']} {each['memory']}:", indent=2)
         say(each["about"], indent=4)
         if each["text"]:

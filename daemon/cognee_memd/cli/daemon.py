@@ -7,9 +7,8 @@ import psutil
 
 from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.launch import Sandboxed
 from cognee_memd.base.package import fingerprint
-from cognee_memd.base.state import StateFolder
+from cognee_memd.base.state import Sandboxed, StateFolder
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
 
@@ -73,7 +72,7 @@ def runs_other_code() -> bool:
         return False
     except UserError:  # as when its files have gone from under it
         return True
-    return bool(status["version"] == __version__ and status.get("code") != fingerprint())
+    return bool(status["version"] == __version__ and status["code"] != fingerprint())
 
 
 def kill_lock_holder(state: StateFolder) -> int:

@@ -11,7 +11,7 @@ from dotenv import set_key
 
 from cognee_memd.base import files
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.launch import launch_environment
+from cognee_memd.base.state import launch_environment
 from cognee_memd.cli.output import say
 from cognee_memd.cli.server import mention_plugin_graph, offer_upload, show, start_local_server
 from cognee_memd.cognee.local.observer import can_embed, daily_cap, inherited_account

@@ -139,11 +139,15 @@ def print_result(found: dict[str, Any]) -> None:
     say(one_line(found["text"], 2 * PREVIEW_CHARS), indent=2)
 
 
+def print_parts(*parts: str) -> None:
+    say(one_line("  ".join(filter(None, parts)), PREVIEW_CHARS), bold=True)
+
+
 def print_heading(memory: dict[str, Any]) -> None:
     origin = memory["host"] or memory["source"]
     taken_back = "taken back" if memory.get("taken_back") else ""
     parts = (memory["id"], local_time(memory["time"]), memory["project"], origin, taken_back)
     pinned = "pinned" if memory.get("pinned") else ""
-    say(one_line("  ".join(filter(None, (*parts, pinned))), PREVIEW_CHARS), bold=True)
+    print_parts(*parts, pinned)
     if standing := standing_of(memory):
         say(one_line(f"Standing: {standing}", 2 * PREVIEW_CHARS), indent=2)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.launch import launch_environment
+from cognee_memd.base.state import launch_environment
 from cognee_memd.cli.output import (
     count,
     dataset_option,

@@ -9,10 +9,9 @@ import click
 import msgspec
 
 from cognee_memd.base.display import local_time
-from cognee_memd.base.launch import launch_environment
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import find_project
-from cognee_memd.base.state import StateFolder
+from cognee_memd.base.state import StateFolder, launch_environment
 from cognee_memd.cli.output import count, json_option, print_json, print_notes, print_problems, say
 from cognee_memd.daemon.status import Status, add_database, folder_status
 from cognee_memd.rpc.client import Client, NoReply, NotRunning

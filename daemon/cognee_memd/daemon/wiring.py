@@ -8,9 +8,8 @@ import anyio
 from anyio.abc import TaskGroup
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.launch import launch_environment
 from cognee_memd.base.problems import Problems
-from cognee_memd.base.state import StateFolder
+from cognee_memd.base.state import StateFolder, launch_environment
 from cognee_memd.capture.intake import Intake
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.codegraph.service import CodeGraph

@@ -12,10 +12,14 @@ from typing import IO, TYPE_CHECKING, Any
 import msgspec
 
 from cognee_memd import __version__
-from cognee_memd.base import launch
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.launch import launch_environment
-from cognee_memd.base.state import StateFolder, try_lock
+from cognee_memd.base.state import (
+    Sandboxed,
+    StateFolder,
+    launch_environment,
+    refused_socket,
+    try_lock,
+)
 from cognee_memd.rpc.messages import HANDING_OVER, Failure, Response
 
 if TYPE_CHECKING:
@@ -118,8 +122,8 @@ def connect(state: StateFolder) -> socket.socket | None:
             with state.socket_address() as address:
                 connection.connect(address)
         except OSError as error:
-            if launch.refused_socket(error):  # a daemon may well be running, so start none
-                raise launch.Sandboxed from None
+            if refused_socket(error):  # a daemon may well be running, so start none
+                raise Sandboxed from None
             return None
         on_failure.pop_all()
     return connection

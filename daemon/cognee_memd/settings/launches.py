@@ -19,10 +19,9 @@ from dotenv.parser import parse_stream
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.base.launch import PREFIXES
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import REPOSITORY_SETTINGS, find_project
-from cognee_memd.base.state import StateFolder
+from cognee_memd.base.state import PREFIXES, StateFolder
 from cognee_memd.privacy.redact import Redactor
 from cognee_memd.settings.values import DEFAULT_DATASET, Reader, Settings
 

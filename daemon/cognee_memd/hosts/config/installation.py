@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from cognee_memd.base.launch import launch_environment
 from cognee_memd.base.package import assets
-from cognee_memd.base.state import StateFolder
+from cognee_memd.base.state import StateFolder, launch_environment
 from cognee_memd.hosts import HOSTS
 from cognee_memd.settings.launches import Launches
 from cognee_memd.settings.values import Settings
