@@ -23,7 +23,7 @@ from tests.server.launching import all_gone, use, wait_for_problem
 STUBBORN = ["sh", "-c", "trap '' TERM; sleep 600 & echo $$ $!; wait"]
 HOLDER = f"""
 import anyio, pathlib
-from cognee_memd.cognee.children import child, output_lines
+from cognee_memd.cognee.local.environment import child, output_lines
 async def main():
     async with child({STUBBORN}, pathlib.Path("/"), {{}}) as process:
         async for line in output_lines(process):
@@ -39,6 +39,7 @@ def processes(line):
 def test_children_end_when_their_parent_is_killed(cold_home):
     parent = cold_home.spawn(sys.executable, "-c", HOLDER, stdout=subprocess.PIPE)
     children = processes(parent.stdout.readline())
+    assert len(children) == 2
     parent.kill()
     wait_for(lambda: all_gone(children))
 
