@@ -22,8 +22,8 @@ from tests.harness import CHECKOUT, MODEL_CACHE, fetch_model, wait_for
 REPLAYED_PROMPTS = 150
 SERVE_WITH_WEIGHTS = """
 import pathlib, runpy, sys
-from cognee_memd.base import fitted
-fitted.FOLDER = pathlib.Path(sys.argv.pop())
+from cognee_memd.language import wording
+wording.FOLDER = pathlib.Path(sys.argv.pop())
 runpy.run_module("cognee_memd", run_name="__main__")
 """
 
