@@ -3,8 +3,8 @@
 Few sentences are a choice with a reason, so the likeliest were labelled, besides the random ones.
 """
 
-from cognee_memd.domain.events import Saying
-from cognee_memd.language.choices import cues, voice_of
+from cognee_memd.language.choices import cues
+from cognee_memd.language.typed import MAX_TYPED_CHARS
 from tests.fitting import examples, wording
 
 SHRINKAGE = 6
@@ -20,9 +20,9 @@ def labelled(project):
 def cues_at(project, at):
     turn, place = examples.turns(project)[at[0]], at[1]
     occasion = "remark" if place <= len(turn["remarks"]) else "answer"
-    saying = Saying("agent", occasion, "") if place else Saying("user", "prompt", turn["prompt"])
+    prompted = "user" if len(turn["prompt"]) <= MAX_TYPED_CHARS else "paste"
     changed = any(tool["name"] in ("Edit", "Write") for tool in turn["tools"])
-    return cues(examples.text_at(project, at), voice_of(saying), changed)
+    return cues(examples.text_at(project, at), occasion if place else prompted, changed)
 
 
 def fit(projects):

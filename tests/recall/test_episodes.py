@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cognee_memd.base.project import Project
-from cognee_memd.episodes.outlines import outline_of
 from cognee_memd.recall import loading
 from cognee_memd.store import episodes, turns
 from tests.harness import DECISION, QUESTION
 from tests.recall.memory import edit, run
+from tests.recall.reading import outline_of
 from tests.store.deriving import derive_again
 
 LOCKED = "sqlite3.OperationalError: database is locked"
@@ -126,7 +126,8 @@ WORDS = ["because", "so we", "since", "use", "it", ".", "?", "\n", "```", "İ", 
 
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=8), max_size=30).map(" ".join))
 def test_a_reason_is_always_a_quotation(text):
-    outline = outline_of(text, text, [])
+    text = text.replace("\0", "")  # Markdown has no such character
+    outline = outline_of(text, text)
     quotes = [outline.decision, *(reason.text for reason in outline.reasons)]
     assert all(" ".join(quote.split()) in " ".join(text.split()) for quote in quotes)
 
@@ -136,7 +137,7 @@ def test_a_reason_is_always_a_quotation(text):
     ["It has failed since yesterday.", "Is it because of DNS?", "```\n# because\n```", "Use tabs."],
 )
 def test_what_is_not_a_reason(text):
-    assert outline_of(text, "", []).reasons == []
+    assert outline_of(text, "").reasons == []
 
 
 REDIS = "Use Redis for the session cache, because workers share it."

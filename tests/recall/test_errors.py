@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from cognee_memd.actions.error_lines import gist, signature, telling_line
 from cognee_memd.domain.events import Step
-from cognee_memd.episodes.outlines import outline_of
+from tests.recall.reading import outline_of
 
 OUTPUTS = {
     "KeyError: 'price'": (
@@ -72,7 +72,7 @@ LINES = [line for output in OUTPUTS.values() for line in output.split("\n")]
 def test_the_gist_gives_the_same_outline_as_the_whole(lines, ok):
     def outline(output):
         step = Step(tool="Bash", action="shell", input="make check | tail", output=output, ok=ok)
-        return outline_of("Fix it", "Done", [step])
+        return outline_of("Fix it", "Done", step)
 
     whole = "\n".join(lines)
     assert outline(gist(whole)) == outline(whole)

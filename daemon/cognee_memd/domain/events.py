@@ -124,3 +124,10 @@ class Passage(Struct, frozen=True, array_like=True, gc=False):
     reason: float  # log-odds that it gives one, by its wording
     terms: int  # how many of the turn's passage terms are its own
     routine: float = 0.0  # log-odds that it speaks of a chore, such as a commit or a merge
+    quoted: bool = False  # its speaker pasted or quoted it
+    explains: bool = False  # it gives a reason
+
+    @property
+    def by_user(self) -> bool:
+        """Ours, or the one of someone else's export."""
+        return self.speaker not in ("agent", "subagent")

@@ -10,6 +10,8 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from cognee_memd.actions.edits import pairs_written
 from cognee_memd.domain.events import Passage
 from cognee_memd.domain.rules import Statement
@@ -22,7 +24,7 @@ from cognee_memd.episodes.tracing import MAX_TURNS, continues
 from cognee_memd.language.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 13
+VERSION = 14
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600
@@ -64,7 +66,8 @@ def derive(source: Source, recent: Sequence[Recent]) -> Derived:
     passages, passage_terms = passages_of(source.turn)
     said = retellings.sentences_of(passages, passage_terms)
     retold = retellings.retold_in(source.turn, said, source.heard)
-    outline = outline_turn(source._replace(turn=retellings.in_own_words(source.turn, retold)))
+    outline = outline_of(source.turn, retellings.in_own_words(source.turn, passages, retold))
+    outline.ended = source.ended
     return Derived(
         terms=terms_of(source),
         passages=passages,
@@ -91,11 +94,8 @@ def embedded_text(source: Source, passages: list[Passage]) -> list[str]:
 
 
 def outline_turn(source: Source) -> Outline:
-    turn = source.turn
-    is_note = turn.kind in ("note", "decision")
-    outline = outline_of(turn.prompt, turn.answer, turn.steps, is_note, turn.sayings)
-    outline.ended = source.ended
-    return outline
+    """For a turn that has not been derived yet."""
+    return replace(outline_of(source.turn, passages_of(source.turn)[0]), ended=source.ended)
 
 
 def episode_of(turn: Turn, outline: Outline, recent: Sequence[Recent]) -> int:

@@ -2,38 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from cognee_memd.actions import code_lines
 from cognee_memd.actions.edits import Edit
 from cognee_memd.domain.events import Passage
 from cognee_memd.episodes.tracing import TEST_FILE
-from cognee_memd.language import wording
-from cognee_memd.language.choices import kinds_in
-from cognee_memd.language.reasons import COMMONPLACE
-from cognee_memd.language.terms import IS_UNSPACED, STOP_WORDS, terms, words
+from cognee_memd.language import prose
+from cognee_memd.language.reasons import CODE_SPAN, COMMONPLACE, is_first_hand
+from cognee_memd.language.terms import terms
 
 SMALL_CHANGE_LINES = 6  # whatever reason is given for so few lines is about them
-REASON_BAR, REMARK_BAR, SURE_BAR = -1.0, 0.0, 1.0  # log-odds; the last, with no word for a cause
 MAX_SENTENCE_CHARS = 450
 MAX_NAMED_LINES = 8  # a name that more of a turn's lines have does not single one out
-TYPED_PASSAGES = 6  # a longer message is mostly pasted
-FOREIGN_WORDS = 7
-PLAIN_ORDER_CHARS = 200
 
-CODE_SPAN = re.compile(r"`([^`]+)`")
 COMPOUND = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]")
-CLAUSE_END = re.compile(r"[,;:.!](?:\s|$)|[，；：。！、،—]| - ")
-# The agent's account of its next step, or of a check that complained.
-NARRATION = re.compile(r"(?i)\b(?:let me|i need to|lint\w*|unused|compil\w+)\b")
 SETTING = re.compile(r"""[=:] *(?:\d|["']\w|(?i:true|false)\b)""")
 COMMENT = re.compile(r"//|/?\*+ |# |<!--|-- ")
-# "Set it to 2. The gateway allows no more." gives a reason with no word for one.
-STATEMENT = re.compile(r"(?i)(?:[.;:—]| -) (?:an?|the|our|it|they|more|any\w*|every\w*) [^?]{20,}$")
-# English words that other languages in its alphabet do not share.
-ENGLISH = {word for word in STOP_WORDS if len(word) > 2} - {"was", "will", "also", "her", "all"}
-ENGLISH |= {"it", "to", "of", "is"}
 
 
 class Said(NamedTuple):
@@ -46,53 +33,12 @@ class Said(NamedTuple):
 
 
 def reasons_among(turn: int, passages: Sequence[Passage]) -> list[Said]:
-    found = []
-    for _, group in groupby(passages, lambda passage: passage.saying):
-        saying = [Said(turn, passage) for passage in group]
-        speaker, occasion = saying[0].passage.speaker, saying[0].passage.occasion
-        if speaker == "subagent" or occasion == "correction" or occasion.startswith("refused"):
-            continue
-        is_short = len(saying) <= TYPED_PASSAGES
-        if not is_english(" ".join(each.passage.text for each in saying[:TYPED_PASSAGES])):
-            found += [each for each in saying if is_foreign_reason(each, is_short)]
-        else:
-            found += [each for each in saying if is_reason(each, is_short and speaker == "user")]
+    found = (
+        Said(turn, replace(each, text=prose.with_list(passages, at)))
+        for at, each in enumerate(passages)
+        if each.explains and is_first_hand(each)
+    )
     return [each for each in found if len(each.text) <= MAX_SENTENCE_CHARS]
-
-
-def is_reason(said: Said, typed: bool) -> bool:
-    """What the user types needs less to count than an agent's prose or a pasted plan."""
-    text, odds = said.text, said.passage.reason
-    kinds = kinds_in(text)
-    if typed:
-        is_plain = len(text) < PLAIN_ORDER_CHARS and STATEMENT.search(text)
-        return "(cause)" in kinds or bool(is_plain) or (odds > REASON_BAR and text[-1] != "?")
-    if "(hedge)" in kinds or text.endswith(("?", ":")) or NARRATION.search(text):
-        return False
-    bar = REMARK_BAR if said.passage.occasion == "remark" else REASON_BAR
-    return odds > (bar if "(cause)" in kinds or "(meant)" in kinds else SURE_BAR)
-
-
-def is_foreign_reason(said: Said, in_short_message: bool) -> bool:
-    if wording.BECAUSE.search(said.text.lower()):
-        return True
-    is_aside = said.passage.occasion == "remark"
-    return in_short_message and not is_aside and says_more_than_what(said.text)
-
-
-def is_english(text: str) -> bool:
-    prose = [word.lower() for word in words(CODE_SPAN.sub(" ", text)) if word.isalpha()]
-    foreign = sum(not word.isascii() for word in prose)
-    english = sum(word in ENGLISH for word in prose)
-    return english > max(foreign, len(prose) // 12) or (not foreign and len(prose) < FOREIGN_WORDS)
-
-
-def says_more_than_what(text: str) -> bool:
-    """In any language, an order takes one short clause, and a reason takes another."""
-    length = sum(len(word) / 2 if IS_UNSPACED.match(word) else 1 for word in words(text))
-    clauses = sum(len(clause.strip()) > 5 for clause in CLAUSE_END.split(text))
-    enough = FOREIGN_WORDS if clauses > 1 else 1.5 * FOREIGN_WORDS
-    return length >= enough and not text.endswith(("?", "？"))
 
 
 def best(

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from cognee_memd.actions import code_lines
+
 MAX_FILES = 4
 MAX_LINES = 4  # of each kind, in each file
 MAX_LINE_CHARS = 160
-MIN_WORDS = 2  # a lone brace or `else` is in every file
 
-WORD = re.compile(r"\w+")
 NUMBER = re.compile(r"\b\d[\d_]*\b")
 HIDDEN = re.compile(r"\[(?:redacted|private)\]|…")  # not as the file has it
 
@@ -27,16 +27,16 @@ def footprints_of(edits: Iterable[tuple[str, list[str], list[str]]]) -> list[Foo
     for path, old, new in edits:
         added, removed = net.setdefault(path, ({}, {}))
         for lines, gains, losses in ((old, removed, added), (new, added, removed)):
-            for line in filter(is_telling, lines):
-                if losses.pop(words := wording_of(line), None) is None:
-                    gains[words] = line
+            for line in filter(can_be_found, lines):
+                if losses.pop(code := code_lines.bare([line]), None) is None:
+                    gains[code] = line
     found = [Footprint(path, *map(longest, lines)) for path, lines in net.items()]
     return [each for each in found if each.added][:MAX_FILES]
 
 
-def is_telling(line: str) -> bool:
+def can_be_found(line: str) -> bool:
     fits = len(line) <= MAX_LINE_CHARS and line.isprintable()
-    return fits and len(WORD.findall(line)) >= MIN_WORDS and not HIDDEN.search(line)
+    return fits and code_lines.is_telling(line) and not HIDDEN.search(line)
 
 
 def longest(lines: dict[str, str]) -> list[str]:
@@ -45,7 +45,7 @@ def longest(lines: dict[str, str]) -> list[str]:
 
 def wording_of(code: str) -> str:
     """Its words alone, which a formatter leaves as they are."""
-    return f" {' '.join(WORD.findall(code))} "
+    return code_lines.bare(code.split("\n"))
 
 
 def has_other_number(line: str, wording: str) -> bool:

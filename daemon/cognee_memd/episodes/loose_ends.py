@@ -77,7 +77,7 @@ class Failure(Struct):
 
 
 def next_step(answer: str) -> str:
-    found = prose.sentences(answer)
+    found = [each for each in prose.sentences(answer) if not each.quoted]
     listed = [each for each in found if announces_rest(each.lead)]
     if listed:
         return fitting([f"{each.text.rstrip('.')};" for each in listed], NEXT_CHARS).rstrip(";")

@@ -2,26 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from cognee_memd.actions import error_lines
+from cognee_memd.actions.edits import Edit, edits_of
 from cognee_memd.actions.git import GitActs, git_acts
 from cognee_memd.actions.shell_commands import is_inspection
 from cognee_memd.base.display import one_line
-from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.events import Passage, Step
+from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.footprints import Footprint, footprints_of
-from cognee_memd.language import reasons
+from cognee_memd.language import prose, reasons
 from cognee_memd.language.choices import Choice, choice_in
 from cognee_memd.language.reasons import Force
 
 Stance = Literal["", "complaint", "reply", "afterthought"]  # of a prompt, to the turn before
 
+PROMPT = 1  # its number among a turn's sayings; a correction comes before it
 MAX_MOVES = 60
 FIRST_MOVES = 15  # of a longer turn; the others that are kept are its last
 MAX_FILES = 30
+MAX_REASONS = 2  # of each speaker, besides that of the decision
 MAX_COMMAND_CHARS = 200
 MAX_CHANGE_CHARS = 160
 MAX_OPENING_CHARS = 300
@@ -96,36 +100,36 @@ class Outline(Struct, omit_defaults=True):
         return bool(self.statement or (self.asks and self.reasons))
 
 
-def outline_of(
-    prompt: str,
-    answer: str,
-    steps: list[Step],
-    is_note: bool = False,
-    sayings: Sequence[Saying] = (),
-) -> Outline:
+def outline_of(turn: Turn, passages: Sequence[Passage]) -> Outline:
+    prompt, steps, is_note = turn.prompt, turn.steps, turn.kind in ("note", "decision")
     moves = [move for step in steps if (move := move_of(step))]
     if len(moves) > MAX_MOVES:
         moves = moves[:FIRST_MOVES] + moves[FIRST_MOVES - MAX_MOVES :]
     changing = (step for step in steps if step.ok and step.action in ("edit", "shell"))
     files = list(dict.fromkeys(path for step in changing for path in step.files))[:MAX_FILES]
-    said = [Saying("user", "prompt", prompt), *sayings, Saying("agent", "answer", answer)]
-    asked = reasons.sentences(prompt)
-    spoke_again = any(saying.speaker == "user" for saying in sayings)
+    said = list(filter(reasons.is_first_hand, passages))
+    opening = [each for each in said if prompt and each.saying == PROMPT]
+    asked = typed_in(opening)
+    spoke_again = any(saying.speaker == "user" for saying in turn.sayings)
     # An answer that retells an old decision does not make a new one.
     asks = not (files or is_note or spoke_again) and reasons.is_question(asked)
     choice = None if asks else choice_in(said, bool(files))
-    stated = reasons_in(said, choice)
+    stated = reasons_in(said, choice, bool(files))
     decision = reasons.without_preamble(choice.text) if choice else ""
-    laid_down = [] if asks else statements(asked, stated, decision, is_note)
+    is_plain = is_note or sum(len(each.text) for each in opening) <= PLAIN_PROMPT_CHARS
+    laid_down = statements(asked, stated, is_note) if is_plain and not asks else []
+    laid_down = laid_down or ([decision] if decision else [])
     force = reasons.force(laid_down)
     if is_note and laid_down:  # the user saved it as one
         decision = laid_down[0][: reasons.MAX_REASON_CHARS]
-    wrote, erased = net_words(steps)
+    edited = (step for step in steps[-MAX_MOVES:] if step.action == "edit" and step.ok)
+    edits = [edit for step in edited for edit in edits_of(step)]
+    wrote, erased = net_words(edits)
     return Outline(
         moves=moves,
         files=files,
         reasons=stated,
-        subject=reasons.subject([*laid_down, *asked[:1]]),
+        subject=reasons.subject([*laid_down, *(asked or [each.text for each in opening])[:1]]),
         decision=decision,
         decided_by=choice.by if choice else "user" if decision else "",
         statement=laid_down[0][: reasons.MAX_REASON_CHARS] if laid_down else "",
@@ -135,32 +139,50 @@ def outline_of(
         erased=erased[:MAX_ERASED_WORDS],
         asks=asks,
         stance=stance_of(prompt) if prompt or moves else "",
-        git=git_acts(steps),
-        footprints=footprints_of(edits_in(steps)),
+        git=git_acts(steps, turn.root),
+        footprints=footprints_of((edit.path, edit.removed, edit.added) for edit in edits),
     )
 
 
-def reasons_in(said: list[Saying], choice: Choice | None) -> list[Reason]:
-    """The choice's own first. The agent's remarks on the way are guesses, so they give no other."""
+def typed_in(prompt: Sequence[Passage]) -> list[str]:
+    """Sentence by sentence, though a passage may hold several short ones."""
+    found = []
+    for at, passage in enumerate(prompt):
+        if not passage.quoted:
+            *first, last = filter(None, prose.runs(passage.text))
+            listed = prose.with_list(prompt, at).removeprefix(passage.text)
+            found += [*map(str.strip, first), last + listed]
+    return found
+
+
+def reasons_in(said: list[Passage], choice: Choice | None, changed_files: bool) -> list[Reason]:
+    """The choice's own first. The agent's remarks on the way are guesses, so they give no other.
+
+    What was pasted, such as a plan, counts only once it has been acted on.
+    """
     found = [Reason(reasons.without_preamble(choice.reason), choice.by)] if choice else []
+    places = [
+        at
+        for at, each in enumerate(said)
+        if each.explains and each.occasion != "remark" and (changed_files or not each.quoted)
+    ]
+    whole = {at: prose.with_list(said, at) for at in places}
+    leads = {said[at].text for at in places if whole[at] != said[at].text}
+    places = [at for at in places if said[at].lead not in leads]
+    places.sort(key=lambda at: (said[at].quoted, -said[at].reason))
     speakers: tuple[Literal["user", "agent"], ...] = ("user", "agent")
     for by in speakers:
-        own = [each for each in said if each.speaker == by and not each.refused]
-        telling = [each.text for each in own if each.occasion != "remark"]
-        for text in reasons.stated_reasons(reasons.sentences("\n\n".join(telling))):
-            line = " ".join(text.split())
-            if not any(line in each.text or each.text in line for each in found):
+        for at in [at for at in places if said[at].by_user == (by == "user")][:MAX_REASONS]:
+            text = reasons.without_preamble(whole[at])
+            if not any(text in each.text or each.text in text for each in found):
                 found.append(Reason(text, by))
     return found
 
 
-def statements(asked: list[str], stated: list[Reason], decision: str, is_note: bool) -> list[str]:
-    """What a plain prompt or a note lays down, or else the turn's decision."""
-    if is_note or sum(map(len, asked)) <= PLAIN_PROMPT_CHARS:
-        own = [reason.text for reason in stated if reason.by == "user"]
-        if found := reasons.decisions(asked) or own[:1] or asked[:is_note]:
-            return found
-    return [decision] if decision else []
+def statements(asked: list[str], stated: list[Reason], is_note: bool) -> list[str]:
+    """What a plain prompt or a note lays down."""
+    own = [each.text for each in stated if each.by == "user" and each.text in " ".join(asked)]
+    return reasons.decisions(asked) or own[:1] or asked[:is_note]
 
 
 def stance_of(prompt: str) -> Stance:
@@ -203,36 +225,22 @@ def has_failed(step: Step) -> bool:
 
 def change_of(step: Step) -> str:
     """The path and the lines that differ, as `path: old → new`."""
-    old, new = differing(step.input)
+    edits = edits_of(step)
+    old = [line for edit in edits for line in edit.removed]
+    new = [line for edit in edits for line in edit.added]
     if not old and not new:  # an imported edit, in some other form
         return one_line(step.input, MAX_CHANGE_CHARS) or ", ".join(step.files[:3])
     removed = one_line(" ".join(old), MAX_CHANGE_CHARS // 2)
     added = one_line(" ".join(new), MAX_CHANGE_CHARS)
     change = f"{removed} → {added or '(removed)'}" if removed else added
-    path = ", ".join(step.files[:3]) or one_line(step.input.partition("\n")[0], MAX_CHANGE_CHARS)
+    path = ", ".join(step.files[:3])
     return ": ".join(filter(None, (path, change)))
 
 
-def differing(edit: str) -> tuple[list[str], list[str]]:
-    """The lines that an edit removes and adds, less those that it repeats for context."""
-    lines = edit.splitlines()[1:]
-    old, new = ([line[1:].strip() for line in lines if line[:1] == sign] for sign in "-+")
-    kept = set(old) & set(new)
-    return [line for line in old if line not in kept], [line for line in new if line not in kept]
-
-
-def edits_in(steps: list[Step]) -> Iterator[tuple[str, list[str], list[str]]]:
-    for step in steps[-MAX_MOVES:]:
-        if step.action == "edit" and step.ok and len(step.files) == 1:
-            yield step.files[0], *differing(step.input)
-
-
-def net_words(steps: list[Step]) -> tuple[list[str], list[str]]:
+def net_words(edits: list[Edit]) -> tuple[list[str], list[str]]:
     """The words that a turn's edits leave in its files, and those that they take out."""
     balance: Counter[str] = Counter()
-    for step in steps[-MAX_MOVES:]:
-        if step.action == "edit" and step.ok:
-            old, new = differing(step.input)
-            balance.update(WORD.findall(" ".join(new)))
-            balance.subtract(WORD.findall(" ".join(old)))
+    for edit in edits:
+        balance.update(WORD.findall(" ".join(edit.added)))
+        balance.subtract(WORD.findall(" ".join(edit.removed)))
     return list(+balance), list(-balance)

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
 
-from msgspec.structs import replace
-
 from cognee_memd.domain.events import Passage
 from cognee_memd.domain.turns import Turn
-from cognee_memd.language import prose, wording
+from cognee_memd.language import wording
 from cognee_memd.language.requests import split
 from cognee_memd.language.terms import codes, terms
 
@@ -72,22 +70,13 @@ def retold_in(turn: Turn, said: list[Sentence], heard: Mapping[str, list[Sentenc
     return turn.retold | {id: texts for id, texts in found.items() if texts}
 
 
-def in_own_words(turn: Turn, retold: Retold) -> Turn:
-    """The turn less what it repeats, which is no new reason or decision.
+def in_own_words(turn: Turn, passages: list[Passage], retold: Retold) -> list[Passage]:
+    """Less what the turn repeats, which is no new reason or decision.
 
     A turn that changes a file keeps all: what it repeats is then the reason for that change.
     """
-    repeated = {text for texts in retold.values() for text in texts}
-    if not repeated or has_changed_files(turn):
-        return turn
-
-    def own(text: str) -> str:
-        said = [sentence.text for sentence in prose.sentences(text)]
-        kept = [each for each in said if each not in repeated]
-        return text if kept == said else "\n\n".join(kept)
-
-    sayings = [s if s.speaker == "user" else replace(s, text=own(s.text)) for s in turn.sayings]
-    return replace(turn, answer=own(turn.answer), sayings=sayings)
+    repeated = set[str]().union(*([] if has_changed_files(turn) else retold.values()))
+    return [each for each in passages if each.by_user or each.text not in repeated]
 
 
 def has_changed_files(turn: Turn) -> bool:

@@ -8,9 +8,9 @@ from msgspec import Struct
 from cognee_memd.base.display import iso_time
 from cognee_memd.domain.events import Todo
 from cognee_memd.episodes.loose_ends import Failure, Stage, next_step, open_todos, still_failing
-from cognee_memd.language import wording
+from cognee_memd.language import typed, wording
 from cognee_memd.language.prose import gist, opening
-from cognee_memd.language.requests import is_typed, split
+from cognee_memd.language.requests import split
 from cognee_memd.language.terms import terms
 
 GOAL_CHARS, OUTCOME_CHARS = 300, 200
@@ -131,7 +131,8 @@ def stands_alone(stage: Stage, may_ask: bool) -> bool:
     text, outline = asked(stage.turn.prompt), stage.outline
     if not may_ask:
         only_asks = "?" in text and not (outline.files and REQUESTS.search(text))
-        is_paste = not is_typed(stage.turn.prompt.strip().partition("\n")[0].lstrip("# "))
+        lines = typed.read(stage.turn.prompt.lstrip("# \n"))
+        is_paste = not next((line.is_prose for line in lines), False)
         if outline.stance or outline.asks or only_asks or is_paste or ASIDE.match(text):
             return False
     steers = wording.odds("routine", text) > 0 or resumes(text)

@@ -1,18 +1,17 @@
 """Cuts long text into passages, and finds the one that best answers a query."""
 
-import re
 from bisect import bisect_right
 from collections import Counter
 from functools import lru_cache
 from itertools import islice
 
+from cognee_memd.language import prose
 from cognee_memd.language.terms import terms, words
 
 MAX_SCANNED_CHARS = 40_000
 MAX_QUERY_CHARS = 2_000
 MAX_STEMS = 32
 MAX_MENTIONS = 24  # of one stem in one text
-SENTENCE_END = re.compile(r"[.!?]\s+|[。！？]|\n\s*\n|\n(?=[-*#\d])")
 
 
 def best_passage(text: str, query: str, limit: int) -> str:
@@ -83,7 +82,7 @@ def mentions(text: str, wanted: tuple[str, ...]) -> list[tuple[int, str]]:
 def boundaries(text: str, limit: int) -> list[int]:
     """Where sentences begin, and the text's end. A sentence longer than `limit` is cut."""
     found = [0]
-    for end in [*(match.end() for match in SENTENCE_END.finditer(text)), len(text)]:
+    for end in prose.ends(text):
         while end - (start := found[-1]) > limit:
             reach = start + max(1, limit // 2)
             gap = text.rfind("\n", start, reach) + 1 or text.rfind(" ", start, reach) + 1

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
-from cognee_memd.domain.events import Shape
+from cognee_memd.domain.events import Passage, Shape
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -24,6 +25,7 @@ SENTENCE_END = re.compile(
 FINISHED = re.compile(r"[.!?。！？][*_\"”)`]*$")
 # A drawn divider, perhaps with a title in it, is layout.
 DIVIDER = re.compile(r"(?m)^.{0,40}?[─━═]{8}.{0,80}$")
+BLOCK_START = re.compile(r"\n\s*\n|\n(?=[-*#\d])")
 LISTS = ("bullet_list", "ordered_list", "table")
 
 
@@ -31,6 +33,7 @@ class Sentence(NamedTuple):
     text: str  # on one line
     shape: Shape = "prose"
     lead: str = ""  # "Never:" or "We picked Huey, because", without which an item may mislead
+    quoted: bool = False  # in a blockquote
 
 
 @cache
@@ -50,14 +53,17 @@ def sentences(markdown: str) -> list[Sentence]:
     leads: list[str] = []
     cells: list[str] = []
     last = opened = heading = ""
+    quotes = 0
     for token in parser().parse(markdown):
         name, _, edge = token.type.rpartition("_")
         if name in LISTS and edge == "open":
             leads.append("" if FINISHED.search(last) or len(last) > MAX_LEAD_CHARS else last)
         elif name in LISTS:
             last = leads.pop()
+        elif name == "blockquote":
+            quotes += token.nesting
         elif token.type == "tr_close" and cells:
-            found += (Sentence(row, "row") for row in bounded(" | ".join(cells)))
+            found += (Sentence(row, "row", "", quotes > 0) for row in bounded(" | ".join(cells)))
             cells = []
         elif token.type == "fence":
             last = ""
@@ -67,9 +73,32 @@ def sentences(markdown: str) -> list[Sentence]:
             last = heading = " ".join(token.content.split())
         elif token.type == "inline" and opened != "th_open":
             for last in paragraph(DIVIDER.sub("", token.content)):
-                found.append(Sentence(last, "item", leads[-1]) if leads else Sentence(last))
+                lead = leads[-1] if leads else ""
+                found.append(Sentence(last, "item" if leads else "prose", lead, quotes > 0))
         opened = token.type
     return found or [Sentence(text) for text in bounded(heading)]
+
+
+def with_list(said: Sequence[Sentence | Passage], at: int) -> str:
+    """The sentence at this place, and as much as fits of the list that it leads in to."""
+    first = said[at]
+    own = first.text if len(first.text) <= MAX_LEAD_CHARS else ""
+    items: list[str] = []
+    if not FINISHED.search(first.text) and (own or first.shape == "prose"):
+        for each in map(said.__getitem__, range(at + 1, len(said))):
+            is_nested = items and first.shape == "prose" and each.lead in items
+            if each.shape != "item" or not (each.lead == own or is_nested):
+                break
+            items.append(each.text)
+    if not items:
+        return first.text
+    listed = fitting([*map(parted, items)], MAX_SENTENCE_CHARS - len(first.text))
+    return f"{first.text} {listed.rstrip(';')}"
+
+
+def parted(item: str) -> str:
+    """Ready to be followed by the next item on the same line."""
+    return item + ";" * (item[-1] not in ".,;:!?")
 
 
 def paragraph(text: str) -> list[str]:
@@ -98,6 +127,12 @@ def runs(text: str) -> Iterator[str]:
     yield text[start:]
 
 
+def ends(text: str) -> list[int]:
+    """Where its sentences and blocks end, for a caller that cuts the text as it is written."""
+    blocks = (start.end() for start in BLOCK_START.finditer(text))
+    return sorted({*accumulate(map(len, runs(text))), *blocks})
+
+
 def is_wrapped(run: str) -> bool:
     """Whether these lines are one long sentence, broken at a margin as in a commit message."""
     lines = run.strip().split("\n")[1:]
@@ -122,7 +157,7 @@ def gist(answer: str, room: int) -> str:
     """Its opening, with a list's items kept apart and without tables."""
     found = sentences(RULED_LINE.sub("", answer[: 10 * room]))
     said = [
-        each.text + ";" * (each.shape == "item" and each.text[-1] not in ".:!?")
+        parted(each.text) if each.shape == "item" else each.text
         for each in found
         if each.shape != "row"
     ]

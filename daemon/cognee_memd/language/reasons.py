@@ -1,27 +1,44 @@
-"""Picks out the sentences that give a reason or make a decision. It quotes; it never rewrites."""
+"""Judges whether a sentence gives a reason, and reads what it decides."""
 
 import re
 from typing import Literal
 
-from cognee_memd.language import wording
-from cognee_memd.language.terms import terms
+from cognee_memd.domain.events import Passage
+from cognee_memd.language import prose, wording
+from cognee_memd.language.terms import IS_UNSPACED, STOP_WORDS, terms, words
 
 Force = Literal["", "choice", "reversal"]  # how outright a decision is
 
-MAX_SCANNED_CHARS = 6_000  # of each end of a long text
 MAX_REASON_CHARS = 700
 REASON_BAR = -1.0  # log-odds: to miss a reason costs more than to quote a sentence too many
-MAX_REASONS = 2
+REMARK_BAR, SURE_BAR = 0.0, 1.0  # the last, with no word for a cause
+FOREIGN_WORDS = 7
+PLAIN_ORDER_CHARS = 200
 MAX_SUBJECT_TERMS = 14
 MAX_STATEMENT_CHARS = 240
 DECIDING_SENTENCES = 4  # at each end of a prompt; between them is what was pasted
 
-CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)\s+|(?<=[。！？])"
-    r"|\n\s*\n|\n(?= {0,8}(?:[-*#]|\d+\.) )"
-)
+CODE_SPAN = re.compile(r"`([^`]+)`")
+CLAUSE_END = re.compile(r"[,;:.!](?:\s|$)|[，；：。！、،—]| - ")
+# The agent's account of its next step, or of a check that complained.
+NARRATION = re.compile(r"(?i)\b(?:let me|i need to|lint\w*|unused|compil\w+)\b")
+# "Set it to 2. The gateway allows no more." gives a reason with no word for one.
+STATEMENT = re.compile(r"(?i)(?:[.;:—]| -) (?:an?|the|our|it|they|more|any\w*|every\w*) [^?]{20,}$")
+# English words that other languages in its alphabet do not share.
+ENGLISH = {word for word in STOP_WORDS if len(word) > 2} - {"was", "will", "also", "her", "all"}
+ENGLISH |= {"it", "to", "of", "is"}
+
 # These patterns read lower-case text, which is several times quicker than ignoring case.
+CAUSE = re.compile(
+    r"\b(?:because|so that|due to|otherwise|avoids|prevents|ensures"
+    r"|since(?= (?!v?\d)\S*[^,.\s] \S+ \S)"  # not "since Monday,"
+    r"|to (?:avoid|prevent|keep|ensure|match)|so (?:the|it|we|they|each))\b|, (?:so|as) "
+)
+MEANT = re.compile(r"\b(?:deliberate|intentional|by design|design (?:choice|decision))")
+HEDGE = re.compile(
+    r"\b(?:could|might|maybe|i'd|recommend\w*|suggest\w*|options|either|probably|want me"
+    r"|think(?:ing)?|wonder\w*|feel like)\b"
+)
 SECOND_CLAUSE = re.compile(r"\b(?:because|since|so that|due to|otherwise)\b|, (?:so|as) ")
 CHOICE = re.compile(
     r"\b(?:cho(?:se|sen|ose)|decided|decision|settled? on|opt(?:ed)? for|picked|agreed"
@@ -65,36 +82,65 @@ QUANTITIES = frozenset(terms("two three four five six ten second minute hour day
 
 
 def sentences(text: str) -> list[str]:
-    """The prose of a text, without its code blocks."""
-    if len(text) > 2 * MAX_SCANNED_CHARS:
-        text = f"{text[:MAX_SCANNED_CHARS]}\n\n{text[-MAX_SCANNED_CHARS:]}"
-    pieces = SENTENCE_END.split(CODE_BLOCK.sub("\n\n", text))
-    return [sentence for piece in pieces if (sentence := piece.strip())]
+    return [run.strip() for each in prose.sentences(text) for run in prose.runs(each.text) if run]
 
 
 def folded(text: str) -> str:
     return text.lower().replace("’", "'")
 
 
-def stated_reasons(prose: list[str]) -> list[str]:
-    """The likeliest first."""
-    statements = (each[:MAX_REASON_CHARS] for each in prose if not each.endswith(("?", "？")))
-    odds = {each: wording.odds("reason", each) for each in statements}
-    likely = (each for each in odds if odds[each] > REASON_BAR)
-    return sorted(likely, key=odds.__getitem__, reverse=True)[:MAX_REASONS]
+def is_reason(text: str, odds: float, *, typed: bool, remark: bool, terse_foreign: bool) -> bool:
+    """What the user types needs less to count than an agent's prose or a pasted plan.
 
-
-def is_question(prose: list[str]) -> bool:
-    """A prompt that only asks. "Can you switch to X?" is a request."""
-    if not prose:
+    The weights know only English, so a short message in another language is judged by its form.
+    """
+    lower = folded(text)
+    if text.endswith(("?", "？")):
         return False
-    first = folded(prose[0])
+    has_form = terse_foreign and not remark and says_more_than_what(text)
+    if has_form or wording.BECAUSE.search(lower):
+        return True
+    if typed:
+        is_plain = len(text) < PLAIN_ORDER_CHARS and STATEMENT.search(text)
+        return bool(CAUSE.search(lower) or is_plain) or odds > REASON_BAR
+    if HEDGE.search(lower) or text.endswith(":") or NARRATION.search(text):
+        return False
+    bar = REMARK_BAR if remark else REASON_BAR
+    return odds > (bar if CAUSE.search(lower) or MEANT.search(lower) else SURE_BAR)
+
+
+def is_first_hand(passage: Passage) -> bool:
+    """Said in the turn itself, by one who could decide, and not turned down."""
+    is_apart = passage.occasion == "correction" or passage.occasion.startswith("refused")
+    return passage.speaker != "subagent" and not is_apart
+
+
+def is_english(text: str) -> bool:
+    plain = [word.lower() for word in words(CODE_SPAN.sub(" ", text)) if word.isalpha()]
+    foreign = sum(not word.isascii() for word in plain)
+    english = sum(word in ENGLISH for word in plain)
+    return english > max(foreign, len(plain) // 12) or (not foreign and len(plain) < FOREIGN_WORDS)
+
+
+def says_more_than_what(text: str) -> bool:
+    """In any language, an order takes one short clause, and a reason takes another."""
+    length = sum(len(word) / 2 if IS_UNSPACED.match(word) else 1 for word in words(text))
+    clauses = sum(len(clause.strip()) > 5 for clause in CLAUSE_END.split(text))
+    enough = FOREIGN_WORDS if clauses > 1 else 1.5 * FOREIGN_WORDS
+    return length >= enough and not text.endswith(("?", "？"))
+
+
+def is_question(said: list[str]) -> bool:
+    """A prompt that only asks. "Can you switch to X?" is a request."""
+    if not said:
+        return False
+    first = folded(said[0])
     asks = QUESTION.match(first) or (first.endswith(("?", "？")) and not REQUEST.search(first))
-    return bool(asks) and not decisions(prose[1:])
+    return bool(asks) and not decisions(said[1:])
 
 
-def decisions(prose: list[str]) -> list[str]:
-    ends = dict.fromkeys(prose[:DECIDING_SENTENCES] + prose[-DECIDING_SENTENCES:])
+def decisions(said: list[str]) -> list[str]:
+    ends = dict.fromkeys(said[:DECIDING_SENTENCES] + said[-DECIDING_SENTENCES:])
     return [
         each for each in ends if force([each]) and (each[-1] != "?" or REQUEST.search(folded(each)))
     ][:2]
@@ -102,8 +148,8 @@ def decisions(prose: list[str]) -> list[str]:
 
 def without_preamble(text: str) -> str:
     """Less an opening such as "Done." or "Switched.", which says nothing by itself."""
-    first, *rest = SENTENCE_END.split(text, 1)
-    return rest[0] if rest and rest[0] and not telling_terms(first) else text
+    first = next(prose.runs(text))
+    return text if telling_terms(first) else text[len(first) :] or text
 
 
 def claim(sentence: str) -> str:

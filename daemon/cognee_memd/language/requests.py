@@ -5,9 +5,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from cognee_memd.language import wording
-from cognee_memd.language.prose import runs
-from cognee_memd.language.terms import IS_UNSPACED, terms
+from cognee_memd.language import typed, wording
+from cognee_memd.language.terms import terms
 
 MAX_CHARS = 6_000  # around pasted text, the request is at the start or at the end
 MAX_EARLIER_CHARS = 300
@@ -15,12 +14,6 @@ LONG_SENTENCES = 5  # with so many, a question at either end is about the rest o
 FEW_TERMS = 2
 FEW_TERMS_POINTING = 4
 
-FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
-PLAIN_WORD = re.compile(r"[(\"'“*]*[^\W\d_]+(?:[-'’][^\W\d_]+)*[,.;:!?)\"'”*]*")
-# A time, a tag in brackets, a level in capitals, a shell's prompt, or a stack frame.
-LOG_LINE = re.compile(
-    r"\s*(?:\w{0,3} ?\d+[-/: ]\d\d|\[|(?:\w+ )?[A-Z]{4,}\b|[$>#] |\s(?:at|File) )"
-)
 POINTS_BACK = re.compile(r"(?i)\b(?:it|that|this|them|those|these|there|same)\b|^(?:and|but|so)\b")
 
 
@@ -66,27 +59,17 @@ def understand(prompt: str, earlier: str | None = None) -> Request:
 
 @lru_cache(maxsize=4)  # a prompt is read for the model, for recall, and as the next one's earlier
 def split(prompt: str) -> tuple[str, str]:
-    """What was typed, and what was pasted."""
+    """Its prose, and the code and output around that."""
     if len(prompt) > MAX_CHARS:
         prompt = f"{prompt[: MAX_CHARS // 2]}\n{prompt[-MAX_CHARS // 2 :]}"
-    lines = [line for line in FENCED.sub("", prompt).split("\n") if line.strip()]
-    typed = lines if len(lines) == 1 else [line for line in lines if is_typed(line)]
-    said = [run.strip() for line in typed for run in runs(line) if run.strip()]
+    lines = list(typed.read(prompt))
+    said = [line.text for line in lines if line.is_prose]
     if len(said) >= LONG_SENTENCES:
         ends = (end for end in (said[-1], said[0]) if end.endswith(("?", "？")))
         said = [end for end in ends if wording.odds("past", end) > 0][:1] or said
     if not said:
         return prompt, ""
-    pasted = (line for line in prompt.split("\n") if line.strip() and line not in typed)
-    return " ".join(said), "\n".join(pasted)
-
-
-def is_typed(line: str) -> bool:
-    words = line.split()
-    if line.rstrip().endswith(("?", "？")):
-        return True
-    plain = sum(bool(PLAIN_WORD.fullmatch(word) or IS_UNSPACED.match(word)) for word in words)
-    return 2 * plain > len(words) and not LOG_LINE.match(line)
+    return " ".join(said), "\n".join(line.text for line in lines if not line.is_prose)
 
 
 def leans_on_context(asked: str) -> bool:

@@ -12,6 +12,14 @@ from cognee_memd.store.injections import Injected
 ALL = -1
 HAS_MEMORIES = "(i.rules OR EXISTS (SELECT 1 FROM injected WHERE injection = i.seq))"
 
+# The credit `c` of the turn `t` goes to the block that last handed its chat that memory. They are
+# matched when read, because the ledger may write a block after the answer has arrived.
+CREDITED_BLOCK = """(
+    SELECT max(given.seq) FROM injections AS given CROSS JOIN injected AS m
+    ON m.injection = given.seq AND m.id = c.memory
+    WHERE given.session = t.session AND given.time <= c.time
+)"""
+
 
 class Quotation(Struct):
     speaker: str  # as the agent was told
@@ -96,15 +104,9 @@ def quoted(db: Connection, injection: int) -> list[Quoted]:
 
 
 def credited(db: Connection, injection: int) -> set[str]:
-    """As in `stats`, a credit goes to the block that last handed its chat that memory."""
     rows = db.execute(
-        """SELECT c.memory FROM injections AS i CROSS JOIN turns AS t ON t.session = i.session
-        CROSS JOIN credits AS c ON c.turn = t.seq AND c.time >= i.time
-        WHERE i.seq = ? AND NOT EXISTS (
-            SELECT 1 FROM injections AS later CROSS JOIN injected AS m ON m.injection = later.seq
-            WHERE later.session = i.session AND later.seq > i.seq AND +later.time <= c.time
-            AND m.id = c.memory
-        )""",
+        f"""SELECT c.memory FROM injections AS b CROSS JOIN turns AS t ON t.session = b.session
+        CROSS JOIN credits AS c ON c.turn = t.seq WHERE b.seq = ? AND b.seq = {CREDITED_BLOCK}""",
         (injection,),
     )
     return {memory for (memory,) in rows}
@@ -127,17 +129,12 @@ def note_credits(db: Connection, turn: int, memories: Sequence[str], time: float
 
 
 def tallies(db: Connection, scope: Scope, since: float) -> dict[tuple[str, str], Tally]:
-    """By local day and occasion.
-
-    A credit goes to the block that last handed its chat that memory. They are matched here, and not
-    as the answer arrives, because the ledger may write a block later than that.
-    """
+    """By local day and occasion."""
     rows = db.execute(
         f"""WITH credited AS (
-            SELECT max(i.seq) FROM credits AS c CROSS JOIN turns AS t ON t.seq = c.turn
-            CROSS JOIN injections AS i ON i.session = t.session AND i.time <= c.time
-            CROSS JOIN injected AS m ON m.injection = i.seq AND m.id = c.memory
-            WHERE c.time >= :since GROUP BY c.turn, c.memory
+            SELECT {CREDITED_BLOCK} AS block
+            FROM credits AS c CROSS JOIN turns AS t ON t.seq = c.turn
+            WHERE c.time >= :since AND block NOT NULL
         )
         SELECT date(i.time, 'unixepoch', 'localtime') AS day, occasion, count(*), sum(characters),
             sum(EXISTS (SELECT 1 FROM injected WHERE injection = i.seq)), sum(i.seq IN credited)
