@@ -176,7 +176,7 @@ async def test_a_failing_rule_costs_no_turn_and_blocks_none(
         return added
 
     def fragile(text, *more):
-        return 1 / 0 if "poison" in text else real(text, *more)
+        return 1 / 0 if "poison" in str(text) else real(text, *more)
 
     store, worker = running
     real = getattr(derivation, rule)

@@ -1,5 +1,6 @@
 """Cuts all that was said in a turn into passages."""
 
+from collections.abc import Iterator
 from typing import Final
 
 from cognee_memd.domain.events import Passage, Saying
@@ -8,7 +9,6 @@ from cognee_memd.language import prose, reasons, typed, wording
 from cognee_memd.language.terms import codes, terms
 
 THEIR_USER: Final = "teammate"  # who typed in someone else's export
-USERS = ("user", THEIR_USER)
 MAX_PASSAGES = 240  # a longer turn keeps its first and last
 TERSE_PASSAGES = 6
 
@@ -24,39 +24,37 @@ def passages_of(turn: Turn) -> tuple[list[Passage], list[int]]:
     if turn.theirs:
         said = [(THEIR_USER if by == "user" else by, when, text) for by, when, text in said]
     cut = [
-        (number, speaker, occasion, sentences, at)
+        passage
         for number, (speaker, occasion, text) in enumerate(said)
-        for sentences in [sentences_in(text, turn.kind == "chat" and speaker in USERS)]
-        for at in range(len(sentences))
+        for passage in passages_in(text, number, speaker, occasion, turn.kind == "chat")
     ]
     if len(cut) > MAX_PASSAGES:
         del cut[MAX_PASSAGES // 2 : -MAX_PASSAGES // 2]
-    passages, found = [], []
-    for number, speaker, occasion, sentences, at in cut:
-        text, shape, lead, quoted = sentences[at]
-        whole = f"{lead} {text}"
+    found = [term for _, own in cut for term in own]
+    return [passage for passage, _ in cut], codes(found, turn.dataset)
+
+
+def passages_in(
+    saying: str, number: int, speaker: str, occasion: str, in_chat: bool
+) -> Iterator[tuple[Passage, list[str]]]:
+    """Each with its terms. Every judgement of a sentence is made here, and stored with it."""
+    said, by_user = prose.sentences(saying), speaker in ("user", THEIR_USER)
+    pasted = typed.quoted_among(said, saying) if by_user and in_chat else [s.quoted for s in said]
+    is_terse = len(said) <= TERSE_PASSAGES
+    terse_foreign = is_terse and not reasons.is_english(" ".join(each.text for each in said))
+    for at, ((text, shape, lead, _), quoted) in enumerate(zip(said, pasted, strict=True)):
+        if MAX_PASSAGES <= at < len(said) - MAX_PASSAGES:
+            continue  # it would be dropped anyway
+        whole = f"{lead} {text}".strip()
         own = terms(whole)
         reason = round(wording.odds("reason", whole), 2)
         routine = round(wording.odds("routine", whole), 2)
-        # What leads in to a list is a reason by its own words, and not by those of an item.
-        listed = prose.with_list(sentences, at) != text
-        is_terse = len(sentences) <= TERSE_PASSAGES
         explains = reasons.is_reason(
-            whole.strip().rstrip(":" * listed),
+            whole if prose.with_list(said, at) == text else whole.removesuffix(":"),
             reason,
-            typed=speaker in USERS and not quoted,
+            typed=by_user and not quoted,
             remark=occasion == "remark",
-            terse_foreign=is_terse and not reasons.is_english(" ".join(s.text for s in sentences)),
+            terse_foreign=terse_foreign,
         )
         judged = reason, len(own), routine, quoted, explains
-        passages.append(Passage(text, lead, shape, speaker, occasion, number, *judged))
-        found += own
-    return passages, codes(found, turn.dataset)
-
-
-def sentences_in(text: str, may_paste: bool) -> list[prose.Sentence]:
-    found = prose.sentences(text)
-    if not may_paste:
-        return found
-    verdicts = zip(found, typed.quoted_among(found, text), strict=True)
-    return [each._replace(quoted=quoted) for each, quoted in verdicts]
+        yield Passage(text, lead, shape, speaker, occasion, number, *judged), own
