@@ -2,9 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORES ?= $(shell getconf _NPROCESSORS_ONLN)
 PYTEST := $(BIN)/pytest --maxprocesses 12
-# These type into the agents' own screens, which now and then ignore a key, so they get three tries.
-TYPED := tests/hosts/test_real_conversations.py tests/hosts/test_real_rules.py
-IN_TERMINALS = $(PYTEST) -n $(CORES) -m hosts $(TYPED)
+# These type into the agents' own screens. They go last, so that they make no other test's hook late.
+TYPED := $(patsubst %,tests/hosts/test_real_%.py,conversations rules consent)
 # Or every test worker would compile all the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -35,7 +34,7 @@ test-oldest-server: .venv  ## cognee 1.5.4, a second download of 1.3 GB; not in 
 test-installed: .venv  ## those five in one run, so that one works while another waits
 	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup $(addprefix --ignore ,$(TYPED)) \
 	  -m 'hosts or server or model or browser or release'
-	$(IN_TERMINALS) || $(IN_TERMINALS) --last-failed || $(IN_TERMINALS) --last-failed
+	$(PYTEST) -n $(CORES) -m hosts $(TYPED)
 
 test-all: test test-load test-installed
 

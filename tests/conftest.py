@@ -4,6 +4,7 @@ import signal
 import pytest
 from hypothesis import settings
 
+from tests import leftovers, preloaded
 from tests.harness import Home
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -14,6 +15,16 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "punctual: keeps the real deadlines (tests/patience.py)")
     # A suite that runs in the background has SIGINT ignored, and would pass that on.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if not hasattr(config, "workerinput"):  # a worker has inherited the mark
+        leftovers.mark_this_run()
+
+
+@pytest.hookimpl(trylast=True)  # once the fixtures and the workers have ended
+def pytest_sessionfinish(session):
+    preloaded.end_parent()
+    if not hasattr(session.config, "workerinput") and (left := leftovers.outliving()):
+        print("\nThese processes outlived the tests, and have now been ended:", *left, sep="\n")
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from cognee_memd.base.state import StateFolder
 from cognee_memd.rpc.client import Client
 from cognee_memd.search import model
 from cognee_memd.store import schema
-from tests import patience, preloaded
+from tests import leftovers, patience, preloaded
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SHIM = CHECKOUT / "shims/hook.py"
@@ -242,6 +242,7 @@ class Home:
         for process in self._processes:
             process.kill()
             process.communicate()
+        leftovers.end(self.path)  # such as an agent's last hook, and the daemon that it starts
         # A daemon that was only just starting leaves by itself once its lock file has gone.
         with suppress(OSError):
             self.state.lock.unlink()

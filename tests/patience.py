@@ -7,8 +7,12 @@ Run as a script, this is `python -m cognee_memd` with the longer deadlines.
 """
 
 import atexit
+import re
 import runpy
+import shutil
+import sysconfig
 import tempfile
+import venv
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -29,6 +33,7 @@ DEADLINES = {
     "recall.changes": ["DISK_SECONDS"],
     "recall.instruction_files": ["DISK_SECONDS"],
     "recall.service": ["SERVER_SECONDS"],
+    "capture.fallback": ["DELIVERY_SECONDS"],
 }
 
 
@@ -47,16 +52,36 @@ def stretch_deadlines():
             setattr(module, name, stretched(getattr(module, name)))
 
 
-@cache
-def patient_shim():
-    source = SHIM.read_text()
+def copy_shims(folder):
+    """Return the patient hook.py. OpenCode's plugins lie beside it."""
+    shims = shutil.copytree(SHIM.parent, folder / "shims", ignore=lambda *_: ["__pycache__"])
+    hook, link = shims / SHIM.name, shims / "opencode-link.mjs"
+    source = hook.read_text()
     [line] = [line for line in source.splitlines() if line.startswith("QUICK_SECONDS")]
     longer = f"{line}\nQUICK_SECONDS *= {TIMES}\nRECALL_SECONDS *= {TIMES}"
+    hook.write_text(source.replace(line, longer))
+    source, count = re.subn(r"const (RECALL|CAPTURE)_MS = ", rf"\g<0>{TIMES} * ", link.read_text())
+    assert count == 2
+    link.write_text(source)
+    return hook
+
+
+@cache
+def patient_shim():
     folder = tempfile.TemporaryDirectory()
     atexit.register(folder.cleanup)
-    shim = Path(folder.name, SHIM.name)
-    shim.write_text(source.replace(line, longer))
-    return shim
+    return copy_shims(Path(folder.name))
+
+
+def starting_shim(folder):
+    """A patient shim whose relay is patient too, as is the daemon that this starts."""
+    venv.create(folder / ".venv", symlinks=True)  # a shim takes its Python from there
+    [packages] = folder.glob(".venv/lib/*/site-packages")
+    (packages / "patience.pth").write_text(
+        f"import runpy, site; site.addsitedir({sysconfig.get_path('purelib')!r});"
+        f" runpy.run_path({__file__!r})['stretch_deadlines']()\n"
+    )
+    return copy_shims(folder)
 
 
 if __name__ == "__main__":

@@ -40,8 +40,14 @@ def parent():
     command = [sys.executable, "-I", __file__, "serve"]
     env = {"HOME": os.devnull, "PATH": os.defpath, "OPENBLAS_NUM_THREADS": "1"}
     process = subprocess.Popen(command, env=env, **pipes)
-    atexit.register(process.communicate)
+    atexit.register(end_parent)
     return process
+
+
+def end_parent():
+    if parent.cache_info().currsize:
+        parent().communicate()
+        parent.cache_clear()
 
 
 def wait_to_be_forked():

@@ -1,10 +1,8 @@
 """The main job: a reason given in one session is recalled in the next."""
 
-import time
-
 from cognee_memd.cli import demo
-from cognee_memd.daemon.methods.hooks import RECALL_SECONDS
-from tests.harness import DECISION, QUESTION, REASON, wait_for
+from tests import patience
+from tests.harness import DECISION, QUESTION, REASON, context_of
 
 
 def test_the_reason_and_its_source_reach_the_next_session(home):
@@ -18,20 +16,15 @@ def test_the_reason_and_its_source_reach_the_next_session(home):
     assert "Cognee:" in handed
 
 
-def test_it_is_recalled_by_the_prompt_that_starts_the_daemon(home):
+def test_it_is_recalled_by_the_prompt_that_starts_the_daemon(home, tmp_path):
     home.chat().turn(DECISION)
+    home.cli("stop")
+    assert not home.is_up()
 
-    def ask_with_no_daemon():
-        home.wait_until_up()
-        home.cli("stop")
-        assert not home.is_up()
-        began = time.monotonic()
-        handed = home.chat().prompt(QUESTION)
-        # Silence is excused only when a busy machine used up the prompt's time.
-        assert handed or time.monotonic() - began >= RECALL_SECONDS["prompt"]
-        return handed
+    asking = home.chat().payload("UserPromptSubmit", prompt=QUESTION)
+    reply = home.hook(asking, shim=patience.starting_shim(tmp_path))
 
-    assert REASON in wait_for(ask_with_no_daemon)
+    assert REASON in context_of(reply)
 
 
 def test_a_session_start_names_mode_and_dataset(home):
@@ -44,10 +37,3 @@ def test_the_demo_recalls_its_reason():
     asked, editing = demo.sessions()
     assert demo.REASON in asked
     assert demo.REASON in editing
-
-
-def test_the_demo_asks_again_when_a_hook_runs_out_of_time(monkeypatch):
-    late, read = [b"", b""], demo.context_in
-    monkeypatch.setattr(demo, "context_in", lambda reply: read(late.pop() if late else reply))
-
-    assert demo.REASON in demo.play()

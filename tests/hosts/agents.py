@@ -53,6 +53,7 @@ class Agent:
             terminal.open([program(self.program), *self.chat_arguments, *arguments], self.project)
             terminal.see(self.ready)
             yield terminal
+            terminal.wait_until_idle()
 
 
 class Claude(Agent):
@@ -194,7 +195,9 @@ trust_level = "trusted"
         return ["exec", *["resume", "--last"] * resume, "--skip-git-repo-check", prompt]
 
     def shell(self, command, **more):
-        return Call("exec_command", {"cmd": command, "login": False}, **more)
+        # By default Codex goes on without a command that has run for ten seconds.
+        arguments = {"cmd": command, "login": False, "yield_time_ms": 30_000}
+        return Call("exec_command", arguments, **more)
 
     def read(self, name):
         return self.shell(f"cat {name}")

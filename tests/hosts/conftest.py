@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from cognee_memd.hosts.config import edits
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.install import connections
+from tests import patience
 from tests.hosts.model import ScriptedModel
 from tests.hosts.programs import program
 
@@ -20,6 +22,14 @@ def pytest_collection_modifyitems(items):
 def model():
     with ScriptedModel() as model:
         yield model
+
+
+@pytest.fixture
+def patient_hooks(monkeypatch):
+    """Agents are wired with the longer deadlines, so that a busy machine costs them no reply."""
+    monkeypatch.setattr(Installation, "shim", patience.patient_shim())
+    for name in ("RECALL_TIMEOUT_SECONDS", "CAPTURE_TIMEOUT_SECONDS"):
+        monkeypatch.setattr(edits, name, patience.stretched(getattr(edits, name)))
 
 
 @pytest.fixture

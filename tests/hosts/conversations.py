@@ -153,8 +153,8 @@ def with_claude_code(claude, home):
         terminal.enter(OBJECTION.text)
         terminal.see(PLAN.text)
         terminal.see("❯ 1. Yes")
-        terminal.press("Down")
-        terminal.confirm("❯ 2. Yes, manually")
+        terminal.press("Down", "❯ 2. Yes, manually")
+        terminal.press("Enter")
         stage.finish()
 
         stage.type_in_mid_turn_and_stop("queued", ("Escape", "Interrupted"))

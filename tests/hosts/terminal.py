@@ -3,12 +3,30 @@
 import subprocess
 import time
 from contextlib import suppress
+from functools import partial
+
+import psutil
 
 from tests.harness import wait_for
 
-KEY_SECONDS = 20
-SETTLE_SECONDS = 0.5
-TRIES = 3
+# Claude Code refuses an answer to a dialog that has only just opened. It goes by the clock, and the
+# screen does not tell when that time is over.
+REFUSING_SECONDS = 0.5
+EXIT_SECONDS = 30
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def is_idle(process):
+    """A process with work to do counts as running, however long it must wait for a core."""
+    with suppress(psutil.NoSuchProcess):
+        is_hook = any(word.endswith("/hook.py") for word in process.cmdline())
+        return not is_hook and process.status() not in ("running", "disk-sleep")
+    return True
 
 
 class Terminal:
@@ -19,7 +37,20 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
+        """An agent writes its transcript as it exits, and the next chat needs the same socket."""
+        processes = self.processes()
         self.tmux("kill-server", check=False)
+        with suppress(AssertionError):
+            wait_for(lambda: all(map(has_ended, processes)), EXIT_SECONDS)
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+    def processes(self):
+        """The tmux server, the program, and what that has started."""
+        pid = self.tmux("display-message", "-p", "#{pid}", check=False).strip()
+        server = psutil.Process(int(pid)) if pid else None
+        return [server, *server.children(recursive=True)] if server else []
 
     def tmux(self, *arguments, check=True):
         # The socket's name is relative because a scratch folder can be too deep for an address.
@@ -42,42 +73,25 @@ class Terminal:
     def see(self, text):
         self.until(lambda: text in self.screen())
 
-    def press(self, key, then=""):
-        if then in self.screen():
-            self.tmux("send-keys", key)
-        else:
-            self.until(lambda: self.is_taken(key, lambda: then in self.screen()))
+    def wait_until_idle(self):
+        """Until each process has run out of work, and no hook is under way."""
+        for process in self.processes():
+            self.until(partial(is_idle, process), every=0.005)
 
-    def confirm(self, choice):
-        """A dialog that has only just opened can ignore Enter, so it is pressed until it closes."""
-        self.see(choice)
-        self.until(lambda: choice not in self.screen() or self.press("Enter"), every=1)
+    def send(self, *keys):
+        """An agent draws a field before it listens to it, and a key that comes between is lost."""
+        self.wait_until_idle()
+        time.sleep(REFUSING_SECONDS)
+        self.wait_until_idle()
+        self.tmux("send-keys", *keys)
+
+    def press(self, key, then=""):
+        self.send(key)
+        self.see(then)
 
     def enter(self, text):
-        """A field of Claude Code's that has just opened can show the text and yet hold none."""
-        for _ in range(TRIES):
-            self.type(text)
-            if self.is_taken("Enter", lambda: self.lines_around(text)):
-                return
-            self.tmux("send-keys", "C-u")
-            time.sleep(SETTLE_SECONDS)
-        raise AssertionError(f"{text!r} was not taken; the screen:\n{self.screen().rstrip()}")
-
-    def type(self, text):
         """An Enter that arrives together with the text would be taken for part of a paste."""
-        time.sleep(SETTLE_SECONDS)  # nothing on the screen tells when a new field is ready
         before = self.screen().count(text)
-        self.tmux("send-keys", "-l", text)
+        self.send("-l", text)
         self.until(lambda: self.screen().count(text) > before)
-
-    def lines_around(self, text):
-        """By row, since OpenCode draws a sent message just as it drew the typed one."""
-        lines = self.screen().split("\n")
-        return {at: lines[max(0, at - 1) : at + 2] for at, line in enumerate(lines) if text in line}
-
-    def is_taken(self, key, view):
-        """A busy program can drop a key. Only a long wait tells that from a slow screen."""
-        before = view()
-        self.tmux("send-keys", key)
-        with suppress(AssertionError):
-            return wait_for(lambda: view() != before, seconds=KEY_SECONDS, every=0.1)
+        self.send("Enter")

@@ -6,7 +6,7 @@ from tests.harness import DECISION
 from tests.hosts.agents import Claude
 from tests.hosts.model import Call, Say
 
-pytestmark = pytest.mark.hosts
+pytestmark = [pytest.mark.hosts, pytest.mark.usefixtures("patient_hooks")]
 
 MARK, FORGET = "mcp__cognee-memd__mark", "mcp__cognee-memd__forget"
 
@@ -25,6 +25,7 @@ def test_an_unasked_mark_changes_nothing_and_forgetting_takes_one_yes(home, laun
         model.script = [Call(FORGET, {"ids": [id]}), Say("Shall I delete it?")]
         terminal.enter("Forget the note on retries")
         terminal.see(f"the agent asks to delete for good {id}")
+        terminal.until(lambda: home.query("SELECT 1 FROM turns WHERE answer LIKE 'Shall I%'"))
         assert home.call("show", id=id)["prompt"] == DECISION
         model.script = [Call(FORGET, {"ids": [id], "confirm": True}), Say("It is gone.")]
         terminal.enter("yes please")

@@ -10,7 +10,7 @@ from tests.hosts.agents import Claude, Codex, OpenCode, OpenCode2
 from tests.hosts.conversations import QUESTIONS, Words, answer, prompt
 from tests.hosts.model import Say
 
-pytestmark = pytest.mark.hosts
+pytestmark = [pytest.mark.hosts, pytest.mark.usefixtures("patient_hooks")]
 
 
 def test_claude_code(home, launch, tmp_path, subtests):

@@ -94,8 +94,8 @@ def test_an_experiment_whose_branch_was_deleted_is_tried_and_dropped_with_why(sh
     assert shop.call("decisions") == []
     for told in (shop.handed("Why don't we use HTTP/2?"), shop.cli("decisions", "--all")):
         assert told.index("tried and dropped") < told.index(PROXY)
-    brief = shop.brief()
-    assert "multiplexes" not in brief or "dropped" in brief.lower()
+    [briefed] = [line for line in shop.brief().splitlines() if HTTP2 in line]
+    assert "tried and dropped" in briefed
 
 
 def test_the_standing_follows_the_branch_that_is_checked_out(shop):
@@ -231,8 +231,11 @@ async def test_every_surface_shows_one_standing(shop, label):
     for command in [*commands, ("decisions", "--all"), ("export", "--format", "markdown")]:
         assert label in shop.cli(*command), command
     assert label in shop.handed(QUESTION).lower()
-    brief = shop.brief().lower()
-    assert REASON not in brief or label in brief
+    shop.turn(DECISIONS[0], ("cart.py", "", "store = sqlite3.connect(CART)"), chat="cart")
+    brief = shop.brief()
+    assert DECISIONS[0] in brief
+    labelled = [label in line for line in brief.splitlines() if REASON in line]
+    assert labelled == ([] if label == "retired" else [True]), brief
 
 
 def test_records_say_what_was_decided_and_a_teammate_learns_what_ended(shop, tmp_path):

@@ -15,7 +15,6 @@ DECISION = f"For this demo, we chose two checkout retries because {REASON}."
 QUESTION = "Why did we set the checkout retry limit to two?"
 TEST = {"command": "pytest tests/test_checkout.py"}
 ERROR = "Exit code 1\nFAILED test_checkout - GatewayError: 503 overloaded on attempt 3"
-TRIES = 8  # on a busy machine a hook runs out of time, and is handed nothing
 
 
 def play() -> str:
@@ -42,13 +41,9 @@ def sessions() -> tuple[str, str]:
             hook = ["/bin/sh", "-c", Installation(env).hook_line("claude-code")]
             return subprocess.check_output(hook, input=json.dumps(payload).encode(), env=env)
 
-        def ask(names: list[str], event: str, **fields: object) -> str:
-            replies = (context_in(fire(name, event, **fields)) for name in names)
-            return next((reply for reply in replies if REASON in reply), "")
-
         def command(*arguments: str) -> None:
             program = [sys.executable, "-I", "-m", "cognee_memd", *arguments]
-            subprocess.run(program, env=env, cwd=home, stdout=subprocess.DEVNULL, check=False)
+            subprocess.run(program, env=env, cwd=shop, stdout=subprocess.DEVNULL, check=False)
 
         try:
             command("sync")  # waits for the daemon, however slow this machine is to start it
@@ -59,11 +54,16 @@ def sessions() -> tuple[str, str]:
             fire("one", "PostToolUse", tool_name="Bash", tool_input=TEST, tool_response="1 passed")
             fire("one", "Stop", last_assistant_message="The retry limit is now two; tests pass.")
             fire("one", "SessionEnd", reason="other")
-            handed = ask([f"two-{n}" for n in range(TRIES)], "UserPromptSubmit", prompt=QUESTION)
+            # A hook has a deadline, and these have none. They return once the session is stored
+            # and can be found, and the daemon has loaded all that it needs to find it.
+            command("sync")
+            command("search", QUESTION)
+            command("why", f"{checkout}:1")
+            handed = context_in(fire("two", "UserPromptSubmit", prompt=QUESTION))
             fire("three", "UserPromptSubmit", prompt="go on")
             edit |= {"old_string": "RETRIES = 2", "new_string": "RETRIES = 5"}
             call = {"tool_name": "Edit", "tool_input": edit, "tool_use_id": "raise"}
-            warned = ask(["three"] * TRIES, "PreToolUse", **call)
+            warned = context_in(fire("three", "PreToolUse", **call))
             checkout.write_text("RETRIES = 5\n")
             warned += context_in(fire("three", "PostToolUse", **call))
         finally:
