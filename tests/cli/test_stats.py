@@ -20,13 +20,14 @@ def stats_of(home, blocks, **params):
 
 
 def told(chat):
-    """Ask, and return the block. A hook that is late on a busy machine prints none."""
-    return wait_for(lambda: chat.prompt(QUESTION))
+    block = chat.prompt(QUESTION)
+    assert block
+    return block
 
 
 def test_it_counts_each_occasions_characters_and_credits(home, memory):
     briefed, crediting, silent = home.chat(), home.chat(), home.chat()
-    brief = wait_for(lambda: context_of(briefed.fire("SessionStart", source="startup")))
+    brief = context_of(briefed.fire("SessionStart", source="startup"))
     briefed.turn("go ahead", f"Done.\nCognee: two retries [{memory}]")
     asked = told(crediting) + told(silent)
     crediting.answer(f"The gateway.\nCognee: two retries [{memory}]")
@@ -64,7 +65,7 @@ def test_a_memory_that_was_handed_twice_credits_the_later_block(home, memory):
     chat = home.chat()
     told(chat)
     chat.answer("Done.")
-    wait_for(lambda: context_of(chat.fire("SessionStart", source="compact")))
+    assert context_of(chat.fire("SessionStart", source="compact"))
     chat.turn("go ahead", f"Done.\nCognee: two retries [{memory}]")
 
     report = stats_of(home, 2)

@@ -28,8 +28,13 @@ def model():
 def patient_hooks(monkeypatch):
     """Agents are wired with the longer deadlines, so that a busy machine costs them no reply."""
     monkeypatch.setattr(Installation, "shim", patience.patient_shim())
-    for name in ("RECALL_TIMEOUT_SECONDS", "CAPTURE_TIMEOUT_SECONDS"):
-        monkeypatch.setattr(edits, name, patience.stretched(getattr(edits, name)))
+    real = edits.timeouts
+
+    def timeouts(host):
+        capped = ("SessionEnd", "Interrupt")  # Codex would shorten these, and then distrust them
+        return {e: s if e in capped else patience.stretched(s) for e, s in real(host).items()}
+
+    monkeypatch.setattr(edits, "timeouts", timeouts)
 
 
 @pytest.fixture

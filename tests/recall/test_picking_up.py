@@ -14,7 +14,9 @@ LEFT_OFF = "where did we leave off?"
 
 
 def started(chat, source="startup"):
-    return context_of(json.dumps(chat.start(source)))
+    told = context_of(json.dumps(chat.start(source)))
+    assert "<cognee-memory" in told  # or a check of what it leaves out would pass on silence
+    return told
 
 
 def list_todos(chat, done, left):
