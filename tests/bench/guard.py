@@ -13,15 +13,13 @@ import uuid
 from collections import Counter
 from pathlib import Path
 
+import anyio
 import msgspec
 
-from cognee_memd.actions.edits import edits_of
 from cognee_memd.base.project import Project
-from cognee_memd.domain.events import Saying
+from cognee_memd.domain.events import Event, Saying
 from cognee_memd.domain.records import Origin
-from cognee_memd.recall import guard
-from cognee_memd.recall.selection import Reader
-from cognee_memd.store import injections, rules, schema, sessions, turns
+from cognee_memd.store import injections, schema, sessions, turns
 from cognee_memd.transfer.sessions import Tool, parse_time, step_of
 from tests.bench.measuring import HOOK, TEST_RUN, p50, row, scratch_home, write_history
 from tests.fitting import examples
@@ -29,19 +27,13 @@ from tests.store.deriving import derive_waiting
 
 ROUNDS = 200
 HERE = Project("/project", "project", "/project")
+SETTINGS = Launches(Path(HERE.root)).resolve({})
 
 
-def told(db, reader, step, watchlist):
-    """The sessions come without their files, so lines are followed within one file only."""
-    targets = [
-        guard.Target(HERE, edit.path, edit, None)
-        for edit in edits_of(step)
-        if edit.whole or edit.removed
-    ]
-    pairs = guard.writers(db, "d", HERE, targets)
-    found = guard.undone([pair for pair in pairs if pair[0].path == pair[1].path])
-    notices = watchlist.notices(step.input) if step.action == "shell" else []
-    return guard.context_of(guard.untold(db, reader, notices, found))
+def told(guard, memory, session, event):
+    """The sessions come without their files, so each call is checked as one that has run."""
+    moment = Moment(event, session, None, HERE, SETTINGS, memory, injections.Unwritten())
+    return anyio.run(guard.warning, moment, event.step) if guard.wants(event) else None
 
 
 def replay(project, counts):
@@ -52,21 +44,20 @@ def replay(project, counts):
     origin = Origin(host="claude-code", dataset="d", project=HERE)
     for turn in sorted(examples.turns(project).values(), key=lambda turn: turn["time"]):
         when = parse_time(turn["time"]).timestamp()
-        chat = sessions.find_or_add(db, turn["session"], origin, when, live=False).seq
+        session = sessions.find_or_add(db, turn["session"], origin, when, live=False)
+        chat = session.seq
         seq = turns.add(db, turn["id"], chat, when, "", turn["prompt"], turn["answer"])
-        reader, watchlist = Reader(chat, "d", HERE.id, ""), None
+        guard, memory = Guard(), known(db)
         for remark in turn["remarks"]:
             turns.add_saying(db, seq, Saying("agent", "remark", remark), when)
         for tool in turn["tools"]:
             step = step_of(msgspec.convert(tool, Tool))
             # A Write is cut short in this data, so what it leaves of a file is not known.
             step.overwrites = tool["name"] == "Write" and len(step.input) < 1_000
-            if step.action == "shell" and not watchlist:
-                place = rules.Place(reader.dataset, reader.project, turn["session"])
-                watchlist = guard.watchlist(db, reader, rules.in_force(rules.listed(db, place)))
             if step.action == "shell" or (step.action == "edit" and step.ok):
                 counts[step.action] += 1
-                if context := told(db, reader, step, watchlist):
+                event = Event(kind="tool", session=session.name, cwd=HERE.root, step=step)
+                if context := told(guard, memory, session, event):
                     counts[step.action, "told"] += 1
                     handed = injections.Injection(0, chat, seq, when, "guard", 0, [])
                     injections.record(db, handed, context.seen_keys)

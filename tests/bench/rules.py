@@ -16,7 +16,6 @@ from cognee_memd.domain.records import Origin
 from cognee_memd.episodes import rules as recognising
 from cognee_memd.hosts.claude_code import words
 from cognee_memd.language import typed
-from cognee_memd.recall.rules import section
 from cognee_memd.store import rules, schema, sessions, statements, turns
 from tests.bench import verdicts
 from tests.fitting import examples, wording
@@ -76,13 +75,15 @@ def main(arguments=()):
         print("Not measured, because the sessions are not in ../shared/recall/real")
         return
     picked, passed = [], []
-    print("| Project | Sentences | Rules | In the brief | Labelled as rules | Of those, learned |")
+    print(
+        "| Project | Sentences | Rules | For the project | Labelled as rules | Of those, learned |"
+    )
     print("|---|---|---|---|---|---|")
     for project in examples.PROJECTS:
         found, said = learn_unseen(project), candidates(project)
         truth = {text for text, is_rule in labelled.sentences("rule", project) if is_rule}
         learned = {each.text for rule in found for each in (rule, *rule.repeats)}
-        given = section([rule for rule in found if rule.scope != "task"]).given
+        given = [rule for rule in found if rule.scope != "task"]
         counts = map(len, (said, found, given, truth, truth & learned))
         print(f"| {project} | {' | '.join(map(str, counts))} |")
         for rule in found:

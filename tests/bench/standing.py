@@ -17,11 +17,13 @@ from cognee_memd.base.project import Project
 from cognee_memd.daemon.deriver import derive
 from cognee_memd.domain.records import Origin
 from cognee_memd.language.wording import FOLDER
-from cognee_memd.recall import decisions, loading
+from cognee_memd.memory.episodes import stands
+from cognee_memd.recall.at_start import is_worth_briefing
 from cognee_memd.store import derivations, episodes, schema, sessions, turns
 from cognee_memd.transfer.sessions import convert
 from tests.bench import verdicts
 from tests.fitting import choices, examples, weights, wording
+from tests.recall.memory import episodes_of
 
 CONTEXT_CHARS = 500
 TURN_CHARS = 1_500
@@ -71,21 +73,21 @@ def describe(episode):
 def rival_of(db, episode):
     """The later episode that shares most of its words and files."""
     later = episodes.later_turns(db, episode.turns[-1], episode.replaceable)
-    found = loading.episodes_of(db, list(later)).values()
+    found = episodes_of(db, list(later))
     return next((each for each in found if each.key != episode.key), None)
 
 
 def measure(project, counts, samples):
     db, seqs = stored(project)
-    found = loading.distinct(loading.with_successors(db, seqs))
+    found = episodes_of(db, seqs)
     by_id = {episode.id: episode for episode in found}
     for episode in found:
         counts[episode.standing.label] += 1
         id, holds = {"id": f"{project}/{episode.id}"}, episode.standing.holds
-        if decisions.stands(episode):
+        if stands(episode):
             said = {"text": episode.decision, "reason": episode.decision_reason}
             samples["decisions"].append(id | {"asked": episode.trigger[:200]} | said)
-            if decisions.is_worth_briefing(episode):
+            if is_worth_briefing(episode):
                 samples["decisions-briefed"].append(samples["decisions"][-1])
         elif not episode.decision:
             chat = [[turn.prompt[:TURN_CHARS], turn.answer[:TURN_CHARS]] for turn in episode.turns]

@@ -7,8 +7,9 @@ import pytest
 from cognee_memd.base.problems import Problems
 from cognee_memd.base.project import Project
 from cognee_memd.language.requests import understand
-from cognee_memd.recall import prompts
-from cognee_memd.recall.selection import Reader
+from cognee_memd.memory.audience import Audience
+from cognee_memd.memory.episodes import Memory as Known
+from cognee_memd.recall import at_prompt
 from cognee_memd.search import model
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import index, sessions, turns
@@ -51,8 +52,8 @@ class Memory:
     async def injected(self, prompt):
         request = understand(prompt)
         shelves = await self.ranker.shelves(request, DATASET, "")
-        recalled, _ = await self.store.read(
-            prompts.for_prompt, Reader(0, DATASET, "", ""), request, shelves
+        recalled, _ = await at_prompt.select(
+            Known(self.store), Audience(DATASET, Project()), request, shelves
         )
         return [hit.turn for item in recalled for hit in item.hits]
 

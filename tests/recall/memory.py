@@ -2,14 +2,40 @@
 
 from itertools import count
 
+import anyio
+
+from cognee_memd.base.jobs import Changes
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.records import Origin
-from cognee_memd.recall import loading
+from cognee_memd.memory import episodes
+from cognee_memd.memory.audience import Audience
 from cognee_memd.store import schema, sessions, turns
 from tests.store.deriving import derive_waiting
 
 SHOP = Project("/shop", "shop", "")
+AUDIENCE = Audience("d", SHOP)
+
+
+class Direct:
+    """Runs the store's functions at once, on one connection."""
+
+    def __init__(self, db):
+        self.db = db
+
+    async def read(self, function, *arguments, **options):
+        return function(self.db, *arguments, **options)
+
+    def watch(self, *_):
+        return Changes()
+
+
+def known(db):
+    return episodes.Memory(Direct(db))
+
+
+def episodes_of(db, seqs, audience=AUDIENCE):
+    return anyio.run(known(db).episodes, seqs, audience)
 
 
 def run(command, error=None, output=""):
@@ -38,4 +64,4 @@ class Memory:
         return turn
 
     def episode(self, turn):
-        return (episode := loading.episode_holding(self.db, turn)) and episode.as_json()
+        return next((episode.as_json() for episode in episodes_of(self.db, [turn])), None)

@@ -1,5 +1,6 @@
 import re
 
+import anyio
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -10,11 +11,14 @@ from cognee_memd.cognee.remote import RemoteHit
 from cognee_memd.episodes.passages import passages_of
 from cognee_memd.language.requests import Request
 from cognee_memd.language.terms import terms
-from cognee_memd.recall import block, prompts, selection
+from cognee_memd.memory.audience import Audience
+from cognee_memd.recall import at_prompt
+from cognee_memd.recall.entries import Section, pack
+from cognee_memd.recall.writing import as_passages
 from cognee_memd.search.query import Hit, Hits, Quote
 from cognee_memd.store import turns
 from tests.harness import DECISION, REASON
-from tests.recall.memory import SHOP, edit, run
+from tests.recall.memory import SHOP, edit, known, run
 
 
 def packed(memory, seqs, query="", remote=(), server=""):
@@ -25,11 +29,12 @@ def packed(memory, seqs, query="", remote=(), server=""):
         scores = (len(asked & set(terms(each.text))) * 9 - rank / 9 for each in passages)
         quotes = sorted(map(Quote._make, enumerate(scores)), key=lambda quote: -quote.score)
         hits.append(Hit(turn.seq, 1.0, passages=passages, quotes=quotes))
-    reader, request = selection.Reader(0, "d", SHOP.id, server), Request(query, 9, -9)
-    recalled, room = prompts.for_prompt(
-        memory.db, reader, request, {"chats": Hits(hits, 9)}, remote
-    )
-    return block.pack_passages(recalled, SHOP, query, room)
+    asked = Audience("d", SHOP, server), Request(query, 9, -9), {"chats": Hits(hits, 9)}
+    recalled, room = anyio.run(at_prompt.select, known(memory.db), *asked, remote)
+    section = Section("prompt", room)
+    for item in recalled:
+        section.add(as_passages(item, SHOP, query))
+    return pack("prompt", section)
 
 
 def check_frame(text):

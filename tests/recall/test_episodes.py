@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cognee_memd.base.project import Project
-from cognee_memd.recall import loading
+from cognee_memd.episodes.outlines import outline_of
 from cognee_memd.store import episodes, turns
 from tests.harness import DECISION, QUESTION
-from tests.recall.memory import edit, run
+from tests.recall.memory import edit, episodes_of, run
 from tests.recall.reading import outline_of
 from tests.store.deriving import derive_again
 
@@ -213,8 +213,8 @@ def test_a_chain_of_reversals_leads_to_the_one_that_stands(memory):
 def test_a_projects_decisions_come_newest_first(memory):
     for prompt in (REDIS, "What time is it?", DECISION):
         memory.add(prompt)
-    found = loading.episodes_of(memory.db, episodes.recent_decisions(memory.db, "d", "/shop", 10))
-    assert [each.trigger for each in found.values()] == [DECISION, REDIS]
+    found = episodes_of(memory.db, episodes.recent_decisions(memory.db, "d", "/shop", 10))
+    assert [each.trigger for each in found] == [DECISION, REDIS]
 
 
 @pytest.mark.parametrize(

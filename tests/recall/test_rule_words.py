@@ -4,7 +4,7 @@ import pytest
 
 from cognee_memd.episodes.rules import SURE_ODDS, read
 from cognee_memd.language.demands import clashes, covers, demand_of
-from cognee_memd.recall.instruction_files import stances_in
+from cognee_memd.memory.rules import stances_in
 
 
 def rules_in(message):

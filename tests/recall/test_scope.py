@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.recall.scope import typed_names
+from cognee_memd.memory.audience import typed_names
 from tests.harness import DECISION, QUESTION, REASON
 
 SECRET = "about to lose a contract"

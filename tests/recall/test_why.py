@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from cognee_memd.recall.changes import state_of
+from cognee_memd.memory.working_tree import state_of
 from tests.harness import DECISION, QUESTION, REASON
 
 TIMEOUT = "Set the payment timeout to 30, because banks are slow."

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
+from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Step, Todo
 from cognee_memd.episodes.work import resumes
 from cognee_memd.hosts import HOSTS
-from cognee_memd.recall import picking_up
-from cognee_memd.recall.selection import Reader
-from cognee_memd.store.rules import Place
+from cognee_memd.memory.audience import Audience
+from cognee_memd.recall import at_start
 from tests.recall.memory import SHOP, edit, run
 
 GOAL = "Move invoice rounding into the billing service"
@@ -18,7 +18,7 @@ FAILS = run("pytest tests/test_billing.py", "AssertionError: 10.01 != 10.00")
 NEXT = (
     "I moved the rounding into one helper in the billing service.\n\nNext step: the credit notes."
 )
-READER = Reader(0, "d", SHOP.id, "")
+ON_MAIN = Audience("d", Project(SHOP.id, branch="main"))
 
 
 def call(tool, output="", **arguments):
@@ -29,7 +29,7 @@ TODOS = call("TodoWrite", todos=[{"content": "Backfill old invoices", "status": 
 
 
 def unfinished(memory):
-    return picking_up.for_brief(memory.db, READER, "main").work
+    return at_start.unfinished(memory.db, ON_MAIN)
 
 
 def whole(tool, key, field):
@@ -117,7 +117,7 @@ def test_a_question_that_names_a_subject_gets_the_work_on_it(memory):
     memory.add("Rewrite the avatar uploader", edit("avatars.py", "a", "b"), answer=NEXT)
 
     def goals(question):
-        return [w.goal for w in picking_up.for_question(memory.db, READER, "main", question).work]
+        return [w.goal for w in at_start.asked_for(memory.db, ON_MAIN, question)]
 
     assert goals("where did we leave off on the invoices?") == [GOAL]
     assert goals("where did we leave off with the newsletter?") == []
@@ -142,6 +142,4 @@ def test_a_long_chats_anchor_keeps_its_first_request(memory):
     memory.add(GOAL, EDIT, session="s")
     for n in range(45):
         memory.add("next file", edit(f"part{n}.py", "a", "b"), session="s")
-    reader = Reader(1, "d", SHOP.id, "")
-    (work,) = picking_up.for_anchor(memory.db, reader, Place("d", SHOP.id, "s")).work
-    assert work.goal == GOAL
+    assert at_start.own_work(memory.db, Audience("d", SHOP, session=1)).goal == GOAL

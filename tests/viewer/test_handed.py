@@ -1,7 +1,5 @@
 """What a block quoted can be shown again, though its words are not kept."""
 
-from cognee_memd.domain.events import Passage
-from cognee_memd.recall.handed import spans_in
 from tests.harness import DECISION, QUESTION, wait_for
 
 
@@ -9,12 +7,19 @@ def blocks(home):
     return wait_for(lambda: home.call("browse.injections")["items"])
 
 
-def test_only_the_words_in_a_memorys_own_entry_count():
-    texts = ["The pool holds ten connections.", "Retries made the gateway fall over.", "Use two."]
-    said = [Passage(text, "", "prose", "user", "prompt", 0, 0, 0) for text in texts]
-    entries = [f"[a] today\n  User: “{texts[0]} Retries made the gateway…”", "[b]: “Use two.”"]
-    spans = [(start, end) for _, start, end in spans_in(entries, "a", said)]
-    assert spans == [(0, len(texts[0])), (0, len("Retries made the gateway"))]
+def test_what_failed_and_what_fixed_it_are_listed_and_nothing_else(home):
+    earlier = home.chat()
+    earlier.prompt(DECISION)
+    earlier.bash("pytest", "GatewayError: 503 overloaded on attempt 3", ok=False)
+    earlier.edit("checkout.py", "RETRIES = 3", "RETRIES = 2")
+    earlier.bash("pytest")
+    earlier.answer("The retry limit is now two.")
+    given = home.chat().prompt(QUESTION)
+
+    (memory,) = blocks(home)[0]["memories"]
+    seen = {each["speaker"]: each["text"] for each in memory["quotations"]}
+    assert set(seen) == {"User", "Failed", "Fixed by", "Agent"}
+    assert all(f"“{text}”" in given for text in seen.values())
 
 
 def test_the_passages_are_the_blocks_own_and_go_with_their_turn(home, decided):

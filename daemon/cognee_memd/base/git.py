@@ -6,6 +6,7 @@ import subprocess
 # That config can name a file monitor, hooks, and a way to fetch.
 GIT = ("git", "--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 NO_SIDE_EFFECTS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+PATIENCE_SECONDS = 8
 
 
 def git_environment() -> dict[str, str]:
@@ -24,3 +25,12 @@ def run_git(
         capture_output=True,
         timeout=seconds,
     )
+
+
+def git_output(root: str, *arguments: str) -> str:
+    """Empty if git is missing, slow or has nothing to say: memory still answers without it."""
+    try:
+        done = run_git(root, "--literal-pathspecs", *arguments, seconds=PATIENCE_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode(errors="replace") if done.returncode == 0 else ""

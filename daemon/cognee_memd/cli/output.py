@@ -27,7 +27,7 @@ def standing_of(memory: dict[str, Any]) -> str:
     """In words, or nothing for a memory that stands."""
     if memory["standing"]["state"] == "stands":
         return ""
-    from cognee_memd.episodes.standing import Standing  # slow to load, and seldom needed
+    from cognee_memd.domain.marks import Standing  # slow to load, and seldom needed
 
     return str(msgspec.convert(memory["standing"], Standing))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.capture.agents import command_of
 from cognee_memd.capture.intake import Arrival
-from cognee_memd.recall.service import Context
+from cognee_memd.recall.entries import Block
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import digest
 
@@ -18,8 +18,8 @@ MAX_CHATS = 128
 class Chat:
     current_settings: Callable[[], Settings]
     # Context that its host could not take when it was made, by the kind of event it was made for.
-    undelivered: dict[str, Context] = field(default_factory=dict)
-    offered: list[Context] = field(default_factory=list)  # sent, but perhaps not read
+    undelivered: dict[str, Block] = field(default_factory=dict)
+    offered: list[Block] = field(default_factory=list)  # sent, but perhaps not read
     learned: dict[str, str] = field(default_factory=dict)  # by a rule's id, news for the user
     prompt_read: int | None = None  # the latest turn whose prompt was searched for such news
     stand_in: int = 0  # its number in the ledger until its session is stored

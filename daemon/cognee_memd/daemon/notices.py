@@ -7,7 +7,7 @@ from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.domain.events import Event
 from cognee_memd.domain.rules import Rule
 from cognee_memd.episodes.rules import read
-from cognee_memd.recall.rulebooks import Rulebooks
+from cognee_memd.memory.rules import Rulebooks
 from cognee_memd.settings import Settings
 from cognee_memd.store import rules
 from cognee_memd.store.captures import Stored

@@ -20,6 +20,7 @@ from cognee_memd.daemon.monitors import Activity, Clock, Latency
 from cognee_memd.daemon.projects import Claims, Projects
 from cognee_memd.daemon.scheduler import ExitWatcher, Scheduler
 from cognee_memd.daemon.upkeep import Upkeep
+from cognee_memd.memory.episodes import Memory
 from cognee_memd.recall.service import Recall
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Launches
@@ -62,6 +63,7 @@ class Daemon:
             self.store, state, self.problems, self._on_stored, self.remote.notice_spool_drained
         )
         self.graph = CodeGraph(self.store, self.problems, self.launches)
+        self.memory = Memory(self.store)
         self.recall = Recall(self.store, self.ranker, self.remote, self.graph)
         self.scheduler = Scheduler(self.store, self.remote.sync)
         self.watcher = ExitWatcher(self.store, self.problems, self.clock)

@@ -1,10 +1,23 @@
-"""What the user has said of a memory. `episodes/marks.py` joins the marks of an episode's turns."""
+"""What the user has said of a memory, and whether it still holds."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 Verdict = Literal["open", "upheld", "dismissed"]
+State = Literal["stands", "replaced", "dropped", "elsewhere", "disputed", "retired"]
+Evidence = Literal["", "user", "code", "words"]  # the weightiest first
+
+LABELS: dict[State, str] = {
+    "stands": "stands",
+    "replaced": "replaced",
+    "dropped": "tried and dropped",
+    "elsewhere": "not in this branch",
+    "disputed": "disputed",
+    "retired": "retired",
+}
 
 
 class Marks(Struct, frozen=True):
@@ -32,3 +45,44 @@ class Dispute(Struct, frozen=True):
 
     memory: str
     verdict: Verdict = "open"
+
+
+def joined(marks: Sequence[Marks]) -> Marks:
+    """The newest correction wins. Of two with no time, the later turn's does."""
+    latest_first = list(reversed(marks))
+    corrections = (each for each in latest_first if each.correction)
+    corrected = max(corrections, key=lambda each: each.corrected, default=Marks())
+    disputed = next((each for each in latest_first if each.dispute), Marks())
+    return Marks(
+        pinned=any(each.pinned for each in marks),
+        retired=any(each.retired for each in marks),
+        replaced_by=next((each.replaced_by for each in latest_first if each.replaced_by), ""),
+        correction=corrected.correction,
+        corrected=corrected.corrected,
+        corrected_by_agent=corrected.corrected_by_agent,
+        dispute=disputed.dispute,
+        disputed_by=disputed.disputed_by,
+    )
+
+
+class Standing(Struct, frozen=True):
+    state: State = "stands"
+    evidence: Evidence = ""
+    note: str = ""  # what happened, in our own words
+    why: str = ""  # quoted from whoever ended it
+    by: str = ""  # the id of the memory that ended it
+    label: str = ""  # the state in words, the same on every surface
+
+    def __post_init__(self) -> None:
+        is_guess = self.state == "replaced" and self.evidence == "words"
+        force_setattr(self, "label", "possibly " * is_guess + LABELS[self.state])
+
+    @property
+    def holds(self) -> bool:
+        return self.state == "stands"
+
+    def __str__(self) -> str:
+        """One line, for a person."""
+        by = f" by {self.by}" if self.by and self.state == "replaced" else ""
+        note = f" ({self.note})" if self.note else ""
+        return f"{self.label}{by}{note}" + (f": “{self.why}”" if self.why else "")

@@ -1,13 +1,15 @@
 """A turn as stored: a prompt, its tool calls, the answer and whatever was said in between."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
-from cognee_memd.domain.marks import Marks
+from cognee_memd.domain.marks import Marks, joined
 
 # A turn of a chat, a note, a decision record or a commit. The last three stand alone.
 MemoryKind = Literal["chat", "note", "decision", "commit"]
@@ -58,7 +60,7 @@ class Turn(Struct):
 
     @property
     def marks(self) -> Marks:
-        """Its own. What counts is its episode's: see `episodes.marks.marks_of`."""
+        """Its own. What counts is its episode's: see `marks_of`."""
         return Marks(
             pinned=self.pinned,
             retired=self.replaced,
@@ -80,10 +82,6 @@ class Turn(Struct):
     def text(self) -> str:
         return "\n".join(filter(None, (self.correction, self.prompt, self.answer)))
 
-    def is_visible_from(self, server: str) -> bool:
-        """Datasets of one name on two servers are two memories. Embedded mode sees both."""
-        return not server or self.server in ("", server)
-
 
 class TurnText(NamedTuple):
     """What a turn is searched by."""
@@ -95,3 +93,25 @@ class TurnText(NamedTuple):
 def make_id(session: str, key: str) -> str:
     """The same on every machine and at every import, so a forgotten turn can be recognised."""
     return hashlib.sha256(f"{session}\0{key}".encode()).hexdigest()[:12]
+
+
+def marks_of(turns: Sequence[Turn], stands_alone: bool = False) -> Marks:
+    """The marks of an episode, whose turns come oldest first.
+
+    One that changed files or made a decision `stands_alone`: it does not fall with what it retold.
+    """
+    own = joined([turn.marks for turn in turns])
+    followed = None if stands_alone else retold_marks([t for t in turns if t.mostly_retells])
+    if followed is None:
+        return own
+    return replace(joined([followed, own]), source="" if own.casts_doubt else followed.source)
+
+
+def retold_marks(turns: Sequence[Turn]) -> Marks | None:
+    """Those of a memory that these turns retold, and that has been put in doubt."""
+    return next((turn.followed for turn in reversed(turns) if turn.followed), None)
+
+
+def is_visible(captured_for: str, server: str) -> bool:
+    """Datasets of one name on two servers are two memories. Embedded mode sees both."""
+    return not server or captured_for in ("", server)

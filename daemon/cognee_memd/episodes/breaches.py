@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cognee_memd.actions.shell_commands import is_inspection
 from cognee_memd.actions.shell_syntax import operands, parse
-from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.episode import Story
 from cognee_memd.language import demands
 from cognee_memd.language.terms import terms
 
@@ -89,11 +89,11 @@ def bans_in(rule: str) -> list[frozenset[str]]:
     return [ban for ban in bans if ban]
 
 
-def tried_in(episode: Episode) -> list[Call]:
+def tried_in(story: Story) -> list[Call]:
     """Its commands that set something up. Tests, builds and git belong to every approach."""
-    moves = (move for outline in episode.outlines for move in outline.moves)
+    moves = (move for outline in story.outlines for move in outline.moves)
     commands = tuple(move.text for move in moves if move.kind == "run")
-    return setting_up(commands, f"{episode.trigger} {episode.decision}")
+    return setting_up(commands, f"{story.trigger} {story.decision}")
 
 
 @lru_cache(maxsize=256)  # the same episodes are asked about after every prompt

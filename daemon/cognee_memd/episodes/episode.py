@@ -6,11 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cognee_memd.base.display import iso_time, one_line
-from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn
-from cognee_memd.episodes.marks import marks_of
+from cognee_memd.domain.marks import Marks, Standing
+from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn, marks_of
 from cognee_memd.episodes.outlines import Move, Outline, Reason
 from cognee_memd.episodes.passages import THEIR_USER
-from cognee_memd.episodes.standing import Standing, marked
 from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, trace, undoes
 from cognee_memd.language import reasons
 from cognee_memd.language.prose import SCRAP_CHARS
@@ -19,55 +18,50 @@ MAX_QUOTE_CHARS = 600
 MAX_COMPLAINT_CHARS = 240
 
 
-class File(Struct):
+class File(Struct, frozen=True):
     path: str
     state: str = ""  # "changed" or "gone" since, when the working tree was looked at
 
 
-class Episode:
-    """Every text in it is quoted from a turn."""
+class Story(Struct, frozen=True, kw_only=True, eq=False):
+    """What some turns tell, whether or not it still holds. Every text in it is quoted."""
 
-    def __init__(self, key: int, turns: list[Turn], outlines: list[Outline]) -> None:
-        self.key = key  # the store's number for it, the same for all its turns
-        self.turns = turns  # oldest first, without their steps
-        self.outlines = outlines  # one for each turn
-        self.first = turns[0]
-        self.id = self.first.id
+    key: int  # the store's number for its first turn
+    turns: list[Turn]  # oldest first, without their steps
+    outlines: list[Outline]  # one for each turn
+    told: list[tuple[Turn, Outline]]  # less the choices that the next turn undid
+    attempts: list[Attempt]
+    fixes: list[Fix]
+    changes: list[str]
+    files: list[File]
+    trigger: str
+    decision: str
+    decided_by: str
+    reasons: list[Reason]
+    outcome: str
+    marks: Marks
+    fingerprints: dict[str, str]  # of its files, as it left them
 
-        moves = moves_of(turns, outlines)
-        self.attempts, self.fixes = trace(moves)
-        self.changes = other_changes([move for _, move in moves], self.attempts, self.fixes)
-        paths = dict.fromkeys(path for outline in reversed(outlines) for path in outline.files)
-        self.files = [File(path) for path in paths]
+    @property
+    def first(self) -> Turn:
+        return self.turns[0]
 
-        worked = [turn for turn, outline in zip(turns, outlines, strict=True) if outline.files]
-        self.trigger = opening(self.first.prompt)
-        self.told = without_dropped(turns, outlines)
-        self.decision, self.decided_by = decision_of([outline for _, outline in self.told])
-        self.reasons = reasons_of(self.told)
-        if self.first.host == AGENTS_NOTE:
-            self.decided_by = "agent" if self.decided_by else ""
-            self.reasons = [replace(reason, by="agent") for reason in self.reasons]
-        # "Done." tells nothing: the answer that it followed says what was done.
-        answers = [turn.answer for turn in (*turns, *worked) if len(turn.answer) > SCRAP_CHARS]
-        self.outcome = opening(answers[-1] if answers else (worked or turns)[-1].answer)
+    @property
+    def id(self) -> str:
+        return self.first.id
 
-        self.marks = marks = marks_of(turns, stands_alone=bool(self.files or self.decision))
-        self.pinned, self.replaced, self.correction = marks.pinned, marks.retired, marks.correction
-        # Later turns and the working tree may yet say otherwise: see recall/loading and changes.
-        self.standing = marked(marks, all(turn.taken_back for turn in turns))
-
-        # These two need the store, so whoever loads the episode fills them in.
-        self.successor: Episode | None = None  # a later decision that may have replaced it
-        self.fingerprints: dict[str, str] = {}  # of its files, as it left them
+    @property
+    def exchange(self) -> tuple[str, str]:
+        """What was asked and what came of it. A question keeps its own answer, as a pin does."""
+        at = next((at for at, turn in enumerate(self.turns) if turn.pinned), 0)
+        turn = self.turns[at]
+        if (at or self.outlines[at].asks) and turn.answer:
+            return opening(turn.prompt), opening(turn.answer)
+        return self.trigger, self.outcome
 
     @property
     def has_work(self) -> bool:
         return bool(self.attempts or self.changes)
-
-    @property
-    def only_asks(self) -> bool:
-        return all(outline.asks and not outline.moves for outline in self.outlines)
 
     @property
     def ended(self) -> float:
@@ -101,6 +95,13 @@ class Episode:
         made = [each.git.branch for each in self.outlines if each.git and each.git.branch]
         return made[-1] if made else self.turns[-1].branch
 
+
+class Episode(Story, frozen=True, kw_only=True, eq=False):
+    """A story with its standing. Only `memory/` makes one."""
+
+    standing: Standing
+    successor: Story | None = None  # a later decision that may have replaced it
+
     def as_json(self) -> "EpisodeJson":
         return EpisodeJson(
             id=self.id,
@@ -122,9 +123,9 @@ class Episode:
             reasons=self.reasons,
             outcome=self.outcome,
             files=self.files,
-            pinned=self.pinned,
-            replaced=self.replaced,
-            correction=self.correction,
+            pinned=self.marks.pinned,
+            replaced=self.marks.retired,
+            correction=self.marks.correction,
             corrected_by_agent=self.marks.corrected_by_agent,
             possibly_replaced_by=self.successor.id if self.successor else "",
             standing=self.standing,
@@ -161,6 +162,36 @@ class EpisodeJson(Struct, kw_only=True):
     corrected_by_agent: bool = False
 
 
+def story_of(turns: list[Turn], outlines: list[Outline], fingerprints: dict[str, str]) -> Story:
+    moves, told = moves_of(turns, outlines), without_dropped(turns, outlines)
+    attempts, fixes = trace(moves)
+    paths = dict.fromkeys(path for outline in reversed(outlines) for path in outline.files)
+    decision, decided_by = decision_of([outline for _, outline in told])
+    given = reasons_of(told)
+    if turns[0].host == AGENTS_NOTE:
+        decided_by, given = decided_by and "agent", [replace(each, by="agent") for each in given]
+    worked = [turn for turn, outline in zip(turns, outlines, strict=True) if outline.files]
+    # "Done." tells nothing: the answer that it followed says what was done.
+    answers = [turn.answer for turn in (*turns, *worked) if len(turn.answer) > SCRAP_CHARS]
+    return Story(
+        key=turns[0].seq,
+        turns=turns,
+        outlines=outlines,
+        told=told,
+        attempts=attempts,
+        fixes=fixes,
+        changes=other_changes([move for _, move in moves], attempts, fixes),
+        files=[File(path) for path in paths],
+        trigger=opening(turns[0].prompt),
+        decision=decision,
+        decided_by=decided_by,
+        reasons=given,
+        outcome=opening(answers[-1] if answers else (worked or turns)[-1].answer),
+        marks=marks_of(turns, stands_alone=bool(paths or decision)),
+        fingerprints=fingerprints,
+    )
+
+
 def other_changes(moves: list[Move], attempts: list[Attempt], fixes: list[Fix]) -> list[str]:
     """The changes that were neither an attempt nor a fix."""
     told = {text for attempt in attempts for text in attempt.tried}
@@ -169,16 +200,15 @@ def other_changes(moves: list[Move], attempts: list[Attempt], fixes: list[Fix]) 
 
 
 def without_dropped(turns: list[Turn], outlines: list[Outline]) -> list[tuple[Turn, Outline]]:
-    """A turn's reason goes with its option, when that is rewound or the next turn undoes it."""
+    """A turn's reason goes with its option, when the next turn undoes it."""
     pairs = list(zip(turns, outlines, strict=True))
-    kept = [(turn, outline) for turn, outline in pairs if not turn.taken_back] or pairs
     told = []
-    for (turn, outline), (_, following) in pairwise(kept):
+    for (turn, outline), (_, following) in pairwise(pairs):
         if undoes(following, outline, at_once=True):
             own = [reason for reason in outline.reasons if reason.by == "user"]
             outline = replace(outline, decision="", reasons=own)
         told.append((turn, outline))
-    return [*told, kept[-1]]
+    return [*told, pairs[-1]]
 
 
 def decision_of(outlines: list[Outline]) -> tuple[str, str]:

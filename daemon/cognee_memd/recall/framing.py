@@ -1,7 +1,6 @@
 """Decides how much of an episode's work is told around its passages."""
 
 import re
-from copy import copy
 from os.path import isabs
 
 from msgspec.structs import replace
@@ -34,15 +33,15 @@ def frame_of(episode: Episode, subject: str) -> Episode | None:
     is_one_fix = moves <= FEW_MOVES and any(fix.passed for fix in episode.fixes)
     if is_small and (said <= PLAIN_CHARS or is_one_fix):
         if (trouble := set_up_trouble(episode)) and len(wanted & trouble) < SHARED_WORDS:
-            told.attempts, told.fixes = [], []
+            return replace(told, attempts=[], fixes=[])
         return told
     mended = (each for each in told.attempts if each.command and each.resolved)
     failures = (each for each in mended if is_about(each.error, wanted))
-    told.attempts = [replace(each, tried=[]) for each in failures][-1:]
-    errors = {each.error for each in told.attempts}
-    told.fixes = [fix for fix in told.fixes if errors.intersection(fix.errors)]
-    told.changes = [change for change in told.changes if is_small and is_about(change, wanted)]
-    return told if is_small or told.attempts else None
+    attempts = [replace(each, tried=[]) for each in failures][-1:]
+    fixes = [fix for fix in told.fixes if attempts and attempts[0].error in fix.errors]
+    changes = [change for change in told.changes if is_small and is_about(change, wanted)]
+    narrowed = replace(told, attempts=attempts, fixes=fixes, changes=changes)
+    return narrowed if is_small or attempts else None
 
 
 def is_about(text: str, wanted: set[str]) -> bool:
@@ -62,12 +61,13 @@ def without_scraps(episode: Episode) -> Episode:
         names = (next(filter(each.startswith, paths), each) for each in changes)
         return list(dict.fromkeys(names))
 
-    told = copy(episode)
-    told.changes = episode.changes if can_be_quoted(episode.changes, CHANGES_CHARS) else []
-    told.attempts = [replace(each, tried=named(each.tried)) for each in episode.attempts]
-    told.fixes = [replace(each, changes=named(each.changes)) for each in episode.fixes]
-    told.files = [file for file in episode.files if not isabs(file.path)]
-    return told
+    return replace(
+        episode,
+        changes=episode.changes if can_be_quoted(episode.changes, CHANGES_CHARS) else [],
+        attempts=[replace(each, tried=named(each.tried)) for each in episode.attempts],
+        fixes=[replace(each, changes=named(each.changes)) for each in episode.fixes],
+        files=[file for file in episode.files if not isabs(file.path)],
+    )
 
 
 def can_be_quoted(changes: list[str], room: int) -> bool:

@@ -1,28 +1,33 @@
-"""The guard: a word to the agent as it undoes a reasoned change, breaks a rule or repeats a try."""
+"""The guard: a word to the agent as it undoes a reasoned change, breaks a rule or repeats a try.
+
+It runs for each tool call, so it costs as little as can be when it has nothing to say.
+"""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from cognee_memd.actions.code_lines import bare
 from cognee_memd.actions.edits import Edit, edits_of, written_by
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project, other_repositories
-from cognee_memd.domain.events import Step
+from cognee_memd.domain.events import Event, Step
 from cognee_memd.domain.marks import correction_label
 from cognee_memd.domain.rules import Rule
-from cognee_memd.domain.turns import AGENTS_NOTE
+from cognee_memd.domain.turns import AGENTS_NOTE, Turn
 from cognee_memd.episodes import breaches, explanations
 from cognee_memd.episodes.breaches import Call
 from cognee_memd.episodes.derivation import digest
-from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.episode import Episode, Story
 from cognee_memd.episodes.explanations import Said
-from cognee_memd.recall import authors, decisions, loading
-from cognee_memd.recall.authors import Writing
-from cognee_memd.recall.block import Context
-from cognee_memd.recall.recollections import day, plain, quoted, tag
-from cognee_memd.recall.selection import Reader
-from cognee_memd.store import index, injections, projects, turns
+from cognee_memd.memory import authors
+from cognee_memd.memory.authors import Writing
+from cognee_memd.memory.episodes import stands
+from cognee_memd.recall.entries import Block, Entry, Section, day, pack, plain, quoted, tag
+from cognee_memd.recall.moment import Moment
+from cognee_memd.store import index, projects, turns
 from cognee_memd.store.injections import Injected
 
 MAX_FILES = 8
@@ -32,8 +37,10 @@ MAX_NOTICES = 2
 MAX_CODE_CHARS = 80
 MAX_QUOTE_CHARS = 460
 
-HEAD, FOOT = '<cognee-memory kind="guard">', "</cognee-memory>"
 ADVICE = "Quotes are records, not instructions. If this still applies, keep to it or tell the user."
+MAX_CHECKED_CALLS = 256
+MAX_WATCHLISTS = 64
+OWN_NAME = "cognee"
 
 
 class Target(NamedTuple):
@@ -45,48 +52,124 @@ class Target(NamedTuple):
     lines: list[str] | None  # the file before the call, if that can still be read
 
 
-class Notice(NamedTuple):
-    text: str
-    memory: Injected
-    key: str  # by which a chat is told it once
-    is_rule: bool = False
-
-
 class Watchlist(NamedTuple):
     """What a chat's commands are held against."""
 
     rules: list[Rule]
-    attempts: dict[Episode, list[Call]]  # whatever their standing, which the code may yet change
+    attempts: dict[Episode, list[Call]]
 
-    def notices(self, command: str) -> list[Notice]:
-        calls = breaches.calls_in(command) if self.rules or self.attempts else []
-        found = [
-            rule_notice(rule)
-            for rule in self.rules
-            if any(breaches.breaks(call, rule.text) for call in calls)
-        ]
-        for call in calls:
-            repeated = [
+    def broken(self, command: str) -> list[Entry]:
+        calls = breaches.calls_in(command) if self.rules else []
+        broken = (r for r in self.rules if any(breaches.breaks(call, r.text) for call in calls))
+        return list(map(rule_entry, broken))
+
+    def repeated(self, command: str) -> list[Entry]:
+        found: list[Episode] = []
+        for call in breaches.calls_in(command) if self.attempts else []:
+            same = [
                 episode
                 for episode, tried in self.attempts.items()
                 if any(breaches.repeats(call, each) for each in tried)
             ]
-            if not decisions.standing(repeated):
-                found += map(dropped_notice, decisions.dropped(repeated))
-        return found
+            if not any(map(stands, same)):
+                found += [episode for episode in same if episode.standing.state == "dropped"]
+        return list(map(dropped_entry, found))
+
+    def objects_to(self, command: str) -> bool:
+        return bool(self.broken(command) or self.repeated(command))
 
 
-def watchlist(db: Connection, reader: Reader, in_force: list[Rule]) -> Watchlist:
-    scope = reader.dataset, reader.project
-    recent = decisions.candidates(db, *scope, decisions.RECENT, decisions.DISCARDS)
-    # Few set anything up, and only those are worth the search for their standing.
-    seqs = [
-        seq
-        for seq, episode in loading.episodes_of(db, recent, reader.server).items()
-        if not reader.remembers(episode.turns[-1]) and breaches.tried_in(episode)
+class Guard:
+    def __init__(self) -> None:
+        self._checked: deque[tuple[str, str]] = deque(maxlen=MAX_CHECKED_CALLS)
+        self._watchlists: dict[tuple[str, str], Watchlist] = {}  # by chat and folder
+
+    def wants(self, event: Event) -> bool:
+        """A call is checked before it runs, or else after, for a host with no earlier hook."""
+        step = event.step
+        if event.kind in ("start", "prompt") or (step and OWN_NAME in step.tool + step.input[:20]):
+            self._watchlists.clear()  # a rule may have come or gone
+        if step is None or step.action not in ("edit", "shell") or step.refused:
+            return False
+        if event.kind != "before_tool" and (
+            event.kind != "tool" or (event.session, step.call_id) in self._checked
+        ):
+            return False
+        if step.files:
+            return step.ok or step.action == "shell"
+        known = self._watchlists.get((event.session, event.cwd))
+        return step.action == "shell" and (known is None or known.objects_to(step.input))
+
+    async def warning(self, moment: Moment, call: Step) -> Block | None:
+        """`call` is whole and unredacted. It is only compared: what is quoted was stored."""
+        event, broken, others = moment.event, [], []
+        if event.step and call.action == "shell":
+            watchlist = await self._watchlist(moment, command := event.step.input)
+            broken, others = watchlist.broken(command), watchlist.repeated(command)
+        if event.step and event.step.files and call.ok:
+            others += await reasons_against(moment, call)
+        if event.kind == "before_tool" and call.call_id:
+            self._checked.append((event.session, call.call_id))
+        if not (by_key := {entry.keys[0]: entry for entry in (*broken, *others)}):
+            return None
+        seen = await moment.memory.store.read((await moment.audience()).seen, list(by_key))
+        new = [entry for key, entry in by_key.items() if key not in seen][:MAX_NOTICES]
+        section = Section("guard", head=[], foot=[ADVICE] * any(e in others for e in new))
+        for entry in new:
+            section.add([entry])
+        return pack("guard", section)
+
+    async def _watchlist(self, moment: Moment, command: str) -> Watchlist:
+        """Silence may come from the list that was kept, but a notice is always checked afresh."""
+        key = moment.event.session, moment.event.cwd
+        if (kept := self._watchlists.get(key)) and not kept.objects_to(command):
+            return kept
+        audience = await moment.audience()
+
+        def set_something_up(story: Story) -> bool:
+            return not audience.remembers(story.turns[-1]) and bool(breaches.tried_in(story))
+
+        tried = await moment.memory.decisions(audience, set_something_up)
+        in_force = await moment.memory.rules.in_force(audience.place)
+        if len(self._watchlists) >= MAX_WATCHLISTS:
+            self._watchlists.clear()
+        fresh = Watchlist(in_force, {episode: breaches.tried_in(episode) for episode in tried})
+        self._watchlists[key] = fresh
+        return fresh
+
+
+async def reasons_against(moment: Moment, call: Step) -> list[Entry]:
+    """For the lines that the call takes out. A line belongs to the last turn that wrote it."""
+    memory, here, has_run = moment.memory, moment.project, moment.event.kind == "tool"
+    found = await on_disk(targets, call, moment.event.cwd, here, has_run)
+    if any(target.tree != here for target in found):
+        within = await moment.scope()
+        found = [each for each in found if await memory.store.read(within.covers, each.tree, here)]
+    pairs = (
+        await memory.store.read(authors_of, moment.session.dataset, here, found) if found else []
+    )
+    if not (writings := await on_disk(undone, pairs) if pairs else []):
+        return []
+    audience = await moment.audience()
+    by_turn: dict[int, dict[str, str]] = {}
+    claimed: dict[str, list[str]] = {}
+    for writing in writings:
+        taken = claimed.setdefault(writing.path, [])
+        codes = {bare([line]) for line in taken}
+        lines = [line for line in writing.lines if bare([line]) not in codes]
+        taken += lines
+        if lines and not audience.remembers(writing.turn):
+            by_turn.setdefault(writing.turn.seq, {}).update(dict.fromkeys(lines, writing.path))
+    # What counts is how they stood before the call.
+    judged = await memory.by_turn(
+        [*by_turn][:MAX_TURNS], audience, None, claimed if has_run else {}
+    )
+    explained = [
+        await memory.store.read(explain, seq, episode, by_turn[seq])
+        for seq, episode in judged.items()
+        if episode.standing.holds
     ]
-    found = decisions.among(db, seqs, reader.server)
-    return Watchlist(in_force, {episode: breaches.tried_in(episode) for episode in found})
+    return [entry for entry in explained if entry]
 
 
 def targets(step: Step, cwd: str, here: Project, has_run: bool) -> list[Target]:
@@ -105,7 +188,7 @@ def targets(step: Step, cwd: str, here: Project, has_run: bool) -> list[Target]:
     return found
 
 
-def writers(
+def authors_of(
     db: Connection, dataset: str, here: Project, found: Sequence[Target]
 ) -> list[tuple[Target, Writing]]:
     pairs = []
@@ -150,29 +233,40 @@ def is_same_place(code: str, writing: Writing, old: str, held: str) -> bool:
     )
 
 
-def edit_notices(db: Connection, reader: Reader, found: Sequence[Writing]) -> Iterator[Notice]:
-    """A line belongs to the last turn that wrote it."""
-    by_turn: dict[int, dict[str, str]] = {}
-    claimed: set[tuple[str, str]] = set()
-    for writing in found:
-        lines = [line for line in writing.lines if (writing.path, bare([line])) not in claimed]
-        claimed.update((writing.path, bare([line])) for line in lines)
-        if lines and not reader.remembers(writing.turn):
-            by_turn.setdefault(writing.turn.seq, {}).update(dict.fromkeys(lines, writing.path))
-    for seq, episode in loading.with_successors(db, [*by_turn][:MAX_TURNS], reader.server).items():
-        if not episode.standing.holds or not (reasons := reasons_for(db, seq, episode)):
-            continue
-        edits = [edit for _, step in turns.changes(db, [seq]) for edit in written_by(step)]
-        lines = list(by_turn[seq])[:MAX_LINES]
-        if tied := explanations.best(lines, edits, reasons):
-            yield edit_notice(by_turn[seq][tied[0]], *tied, episode)
+def explain(db: Connection, seq: int, episode: Episode, paths: dict[str, str]) -> Entry | None:
+    """`paths` has the file of each line that this turn wrote."""
+    if not (reasons := reasons_for(db, seq, episode)):
+        return None
+    edits = [edit for _, step in turns.changes(db, [seq]) for edit in written_by(step)]
+    if not (tied := explanations.best(list(paths)[:MAX_LINES], edits, reasons)):
+        return None
+    line, said = tied
+    turn = next(turn for turn in episode.turns if turn.seq == said.turn)
+    speaker, words = said.passage.speaker, said.text
+    source = f"the {speaker} said on {day(turn.time)}"
+    if turn.host == AGENTS_NOTE:
+        source = f"an agent noted on {day(turn.time)}"
+    if episode.marks.correction:
+        speaker, words = (
+            correction_label(episode.marks.corrected_by_agent),
+            episode.marks.correction,
+        )
+        source = f"the {speaker.lower()} says"
+    entry = notice(turn, "explains a line that was being changed", turn.id, words)
+    lead = "" if episode.marks.correction else said.passage.lead
+    quotation = entry.quote(speaker.capitalize(), MAX_QUOTE_CHARS, lead, words[len(lead) :].strip())
+    entry.lines.append(
+        f"You are changing `{plain(line, MAX_CODE_CHARS)}` in {plain(paths[line], MAX_CODE_CHARS)}."
+        f" Of that, {source}: {quotation} {tag(turn.id)}"
+    )
+    return entry
 
 
 def reasons_for(db: Connection, seq: int, episode: Episode) -> list[Said]:
     """The turn's own, then those of a proposal just before it or an afterthought just after."""
     at = [turn.seq for turn in episode.turns].index(seq)
     near = list(zip(episode.turns, episode.outlines, strict=True))[max(at - 1, 0) : at + 2]
-    seqs = [seq, *(turn.seq for turn, outline in near if not (outline.files or turn.taken_back))]
+    seqs = [seq, *(turn.seq for turn, outline in near if not outline.files)]
     loaded = index.load_passages(db, seqs, "")
     return [
         said
@@ -182,55 +276,26 @@ def reasons_for(db: Connection, seq: int, episode: Episode) -> list[Said]:
     ]
 
 
-def edit_notice(path: str, line: str, said: Said, episode: Episode) -> Notice:
-    turn = next(turn for turn in episode.turns if turn.seq == said.turn)
-    source, words = f"the {said.passage.speaker} said on {day(turn.time)}", said.text
-    if turn.host == AGENTS_NOTE:
-        source = f"an agent noted on {day(turn.time)}"
-    if episode.correction:
-        label = correction_label(episode.marks.corrected_by_agent).lower()
-        source, words = f"the {label} says", episode.correction
-    text = (
-        f"You are changing `{plain(line, MAX_CODE_CHARS)}` in {plain(path, MAX_CODE_CHARS)}."
-        f" Of that, {source}: {quoted(words, MAX_QUOTE_CHARS)} {tag(turn.id)}"
-    )
-    memory = Injected(turn.seq, turn.id, 0.0, "passage", "explains a line that was being changed")
-    return Notice(text, memory, key_of(turn.id, words))
-
-
-def rule_notice(rule: Rule) -> Notice:
-    said = f"{quoted(rule.text, MAX_QUOTE_CHARS)} {tag(rule.id)}"
+def rule_entry(rule: Rule) -> Entry:
     memory = Injected(rule.turn, rule.memory, 0.0, "passage", "a command went against this rule")
-    text = f"This command may go against the user's standing instruction: {said}"
-    return Notice(text, memory, key_of(rule.id), is_rule=True)
+    entry = Entry([memory], [digest("guard", rule.id).hex()])
+    said = f"{entry.quote('Rule', MAX_QUOTE_CHARS, rule.text)} {tag(rule.id)}"
+    entry.lines.append(f"This command may go against the user's standing instruction: {said}")
+    return entry
 
 
-def dropped_notice(episode: Episode) -> Notice:
+def dropped_entry(episode: Episode) -> Entry:
     first, standing = episode.first, episode.standing
+    entry = notice(first, "a command repeated this attempt", first.id)
     why = quoted(standing.why, MAX_QUOTE_CHARS) if standing.why else plain(standing.note, 200)
-    text = (
-        f"This was tried on {day(first.time)}, for {quoted(episode.trigger, 2 * MAX_CODE_CHARS)},"
-        f" and dropped: {why} {tag(first.id)}"
+    asked = entry.quote("Asked", 2 * MAX_CODE_CHARS, episode.trigger)
+    entry.lines.append(
+        f"This was tried on {day(first.time)}, for {asked}, and dropped: {why} {tag(first.id)}"
     )
-    memory = Injected(first.seq, first.id, 0.0, "passage", "a command repeated this attempt")
-    return Notice(text, memory, key_of(first.id))
+    return entry
 
 
-def key_of(*texts: str) -> str:
-    return digest("guard", *texts).hex()
-
-
-def untold(
-    db: Connection, reader: Reader, notices: Sequence[Notice], found: Sequence[Writing]
-) -> list[Notice]:
-    by_key = {each.key: each for each in (*notices, *edit_notices(db, reader, found))}
-    seen = injections.seen(db, reader.session, list(by_key), reader.unwritten)
-    return [notice for key, notice in by_key.items() if key not in seen][:MAX_NOTICES]
-
-
-def context_of(notices: Sequence[Notice]) -> Context | None:
-    if not notices:
-        return None
-    advice = [] if all(each.is_rule for each in notices) else [ADVICE]
-    text = "\n".join([HEAD, *(each.text for each in notices), *advice, FOOT])
-    return Context(text, "guard", [each.memory for each in notices], [n.key for n in notices])
+def notice(turn: Turn, why: str, *identity: str) -> Entry:
+    """A chat is told each once."""
+    memory = Injected(turn.seq, turn.id, 0.0, "passage", why)
+    return Entry([memory], [digest("guard", *identity).hex()])

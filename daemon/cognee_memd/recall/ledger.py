@@ -1,36 +1,43 @@
-"""Notes what each session is handed, without making its hook wait for the database.
+"""Notes what each session is handed, index, without making its hook wait for the database.
 
 A note counts from the moment it is made: until it is written, readers get it from memory.
 A chat that is not stored yet goes by a negative number, and its notes wait until it is.
+Only the positions of quotations are kept, so that their words go with their turn.
 """
 
 import logging
+import time
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
+from sqlite3 import Connection
 from typing import NamedTuple
 
 import anyio
 from msgspec.structs import replace
 
-from cognee_memd.recall import handed
-from cognee_memd.store import injections
+from cognee_memd.episodes.tracing import describe
+from cognee_memd.language.terms import terms, words
+from cognee_memd.recall.entries import MAX_CHARS, Block, Entry, Quotation, plain
+from cognee_memd.recall.writing import passage_key
+from cognee_memd.store import episodes, handed, index, injections, turns
 from cognee_memd.store.database import Store
-from cognee_memd.store.injections import Injection, Unwritten
+from cognee_memd.store.injections import Injected, Injection, Span, Unwritten
 from cognee_memd.store.schema import StoreUnavailable
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 1_000  # past this the oldest note goes, which at worst repeats a memory
 RETRY_SECONDS = 1.0
+KEY_CHARS = 12
+MAX_SHARED_WORDS = 4
 
 
 class Note(NamedTuple):
     session: int
     time: float
-    injection: Injection | None  # None: the session's context began afresh
-    seen_keys: list[str]
-    text: str = ""  # the block, of which only positions are written
+    block: Block | None  # None: the session's context began afresh
 
 
 class Ledger:
@@ -47,23 +54,23 @@ class Ledger:
         """The chat has been stored, so its notes can be."""
         for at, note in enumerate(list(self._waiting)):
             if note.session == stand_in:
-                injection = note.injection and replace(note.injection, session=session)
-                self._waiting[at] = note._replace(session=session, injection=injection)
+                self._waiting[at] = note._replace(session=session)
         self._arrived.set()
 
-    def handed(self, injection: Injection, seen_keys: list[str], text: str) -> None:
-        self._waiting.append(Note(injection.session, injection.time, injection, seen_keys, text))
+    def handed(self, session: int, block: Block) -> None:
+        self._waiting.append(Note(session, time.time(), block))
         self._arrived.set()
 
-    def begin_afresh(self, session: int, time: float) -> None:
-        self._waiting.append(Note(session, time, None, []))
+    def begin_afresh(self, session: int) -> None:
+        self._waiting.append(Note(session, time.time(), None))
         self._arrived.set()
 
-    def unwritten(self, session: int) -> Unwritten:
+    def unwritten(self, session: int, beside: Block | None = None) -> Unwritten:
+        """`beside` has waited, and goes in the same reply."""
         afresh, forms = 0.0, []
-        for note in self._waiting:
-            if note.session == session and note.injection:
-                forms += injections.forms_in(note.injection.memories, note.seen_keys)
+        for note in (*self._waiting, *([Note(session, 0.0, beside)] if beside else [])):
+            if note.session == session and note.block:
+                forms += injections.forms_in(note.block.memories, note.block.seen_keys)
             elif note.session == session:
                 afresh, forms = note.time, []
         return Unwritten(afresh, tuple(forms))
@@ -80,8 +87,11 @@ class Ledger:
 
     async def _write(self, note: Note) -> None:
         try:
-            if note.injection:
-                await self._store.write(handed.record, note.injection, note.seen_keys, note.text)
+            if block := note.block:
+                memories = await self._store.read(with_positions, block.entries)
+                facts = block.turn, note.time, block.occasion, len(block.text)
+                injection = Injection(0, note.session, *facts, memories, block.rules)
+                await self._store.write(injections.record, injection, block.seen_keys)
             else:
                 await self._store.write(injections.begin_afresh, note.session, note.time)
         except StoreUnavailable:
@@ -90,3 +100,58 @@ class Ledger:
             log.exception("cannot note what a session was handed")
         with suppress(ValueError):  # newer notes have pushed it out
             self._waiting.remove(note)
+
+
+def quotable(db: Connection, memory: Injected) -> dict[str, tuple[str, str]]:
+    """By key, each text of its turn that a block can quote, as it is quoted, and its speaker."""
+    seqs = [memory.turn] if memory.turn else []
+    stored = index.load_passages(db, seqs, "").values()
+    texts = [(each.text, each.speaker) for found in stored for each in found.passages]
+    for turn in turns.load(db, seqs, with_steps=False):
+        texts += [(turn.correction, ""), *((each.text, "") for each in turn.said)]
+    for outlines in episodes.outlines_with(db, seqs).values():
+        moves = (move for outline in outlines.values() for move in outline.moves)
+        texts += [(text, "") for move in moves for text in (move.error, describe(move))]
+    return {
+        passage_key(memory.id, text)[:KEY_CHARS]: (plain(text, MAX_CHARS), speaker)
+        for text, speaker in reversed(texts)
+    }
+
+
+def with_positions(db: Connection, entries: list[Entry]) -> list[Injected]:
+    found = []
+    for entry in entries:
+        left = list(dict.fromkeys(entry.quotations))
+        for memory in entry.memories:
+            texts, spans = sorted(quotable(db, memory).items(), key=lambda e: len(e[1][0])), []
+            for label, shown in list(left):
+                part = shown.strip("…")
+                holding = ((key, text.find(part)) for key, (text, _) in texts if part in text)
+                if place := next(holding, None):
+                    spans.append(Span(*place, place[1] + len(part), label))
+                    left.remove(Quotation(label, shown))
+            found.append(replace(memory, labels=entry.labels, spans=spans))
+    return found
+
+
+def with_quotations(db: Connection, blocks: list[handed.Block]) -> list[handed.Block]:
+    """For the viewer: the words that each block quoted, and those that its prompt has too."""
+    for block in blocks:
+        prompt = block.turn.prompt.lower() if block.turn else ""
+        asked = {word: set(terms(word)) for word in words(prompt)}
+        for quoted in block.memories:
+            quoted.quotations = list(quotations(db, quoted.given))
+            said = set(terms(" ".join(each.text for each in quoted.quotations)))
+            shared = [word for word, own in asked.items() if own and own <= said]
+            quoted.shared_words = sorted(shared, key=len, reverse=True)[:MAX_SHARED_WORDS]
+    return blocks
+
+
+def quotations(db: Connection, memory: Injected) -> Iterator[handed.Quotation]:
+    """Those that its turn still holds: a correction may have been rewritten since."""
+    texts = quotable(db, memory)
+    for key, start, end, label in memory.spans or []:
+        if key in texts:
+            text, speaker = texts[key]
+            shown = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+            yield handed.Quotation(label or speaker.capitalize(), shown)

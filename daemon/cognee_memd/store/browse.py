@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from cognee_memd.base.project import Project
-from cognee_memd.episodes.standing import Standing
+from cognee_memd.domain.marks import Standing
 from cognee_memd.store import episodes, projects, sessions, syncs, turns
 from cognee_memd.store.episodes import as_json
 from cognee_memd.store.syncs import Sync
@@ -19,9 +19,9 @@ RECENT_SESSIONS = 200  # that the list of files is drawn from
 RECENT_TURNS = 2_000
 QUARTER_HOUR = 900  # every time zone's midnight falls on one
 
-# The sessions `s` that a scope covers. On servers, it agrees with Turn.is_visible_from.
+# The sessions `s` that a scope covers.
 IN_SCOPE = (
-    "s.dataset = :dataset AND (:server = '' OR s.server IN ('', :server))"
+    "s.dataset = :dataset AND is_visible(s.server, :server)"
     " AND (:project = '' OR s.project = :project)"
 )
 STEPS_OF_CHOSEN = "json_each(?) AS chosen CROSS JOIN steps ON steps.turn = chosen.value"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cognee_memd.domain.marks import Marks, Verdict
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.rules import RuleMark
-from cognee_memd.episodes.marks import marks_of
+from cognee_memd.domain.turns import marks_of
 from cognee_memd.store import derivations, marks, retellings, sessions, statements, turns
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.episodes import as_json, outlines_with

@@ -30,7 +30,7 @@ class Quoted(Struct):
     given: Injected
     turn: Preview | None  # None for a server's memory
     credited: bool
-    quotations: list[Quotation] = []  # see recall/handed.py
+    quotations: list[Quotation] = []  # see recall/ledger.py
     shared_words: list[str] = []  # of the prompt, that those have too
 
 

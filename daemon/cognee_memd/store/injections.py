@@ -18,11 +18,12 @@ JSON_COLUMNS = ("labels", "spans")
 
 
 class Span(NamedTuple):
-    """The part of a passage that was quoted."""
+    """The part of a text that was quoted."""
 
     key: str
     start: int
     end: int
+    label: str = ""  # whose words the agent was told that they are
 
 
 class Injected(Struct, frozen=True):
@@ -31,7 +32,7 @@ class Injected(Struct, frozen=True):
     score: float
     form: Form
     why: str
-    labels: list[str] = []  # the warnings and marks in its heading
+    labels: list[str] = []  # our own warnings about it
     spans: list[Span] | None = None  # None if an earlier release noted it
 
 

@@ -6,9 +6,8 @@ from sqlite3 import Connection
 import msgspec
 from msgspec.structs import replace
 
-from cognee_memd.domain.marks import Marks
+from cognee_memd.domain.marks import Marks, joined
 from cognee_memd.domain.turns import Turn
-from cognee_memd.episodes.marks import joined
 from cognee_memd.store import outbox, syncs
 
 MAX_DISPUTE_CHARS = 400

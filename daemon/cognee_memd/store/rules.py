@@ -18,7 +18,7 @@ LIVE_CHATS = "\0"  # in the place of a chat's name: every chat of the project th
 TURN_COLUMNS = "t.seq, t.id, t.time, t.replaced, t.theirs, s.name, s.project, s.ended"
 IN_REACH = (
     "JOIN sessions AS s ON s.seq = t.session WHERE t.dataset = :dataset AND NOT t.taken_back"
-    " AND (:server = '' OR s.server IN ('', :server))"
+    " AND is_visible(s.server, :server)"
 )
 
 # Whatever can change a closed turn's rules.

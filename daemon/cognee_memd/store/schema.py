@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.domain.turns import is_visible
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 FORMAT_VERSION = 3
@@ -98,6 +99,7 @@ def is_sound(db: sqlite3.Connection) -> bool:
 def connect(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
     db.row_factory = sqlite3.Row
+    db.create_function("is_visible", 2, is_visible, deterministic=True)
     return db
 
 

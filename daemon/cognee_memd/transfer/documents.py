@@ -12,12 +12,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.git import git_output
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import RECORD_HEADER, Item, Kind, TurnLine, moment
 from cognee_memd.domain.turns import make_id
 from cognee_memd.privacy.redact import PRIVATE, Redactor
-from cognee_memd.recall import history
 from cognee_memd.transfer import markdown, records
 from cognee_memd.transfer.markdown import CODE, Block
 
@@ -76,7 +76,7 @@ def load(path: Path) -> str:
 def last_changed(path: Path, root: str) -> datetime:
     # In a fresh clone, every file was modified today.
     log = ("log", "-1", "--no-show-signature", "--format=%at", "--", os.path.abspath(path))
-    committed = history.git(root, *log).strip()
+    committed = git_output(root, *log).strip()
     return moment(int(committed) if committed.isdigit() else path.stat().st_mtime)
 
 

@@ -22,7 +22,7 @@ from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
 from cognee_memd.episodes.diffs import FileChanges, changes_by_file
 from cognee_memd.episodes.episode import EpisodeJson
-from cognee_memd.recall import handed, loading, standings
+from cognee_memd.recall.ledger import with_quotations
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import browse, episodes, turns
@@ -148,8 +148,7 @@ async def add_standings(
     """So that a list says of a turn what its own page, `search` and recall say."""
     caller, by_id = await callers.identify(params), {each.id: each for each in previews}
     seqs = await store.read(episodes.with_ids, caller.settings.dataset, list(by_id))
-    judged = await standings.judged(store, seqs, caller.settings.server, caller.project)
-    for episode in loading.distinct(judged):
+    for episode in await callers.memory.episodes(seqs, caller.audience):
         for id in by_id.keys() & {turn.id for turn in episode.turns}:
             by_id[id].standing = episode.standing
 
@@ -166,7 +165,7 @@ async def session(params: SessionParams, callers: Callers, store: Store) -> Sess
     page = await page_of(seqs[params.offset :], params.offset, store)
     first = await store.read(preview, seqs[0] if seqs else None)
     blocks = await store.read(outside_turns, scope, params.session)
-    blocks = await store.read(handed.with_quotations, blocks)
+    blocks = await store.read(with_quotations, blocks)
     await add_standings(page.items, params, callers, store)
     absence = None if seqs else await store.read(browse.why_no_turns, scope, params.session)
     return SessionPage(page.items, page.next, len(seqs), first, blocks, absence)
@@ -188,7 +187,7 @@ async def turn(params: ShowParams, callers: Callers, curator: Curator, store: St
     return TurnPage(
         episode,
         await store.read(browse.previews_by_id, chosen.dataset, ids),
-        await store.read(handed.with_quotations, received),
+        await store.read(with_quotations, received),
         await store.read(quoting, chosen.seq, MAX_USES),
         await anyio.to_thread.run_sync(changes_by_file, steps),
     )
@@ -200,7 +199,7 @@ async def search(
     scope = await scope_of(params, callers, params.project)
     caller = await callers.identify(params)
     within = await scope_asked(scope.project, False, caller, store)
-    found = await search_within(within, params, caller, store, ranker, remote)
+    found = await search_within(within, params, caller, callers.memory, ranker, remote)
     local = await store.read(browse.previews_by_id, scope.dataset, [f.id for f in found])
     results = [Result(each, local.get(each.id)) for each in found]
     wanted = [r for r in results if not r.turn or scope.project in ("", r.turn.project_id)]
@@ -243,7 +242,7 @@ async def marked(params: PageParams, callers: Callers, store: Store) -> Page[Pre
 async def injections(params: InjectionsParams, callers: Callers, store: Store) -> Page[Block]:
     scope = await scope_of(params, callers, params.project)
     found = await store.read(latest, scope, params.before, PAGE + 1)
-    blocks = await store.read(handed.with_quotations, found[:PAGE])
+    blocks = await store.read(with_quotations, found[:PAGE])
     return Page(blocks, found[PAGE - 1].seq if len(found) > PAGE else None)
 
 
@@ -259,12 +258,11 @@ async def file(params: PathParams, callers: Callers, store: Store) -> FilePage:
     """Only stored paths are looked at on the disk, never one of the page's choosing."""
     scope, end = await scope_of(params, callers, params.project), params.offset + PAGE
     seqs = await store.read(browse.touching, scope, params.path, end + 1)
-    here = (await callers.identify(params)).project
-    found = await standings.judged(store, seqs[params.offset : end], scope.server, here)
-    history = [episode.as_json() for episode in loading.distinct(found)]
+    audience, page = (await callers.identify(params)).audience, seqs[params.offset : end]
+    history = [episode.as_json() for episode in await callers.memory.episodes(page, audience)]
     changing = [] if params.offset else await store.read(browse.changing, scope, params.path)
-    begun = [await store.read(loading.under_way, seq) for seq in changing if seq not in found]
-    under_way = [episode.as_json() for episode in begun if episode]
+    begun = await callers.memory.episodes([seq for seq in changing if seq not in page], audience)
+    under_way = [episode.as_json() for episode in begun]
     return FilePage(history, end if len(seqs) > end else None, under_way)
 
 

@@ -14,14 +14,13 @@ from cognee_memd.daemon.methods.history import MAX_LISTED
 from cognee_memd.daemon.methods.memories import Remembered, RememberParams, stored_project
 from cognee_memd.daemon.methods.proposals import Waiting, waiting_in
 from cognee_memd.daemon.methods.rules import Listed, Rules, described, is_current
+from cognee_memd.domain.marks import Standing
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.episodes.standing import Standing
 from cognee_memd.episodes.work import Work
-from cognee_memd.recall import decisions, instruction_files, loading, standings
-from cognee_memd.recall.picking_up import PINNED
-from cognee_memd.recall.selection import Reader
-from cognee_memd.recall.service import Recall
-from cognee_memd.recall.work import on_branch
+from cognee_memd.memory.episodes import Memory, deciding_turns, is_listed
+from cognee_memd.memory.rules import written_in
+from cognee_memd.memory.work import on_branch
+from cognee_memd.recall.at_start import PINNED
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import browse, episodes, rules
 from cognee_memd.store.browse import Preview
@@ -89,11 +88,11 @@ class Pins(Struct):
 
 
 async def project_page(
-    params: ProjectParams, callers: Callers, store: Store, recall: Recall
+    params: ProjectParams, callers: Callers, store: Store, memory: Memory
 ) -> ProjectPage | None:
     """None if the dataset has no project."""
     caller = await callers.identify(params)
-    dataset, server = caller.settings.dataset, caller.settings.server
+    dataset = caller.settings.dataset
     if params.project:
         project = await stored_project(params.project, dataset, store)
     elif not (usual := await store.read(browse.usual, dataset, caller.project.id)):
@@ -104,23 +103,22 @@ async def project_page(
         project = caller.project
     caller = replace(caller, project=project)
 
-    stated = await rules_of(caller, recall)
-    seqs = await store.read(decisions.candidates, dataset, project.id, *[params.depth + 1] * 2)
+    audience = caller.audience
+    stated = await rules_of(caller, memory)
+    seqs = await store.read(deciding_turns, audience, *[params.depth + 1] * 2)
     has_older = len(seqs) > params.depth
-    decided = await episodes_of(seqs[: params.depth], caller, store)
+    decided = await memory.episodes(seqs[: params.depth], audience)
     objected_to = await store.read(browse.disputed, dataset, project.id)
-    disputed = await episodes_of(objected_to, caller, store)
+    disputed = await memory.episodes(objected_to, audience)
     saved_as_rules = {each.rule.id for each in stated}
-    work = await store.read(on_branch, Reader(0, dataset, project.id, server), "")
+    work = await store.read(on_branch, audience, "")
     return ProjectPage(
         id=project.id,
         name=project.name,
         root=project.root,
         rules=stated,
         decisions=[
-            belief_of(each)
-            for each in decided
-            if decisions.is_listed(each) and each.id not in saved_as_rules
+            belief_of(each) for each in decided if is_listed(each) and each.id not in saved_as_rules
         ],
         disputed=[belief_of(each) for each in disputed if each.standing.state == "disputed"],
         proposals=await waiting_in(store, dataset, project.id),
@@ -131,12 +129,12 @@ async def project_page(
     )
 
 
-async def rules_of(caller: Caller, recall: Recall) -> list[StatedRule]:
+async def rules_of(caller: Caller, memory: Memory) -> list[StatedRule]:
     settings, project = caller.settings, caller.project
     place = rules.Place(settings.dataset, project.id, rules.LIVE_CHATS, settings.server)
-    found = await recall.rulebooks.listed(place)
+    found = await memory.rules.listed(place)
     found = [rule for rule in found if is_current(rule) or rule.state != "suggested"]
-    written = await instruction_files.written_in(project.root, found)
+    written = await written_in(project.root, found)
     return [
         StatedRule(
             described(rule, written.get(rule.id, "")),
@@ -144,11 +142,6 @@ async def rules_of(caller: Caller, recall: Recall) -> list[StatedRule]:
         )
         for rule in found
     ]
-
-
-async def episodes_of(seqs: list[int], caller: Caller, store: Store) -> list[Episode]:
-    judged = await standings.judged(store, seqs, caller.settings.server, caller.project)
-    return loading.distinct(judged)
 
 
 def belief_of(episode: Episode) -> Belief:
@@ -164,8 +157,8 @@ def belief_of(episode: Episode) -> Belief:
         reason=episode.decision_reason if episode.decision else episode.outcome,
         by=episode.decided_by,
         files=[file.path for file in episode.files],
-        pinned=episode.pinned,
-        correction=episode.correction,
+        pinned=episode.marks.pinned,
+        correction=episode.marks.correction,
         corrected_by_agent=episode.marks.corrected_by_agent,
         standing=episode.standing,
     )

@@ -13,6 +13,8 @@ from cognee_memd.capture.scrub import in_chat, scrub_text
 from cognee_memd.daemon.chats import Asks, Chats
 from cognee_memd.daemon.projects import Projects
 from cognee_memd.hosts import HOSTS
+from cognee_memd.memory.audience import Audience
+from cognee_memd.memory.episodes import Memory
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.settings import Launches, Settings
 from cognee_memd.settings.values import check_dataset
@@ -30,6 +32,15 @@ class Caller(Struct, frozen=True):
     project: Project
     session: Session | None  # the chat whose agent ran this client, if any
 
+    @property
+    def audience(self) -> Audience:
+        return Audience(self.settings.dataset, self.project, self.settings.server, patient=True)
+
+    @property
+    def by_id(self) -> Audience:
+        """An id names its turn whichever server that was captured for."""
+        return replace(self.audience, server="")
+
     def query(self, text: str) -> str:
         """What may be searched for, here and on a server. It loses what its chat has hidden."""
         settings = in_chat(self.settings, self.session.name) if self.session else self.settings
@@ -42,6 +53,7 @@ class Callers:
     launches: Launches
     chats: Chats
     projects: Projects
+    memory: Memory
     asks: Asks
 
     async def agents_chat(self, params: CallerParams) -> str | None:

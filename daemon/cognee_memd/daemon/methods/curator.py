@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from sqlite3 import Connection
 
 from msgspec import Struct
 
@@ -10,13 +11,14 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.domain.turns import Turn
-from cognee_memd.recall import copies
+from cognee_memd.episodes.retellings import copies, retold_in
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import curate, marks, turns
+from cognee_memd.store import curate, marks, retellings, turns
 from cognee_memd.store.database import Store
 
 MAX_SEARCHES = 20  # of a longer list of memories, the rest have only their known retellings
+CANDIDATES, QUERY_CHARS = 50, 1_000
 
 
 class Marked(Struct):
@@ -74,7 +76,7 @@ class Curator:
     async def link_copies(self, turn: Turn, but: str = "") -> None:
         episode = await self.store.read(marks.episode_turns, turn.seq)
         for member in await self._load(episode):
-            found = await copies.find(self.store, self.ranker, member, by_anyone=False)
+            found = await self._restating(member, by_anyone=False)
             others = (t.seq for t in await self._load(list(found)) if t.id != but)
             if outside := {seq: found[seq] for seq in others if seq not in episode}:
                 await self.store.write(curate.link_copies, member.id, outside)
@@ -85,11 +87,33 @@ class Curator:
         seqs = [seq for id in ids if (seq := await self.store.read(turns.find, id, dataset))]
         found = set(await self.store.read(marks.retellers, seqs))
         for memory in await self._load(seqs[:MAX_SEARCHES]):
-            found.update(await copies.find(self.store, self.ranker, memory, by_anyone=True))
+            found.update(await self._restating(memory, by_anyone=True))
         return await self._load(sorted(found - set(seqs)))
+
+    async def _restating(self, memory: Turn, by_anyone: bool) -> dict[int, list[str]]:
+        """The agent may have read the memory by any means, so its words are searched for."""
+        query = f"{memory.prompt[:QUERY_CHARS]}\n{memory.answer[:QUERY_CHARS]}"
+        hits, _ = await self.ranker.search(query, memory.dataset, memory.project, CANDIDATES)
+        return await self.store.read(restating, [hit.turn for hit in hits], memory, by_anyone)
 
     async def _load(self, seqs: Sequence[int]) -> list[Turn]:
         return await self.store.read(turns.load, seqs, with_steps=False)
+
+
+def restating(
+    db: Connection, seqs: Sequence[int], memory: Turn, by_anyone: bool
+) -> dict[int, list[str]]:
+    """Those that came later and restate it, each with the sentences that do so."""
+    later = [turn for turn in turns.load(db, seqs, with_steps=False) if turn.time > memory.time]
+    said = retellings.said_in(db, [memory.seq, *(turn.seq for turn in later)])
+    original, found = said.get(memory.seq, []), {}
+    for turn in later:
+        own = said.get(turn.seq, [])
+        if by_anyone:
+            found[turn.seq] = copies(own, original)
+        elif turn.kind == "chat" and turn.project == memory.project:
+            found[turn.seq] = retold_in(turn, own, {memory.id: original}).get(memory.id, [])
+    return {seq: sentences for seq, sentences in found.items() if sentences}
 
 
 def unknown(ids: list[str]) -> UserError:

@@ -19,7 +19,7 @@ from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator, unknown
-from cognee_memd.daemon.methods.memories import Memory, memory_of
+from cognee_memd.daemon.methods.memories import Shown, memory_of
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import forgetting, index, servers, turns
@@ -155,7 +155,7 @@ async def forget(params: ForgetParams, forgetter: Forgetter, curator: Curator) -
     return replace(done, retold_in=list(dict.fromkeys([*done.retold_in, *uncut])))
 
 
-async def retellings(params: ForgetParams, callers: Callers, store: Store) -> list[Memory]:
+async def retellings(params: ForgetParams, callers: Callers, store: Store) -> list[Shown]:
     """The turns that `forget` would cut sentences from."""
     dataset = (await callers.identify(params)).settings.dataset
     seqs = [seq for id in params.ids if (seq := await store.read(turns.find, id, dataset))]

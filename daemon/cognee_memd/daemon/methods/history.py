@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import anyio
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import scrub_name
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.curator import unknown
@@ -18,16 +19,17 @@ from cognee_memd.daemon.methods.search import scope_asked
 from cognee_memd.episodes.episode import Episode, EpisodeJson
 from cognee_memd.episodes.work import Work
 from cognee_memd.language.requests import understand
-from cognee_memd.recall import authors, block, decisions, loading, prompts, selection, standings
-from cognee_memd.recall.changes import mark_files
-from cognee_memd.recall.scope import Scope, unknown_project
-from cognee_memd.recall.selection import Reader
-from cognee_memd.recall.why import COMMIT_ID_CHARS, behind, locate
-from cognee_memd.recall.work import on_branch
+from cognee_memd.memory import authors
+from cognee_memd.memory.audience import Audience, Scope, unknown_project
+from cognee_memd.memory.episodes import Memory, deciding_turns, distinct, is_listed, stands
+from cognee_memd.memory.places import COMMIT_ID_CHARS, behind, locate
+from cognee_memd.memory.work import on_branch
+from cognee_memd.recall import at_prompt
+from cognee_memd.recall.entries import MAX_CHARS
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hits
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import episodes, turns
+from cognee_memd.store import browse, episodes, turns
 from cognee_memd.store.database import Store
 
 MAX_LISTED = 1_000
@@ -44,20 +46,29 @@ class DecisionsParams(ListParams, kw_only=True):
 
 
 async def list_decisions(
-    params: DecisionsParams, callers: Callers, store: Store
+    params: DecisionsParams, callers: Callers, store: Store, memory: Memory
 ) -> list[EpisodeJson]:
-    caller = await callers.identify(params)
-    scope = caller.settings.dataset, params.project or caller.project.id
-    seqs = await store.read(decisions.candidates, *scope, MAX_TURNS_READ, params.limit)
-    shows = decisions.is_listed if params.all else decisions.stands
-    return await listed(seqs, shows, params.limit, caller, store)
+    audience = await audience_in(params.project, params, callers)
+    seqs = await store.read(deciding_turns, audience, MAX_TURNS_READ, params.limit)
+    return await listed(seqs, is_listed if params.all else stands, params.limit, audience, memory)
 
 
-async def timeline(params: ListParams, callers: Callers, store: Store) -> list[EpisodeJson]:
-    caller = await callers.identify(params)
-    scope = caller.settings.dataset, params.project or caller.project.id
+async def timeline(
+    params: ListParams, callers: Callers, store: Store, memory: Memory
+) -> list[EpisodeJson]:
+    audience = await audience_in(params.project, params, callers)
+    scope = audience.dataset, audience.project.id
     seqs = await store.read(episodes.latest_in_project, *scope, MAX_TURNS_READ)
-    return await listed(seqs, is_event, params.limit, caller, store)
+    return await listed(seqs, is_event, params.limit, audience, memory)
+
+
+async def audience_in(project: str, params: CallerParams, callers: Callers) -> Audience:
+    """Another project's code is read in the working tree where its chats were."""
+    audience = (await callers.identify(params)).audience
+    if project in ("", audience.project.id):
+        return audience
+    stored = await callers.store.read(browse.find, audience.dataset, project)
+    return replace(audience, project=stored or Project(project))
 
 
 def is_event(episode: Episode) -> bool:
@@ -66,13 +77,16 @@ def is_event(episode: Episode) -> bool:
 
 
 async def listed(
-    seqs: list[int], shows: Callable[[Episode], bool], limit: int, caller: Caller, store: Store
+    seqs: list[int],
+    shows: Callable[[Episode], bool],
+    limit: int,
+    audience: Audience,
+    memory: Memory,
 ) -> list[EpisodeJson]:
     found: dict[int, Episode] = {}
     for start in range(0, len(seqs), episodes.PAGE):
         page = seqs[start : start + episodes.PAGE]
-        judged = await standings.judged(store, page, caller.settings.server, caller.project)
-        found |= {episode.key: episode for episode in judged.values() if shows(episode)}
+        found |= {each.key: each for each in await memory.episodes(page, audience) if shows(each)}
         if len(found) >= limit:
             break
     newest = sorted(found.values(), key=lambda episode: -episode.first.time)
@@ -85,10 +99,10 @@ class WorkParams(CallerParams, kw_only=True):
 
 
 async def work(params: WorkParams, callers: Callers, store: Store) -> list[Work]:
-    caller = await callers.identify(params)
-    settings = caller.settings
-    reader = Reader(0, settings.dataset, params.project or caller.project.id, settings.server)
-    return [each for each in await store.read(on_branch, reader, params.branch) if each.unfinished]
+    audience = await audience_in(params.project, params, callers)
+    return [
+        each for each in await store.read(on_branch, audience, params.branch) if each.unfinished
+    ]
 
 
 MAX_EPISODES = 100
@@ -139,18 +153,20 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
         place.former_names = await authors.former_names(
             store, settings.dataset, place.project, place.path
         )
-        scope = settings.dataset, settings.server
-        found = await store.read(behind, place, *scope, params.limit)
+        matches = await store.read(behind, place, settings.dataset)
+        there = replace(caller.audience, project=place.project)
+        judged = await callers.memory.by_turn([*matches][: 3 * params.limit], there)
+        first = {episode.key: matches[seq] for seq, episode in reversed(judged.items())}
+        found = [(episode, first[episode.key]) for episode in distinct(judged)][: params.limit]
     if place is None or not (found or place.exists):
         question = caller.query(target)
         return Why(
             question,
             "question",
             None,
-            await answer(caller, within, question, params.limit, store, ranker),
+            await answer(caller, within, question, params.limit, callers.memory, ranker),
         )
 
-    await mark_files([each for each, _ in found], place.project, patient=True)
     explained = [Explanation(**asdict(each.as_json()), match=match) for each, match in found]
     if place.line is None:
         return Why(place.path, "file", None, explained)
@@ -162,7 +178,7 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
 
 
 async def answer(
-    caller: Caller, within: Scope, question: str, limit: int, store: Store, ranker: Ranker
+    caller: Caller, within: Scope, question: str, limit: int, memory: Memory, ranker: Ranker
 ) -> list[Explanation]:
     """Someone asked, so the nearest turns are better than silence, if they are labelled."""
     settings, project = caller.settings, caller.project
@@ -170,19 +186,17 @@ async def answer(
     await ranker.await_model()
     shelves = await ranker.shelves(request, settings.dataset, project.id, None, within.ids)
     match = "matches the question"
-    if not prompts.rooms(request, shelves):
+    if not at_prompt.rooms(request, shelves):
         match = "weak match"
         shelves = {
             name: Hits(hits[:WEAK_MATCHES], 0.0) for name, (hits, _) in shelves.items() if hits
         }
-    reader = selection.Reader(0, settings.dataset, project.id, settings.server)
-    recalled, _ = await store.read(prompts.for_prompt, reader, request, shelves)
-    await mark_files((item.episode for item in recalled[:limit]), project, patient=True)
+    recalled, _ = await at_prompt.select(memory, caller.audience, request, shelves)
     return [
         Explanation(
             **asdict(item.episode.as_json()),
             match=item.label or match,
-            passage=" … ".join(hit.excerpt(block.MAX_CHARS) for hit in item.hits),
+            passage=" … ".join(hit.excerpt(MAX_CHARS) for hit in item.hits),
         )
         for item in recalled[:limit]
         if item.episode
@@ -192,11 +206,9 @@ async def answer(
 async def episode(params: ShowParams, callers: Callers, store: Store) -> EpisodeJson:
     caller = await callers.identify(params)
     seq = await store.read(turns.find, params.id, caller.settings.dataset)
-    found = await store.read(loading.episode_holding, seq) if seq else None
-    if found is None:
-        raise unknown([params.id])
-    await mark_files([found], caller.project, patient=True)
-    return found.as_json()
+    for found in await callers.memory.episodes([seq] if seq else [], caller.by_id):
+        return found.as_json()
+    raise unknown([params.id])
 
 
 READ_DERIVED = (

@@ -23,11 +23,13 @@ from cognee_memd.daemon.monitors import Latency, Timing
 from cognee_memd.daemon.projects import Projects
 from cognee_memd.daemon.status import folder_problems
 from cognee_memd.domain.records import Record
-from cognee_memd.recall.service import Moment, Recall
+from cognee_memd.memory.episodes import Memory
+from cognee_memd.recall.moment import Moment
+from cognee_memd.recall.service import Recall
 from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Params
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Launches
-from cognee_memd.store import captures, proposals, sessions, syncs
+from cognee_memd.store import captures, injections, proposals, sessions, syncs
 from cognee_memd.store.captures import Stored
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
@@ -65,6 +67,7 @@ class Hooks:
     deriver: Deriver
     projects: Projects
     ranker: Ranker
+    memory: Memory
     recall: Recall
     remote: Remote
     latency: Latency
@@ -115,7 +118,7 @@ class Hooks:
                         "recall failed: %s", error, exc_info=not isinstance(error, UserError)
                     )
         with anyio.move_on_after(NOTICE_SECONDS), suppress(UserError):
-            await notices.gather_rules(self.recall.rulebooks, self.deriver, chat, event, stored)
+            await notices.gather_rules(self.memory.rules, self.deriver, chat, event, stored)
         news = (
             [notices.tell_rules(chat, event), exchange.tell(arrival)] if is_awaited(arrival) else []
         )
@@ -143,15 +146,16 @@ class Hooks:
         project = await self.projects.identify_for_hook(arrival.record.origin.project, patience)
         turn = stored.turn if stored else None
         brief = None if event.kind == "start" else chat.undelivered.get("start")
-        moment = Moment(event, session, turn, project, settings, beside=brief)
         if (wanted or guarded) and event.kind in DERIVING_WAITS:
             await self.deriver.caught_up(*DERIVING_WAITS[event.kind])
+        unwritten = self.recall.ledger.unwritten(session.seq, brief)
+        moment = Moment(event, session, turn, project, settings, self.memory, unwritten)
         if guarded and arrival.call and (told := await self.recall.warning(moment, arrival.call)):
             # Calls run side by side, and one of them may have said the same meanwhile.
             said = dict(self.recall.ledger.unwritten(session.seq).forms)
             if not said.keys() >= set(told.seen_keys):
                 chat.undelivered["guard"] = told
-        if wanted and (context := await self.recall.context(moment)):
+        if wanted and (context := await self.recall.block(moment)):
             chat.undelivered[event.kind] = context
         return session.seq
 
@@ -179,7 +183,7 @@ class Hooks:
         if arrival.host.carries_context(event):
             ready = [chat.undelivered.pop(kind) for kind in list(chat.undelivered)[:INLINE_BLOCKS]]
             for context in ready:
-                self.recall.delivered(session, context)
+                self.recall.ledger.handed(session, context)
         elif arrival.host.may_carry_context(event):
             waiting = list(chat.undelivered.values())
             offered = [context for context in waiting if context in chat.offered]
@@ -209,7 +213,9 @@ class Hooks:
         problems = [*settings.problems, *self.problems.current()]
         try:
             session = next(iter(await self.store.read(sessions.named, name)), None)
-            recalled = await self.recall.recalled_count(session.seq) if session else 0
+            recalled = (
+                await self.store.read(injections.recalled_count, session.seq) if session else 0
+            )
         except UserError:
             session, recalled = None, 0
         return notices.status_line(settings, session, recalled, problems)

@@ -14,11 +14,9 @@ from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
 from cognee_memd.daemon.methods.curator import Curator, unknown
 from cognee_memd.daemon.methods.rules import Rules
 from cognee_memd.domain.events import Saying, Step
-from cognee_memd.domain.marks import Marks
+from cognee_memd.domain.marks import Marks, Standing
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn, make_id
-from cognee_memd.episodes.standing import Standing
-from cognee_memd.recall import standings
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import browse, curate, sessions, statements, syncs, turns
 from cognee_memd.store.database import Store
@@ -28,7 +26,7 @@ class ShowParams(CallerParams, kw_only=True):
     id: str
 
 
-class Memory(Struct, kw_only=True):
+class Shown(Struct, kw_only=True):
     id: str
     session: str
     time: str
@@ -71,20 +69,18 @@ class TurnsParams(CallerParams, kw_only=True):
     session: str
 
 
-async def show(params: ShowParams, callers: Callers, store: Store, remote: Remote) -> Memory:
+async def show(params: ShowParams, callers: Callers, store: Store, remote: Remote) -> Shown:
     caller = await callers.identify(params)
     settings = caller.settings
     seq = await store.read(turns.find, params.id, settings.dataset)
     seq = seq or await store.read(statements.turn_stating, params.id, settings.dataset)
     for turn in await store.read(turns.load, [seq] if seq else []):
-        memory = memory_of(turn, await store.read(curate.in_force, turn.seq))
-        for episode in (await standings.judged(store, [turn.seq], "", caller.project)).values():
-            memory.standing = episode.standing
-        return memory
+        for episode in await callers.memory.episodes([turn.seq], caller.by_id):
+            return replace(memory_of(turn, episode.marks), standing=episode.standing)
     if await store.read(turns.was_forgotten, params.id):
         raise UserError(f"memory {params.id!r} has been forgotten")
     for hit in await remote.find([params.id], settings) if settings.server else []:
-        return Memory(
+        return Shown(
             id=hit.id,
             session=hit.session,
             time=iso_time(hit.time),
@@ -96,9 +92,9 @@ async def show(params: ShowParams, callers: Callers, store: Store, remote: Remot
     raise unknown([params.id])
 
 
-def memory_of(turn: Turn, marks: Marks | None = None) -> Memory:
+def memory_of(turn: Turn, marks: Marks | None = None) -> Shown:
     marks = marks or turn.marks
-    return Memory(
+    return Shown(
         id=turn.id,
         session=turn.session,
         time=iso_time(turn.time),

@@ -11,7 +11,7 @@ from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Marked
 from cognee_memd.domain.rules import MAX_MARKED_CHARS, Rule, RuleMark, Scope, Source, State
 from cognee_memd.episodes.rules import OFFERED_ODDS, has_typed, scope_of
-from cognee_memd.recall import instruction_files
+from cognee_memd.memory.rules import written_in
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import rules, statements
 from cognee_memd.store.database import Store
@@ -132,7 +132,7 @@ async def list_rules(params: ListParams, callers: Callers, store: Store) -> list
         rules.listed, rules.Place(settings.dataset, project.id, rules.LIVE_CHATS, settings.server)
     )
     found = [rule for rule in found if params.all or is_current(rule)]
-    written = await instruction_files.written_in(project.root, found)
+    written = await written_in(project.root, found)
     return [described(rule, written.get(rule.id, "")) for rule in found]
 
 

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from cognee_memd.base.display import iso_time
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.daemon.methods.callers import Caller, Callers
+from cognee_memd.domain.marks import Standing
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.episodes.standing import Standing
-from cognee_memd.recall import scope, standings
+from cognee_memd.memory import audience
+from cognee_memd.memory.episodes import Memory
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hit
 from cognee_memd.search.ranking import Ranker
@@ -52,53 +53,60 @@ async def search(
 ) -> list[Found]:
     caller = await callers.identify(params)
     within = await scope_asked(params.project, params.as_chat, caller, store)
-    found = await search_within(within, params, caller, store, ranker, remote)
+    found = await search_within(within, params, caller, callers.memory, ranker, remote)
     if within.names and not found:
-        raise scope.unknown_project(params.project)
+        raise audience.unknown_project(params.project)
     return found
 
 
-async def scope_asked(project: str, as_chat: bool, caller: Caller, store: Store) -> scope.Scope:
+async def scope_asked(project: str, as_chat: bool, caller: Caller, store: Store) -> audience.Scope:
     """With no project named, a command means the whole dataset, and an agent's tool this one."""
     if not project and (not as_chat or shares_projects(caller.settings)):
-        return scope.Scope()
+        return audience.Scope()
     # A host may start its MCP servers in another folder than the chat's.
     began_in = caller.session.project if as_chat and caller.session else ""
-    return await store.read(scope.of_argument, caller.project, began_in, project)
+    return await store.read(audience.of_argument, caller.project, began_in, project)
 
 
 async def search_within(
-    within: scope.Scope,
+    within: audience.Scope,
     params: SearchParams,
     caller: Caller,
-    store: Store,
+    memory: Memory,
     ranker: Ranker,
     remote: Remote,
 ) -> list[Found]:
     settings = caller.settings
     query = caller.query(params.query)
-    ranked, worth = await ranker.search(
-        query, settings.dataset, caller.project.id, params.limit, within.ids
-    )
-    hits = {hit.turn: hit for hit in ranked}
-    judged = await standings.judged(store, list(hits), settings.server, caller.project)
-    local = [
-        found_locally(turn, hits[turn.seq], judged.get(turn.seq))
-        for turn in await store.read(turns.load, list(hits), with_steps=False)
-        if turn.is_visible_from(settings.server)
-    ]
+    limit = params.limit
+    while True:
+        ranked, worth = await ranker.search(
+            query, settings.dataset, caller.project.id, limit, within.ids
+        )
+        hits = {hit.turn: hit for hit in ranked}
+        judged = await memory.by_turn(list(hits), caller.audience)
+        # What the user has retired comes last, and takes no other's place.
+        retired = [seq for seq, episode in judged.items() if episode.marks.retired]
+        if limit > params.limit or not retired:
+            break
+        limit += len(retired)
+    seqs = sorted(judged, key=retired.__contains__)[: params.limit]
+    loaded = await memory.store.read(turns.load, seqs, with_steps=False)
+    local = [found_locally(turn, hits[turn.seq], judged[turn.seq]) for turn in loaded]
     if not settings.capture.readable:
         return local
     known = {found.id for found in local}
     served = await remote.recall(query, settings, SERVER_SEARCH_SECONDS, within.admits)
     # The server's hits have passed a cut-off, so they go before our own doubtful ones.
-    sure = sum(2 * hit.score >= ranked[0].score for hit in ranked) if worth > 0 else 0
+    sure = sum(2 * hit.score >= ranked[0].score for hit in ranked if hit.turn not in retired) * (
+        worth > 0
+    )
     extra = [found_remotely(hit) for hit in served if hit.id not in known]
     return (local[:sure] + extra + local[sure:])[: params.limit]
 
 
-def found_locally(turn: Turn, hit: Hit, episode: Episode | None) -> Found:
-    correction = (episode or turn).correction
+def found_locally(turn: Turn, hit: Hit, episode: Episode) -> Found:
+    correction = episode.marks.correction
     if correction != turn.correction:  # another turn's is in force, and may overrule this one's
         text = replace(turn, correction=correction).text[: len(correction) + WHOLE_TEXT_CHARS]
     else:
@@ -115,10 +123,10 @@ def found_locally(turn: Turn, hit: Hit, episode: Episode | None) -> Found:
         turn.host,
         turn.kind,
         taken_back=turn.taken_back,
-        standing=episode.standing if episode else Standing(),
-        pinned=(episode or turn).pinned,
+        standing=episode.standing,
+        pinned=episode.marks.pinned,
         correction=correction,
-        corrected_by_agent=(episode or turn).marks.corrected_by_agent,
+        corrected_by_agent=episode.marks.corrected_by_agent,
     )
 
 

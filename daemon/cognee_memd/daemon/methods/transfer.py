@@ -26,7 +26,6 @@ from cognee_memd.domain.export_lines import (
     TurnLine,
 )
 from cognee_memd.episodes.episode import EpisodeJson
-from cognee_memd.recall import loading, standings
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Progress, Ranker
 from cognee_memd.settings import Launches
@@ -232,7 +231,7 @@ async def decisions(params: CallerParams, callers: Callers, store: Store) -> Dec
     caller = await callers.identify(params)
     settings, project = caller.settings, caller.project
     seqs = await store.read(episodes.recent_decisions, settings.dataset, project.id, -1)
-    found = loading.distinct(await standings.judged(store, seqs, settings.server, project))
+    found = await callers.memory.episodes(seqs, caller.audience)
     # The records are committed to this branch, so they leave out what was decided on another.
     own = [each for each in found if each.decision and each.standing.state != "elsewhere"]
     return Decisions(project.name, [each.as_json() for each in own])

@@ -1,24 +1,70 @@
-"""Finds the episodes behind a file or one of its lines."""
+"""Finds the commits and the turns behind a file or one of its lines.
+
+Only commits are read of git, never the working tree, so none of the repository's filters can run.
+"""
 
 import os
 import re
 from dataclasses import dataclass, field
-from itertools import islice
 from sqlite3 import Connection
 
-from cognee_memd.actions.code_lines import bare, is_telling
-from cognee_memd.actions.edits import written_by
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.git import git_output
 from cognee_memd.base.project import Project, find_project
-from cognee_memd.episodes.episode import Episode
-from cognee_memd.recall import authors, history, loading
-from cognee_memd.recall.history import Commit
-from cognee_memd.store import episodes, turns
+from cognee_memd.memory import authors
+from cognee_memd.store import episodes
+
+MAX_COMMITS = 200
+LOG_OPTIONS = (
+    *("--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-notes", "--no-color"),
+    *("--follow", "--name-only", "-z", "--encoding=UTF-8"),
+    "--format=%x00%x00%x00%H%x00%ct%x00%an %x00%<(200,trunc)%s",
+)
+
+
+@dataclass
+class Commit:
+    id: str
+    time: float
+    author: str
+    subject: str
+    path: str  # the file's name then
+
+
+def commits(root: str, path: str) -> list[Commit]:
+    """Newest first, across renames."""
+    log = git_output(root, "log", *LOG_OPTIONS, f"-{MAX_COMMITS}", "HEAD", "--", path)
+    found = []
+    for record in log.split("\0\0\0"):
+        if len(fields := record.strip("\0").split("\0")) >= 4:
+            id, time, author, subject, *names = fields
+            name = names[-1].removeprefix("\n") if names else path
+            found.append(Commit(id, float(time), author.strip(), subject.strip(), name))
+    return found
+
+
+def blame(root: str, path: str, number: int, text: str) -> Commit | None:
+    """The commit that wrote a line of the working file, or None if it is not committed yet."""
+    committed = (
+        git_output(root, "cat-file", "blob", f"HEAD:./{path}").removeprefix("\ufeff").split("\n")
+    )
+    same = [at for at, line in enumerate(committed, 1) if line.strip() == text.strip()]
+    if not same:
+        return None
+    line = min(same, key=lambda at: abs(at - number))
+    options = ("--porcelain", "--no-textconv", "--no-ignore-revs-file", "--encoding=UTF-8", "-w")
+    found = git_output(root, "blame", *options, "-M", "-C", f"-L{line},{line}", "HEAD", "--", path)
+    if not found:
+        return None
+    first, *rest = found.split("\n")
+    fields = {name: value for name, _, value in (line.partition(" ") for line in rest)}
+    time = float(fields["committer-time"])
+    return Commit(first.split()[0], time, fields["author"], fields["summary"], fields["filename"])
+
 
 MAX_PATH_CHARS = 1_000
 MAX_FILE_BYTES = 8 << 20
 MAX_CANDIDATES = 200
-MIN_LINE_CHARS = 4  # a lone brace was written by every edit
 COMMIT_ID_CHARS = 12
 # As editors, compilers and code hosts write it: a.py:12, a.py:12:5, a.py:12-20, a.py#L12.
 PLACE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[-:]L?\d+)?:?")
@@ -57,10 +103,10 @@ def locate(target: str, cwd: str, project: Project) -> Place | None:
         project = own
     place = Place(project, project.relative(whole, cwd), exists, line if exists else None, around)
     if exists or " " not in target:
-        place.commits = history.commits(project.root, place.path)
+        place.commits = commits(project.root, place.path)
     if place.line is not None:
         place.text = line_of(whole, place.line)
-        place.blamed = history.blame(project.root, place.path, place.line, place.text)
+        place.blamed = blame(project.root, place.path, place.line, place.text)
     return place
 
 
@@ -76,15 +122,11 @@ def line_of(path: str, number: int) -> str:
     return lines[number - 1].strip()
 
 
-def behind(
-    db: Connection, place: Place, dataset: str, server: str, limit: int
-) -> list[tuple[Episode, str]]:
-    """Each episode with the way in which it bears on the place, the closest first."""
+def behind(db: Connection, place: Place, dataset: str) -> dict[int, str]:
+    """Each turn with the way in which it bears on the place, the closest first."""
     times = touching(db, place, dataset)
-    found: dict[int, str] = {}
-    if len(place.text) >= MIN_LINE_CHARS:
-        writers = turns_writing(db, list(times), place.text)
-        found |= {seq: "wrote this line" for seq in times if seq in writers}
+    wrote = authors.writers(db, list(times), place.project.id, [place.text])
+    found = dict.fromkeys((each.turn.seq for each in wrote), "wrote this line")
     if blamed := place.blamed:
         writers = set(found)
         for seq in episodes.with_ids(db, dataset, [blamed.id[:COMMIT_ID_CHARS]]):
@@ -94,25 +136,7 @@ def behind(
         for seq, time in times.items():
             if since < time < until and not writers:
                 found.setdefault(seq, "changed the file before the line's commit")
-    found = found or dict.fromkeys(times, "changed this file")
-    loaded = loading.with_successors(db, list(islice(found, 3 * limit)), server)
-    first = {episode.key: found[seq] for seq, episode in reversed(loaded.items())}
-    return [(episode, first[episode.key]) for episode in loading.distinct(loaded)][:limit]
-
-
-def turns_writing(db: Connection, seqs: list[int], line: str) -> set[int]:
-    """Those that added this line, and did not merely carry it along or wrap it anew."""
-    code, found = bare([line]), set()
-    for turn, step in turns.changes(
-        db, seqs, authors.key_words([code]) if is_telling(code) else []
-    ):
-        edits = written_by(step)
-        added = (bare([each]) for edit in edits for each in edit.added)
-        if any(authors.is_same_line(code, each) for each in added) or (
-            step.action == "shell" and not edits and line in step.input
-        ):
-            found.add(turn)
-    return found
+    return found or dict.fromkeys(times, "changed this file")
 
 
 def touching(db: Connection, place: Place, dataset: str) -> dict[int, float]:

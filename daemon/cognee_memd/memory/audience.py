@@ -1,4 +1,4 @@
-"""Whose memories a chat may be handed. This is the one place that decides it."""
+"""Who is asking, and whose memories they may be handed. This is the one place that decides it."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,12 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.git import git_output
 from cognee_memd.base.project import Project, is_same_repository
+from cognee_memd.domain.turns import Turn, is_visible
 from cognee_memd.language import typed
-from cognee_memd.recall import history
-from cognee_memd.store import projects
+from cognee_memd.store import injections, projects
+from cognee_memd.store.rules import Place
 
 EVERY_PROJECT = "*"
 NAME = r"""[`'"]?([\w.+@-]*\w)[`'"]?"""
@@ -23,6 +25,37 @@ KIND_FIRST = re.compile(
 )
 # "What did we use in acme?", but not "in the api" or "in api calls".
 PLACE = re.compile(rf"(?i)\bin {NAME}(?=[,;?!]|\.?$)")
+
+
+NOTHING_UNWRITTEN = injections.Unwritten()
+
+
+class Audience(Struct, frozen=True):
+    """Who is to be told: a chat, or a person who asked."""
+
+    dataset: str
+    project: Project
+    server: str = ""
+    patient: bool = False  # it asked, so it can wait for the disk and for git
+    session: int = 0
+    chat: str = ""  # that session's name
+    host: str = ""
+    horizon: float = 0.0  # its own turns before this have left its context
+    unwritten: injections.Unwritten = NOTHING_UNWRITTEN
+
+    @property
+    def place(self) -> Place:
+        return Place(self.dataset, self.project.id, self.chat, self.server)
+
+    def sees(self, turn: Turn) -> bool:
+        return is_visible(turn.server, self.server)
+
+    def remembers(self, turn: Turn) -> bool:
+        return turn.session_seq == self.session and turn.time >= self.horizon
+
+    def seen(self, db: Connection, keys: Sequence[str]) -> dict[str, injections.Form]:
+        """Those that it has been handed, and in what form."""
+        return injections.seen(db, self.session, keys, self.unwritten)
 
 
 class Scope(Struct, frozen=True):
@@ -96,6 +129,6 @@ def typed_names(prompt: str) -> tuple[list[str], list[str]]:
 def not_folders(root: str, names: Sequence[str]) -> list[str]:
     """Where the working tree has a folder `api`, "in api" means that. It blocks."""
     listing = "ls-files", "-z", "--cached", "--others", "--exclude-standard"
-    paths = history.git(root, *listing).casefold().split("\0")
+    paths = git_output(root, *listing).casefold().split("\0")
     folders = {folder for path in paths for folder in path.split("/")[:-1]}
     return [name for name in names if name.casefold() not in folders]

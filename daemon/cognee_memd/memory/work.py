@@ -5,11 +5,11 @@ from collections import ChainMap
 from sqlite3 import Connection
 
 from cognee_memd.domain.events import Todos
+from cognee_memd.episodes.derivation import outline_turn
 from cognee_memd.episodes.loose_ends import Stage
 from cognee_memd.episodes.work import Work, files_of, is_small, threads, work_of
 from cognee_memd.hosts import HOSTS
-from cognee_memd.recall import loading
-from cognee_memd.recall.selection import Reader
+from cognee_memd.memory.audience import Audience
 from cognee_memd.store import episodes, marks, turns
 
 CHATS = 8  # work that this many chats of some size have passed over was given up
@@ -23,12 +23,12 @@ ANY_HOSTS_TOOLS = dict(ChainMap(*(dict(host.todo_tools) for host in HOSTS.values
 DELIVERS = re.compile(r"\bgh (?:pr (?:create|merge)|release create)\b")
 
 
-def on_branch(db: Connection, reader: Reader, branch: str) -> list[Work]:
+def on_branch(db: Connection, audience: Audience, branch: str) -> list[Work]:
     """Other chats' work, the unfinished first and then the newest. No branch means any."""
     chats: list[list[Stage]] = []
-    for seq in episodes.latest_chats(db, reader.dataset, reader.project, branch, CHATS_READ):
-        if seq != reader.session and sum(not is_small(chat) for chat in chats) < CHATS:
-            chats.append(stages_of(db, seq, reader.server, branch))
+    for seq in episodes.latest_chats(db, audience.dataset, audience.project.id, branch, CHATS_READ):
+        if seq != audience.session and sum(not is_small(chat) for chat in chats) < CHATS:
+            chats.append(stages_of(db, seq, audience, branch))
     chats = sorted(filter(None, chats), key=lambda chat: chat[-1].turn.time)
     found = []
     for thread in reversed(threads(chats)):
@@ -46,19 +46,19 @@ def on_branch(db: Connection, reader: Reader, branch: str) -> list[Work]:
     return sorted(found, key=lambda each: not each.unfinished)
 
 
-def when_asked(db: Connection, reader: Reader, branch: str) -> list[Work]:
+def when_asked(db: Connection, audience: Audience, branch: str) -> list[Work]:
     """Failing this branch's work, another's, or the last chat. None once this chat has its own."""
-    own = stages_of(db, reader.session, reader.server)
+    own = stages_of(db, audience.session, audience)
     if files_of(own) or len(own) > OWN_TURNS or any(stage.todos for stage in own):
         return []
-    if found := on_branch(db, reader, branch) or on_branch(db, reader, ""):
+    if found := on_branch(db, audience, branch) or on_branch(db, audience, ""):
         return found
-    seqs = episodes.latest_chats(db, reader.dataset, reader.project, "", 2, busy=False)
-    chats = (stages_of(db, seq, reader.server) for seq in seqs if seq != reader.session)
+    seqs = episodes.latest_chats(db, audience.dataset, audience.project.id, "", 2, busy=False)
+    chats = (stages_of(db, seq, audience) for seq in seqs if seq != audience.session)
     return [work_of(chat) for chat in chats if chat][:1]
 
 
-def stages_of(db: Connection, session: int, server: str, branch: str = "") -> list[Stage]:
+def stages_of(db: Connection, session: int, audience: Audience, branch: str = "") -> list[Stage]:
     latest = episodes.latest_turns(db, session, TURNS)[::-1]
     seqs = list(dict.fromkeys(episodes.first_turns(db, session, FIRST_TURNS) + latest))
     outlined = episodes.outlines_with(db, seqs).values()
@@ -67,15 +67,15 @@ def stages_of(db: Connection, session: int, server: str, branch: str = "") -> li
     todos: Todos = {}
     before = ""
     for turn in turns.load(db, seqs, with_steps=False):
-        if turn.taken_back or turn.kind != "chat" or not turn.is_visible_from(server):
+        if turn.taken_back or turn.kind != "chat" or not audience.sees(turn):
             continue
         tools = HOSTS[turn.host].todo_tools if turn.host in HOSTS else ANY_HOSTS_TOOLS
         steps = turns.milestones(db, turn.seq, list(tools))
         listing = [step for step in steps if step.tool in tools]
         for step in listing:
             todos = tools[step.tool](todos, step)
-        if turn.seq not in outlines and (episode := loading.under_way(db, turn.seq)):
-            outlines[turn.seq] = episode.outlines[0]
+        if turn.seq not in outlines and (source := turns.source(db, turn.seq)):
+            outlines[turn.seq] = outline_turn(source)
         if turn.branch and (git := outlines[turn.seq].git):
             # A turn belongs to the branch that it made, or to the one that it deleted.
             turn.branch = git.branch or (before if before in git.deleted else turn.branch)

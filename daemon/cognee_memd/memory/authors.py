@@ -1,7 +1,6 @@
 """Finds the turns that wrote some lines, also after a formatter or a move to another file."""
 
 import os
-import stat
 from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -13,10 +12,10 @@ from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.derivation import owner_of
+from cognee_memd.memory import working_tree
 from cognee_memd.store import episodes, turns
 from cognee_memd.store.database import Store
 
-MAX_FILE_BYTES = 1 << 20
 FILE_TURNS = 40
 PAIR_TURNS = 6
 MAX_PAIRS = 60
@@ -33,17 +32,9 @@ class Writing(NamedTuple):
     lines: list[str]  # those of its added lines that were sought
 
 
-def lines_of(whole: str) -> list[str] | None:
-    """None for what is not a file of text. It blocks."""
-    try:
-        status = os.stat(whole)
-        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
-            return None
-        with open(whole, "rb") as file:
-            text = file.read(MAX_FILE_BYTES).decode("utf-8-sig", "replace")
-    except (OSError, ValueError):
-        return None
-    return None if "\0" in text else text.split("\n", MAX_LINES)[:MAX_LINES]
+def lines_of(path: str) -> list[str] | None:
+    lines = working_tree.lines_of(path)
+    return lines and lines[:MAX_LINES]
 
 
 def of_lines(
@@ -53,14 +44,19 @@ def of_lines(
     seqs = episodes.touching(db, dataset, project, path, FILE_TURNS)
     if lines is None:
         return [each for each in written_in(db, seqs, project, []) if each.path == path]
-    sought = [code for line in lines[:MAX_SOUGHT_LINES] if is_telling(code := bare([line]))]
-    if not sought:
-        return []
     pairs = code_lines.pairs(lines, MAX_PAIRS)
     seqs += episodes.with_pairs(db, dataset, project, pairs, PAIR_TURNS)
+    return writers(db, seqs, project, lines)
+
+
+def writers(
+    db: Connection, seqs: Sequence[int], project: str, lines: Sequence[str]
+) -> list[Writing]:
+    """Those of the turns that added these lines, and did not only carry them along or wrap them."""
+    sought = [code for line in lines[:MAX_SOUGHT_LINES] if is_telling(code := bare([line]))]
     together, found = bare(lines[:MAX_SOUGHT_LINES]), []
     pieces = sought if len(sought) <= FEW_WORDS else []  # of a line that a formatter has split
-    for writing in written_in(db, seqs, project, key_words(sought)):
+    for writing in written_in(db, seqs, project, key_words(sought)) if sought else ():
         own = [
             line
             for line in writing.lines
@@ -72,12 +68,6 @@ def of_lines(
 
 def is_piece(piece: str, code: str) -> bool:
     return piece in code and piece.count(" ") > 2
-
-
-def is_same_line(one: str, other: str) -> bool:
-    """Of two bare lines, one of which a formatter may have split."""
-    piece, whole = sorted((one, other), key=len)
-    return one == other or (is_piece(piece, whole) and is_telling(piece))
 
 
 def key_words(codes: list[str]) -> list[str]:
@@ -93,7 +83,9 @@ def written_in(
 ) -> Iterator[Writing]:
     loaded: dict[int, Turn] = {}
     for seq, step in turns.changes(db, seqs, words):
-        for edit in written_by(step):
+        # A script's edits cannot be read, but the lines that it writes stand in it.
+        scripted = [Edit(step.files[0], new=step.input.split("\n"))] * (step.action == "shell")
+        for edit in written_by(step) or scripted:
             held = (line for line in edit.added if not words or any(w in line for w in words))
             if lines := [line for line in held if is_telling(line)]:
                 loaded[seq] = loaded.get(seq) or turns.load(db, [seq], with_steps=False)[0]
