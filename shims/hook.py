@@ -25,7 +25,7 @@ except OSError:
 
 from binascii import a2b_base64, b2a_base64
 
-VERSION = b"0.2.0"
+VERSION = b"0.3.0"
 MAX_PAYLOAD = 64 << 20
 QUICK_SECONDS, RECALL_SECONDS, SILENT_STDIN_SECONDS = 0.75, 2.6, 5.0
 SLOW_STDIN_SECONDS = 120.0

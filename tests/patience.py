@@ -30,9 +30,9 @@ DEADLINES = {
         "SHIM_SECONDS",
         "QUICK_SHIM_SECONDS",
     ],
-    "recall.changes": ["DISK_SECONDS"],
-    "recall.instruction_files": ["DISK_SECONDS"],
-    "recall.service": ["SERVER_SECONDS"],
+    "memory.working_tree": ["DISK_SECONDS"],
+    "memory.rules": ["DISK_SECONDS"],
+    "recall.at_prompt": ["SERVER_SECONDS"],
     "capture.fallback": ["DELIVERY_SECONDS"],
 }
 

@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Libraries read these as they load, so they are set before any can. Children get them too.
 NO_TELEMETRY = {

@@ -19,10 +19,14 @@ import msgspec
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Event, Saying
 from cognee_memd.domain.records import Origin
+from cognee_memd.recall.guard import Guard
+from cognee_memd.recall.moment import Moment
+from cognee_memd.settings import Launches
 from cognee_memd.store import injections, schema, sessions, turns
 from cognee_memd.transfer.sessions import Tool, parse_time, step_of
 from tests.bench.measuring import HOOK, TEST_RUN, p50, row, scratch_home, write_history
 from tests.fitting import examples
+from tests.recall.memory import known
 from tests.store.deriving import derive_waiting
 
 ROUNDS = 200

@@ -75,9 +75,7 @@ def main(arguments=()):
         print("Not measured, because the sessions are not in ../shared/recall/real")
         return
     picked, passed = [], []
-    print(
-        "| Project | Sentences | Rules | For the project | Labelled as rules | Of those, learned |"
-    )
+    print("| Project | Sentences | Rules | Lasting | Labelled as rules | Of those, learned |")
     print("|---|---|---|---|---|---|")
     for project in examples.PROJECTS:
         found, said = learn_unseen(project), candidates(project)

@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cognee_memd.base.project import Project
-from cognee_memd.episodes.outlines import outline_of
 from cognee_memd.store import episodes, turns
 from tests.harness import DECISION, QUESTION
 from tests.recall.memory import edit, episodes_of, run
