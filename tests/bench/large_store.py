@@ -17,8 +17,7 @@ from pathlib import Path
 from cognee_memd.base.project import find_project
 from cognee_memd.daemon.deriver import derive
 from cognee_memd.domain.events import Step
-from cognee_memd.episodes.derivation import embedded_text
-from cognee_memd.episodes.passages import passages_of
+from cognee_memd.episodes.derivation import embedded_text, passages_of
 from cognee_memd.search import model
 from cognee_memd.search.encoder import Encoder
 from cognee_memd.store import derivations, schema, sessions, turns, vectors

@@ -2,7 +2,7 @@
 
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes import outlines
-from cognee_memd.episodes.passages import passages_of
+from cognee_memd.episodes.derivation import passages_of
 
 
 def turn_of(prompt, answer="", *steps):

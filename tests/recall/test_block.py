@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import without_element
 from cognee_memd.cognee.remote import RemoteHit
-from cognee_memd.episodes.passages import passages_of
+from cognee_memd.episodes.derivation import passages_of
 from cognee_memd.language.requests import Request
 from cognee_memd.language.terms import terms
 from cognee_memd.memory.audience import Audience

@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from cognee_memd.episodes.loose_ends import next_step
+from cognee_memd.episodes.work import next_step
 from cognee_memd.store.index import decode_passages
 from tests.recall.memory import edit, run
 from tests.recall.reading import outline_of, passages

@@ -165,8 +165,8 @@ def test_what_is_pasted_into_the_projects_file_is_not_given_again(home, name):
     say(home.chat(), "never push to main")
     chat = home.chat()
     handed = at_start(chat)
-    assert "never push" in handed and UV not in handed
-    assert (UV in rules_in(chat.prompt("pip install tenacity"))) == (name == "AGENTS.md")
+    assert "never push" in handed and (UV in handed) == (name == "AGENTS.md")  # Claude skips that
+    assert UV not in rules_in(chat.prompt("pip install tenacity"))
     assert UV not in home.cli("rules", cwd=home.project()).stdout
 
 

@@ -1,8 +1,10 @@
-"""Compares lines of code in a form that no formatter changes."""
+"""Compares lines of code in a form that no formatter changes, and picks a turn's footprints."""
 
 import re
 from collections.abc import Iterable
 from itertools import pairwise
+
+from msgspec import Struct
 
 MAX_LINE_CHARS = 1_000  # the rest of a longer line is data
 # Spaces, quotes, brackets, commas and semicolons are a formatter's to choose.
@@ -42,3 +44,38 @@ def pairs(lines: Iterable[str], limit: int) -> list[str]:
         if len(found) >= limit:
             break
     return list(found)[:limit]
+
+
+MAX_FILES = 4
+MAX_LINES = 4  # of each kind, in each file
+MAX_FOOTPRINT_CHARS = 160
+
+HIDDEN = re.compile(r"\[(?:redacted|private)\]|…")  # not as the file has it
+
+
+class Footprint(Struct, array_like=True):
+    path: str
+    added: list[str]
+    removed: list[str]
+
+
+def footprints_of(edits: Iterable[tuple[str, list[str], list[str]]]) -> list[Footprint]:
+    """Each edit is a path, with the lines that it removes and those that it adds."""
+    net: dict[str, tuple[dict[str, str], dict[str, str]]] = {}
+    for path, old, new in edits:
+        added, removed = net.setdefault(path, ({}, {}))
+        for lines, gains, losses in ((old, removed, added), (new, added, removed)):
+            for line in filter(can_be_found, lines):
+                if losses.pop(code := bare([line]), None) is None:
+                    gains[code] = line
+    found = [Footprint(path, *map(longest, lines)) for path, lines in net.items()]
+    return [each for each in found if each.added][:MAX_FILES]
+
+
+def can_be_found(line: str) -> bool:
+    fits = len(line) <= MAX_FOOTPRINT_CHARS and line.isprintable()
+    return fits and is_telling(line) and not HIDDEN.search(line)
+
+
+def longest(lines: dict[str, str]) -> list[str]:
+    return sorted(lines.values(), key=len, reverse=True)[:MAX_LINES]

@@ -7,20 +7,20 @@ with a default.
 
 import hashlib
 import posixpath
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Final, NamedTuple
 
 from msgspec.structs import replace
 
 from cognee_memd.actions.edits import pairs_written
-from cognee_memd.domain.events import Passage
+from cognee_memd.domain.events import Passage, Saying
 from cognee_memd.domain.rules import Statement
 from cognee_memd.domain.turns import Turn, TurnText
 from cognee_memd.episodes import retellings
 from cognee_memd.episodes.outlines import Outline, outline_of
-from cognee_memd.episodes.passages import passages_of
 from cognee_memd.episodes.rules import stated_in
 from cognee_memd.episodes.tracing import MAX_TURNS, continues
+from cognee_memd.language import prose, reasons, typed, wording
 from cognee_memd.language.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
@@ -143,3 +143,55 @@ def clue(kind: str, dataset: str, project: str = "", value: str = "") -> int:
 
 def digest(*texts: str) -> bytes:
     return hashlib.blake2b("\0".join(texts).encode(errors="replace"), digest_size=8).digest()
+
+
+THEIR_USER: Final = "teammate"  # who typed in someone else's export
+MAX_PASSAGES = 240  # a longer turn keeps its first and last
+TERSE_PASSAGES = 6
+
+
+def occasion_of(saying: Saying) -> str:
+    return f"refused {saying.occasion}" if saying.refused else saying.occasion
+
+
+def passages_of(turn: Turn) -> tuple[list[Passage], list[int]]:
+    """The passages, and the codes of their terms, one passage's after another's."""
+    said = [("agent" if turn.corrected_by_agent else "user", "correction", turn.correction)]
+    said += [(each.speaker, occasion_of(each), each.text) for each in turn.said]
+    if turn.theirs:
+        said = [(THEIR_USER if by == "user" else by, when, text) for by, when, text in said]
+    cut = [
+        passage
+        for number, (speaker, occasion, text) in enumerate(said)
+        for passage in passages_in(text, number, speaker, occasion, turn.kind == "chat")
+    ]
+    if len(cut) > MAX_PASSAGES:
+        del cut[MAX_PASSAGES // 2 : -MAX_PASSAGES // 2]
+    found = [term for _, own in cut for term in own]
+    return [passage for passage, _ in cut], codes(found, turn.dataset)
+
+
+def passages_in(
+    saying: str, number: int, speaker: str, occasion: str, in_chat: bool
+) -> Iterator[tuple[Passage, list[str]]]:
+    """Each with its terms. Every judgement of a sentence is made here, and stored with it."""
+    said, by_user = prose.sentences(saying), speaker in ("user", THEIR_USER)
+    pasted = typed.quoted_among(said, saying) if by_user and in_chat else [s.quoted for s in said]
+    is_terse = len(said) <= TERSE_PASSAGES
+    terse_foreign = is_terse and not reasons.is_english(" ".join(each.text for each in said))
+    for at, ((text, shape, lead, _), quoted) in enumerate(zip(said, pasted, strict=True)):
+        if MAX_PASSAGES <= at < len(said) - MAX_PASSAGES:
+            continue  # it would be dropped anyway
+        whole = f"{lead} {text}".strip()
+        own = terms(whole)
+        reason = round(wording.odds("reason", whole), 2)
+        routine = round(wording.odds("routine", whole), 2)
+        explains = reasons.is_reason(
+            whole if prose.with_list(said, at) == text else whole.removesuffix(":"),
+            reason,
+            typed=by_user and not quoted,
+            remark=occasion == "remark",
+            terse_foreign=terse_foreign,
+        )
+        judged = reason, len(own), routine, quoted, explains
+        yield Passage(text, lead, shape, speaker, occasion, number, *judged), own

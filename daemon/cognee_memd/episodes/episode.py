@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from cognee_memd.base.display import iso_time, one_line
 from cognee_memd.domain.marks import Marks, Standing
 from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn, marks_of
+from cognee_memd.episodes.derivation import THEIR_USER
 from cognee_memd.episodes.outlines import Move, Outline, Reason
-from cognee_memd.episodes.passages import THEIR_USER
 from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, trace, undoes
 from cognee_memd.language import reasons
 from cognee_memd.language.prose import SCRAP_CHARS
@@ -239,7 +239,7 @@ def moves_of(turns: list[Turn], outlines: list[Outline]) -> list[tuple[str, Move
     """A user's "that didn't work" is a failure too, though no command shows it."""
     moves: list[tuple[str, Move]] = []
     for turn, outline in zip(turns, outlines, strict=True):
-        if outline.stance == "complaint" and moves and moves[-1][1].kind != "fail":
+        if outline.reaction == "complaint" and moves and moves[-1][1].kind != "fail":
             complaint = one_line(turn.prompt[:MAX_QUOTE_CHARS], MAX_COMPLAINT_CHARS)
             moves.append((turn.id, Move("fail", "", complaint)))
         moves += [(turn.id, move) for move in outline.moves]

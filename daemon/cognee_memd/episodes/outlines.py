@@ -5,21 +5,21 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from cognee_memd.actions import error_lines
+from cognee_memd.actions.code_lines import Footprint, footprints_of
 from cognee_memd.actions.edits import Edit, edits_of
 from cognee_memd.actions.git import GitActs, git_acts
 from cognee_memd.actions.shell_commands import is_inspection
 from cognee_memd.base.display import one_line
 from cognee_memd.domain.events import Passage, Step
 from cognee_memd.domain.turns import Turn
-from cognee_memd.episodes.footprints import Footprint, footprints_of
 from cognee_memd.language import prose, reasons
 from cognee_memd.language.choices import Choice, choice_in
 from cognee_memd.language.reasons import Force
 
-Stance = Literal["", "complaint", "reply", "afterthought"]  # of a prompt, to the turn before
+Reaction = Literal["", "complaint", "reply", "afterthought"]  # of a prompt, to the turn before
 
 PROMPT = 1  # its number among a turn's sayings; a correction comes before it
 MAX_MOVES = 60
@@ -85,14 +85,14 @@ class Outline(Struct, omit_defaults=True):
     wrote: list[str] = []  # the words that its edits put in, if they are few
     erased: list[str] = []
     asks: bool = False
-    stance: Stance = ""
+    reaction: Reaction = field(default="", name="stance")  # its stored name
     ended: float = 0.0
     git: GitActs | None = None
     footprints: list[Footprint] = []
 
     @property
     def explains_earlier(self) -> bool:
-        return self.stance == "afterthought" and any(each.by == "user" for each in self.reasons)
+        return self.reaction == "afterthought" and any(each.by == "user" for each in self.reasons)
 
     @property
     def can_be_replaced(self) -> bool:
@@ -138,7 +138,7 @@ def outline_of(turn: Turn, passages: Sequence[Passage]) -> Outline:
         wrote=wrote if len(wrote) <= MAX_WRITTEN_WORDS else [],
         erased=erased[:MAX_ERASED_WORDS],
         asks=asks,
-        stance=stance_of(prompt) if prompt or moves else "",
+        reaction=reaction_of(prompt) if prompt or moves else "",
         git=git_acts(steps, turn.root),
         footprints=footprints_of((edit.path, edit.removed, edit.added) for edit in edits),
     )
@@ -185,7 +185,7 @@ def statements(asked: list[str], stated: list[Reason], is_note: bool) -> list[st
     return reasons.decisions(asked) or own[:1] or asked[:is_note]
 
 
-def stance_of(prompt: str) -> Stance:
+def reaction_of(prompt: str) -> Reaction:
     opening = reasons.folded(prompt[:MAX_OPENING_CHARS]).strip()
     if COMPLAINT.search(opening):
         return "complaint"

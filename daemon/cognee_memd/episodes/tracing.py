@@ -138,21 +138,21 @@ def continues(earlier: list[Outline], turn: Outline, adjacent: bool) -> bool:
     same_files = any(set(outline.files) & set(turn.files) for outline in earlier)
     reruns = any(words_of(move.text) in failing for move in turn.moves)
     same_error = any(move.signature in signatures for move in turn.moves)
-    if reruns and (adjacent or shared or same_files or same_error or turn.stance):
+    if reruns and (adjacent or shared or same_files or same_error or turn.reaction):
         return True
     if not failing and any(ends(turn, outline) for outline in earlier):
-        return adjacent and turn.stance == "complaint"  # otherwise a decision of its own
+        return adjacent and turn.reaction == "complaint"  # otherwise a decision of its own
     explains = bool(turn.reasons) and not turn.files
     if not adjacent:
-        return shared >= 2 and (explains or turn.stance == "complaint")
-    if turn.stance == "afterthought":
+        return shared >= 2 and (explains or turn.reaction == "complaint")
+    if turn.reaction == "afterthought":
         return not turn.files or shared > 0
     proposed = not any(outline.files for outline in earlier)
-    if turn.stance == "reply":
+    if turn.reaction == "reply":
         moves_on = turn.files and len(turn.subject) > 1 and not (shared or same_files or proposed)
         return bool(failing) or not moves_on
     follows_up = explains or same_files or (proposed and bool(turn.files or turn.statement))
-    return turn.stance == "complaint" or (shared >= 2 and follows_up)
+    return turn.reaction == "complaint" or (shared >= 2 and follows_up)
 
 
 def ends(later: Outline, earlier: Outline) -> bool:

@@ -2,16 +2,171 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from cognee_memd.actions.git import ALL, GitActs
 from cognee_memd.base.display import iso_time
 from cognee_memd.domain.events import Todo
-from cognee_memd.episodes.loose_ends import Failure, Stage, next_step, open_todos, still_failing
-from cognee_memd.language import typed, wording
-from cognee_memd.language.prose import gist, opening
+from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.outlines import Outline
+from cognee_memd.episodes.tracing import trace
+from cognee_memd.language import prose, typed, wording
+from cognee_memd.language.prose import fitting, gist, opening
 from cognee_memd.language.requests import split
 from cognee_memd.language.terms import terms
+
+NEXT_CHARS = 320
+# Agents seldom tidy up. What this many later turns of editing have passed over is not open.
+FAILURE_TURNS, TODO_TURNS = 2, 4
+DONE_SHARE = 0.6  # of a todo's terms, in one sentence of a later answer
+MAX_FAILURES = 3
+
+CHECK = re.compile(
+    r"(?<![\w/.-])(?:\w*test|tests|test:\S+|build|lint|(?:type)?check|verify|make|tsc|mypy|ruff"
+    r"|jest|rspec|tox|clippy|vet)(?![\w/.-])"
+)
+LOOKS_ELSEWHERE = re.compile(
+    r"(?:cd \S+ *&& *)?(?:git|gh|curl|sleep|kill|rm|mcp__\S+|[A-Z][a-z]\w+) "
+)
+LEFT_TO_DO = re.compile(
+    r"(?i)^\W*(?:next(?: steps?| up)?|(?:what(?:'s| is) )?(?:still )?(?:left|remaining|remains)"
+    r"(?: work| steps| tasks| items| to do| for [^:]{1,40})?|still to do|to-?dos?)[*_ ]*[:,—]"
+    r"|\b(?:the next step (?:is|will be|would be)|next,? (?:I|we)(?:'ll| will| need| should)"
+    r"|still (?:needs? to|have to|has to|to be)|(?:is|are) (?:still )?left to"
+    r"|(?:have|has|is|are)(?:n't| not) (?:\w+ ){1,5}yet|not yet (?:done|implemented|written|\w+ed))"
+    r"|^next (?:is|comes)\b"
+)
+VERDICT = re.compile(
+    r"(?i)\b(?:(?P<fails>still (?:\w+ )?(?:fail|red|brok)|fails\b|(?:is|are) failing|WIP\b"
+    r"|(?:not|n't) (?:yet )?(?:pass|re-?run))|pass(?:es|ed|ing)?\b|green\b|pre-?existing|unrelated)"
+)
+ALL_CLEAR = re.compile(
+    r"(?i)\b(?:all|everything)(?: \w+){0,2} (?:clean|green|pass\w*)\b(?![^.]*\b(?:except|but)\b)"
+)
+ALL_DONE = re.compile(
+    r"(?i)\b(?:all|everything)(?: \w+){0,4} (?:done|completed?|finished|implemented|wrapped up)\b"
+    r"(?![^.]*\b(?:except|but)\b)"
+)
+
+
+class Stage(NamedTuple):
+    """A turn, and what it did to the work."""
+
+    turn: Turn
+    outline: Outline
+    todos: list[Todo] | None = None  # the list as it left it, if it touched the list
+    delivered: bool = False  # it opened or merged a pull request
+    answer_withheld: bool = False  # its host never passes one on
+
+    @property
+    def committed(self) -> bool:
+        return bool(self.outline.git and self.outline.git.commits)
+
+    @property
+    def closes(self) -> bool:
+        """It handed the work in, or threw it away."""
+        git = self.outline.git or GitActs()
+        is_undone = ALL in git.restored and not (self.outline.files or git.commits)
+        return self.delivered or is_undone or git.closes or self.turn.branch in git.deleted
+
+
+class Failure(Struct):
+    command: str
+    error: str
+    changed_since: bool  # files were changed afterwards, and it was not run again
+
+
+def next_step(answer: str) -> str:
+    found = [each for each in prose.sentences(answer) if not each.quoted]
+    listed = [each for each in found if announces_rest(each.lead)]
+    if listed:
+        return fitting([f"{each.text.rstrip('.')};" for each in listed], NEXT_CHARS).rstrip(";")
+    said = (each.text for each in found if each.shape == "prose" and each.text[-1] != ":")
+    return fitting([text for text in said if LEFT_TO_DO.search(text)], NEXT_CHARS)
+
+
+def announces_rest(lead: str) -> bool:
+    return any(LEFT_TO_DO.search(f"{run.strip()}:") for run in prose.runs(lead))
+
+
+def edits_in(stages: Sequence[Stage]) -> int:
+    return sum(bool(stage.outline.files) for stage in stages)
+
+
+def open_todos(stages: Sequence[Stage]) -> tuple[int, list[Todo], int]:
+    """The turn that began the latest list, its open items, and how many are done."""
+    touched = [(at, stage.todos) for at, stage in enumerate(stages) if stage.todos is not None]
+    if not touched:
+        return 0, [], 0
+    at, todos = touched[-1]
+    since = stages[at + 1 :]
+    answers = [stage.turn.answer for stage in since if stage.outline.files]
+    if (
+        edits_in(since) > TODO_TURNS
+        or any(stage.closes for stage in stages[at:])
+        or any(map(ALL_DONE.search, answers))
+    ):
+        return at, [], 0
+    claims = [
+        set(terms(sentence.text))
+        for answer in answers
+        for sentence in prose.sentences(answer)
+        if not LEFT_TO_DO.search(sentence.text) and not announces_rest(sentence.lead)
+    ]
+    left = [todo for todo in todos if todo.state != "done" and not is_claimed(todo, claims)]
+    texts = {todo.text for todo in left}
+    began = next((first for first, items in touched if texts & {each.text for each in items}), at)
+    return began, left, len(todos) - len(left)
+
+
+def is_claimed(todo: Todo, claims: list[set[str]]) -> bool:
+    wanted = set(terms(todo.text))
+    return any(len(wanted & claim) > DONE_SHARE * len(wanted) for claim in claims)
+
+
+def still_failing(stages: Sequence[Stage], later: Sequence[Stage]) -> tuple[int, list[Failure]]:
+    """The first turn with a failure that stands, and those failures."""
+    every = [*stages, *later]
+    moves = [(str(at), move) for at, stage in enumerate(every) for move in stage.outline.moves]
+    found: dict[str, tuple[int, Failure]] = {}
+    for attempt in trace(moves)[0]:
+        at, command = int(attempt.turn), attempt.command
+        if attempt.resolved or at >= len(stages) or LOOKS_ELSEWHERE.match(command):
+            continue
+        if edits_in(stages[at + 1 :]) > FAILURE_TURNS or any(s.closes for s in stages[at:]):
+            continue
+        ran = max(n for n, (_, m) in enumerate(moves) if (m.kind, m.text) == ("fail", command))
+        after = [(int(turn), move) for turn, move in moves[ran + 1 :] if int(turn) < len(stages)]
+        # The agent got round it if another check passed or, for any other command, if it went on.
+        if any(m.kind == "run" and is_alike(m.text, command) for _, m in after):
+            continue
+        if not CHECK.search(command) and any(turn == at for turn, _ in after):
+            continue
+        changed = any(move.writes for _, move in after)
+        moved_on = changed or any(stage.committed for stage in stages[at:])
+        denied = any(ALL_CLEAR.search(stage.turn.answer) for stage in stages[at:])
+        if not (moved_on or denied) or is_admitted(stages[at:]):
+            found[attempt.error] = at, Failure(command, attempt.error, changed)
+    kept = list({failure.command: (at, failure) for at, failure in found.values()}.values())
+    kept = kept[-MAX_FAILURES:]
+    return min((at for at, _ in kept), default=0), [failure for _, failure in kept]
+
+
+def is_admitted(stages: Sequence[Stage]) -> bool:
+    """Whether the agent's last word on the checks is that they fail, or it had none."""
+    for stage in reversed(stages):
+        if verdicts := list(VERDICT.finditer(stage.turn.answer)):
+            return bool(verdicts[-1]["fails"])
+    return not any(stage.turn.answer or stage.committed for stage in stages)
+
+
+def is_alike(passed: str, failed: str) -> bool:
+    """The same kind of check, and no narrower."""
+    same = set(CHECK.findall(failed)[-1:]) & set(CHECK.findall(passed))
+    return bool(same) and len(passed.split()) < len(failed.split())
+
 
 GOAL_CHARS, OUTCOME_CHARS = 300, 200
 RESUME_BAR = -0.5  # log-odds; docs/brief.md has what it costs
@@ -67,7 +222,7 @@ def takes_up(chat: list[Stage], earlier: list[Stage], adjacent: bool) -> bool:
     mine, theirs = files_of(chat), files_of(earlier)
     if not mine:
         return False
-    goes_on = resumes(chat[0].turn.prompt) or chat[0].outline.stance == "reply"
+    goes_on = resumes(chat[0].turn.prompt) or chat[0].outline.reaction == "reply"
     return 2 * len(set(mine) & set(theirs)) >= len(mine) or (adjacent and goes_on)
 
 
@@ -133,7 +288,7 @@ def stands_alone(stage: Stage, may_ask: bool) -> bool:
         only_asks = "?" in text and not (outline.files and REQUESTS.search(text))
         lines = typed.read(stage.turn.prompt.lstrip("# \n"))
         is_paste = not next((line.is_prose for line in lines), False)
-        if outline.stance or outline.asks or only_asks or is_paste or ASIDE.match(text):
+        if outline.reaction or outline.asks or only_asks or is_paste or ASIDE.match(text):
             return False
     steers = wording.odds("routine", text) > 0 or resumes(text)
     return not steers and len(set(terms(text))) >= GOAL_TERMS

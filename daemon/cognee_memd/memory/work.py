@@ -6,8 +6,7 @@ from sqlite3 import Connection
 
 from cognee_memd.domain.events import Todos
 from cognee_memd.episodes.derivation import outline_turn
-from cognee_memd.episodes.loose_ends import Stage
-from cognee_memd.episodes.work import Work, files_of, is_small, threads, work_of
+from cognee_memd.episodes.work import Stage, Work, files_of, is_small, threads, work_of
 from cognee_memd.hosts import HOSTS
 from cognee_memd.memory.audience import Audience
 from cognee_memd.store import episodes, marks, turns

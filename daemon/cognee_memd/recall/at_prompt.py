@@ -14,7 +14,6 @@ from cognee_memd.episodes.episode import Episode
 from cognee_memd.language import wording
 from cognee_memd.language.demands import demand_of, subject
 from cognee_memd.language.prose import SCRAP_CHARS
-from cognee_memd.language.reasons import REASON_BAR
 from cognee_memd.language.requests import Request
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.episodes import Memory, distinct
@@ -207,7 +206,7 @@ def for_a_task(request: Request, hit: Hit, shelf: Shelf) -> Hit:
     def tells(passage: Passage) -> bool:
         if is_same_chore and passage.speaker != "user":
             return False  # how the same chore went last time says nothing of this time
-        if passage.reason > REASON_BAR:
+        if passage.explains:
             return True
         if passage.speaker == "user":
             return shelf != "other projects" and not (is_routine and passage.occasion == "prompt")

@@ -13,9 +13,8 @@ from cognee_memd.cognee.remote import RemoteHit
 from cognee_memd.domain.events import Passage
 from cognee_memd.domain.marks import correction_label
 from cognee_memd.domain.turns import AGENTS_NOTE, Turn
-from cognee_memd.episodes.derivation import digest
+from cognee_memd.episodes.derivation import THEIR_USER, digest
 from cognee_memd.episodes.episode import Episode
-from cognee_memd.episodes.passages import THEIR_USER
 from cognee_memd.language.excerpts import best_passage
 from cognee_memd.language.reasons import MAX_REASON_CHARS
 from cognee_memd.language.requests import understand

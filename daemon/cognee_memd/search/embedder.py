@@ -12,8 +12,7 @@ from anyio import to_thread
 
 from cognee_memd.base.jobs import Backoff
 from cognee_memd.base.problems import Problems
-from cognee_memd.episodes.derivation import Source, digest, embedded_text
-from cognee_memd.episodes.passages import passages_of
+from cognee_memd.episodes.derivation import Source, digest, embedded_text, passages_of
 from cognee_memd.search import model
 from cognee_memd.store import vectors
 from cognee_memd.store.database import Store

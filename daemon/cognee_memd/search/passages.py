@@ -10,7 +10,7 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from cognee_memd.episodes.passages import passages_of
+from cognee_memd.episodes.derivation import passages_of
 from cognee_memd.language import wording
 from cognee_memd.language.reasons import REASON_BAR
 from cognee_memd.language.requests import Request
