@@ -6,7 +6,7 @@ from msgspec import Struct
 
 MAX_MARKED_CHARS = 500  # of a rule that is saved or corrected by command
 
-Scope = Literal["task", "project", "everywhere"]  # a task is the chat in which it was said
+Scope = Literal["task", "paths", "project", "everywhere"]  # a task is one chat
 Source = Literal["user", "pasted", "note", "agent", "import"]  # any but the user only suggests
 State = Literal["in force", "suggested", "replaced", "retired"]
 

@@ -10,6 +10,7 @@ from cognee_memd.episodes import standing
 from cognee_memd.episodes.derivation import outline_turn
 from cognee_memd.episodes.episode import Episode, Story, story_of
 from cognee_memd.memory.audience import Audience
+from cognee_memd.memory.lessons import Lessons
 from cognee_memd.memory.rules import Rulebooks
 from cognee_memd.memory.working_tree import Removed, WorkingTrees
 from cognee_memd.store import episodes, turns
@@ -26,6 +27,7 @@ class Memory:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.rules = Rulebooks(store)
+        self.lessons = Lessons(store, self.rules)
         self._trees = WorkingTrees()
 
     async def by_turn(
