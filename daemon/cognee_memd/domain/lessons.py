@@ -10,6 +10,8 @@ Kind = Literal["rule", "decision", "pitfall", "dead_end", "procedure"]
 # Who worded it. Code only picks out the user's own words, or the commands that chats keep running.
 Writer = Literal["user", "code", "agent", "reader"]
 
+CHOICE = "-d"  # after a turn's id, it names the choice that the user made in that turn
+
 
 class Quote(Struct, frozen=True):
     turn: str  # its id
@@ -33,6 +35,8 @@ class Lesson(Struct, frozen=True, kw_only=True):
     writer: Writer = "reader"
     author: str = ""  # the teammate whose it is; empty for the user's own
     confirmed: bool = False  # the user saved, pinned, corrected or confirmed it
+    pinned: bool = False  # the user pinned it, or put it in force
+    corrected: bool = False  # the user reworded it, so its quotations no longer bear it out
     replaces: str = ""
     replaced_by: str = ""
     session: str = ""  # the name of the chat in which it came up last
@@ -40,6 +44,7 @@ class Lesson(Struct, frozen=True, kw_only=True):
     change: str = "written"  # what made this version, in a word or two
     changed: float = 0.0  # and when
     gone: bool = False  # all its files are gone. Never stored: `memory` looks.
+    stands_for: list[str] = []  # the ids of code's rules with the same words. Never stored.
 
     @property
     def turns(self) -> list[str]:

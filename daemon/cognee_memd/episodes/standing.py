@@ -16,6 +16,7 @@ from cognee_memd.language.prose import SCRAP_CHARS
 
 MAX_WHY_CHARS = 300
 MAX_SOUGHT_FILES = 6
+WORD = re.compile(r"[^\W_]+")
 # What can be changed in a line that stays recognisable, as it looks in bare code.
 TUNABLE = {"number": re.compile(r"(?<= )\d[\d_]* "), "operator": re.compile(r"(?<= )(?:[^\w ] )+")}
 
@@ -44,6 +45,12 @@ def by_marks(story: Story) -> Standing:
     if story.first.taken_back:
         return Standing("dropped", "user", "taken back: the user rewound the chat")
     return Standing("stands", "user" if marks.pinned else "")
+
+
+def same_words(one: str, other: str) -> bool:
+    """Whether one text is part of the other, whatever their spacing, case or Markdown."""
+    shorter, longer = sorted((" ".join(WORD.findall(t.casefold())) for t in (one, other)), key=len)
+    return bool(shorter) and shorter in longer
 
 
 def drops(story: Story, following: dict[int, Outline]) -> Iterator[tuple[int, Standing]]:

@@ -1,27 +1,182 @@
 """Loads lessons: those that were written, and those that code takes from the user's words."""
 
-from cognee_memd.domain.lessons import Lesson, Quote
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+
+import anyio
+from msgspec.structs import replace
+
+from cognee_memd.base.jobs import on_disk
+from cognee_memd.domain.lessons import CHOICE, Lesson, Quote
 from cognee_memd.domain.rules import Rule
+from cognee_memd.episodes.standing import same_words
+from cognee_memd.language.terms import terms
 from cognee_memd.memory.audience import Audience
-from cognee_memd.memory.rules import Rulebooks
-from cognee_memd.store import lessons
+from cognee_memd.memory.rules import MAX_KEPT, Rulebooks
+from cognee_memd.store import lessons, sessions
 from cognee_memd.store.database import Store
+from cognee_memd.store.rules import LIVE_CHATS, Place
+
+DISK_SECONDS, PATIENT_SECONDS = 0.05, 4.0
+FRESH_SECONDS = 30  # for which a hook does not look for the files again
+
+
+@dataclass
+class Shelf:
+    """A project's written lessons as one working tree has them, until the store changes."""
+
+    written: list[Lesson]
+    missing: frozenset[str] = frozenset()  # of their files
+    looked: float = -FRESH_SECONDS
+    # By the identity of a list of rules, which is kept so that no other can take that identity.
+    joined: dict[int, tuple[list[Rule], list[Lesson]]] = field(default_factory=dict)
+
+    async def look(self, root: str, patient: bool) -> None:
+        """A stalled disk costs the label, not the answer."""
+        if not patient and time.monotonic() - self.looked < FRESH_SECONDS:
+            return
+        self.looked = time.monotonic()
+        if files := {file for each in self.written for file in each.files}:
+            with anyio.move_on_after(PATIENT_SECONDS if patient else DISK_SECONDS):
+                if (missing := await on_disk(missing_in, root, files)) != self.missing:
+                    self.missing, self.joined = missing, {}
+
+    def beside(self, rules: list[Rule]) -> list[Lesson]:
+        if id(rules) not in self.joined:
+            if len(self.joined) >= MAX_KEPT:
+                self.joined.clear()
+            written = [
+                replace(each, gone=True) if is_gone(each, self.missing) else each
+                for each in self.written
+            ]
+            self.joined[id(rules)] = rules, together(rules, written)
+        return self.joined[id(rules)][1]
 
 
 class Lessons:
     def __init__(self, store: Store, rules: Rulebooks) -> None:
         self._store = store
         self._rules = rules
+        self._changes = store.watch(*lessons.CHANGED, *lessons.GROUNDS_CHANGED)
+        self._shelves: dict[tuple[Place, str], Shelf] = {}
 
     async def listed(self, audience: Audience) -> list[Lesson]:
-        """Whatever their state."""
-        scope = audience.dataset, audience.project.id, audience.server
-        written = await self._store.read(lessons.reaching, *scope)
-        own = [each for each in written if each.scope != "task" or each.session == audience.chat]
-        return [*map(as_lesson, await self._rules.listed(audience.place)), *own]
+        """Whatever their state. The user's choices and notes are episodes, and are not here."""
+        if self._changes.take() or len(self._shelves) > MAX_KEPT:
+            self._shelves = {}  # a new one: a read that is under way may still add to the old
+        shelves, root = self._shelves, audience.project.root
+        place = audience.place._replace(session="")
+        if (shelf := shelves.get((place, root))) is None:
+            shelf = shelves[place, root] = Shelf(await self._store.read(written_for, place))
+        await shelf.look(root, audience.patient)
+        found = shelf.beside(await self._rules.listed(audience.place))
+        chats = {audience.chat}
+        if audience.chat == LIVE_CHATS:
+            chats = {chat.name for chat in await self._store.read(sessions.live)}
+        return [each for each in found if each.scope != "task" or each.session in chats]
 
     async def in_force(self, audience: Audience) -> list[Lesson]:
         return [each for each in await self.listed(audience) if each.state == "in force"]
+
+
+def missing_in(root: str, files: Iterable[str]) -> frozenset[str]:
+    """It blocks. Nothing is known of a pattern, or of a file outside the working tree."""
+    plain = (file for file in files if not file.startswith(("/", "~")) and "*" not in file)
+    there = plain if os.path.isdir(root) else ()
+    return frozenset(file for file in there if not os.path.lexists(os.path.join(root, file)))
+
+
+def is_gone(lesson: Lesson, missing: frozenset[str]) -> bool:
+    return bool(lesson.files) and lesson.scope != "everywhere" and missing.issuperset(lesson.files)
+
+
+def written_for(db: Connection, place: Place) -> list[Lesson]:
+    found = lessons.reaching(db, place.dataset, place.project, place.server)
+    turns = lessons.fallen_turns(db, place.dataset)
+    fallen = {each.id for each in found if has_fallen(each, turns)}
+    return [as_it_stands(each, fallen) for each in found if not each.id.endswith(CHOICE)]
+
+
+def has_fallen(lesson: Lesson, turns: set[str]) -> bool:
+    """A rule rests on the user's words alone. One that they marked rests on that mark."""
+    users = [each for each in lesson.quotes if lesson.kind == "rule" and each.speaker == "user"]
+    is_marked = lesson.pinned or lesson.corrected
+    return not is_marked and all(each.turn in turns for each in users or lesson.quotes)
+
+
+def as_it_stands(lesson: Lesson, fallen: set[str]) -> Lesson:
+    if lesson.id in fallen:
+        return replace(lesson, state="retired")
+    if lesson.state == "replaced" and lesson.replaced_by in fallen:
+        return replace(lesson, state="suggested", replaced_by="")
+    return replace(lesson, weight=3) if lesson.pinned else lesson
+
+
+def together(rules: list[Rule], written: list[Lesson]) -> list[Lesson]:
+    """Each thing once, whether code found it, a model wrote it, or both."""
+    by_id = {lesson.id: lesson for lesson in written}
+    quoting: dict[str, list[str]] = {}
+    for lesson in written:
+        for turn in lesson.turns:
+            quoting.setdefault(turn, []).append(lesson.id)
+    replacing = {each.replaces: each for each in written if each.state in ("in force", "replaced")}
+    own, hidden = [], set()
+    for rule in rules:
+        successor = next((replacing[id] for id in rule.ids if id in replacing), None)
+        if successor and gives_way(rule, successor):
+            rule = replace(rule, state="replaced", replaced_by=successor.id)
+        near = {
+            id: by_id[id] for turn in map(rule.memory_of, rule.ids) for id in quoting.get(turn, ())
+        }
+        twins = [each for each in near.values() if each is not successor and restates(each, rule)]
+        if rule.confirmed:  # the user's own wording speaks for both
+            hidden.update(each.id for each in twins if not each.confirmed)
+            twins = []
+        elif rule.state == "in force":
+            twins = [each for each in twins if each.state != "suggested"]
+        by_id |= {each.id: standing_in(each, rule) for each in twins}
+        own += [] if twins else [as_lesson(rule)]
+    return [*own, *(lesson for lesson in by_id.values() if lesson.id not in hidden)]
+
+
+def gives_way(rule: Rule, successor: Lesson) -> bool:
+    """Not if the user has confirmed it or said it again since, nor to a teammate's word."""
+    is_open = rule.state in ("in force", "suggested") and not rule.confirmed
+    may_end = not successor.author or rule.source == "import"
+    return is_open and may_end and rule.last_said <= max(successor.time, successor.changed)
+
+
+def restates(lesson: Lesson, rule: Rule) -> bool:
+    return any(
+        quote.turn == said.memory and is_about(lesson, quote, said.text)
+        for said in (rule, *rule.repeats)
+        for quote in lesson.quotes
+    )
+
+
+def is_about(lesson: Lesson, quote: Quote, words: str) -> bool:
+    """A long quotation may hold other things besides the one that its lesson states."""
+    if not same_words(quote.text, words):
+        return False
+    said, quoted = set(terms(words)), set(terms(quote.text))
+    stated = set(terms(lesson.statement))
+    return len(quoted - said) <= 2 or 2 * len(said & stated) >= len(said)
+
+
+def standing_in(lesson: Lesson, rule: Rule) -> Lesson:
+    """What ended the rule ends the lesson too, unless the user has since said that it holds."""
+    lesson = replace(lesson, stands_for=[*lesson.stands_for, *rule.ids])
+    is_over = rule.state == "retired" or (
+        rule.state == "replaced"
+        and rule.replaced_by != lesson.id
+        and len(lesson.turns) <= rule.times
+    )
+    if is_over and not (lesson.pinned or lesson.corrected):
+        return replace(lesson, state=rule.state, replaced_by=rule.replaced_by)
+    return lesson
 
 
 def as_lesson(rule: Rule) -> Lesson:
@@ -32,6 +187,7 @@ def as_lesson(rule: Rule) -> Lesson:
         statement=rule.text,
         quotes=[Quote(each.memory, "user", each.text) for each in said],
         weight=3,
+        files=list(getattr(rule, "files", ())),
         scope=rule.scope,
         state=rule.state,
         writer="agent" if rule.by_agent else "user" if rule.is_note else "code",
@@ -39,4 +195,5 @@ def as_lesson(rule: Rule) -> Lesson:
         replaced_by=rule.replaced_by,
         session=said[-1].session,
         time=rule.last_said,
+        stands_for=rule.ids[1:],
     )

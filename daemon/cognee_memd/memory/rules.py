@@ -10,6 +10,7 @@ import anyio
 import msgspec
 
 from cognee_memd.base.jobs import on_disk
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.rules import Rule
 from cognee_memd.hosts import HOSTS
 from cognee_memd.language import prose
@@ -56,7 +57,7 @@ MAX_BYTES = 64_000
 DISK_SECONDS = 0.3  # after which a rule is rather given twice than not at all
 
 
-async def written_in(root: str, rules: Sequence[Rule], host: str = "") -> dict[str, str]:
+async def written_in(root: str, rules: Sequence[Rule | Lesson], host: str = "") -> dict[str, str]:
     """By a rule's id, the file that says it. With a host, only a file that this host reads."""
     names = HOSTS[host].instruction_files if host in HOSTS else NAMES
     if root and rules:
@@ -65,12 +66,12 @@ async def written_in(root: str, rules: Sequence[Rule], host: str = "") -> dict[s
     return {}
 
 
-def compare(root: str, rules: Sequence[Rule], names: Sequence[str]) -> dict[str, str]:
+def compare(root: str, rules: Sequence[Rule | Lesson], names: Sequence[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for name in names:
         written = stances_in(text_of(os.path.join(root, name)))
         for rule in rules:
-            stance = demand_of(rule.text)
+            stance = demand_of(rule.text if isinstance(rule, Rule) else rule.statement)
             if any(covers(each, stance) for each in written):
                 found.setdefault(rule.id, name)
     return found

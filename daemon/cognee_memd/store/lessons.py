@@ -8,6 +8,11 @@ from cognee_memd.domain.lessons import Lesson
 from cognee_memd.store.episodes import as_json
 
 CHANGED = ("INSERT ON lessons", "DELETE ON lessons")
+# Whatever else can change whether a lesson holds, and where.
+GROUNDS_CHANGED = (
+    "UPDATE OF replaced, taken_back, session ON turns",
+    "UPDATE OF name, project, server ON sessions",
+)
 
 decode = msgspec.json.Decoder(Lesson).decode
 
@@ -48,3 +53,13 @@ def reaching(db: Connection, dataset: str, project: str, server: str = "") -> li
         (dataset, server, project),
     )
     return [decode(body) for (body,) in rows]
+
+
+def fallen_turns(db: Connection, dataset: str) -> set[str]:
+    """The ids of the quoted turns that the user has taken back or retired."""
+    rows = db.execute(
+        "SELECT t.id FROM lesson_turns AS l CROSS JOIN turns AS t ON t.seq = l.turn"
+        " WHERE l.dataset = ? AND (t.taken_back OR t.replaced)",
+        (dataset,),
+    )
+    return {id for (id,) in rows}
