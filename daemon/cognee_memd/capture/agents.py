@@ -36,7 +36,9 @@ def find_agent(host: Host, parent_pid: int, env: dict[str, str]) -> Agent | None
         process = psutil.Process(int(named)) if named.isdecimal() else past_wrappers(parent_pid)
         if process.pid <= 1:  # the hook was orphaned
             return None
-        return Agent(process.pid, created_at(process), host.hosts_many_chats(process.cmdline()))
+        command = process.cmdline()
+        shared, scripted = host.hosts_many_chats(command), host.is_scripted(command)
+        return Agent(process.pid, created_at(process), shared, scripted)
     except (psutil.Error, ValueError, OverflowError):
         return None
 
@@ -48,13 +50,6 @@ def past_wrappers(pid: int) -> psutil.Process:
             break
         process = psutil.Process(process.ppid())
     return process
-
-
-def command_of(agent: Agent) -> list[str]:
-    try:
-        return psutil.Process(agent.pid).cmdline()
-    except psutil.Error:
-        return []
 
 
 def ancestors(pid: int) -> list[int]:

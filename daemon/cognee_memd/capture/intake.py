@@ -16,6 +16,7 @@ from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import last_hooks, scrub
 from cognee_memd.capture.agents import find_agent
 from cognee_memd.capture.chats import FirstRoots, Pieces
+from cognee_memd.capture.templates import is_template
 from cognee_memd.domain.events import Event, Refusal, Saying, Step
 from cognee_memd.domain.records import Agent, Origin, Record
 from cognee_memd.hosts import HOSTS
@@ -105,6 +106,10 @@ class Intake:
         settings = resolve([tree.root for tree in (project, *visited)])
         drop_unwanted(event, settings)
         call = event.step
+        scripted = event.kind == "prompt" and (
+            bool(agent and agent.scripted)
+            or is_template(event.text, host.templates, [project.root, env.get("HOME", "")])
+        )
         branch = ""
         try:
             in_chat = scrub.in_chat(settings, settings.session_name or event.session)
@@ -128,6 +133,7 @@ class Intake:
             visited=visited if captured else [],
             captured=captured,
             agent=agent,
+            scripted=scripted,
             sync_every=settings.sync_every,
             sync_cooldown=settings.sync_cooldown,
             idle_seconds=settings.idle_seconds,

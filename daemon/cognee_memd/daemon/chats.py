@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cognee_memd.base.jobs import on_disk
-from cognee_memd.capture.agents import command_of
 from cognee_memd.capture.intake import Arrival
 from cognee_memd.recall.entries import Block
 from cognee_memd.settings import Settings
@@ -93,7 +92,7 @@ class Exchange:
 
     def _take_reply(self, arrival: Arrival) -> None:
         agent, now = arrival.record.agent, arrival.record.time
-        if not self.asked or (agent and is_scripted(command_of(agent), arrival)):
+        if not self.asked or (agent and agent.scripted):
             return
         self.answered |= {id for id, when in self.asked.items() if 0 < now - when < REPLY_SECONDS}
         self.asked = {id: when for id, when in self.asked.items() if when >= now}
@@ -107,12 +106,6 @@ class Exchange:
             return ""
         self.news.clear()
         return lines
-
-
-def is_scripted(command: list[str], arrival: Arrival) -> bool:
-    words = {word.partition("=")[0] for word in command[1:]}
-    host = arrival.host
-    return bool(words & set(host.script_arguments)) and not words & set(host.editor_arguments)
 
 
 class Asks:

@@ -14,6 +14,7 @@ class Agent(Struct, frozen=True):
     pid: int
     created: float
     shared: bool = False  # it holds many chats, so it may outlive this one
+    scripted: bool = False  # a script gave it its prompt, as with `claude -p`
 
 
 class Origin(Struct, kw_only=True):
@@ -34,6 +35,7 @@ class Record(Struct, kw_only=True):
     visited: list[Project] = []  # other working trees that hold files of its step
     captured: bool = True  # False: only that the session is active may be stored
     agent: Agent | None = None
+    scripted: bool = False  # a prompt that a script or a template gave
     sync_every: int = 0
     sync_cooldown: int = 0
     idle_seconds: int = 0

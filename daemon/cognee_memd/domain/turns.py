@@ -41,6 +41,7 @@ class Turn(Struct):
     replaced_by: str = ""
     revised: int = 0  # when a mark last changed; a server may hold older copies too
     theirs: bool = False  # it came in someone else's export, so its user is not ours
+    scripted: bool = False  # a script or a template gave its prompt: the user did not type it
     corrected_by_agent: bool = False  # an agent worded the correction, and the user let it
     dispute: str = ""  # the user's words against it, in the turn with the id `disputed_by`
     disputed_by: str = ""

@@ -32,7 +32,7 @@ EVERYWHERE = re.compile(
 
 
 def stated_in(turn: Turn) -> list[Statement]:
-    if turn.kind == "commit":
+    if turn.kind == "commit" or turn.scripted:
         return []
     own = turn.kind == "chat"
     messages = [each.text for each in turn.said if each.speaker == "user" or not own]
@@ -74,7 +74,7 @@ def odds_of(sentence: str) -> float:
 
 def has_typed(turn: Turn, text: str) -> bool:
     """Whether the user's own words in this turn give the rule."""
-    messages = [each.text for each in turn.said if each.speaker == "user"]
+    messages = [each.text for each in turn.said if each.speaker == "user" and not turn.scripted]
     own = " ".join(s.text for each in messages for s in typed.sentences(each) if not s.pasted)
     asked, said = demand_of(text), demand_of(own)
     is_reversed = bool(asked.wanted & said.banned)

@@ -48,12 +48,18 @@ class Host:
     # With one of these arguments a script gives the prompt, unless an editor's is there too.
     script_arguments: tuple[str, ...] = ()
     editor_arguments: tuple[str, ...] = ()
+    # The templates that it sends in the place of a prompt, as globs from the project or the home.
+    templates: tuple[str, ...] = ()
     # A field that marks this host's payloads, when it also runs another host's hooks.
     signature_field: str = ""
     # Runs in a thread when a chat starts, given the launch. Returns a notice for the user.
     at_start: Callable[[Mapping[str, str], Settings], str] | None = None
 
     todo_tools: Mapping[str, TodoTool] = field(default_factory=dict)  # by name
+
+    def is_scripted(self, command: list[str]) -> bool:
+        words = {word.partition("=")[0] for word in command[1:]}
+        return bool(words & set(self.script_arguments)) and not words & set(self.editor_arguments)
 
     @property
     def recall_events(self) -> list[str]:

@@ -58,6 +58,8 @@ def store_record(db: Connection, record: Record) -> Stored:
     sessions.follow(db, session, record)
     if record.captured and event.kind == "prompt":
         stored.turn = stage_prompt(db, session, record, event.notice or stored.scheduled)
+        if stored.turn and record.scripted:
+            turns.mark_scripted(db, stored.turn)
     elif record.captured and (event.step or event.text):
         stored.turn = add_entry(db, session, record)
     elif event.kind in ("answer", "interrupt"):

@@ -38,7 +38,7 @@ def load_bare(db: Connection, seqs: Sequence[int]) -> list[Turn]:
     rows = db.execute(
         "SELECT t.seq, t.id, t.dataset, t.time, t.branch, t.pinned, t.replaced, t.correction,"
         " t.prompt, t.answer, s.seq, s.name, s.server, s.host, s.project, s.project_name, s.root,"
-        " t.kind, t.taken_back, t.corrected, t.replaced_by, t.revised, t.theirs"
+        " t.kind, t.taken_back, t.corrected, t.replaced_by, t.revised, t.theirs, t.scripted"
         " FROM json_each(?) AS wanted CROSS JOIN turns AS t ON t.seq = wanted.value"
         " JOIN sessions AS s ON s.seq = t.session ORDER BY wanted.key",
         (msgspec.json.encode(seqs).decode(),),
@@ -47,6 +47,7 @@ def load_bare(db: Connection, seqs: Sequence[int]) -> list[Turn]:
     for turn in found:
         turn.pinned, turn.replaced = bool(turn.pinned), bool(turn.replaced)
         turn.taken_back, turn.theirs = bool(turn.taken_back), bool(turn.theirs)
+        turn.scripted = bool(turn.scripted)
     return found
 
 
@@ -145,6 +146,10 @@ def add(
         (id, session, time, branch, prompt, answer, kind),
     )
     return added.lastrowid if added.rowcount else None
+
+
+def mark_scripted(db: Connection, turn: int) -> None:
+    db.execute("UPDATE turns SET scripted = 1 WHERE seq = ?", (turn,))
 
 
 def add_step(db: Connection, session: int, turn: int, step: Step, time: float) -> None:

@@ -32,6 +32,8 @@ KINDS: dict[str, Kind] = {
 }
 NOTICES = ("<subagent_notification>", "<turn_aborted>", "<hook_prompt")
 IDE_CONTEXT, IDE_REQUEST = "# Context from my IDE setup:", "## My request for Codex:"
+# Codex's own agent keeps its notes here, in the background. Its prompts are not the user's.
+MEMORIES_FOLDER = re.compile(r"/\.codex[^/]*/memories\w*/?\Z")
 
 # Codex reports no exit code, so a command's last words have to tell whether it failed.
 TAIL_CHARS = 4_000
@@ -104,6 +106,8 @@ def words_of(answers: list[str]) -> str:
 def parse(payload: Payload) -> Event | None:
     hook = msgspec.convert(payload, Hook)
     kind = KINDS.get(hook.hook_event_name)
+    if MEMORIES_FOLDER.search(hook.cwd):
+        return None
     # Of a subagent only the calls and the report count. Its turn id is its own: time places them.
     if kind is None or (hook.agent_id and not hook.tool_name and kind != "said"):
         return None

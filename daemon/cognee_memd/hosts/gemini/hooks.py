@@ -163,6 +163,7 @@ HOST = Host(
     title="Gemini CLI",
     events=KINDS,
     hurried_events=("PreCompress",),  # its reply cannot carry the anchor
+    templates=(".gemini/commands/**/*.toml", ".gemini/extensions/*/commands/**/*.toml"),
     script_arguments=("-p", "--prompt"),
     parse=parse,
     carries_context=carries_context,

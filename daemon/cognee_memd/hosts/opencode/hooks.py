@@ -142,6 +142,11 @@ HOST = Host(
     name="opencode",
     title="OpenCode",
     events=KINDS,
+    templates=tuple(
+        f"{folder}/{files}"
+        for folder in (".opencode", ".config/opencode", ".claude", ".agents")
+        for files in ("command*/**/*.md", "skill*/*/SKILL.md")
+    ),
     script_arguments=("run",),
     parse=parse,
     carries_context=carries_context,
