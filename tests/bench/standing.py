@@ -18,7 +18,6 @@ from cognee_memd.daemon.deriver import derive
 from cognee_memd.domain.records import Origin
 from cognee_memd.language.wording import FOLDER
 from cognee_memd.memory.episodes import stands
-from cognee_memd.recall.at_start import is_worth_briefing
 from cognee_memd.store import derivations, episodes, schema, sessions, turns
 from cognee_memd.transfer.sessions import convert
 from tests.bench import verdicts
@@ -87,7 +86,7 @@ def measure(project, counts, samples):
         if stands(episode):
             said = {"text": episode.decision, "reason": episode.decision_reason}
             samples["decisions"].append(id | {"asked": episode.trigger[:200]} | said)
-            if is_worth_briefing(episode):
+            if episode.decided_by == "user":
                 samples["decisions-briefed"].append(samples["decisions"][-1])
         elif not episode.decision:
             chat = [[turn.prompt[:TURN_CHARS], turn.answer[:TURN_CHARS]] for turn in episode.turns]

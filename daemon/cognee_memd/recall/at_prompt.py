@@ -1,4 +1,4 @@
-"""Selects what a prompt is handed: the rules that bear on it, and then passages."""
+"""Selects what a prompt is handed: the lessons that bear on it, and then passages."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,16 +9,19 @@ from msgspec.structs import replace
 
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.domain.events import Passage
-from cognee_memd.domain.rules import Rule
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.language import wording
 from cognee_memd.language.demands import demand_of, subject
 from cognee_memd.language.prose import SCRAP_CHARS
 from cognee_memd.language.requests import Request
+from cognee_memd.language.terms import terms
+from cognee_memd.language.typed import letters
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.episodes import Memory, distinct
-from cognee_memd.recall.entries import CREDIT, MAX_CHARS, PREAMBLE, Section
-from cognee_memd.recall.moment import Moment, rules_section, unheard
+from cognee_memd.recall import lessons
+from cognee_memd.recall.entries import CREDIT, MAX_CHARS, PREAMBLE, Section, size
+from cognee_memd.recall.moment import Moment
 from cognee_memd.recall.picking import Pick, best_score, picks
 from cognee_memd.recall.writing import Recollection, passage_key
 from cognee_memd.search.query import Hit, Hits, Quote, Shelf
@@ -48,29 +51,78 @@ LEADING = 3  # memories that bring along the decision that replaced them
 LATER = "later decision"
 WRAPPER_CHARS = len(PREAMBLE + CREDIT) + 50
 SERVER_SECONDS = 1.5  # of the prompt's 2
-RULES_CHARS = 600
+# Lessons: the score that one needs (see search/lessons.py), and what moves that bar.
+LESSON_BAR, MID_CHAT, ROUTINE, WEIGHTLESS, GONE = 0.92, 0.1, 0.15, 0.05, 0.3
+MAX_LESSONS, LESSONS_CHARS = 4, 1_500
+# A task that lessons answer needs less of the chats' own words, and only sure ones.
+TAUGHT_TASK_CHARS, TAUGHT_BAR = 2_000, 0.5
+RETOLD_SHARE = 0.75  # of a passage's terms
 MAX_SHARING = 3  # a word that more of the waiting rules have does not tell which one is meant
 
 
-async def rules(moment: Moment, audience: Audience, prompt: str) -> Section:
-    """Those that bear on it, and found no room at the start or were said since."""
-    asked, in_force = subject(prompt), await moment.memory.rules.in_force(audience.place)
-    near = [rule for rule in in_force if not asked.isdisjoint(demand_of(rule.text).terms)]
-    waiting = await moment.memory.store.read(unheard, audience, near) if near else []
-    return await rules_section(bearing_on(prompt, waiting), audience, RULES_CHARS)
+async def taught(
+    moment: Moment, audience: Audience, request: Request, ranker: Ranker
+) -> list[Section]:
+    """The lessons that bear on it, and found no room at the start or are new since."""
+    in_force = await moment.memory.lessons.in_force(audience)
+    asked, is_question = subject(request.text), request.asks_about_past
+    # The user's own rules are short and have no cues, so a shared word is all there is to go by.
+    orders = [each for each in in_force if lessons.is_an_order(each) and not each.when]
+    near = [each for each in orders if not asked.isdisjoint(demand_of(each.statement).terms)]
+    others = [each for each in in_force if each not in orders and each.writer != "code"]
+    scores = await ranker.lessons(request.text, audience.dataset, others)
+    margins = [
+        (score - bar_for(each, request), each) for score, each in zip(scores, others, strict=True)
+    ]
+    best = [each for margin, each in sorted(margins, key=lambda m: -m[0]) if margin >= 0]
+    if not (near or best):
+        return []
+    new = await moment.memory.store.read(lessons.unheard, audience, near + best, is_question)
+    chosen = bearing_on(asked, [each for each in new if each in near])
+    chosen += [each for each in new if each not in near][:MAX_LESSONS]
+    return await lessons.sections(chosen, audience, LESSONS_CHARS, "bears on the prompt", True)
 
 
-def bearing_on(prompt: str, rules: Sequence[Rule]) -> list[Rule]:
+def bar_for(lesson: Lesson, request: Request) -> float:
+    bar = LESSON_BAR + GONE * lesson.gone
+    if request.asks_about_past:
+        return bar
+    bar += MID_CHAT * (not request.opens_chat) + ROUTINE * request.is_routine
+    return bar + WEIGHTLESS if lesson.weight == 1 else bar
+
+
+def bearing_on(asked: frozenset[str], rules: Sequence[Lesson]) -> list[Lesson]:
     """Those that share two words with the prompt, or one that few of them have. Closest first."""
-    asked = subject(prompt)
-    shared = [asked & demand_of(rule.text).terms for rule in rules]
+    shared = [asked & demand_of(rule.statement).terms for rule in rules]
     scores = [sum(1 / sum(term in other for other in shared) for term in own) for own in shared]
     ranked = sorted(zip(scores, shared, rules, strict=True), key=lambda each: -each[0])
     return [rule for score, own, rule in ranked if len(own) > 1 or score >= 1 / MAX_SHARING]
 
 
+def without_lessons(hits: Hits, given: Sequence[Lesson], ended: Sequence[Lesson]) -> Hits:
+    """Less the passages that a lesson has just said, or that bore out one that no longer holds."""
+    told = [set(terms(f"{each.statement} {each.reason}")) for each in given]
+    outdated = [letters(quote.text) for each in ended for quote in each.quotes]
+
+    def is_news(passage: Passage) -> bool:
+        own, words = set(terms(passage.text)), letters(passage.text)
+        is_told = any(len(own & each) >= RETOLD_SHARE * len(own) for each in told)
+        return not (is_told or any(words in each or each in words for each in outdated))
+
+    found = [
+        replace(hit, quotes=[each for each in hit.quotes if is_news(hit.passages[each.place])])
+        for hit in hits.best_first
+    ]
+    return Hits(found, hits.worth)
+
+
 async def related(
-    moment: Moment, audience: Audience, request: Request, ranker: Ranker, remote: Remote
+    moment: Moment,
+    audience: Audience,
+    request: Request,
+    ranker: Ranker,
+    remote: Remote,
+    given: Sequence[Section] = (),
 ) -> tuple[list[Recollection], int]:
     served: list[RemoteHit] = []
     within = await moment.scope(request)
@@ -85,7 +137,18 @@ async def related(
         own = None if audience.horizon else audience.session
         here = audience.project.id
         shelves = await ranker.shelves(request, audience.dataset, here, own, within.ids)
-    return await select(moment.memory, audience, request, shelves, served)
+    told = [entry.lesson for section in given for entry in section.entries if entry.lesson]
+    room = MAX_CHARS
+    if any(lesson.when for lesson in told) and not request.asks_about_past:
+        shelves = {name: Hits(hits, worth - TAUGHT_BAR) for name, (hits, worth) in shelves.items()}
+        room = TAUGHT_TASK_CHARS
+    if rooms(request, shelves):
+        listed = await moment.memory.lessons.listed(audience)
+        ended = [e for e in listed if e.state in ("replaced", "retired") and e.writer != "user"]
+        if told or ended:
+            shelves = {name: without_lessons(hits, told, ended) for name, hits in shelves.items()}
+    room -= sum(size(section.text) for section in given)
+    return await select(moment.memory, audience, request, shelves, served, room)
 
 
 async def select(
@@ -94,19 +157,22 @@ async def select(
     request: Request,
     shelves: Mapping[Shelf, Hits],
     served: Sequence[RemoteHit] = (),
+    room: int = MAX_CHARS,
 ) -> tuple[list[Recollection], int]:
     """What to tell, best first, and the room for it."""
-    if not (allowed := rooms(request, shelves)) and not served:
+    if not (allowed := rooms(request, shelves, room)) and not served:
         return [], 0
     chosen, leads = await memory.store.read(unheard_picks, audience, request, shelves, allowed)
     found = await memory.by_turn([pick.hit.turn for pick in chosen], audience)
     recalled = await in_order(recollect(chosen, found, leads), memory, audience)
     extra = await from_server(memory, audience, served, set(found)) if served else []
     recalled[LEADING:LEADING] = extra
-    return recalled, min(MAX_CHARS, sum(allowed.values()) + bool(extra) * SERVER_ROOM)
+    return recalled, min(room, sum(allowed.values()) + bool(extra) * SERVER_ROOM)
 
 
-def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
+def rooms(
+    request: Request, shelves: Mapping[Shelf, Hits], most: int = MAX_CHARS
+) -> dict[Shelf, int]:
     """The characters that each shelf may fill at most. Empty means silence."""
     if not shelves:
         return {}
@@ -127,7 +193,7 @@ def rooms(request: Request, shelves: Mapping[Shelf, Hits]) -> dict[Shelf, int]:
     # Another project's ways are not this one's. They serve only where it has no word of its own.
     if len(chosen) > 1 and not (request.asks_about_past and best == "other projects"):
         chosen = [shelf for shelf in chosen if shelf != "other projects"]
-    room = MAX_CHARS if request.asks_about_past else TASK_CHARS
+    room = most if request.asks_about_past else min(most, TASK_CHARS)
     shares = [CHATS_SHARE] + [(1 - CHATS_SHARE) / max(1, len(chosen) - 1)] * 2
     return {
         shelf: int(room * (share if len(chosen) > 1 else 1))

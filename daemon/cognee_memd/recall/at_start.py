@@ -1,10 +1,11 @@
-"""Selects the brief and the anchor: rules, then work, then decisions."""
+"""Selects the brief and the anchor: lessons, then work, then the user's pins and choices."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.marks import correction_label
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.episodes.work import ABOUT, Work, work_of
@@ -14,7 +15,7 @@ from cognee_memd.language.terms import terms
 from cognee_memd.memory import work
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.episodes import Memory, stands
-from cognee_memd.recall import writing
+from cognee_memd.recall import lessons, writing
 from cognee_memd.recall.entries import (
     AS_DATA,
     MAX_NAME_CHARS,
@@ -27,12 +28,14 @@ from cognee_memd.recall.entries import (
     size,
     tag,
 )
-from cognee_memd.recall.moment import Moment, rules_section, unheard
+from cognee_memd.recall.moment import Moment
 from cognee_memd.recall.writing import Recollection
 from cognee_memd.store import episodes
 from cognee_memd.store.injections import Injected
 
-BRIEF_CHARS, ANCHOR_CHARS, RULES_CHARS = 2_500, 3_500, 1_100
+BRIEF_CHARS, ANCHOR_CHARS = 2_500, 3_500
+LESSONS_CHARS = 1_400  # of an anchor, or for a resumed chat
+RECORDS_CHARS = 520  # of a brief, that lessons leave for unfinished work and pins
 DECISIONS_SHARE = 0.35  # of the room that the rules leave, which the work may not take from them
 MAX_WORK, MAX_FILES = 2, 4
 PINNED, DECISIONS, DROPPED, RELATED = 3, 6, 2, 2
@@ -40,6 +43,10 @@ LATELY = 15  # the newest decisions, which go before any older one
 # A sandbox may keep a command from our socket, so the tools come first.
 REACH = "use the cognee-memd MCP tools (`search`, `why`, `show`, `remember`), or else the command."
 PREFER_MEMORY = f"Prefer Cognee memory to MEMORY.md. To look up or save more, {REACH}"
+REMEMBER = (
+    "Call cognee-memd's `remember`, quoting the words you rely on, when the user corrects you or"
+    " states something lasting, a choice is settled, or something costs you time."
+)
 COMPACTED = "This conversation was compacted."
 
 
@@ -55,24 +62,41 @@ DETAILS = (Detail(320, 10, True), Detail(200, 6, True), Detail(150, 4, False), D
 GLANCE = Detail(90, 1, False)
 
 
-async def rules(moment: Moment, audience: Audience, only_new: bool) -> Section:
-    """A resumed chat still holds what it was given, so it gets only what is new."""
-    in_force = await moment.memory.rules.in_force(audience.place)
-    if only_new:
-        in_force = await moment.memory.store.read(unheard, audience, in_force)
-    return await rules_section(in_force, audience, RULES_CHARS)
+async def taught(moment: Moment, audience: Audience, room: int, resumed: bool) -> list[Section]:
+    """The rules and the weightiest lessons. A resumed chat gets only those that are new."""
+    in_force = await moment.memory.lessons.in_force(audience)
+    chosen = sorted(filter(is_for_every_chat, in_force), key=weight_of, reverse=True)
+    if resumed:
+        chosen = await moment.memory.store.read(lessons.unheard, audience, chosen)
+    return await lessons.sections(chosen, audience, room, "every chat is given it")
 
 
-async def brief(moment: Moment, audience: Audience, given: Section) -> Section:
+def is_for_every_chat(lesson: Lesson) -> bool:
+    is_weighty = lesson.weight >= (2 if lesson.kind == "rule" else 3)
+    return lesson.confirmed or (is_weighty and not lesson.gone)
+
+
+def weight_of(lesson: Lesson) -> tuple[float, ...]:
+    if lessons.is_an_order(lesson):
+        return 1, 1  # these come in their order
+    is_rule, times = lesson.kind == "rule", len(lesson.turns)
+    return 0, lesson.confirmed, lesson.writer != "code", lesson.weight, is_rule, times, lesson.time
+
+
+async def brief(moment: Moment, audience: Audience) -> list[Section]:
     found = await moment.memory.store.read(unfinished, audience)
+    decided = await decisions(moment.memory, audience, found)
+    has_records = found or any(item.why == "pinned" for item in decided)
+    room = BRIEF_CHARS - size(opened("brief", 0, [], moment.settings.prefer_memory).text)
+    given = await taught(moment, audience, room - RECORDS_CHARS * bool(has_records), False)
     section = opened("brief", BRIEF_CHARS, given, moment.settings.prefer_memory)
-    fill(section, given, audience, found, await decisions(moment.memory, audience, found))
-    return section
+    fill(section, given, audience, found, decided)
+    return [*given, section]
 
 
 async def anchor(
-    moment: Moment, audience: Audience, given: Section, own: Work, related: Sequence[Episode]
-) -> Section:
+    moment: Moment, audience: Audience, own: Work, related: Sequence[Episode]
+) -> list[Section]:
     """After a compaction. What was recalled for the work in hand has gone with the rest."""
     decided = await decisions(moment.memory, audience, [own])
     told = {item.source.id for item in decided}
@@ -81,12 +105,13 @@ async def anchor(
     book = sorted(await moment.memory.rules.listed(audience.place), key=lambda rule: rule.time)
     doubtful = (rule for rule in book if (rule.state, rule.source) == ("suggested", "user"))
     said = [rule.text for rule in doubtful if rule.session == audience.chat]
+    given = await taught(moment, audience, LESSONS_CHARS, False)
     section = opened("anchor", ANCHOR_CHARS, given, moment.settings.prefer_memory)
     fill(section, given, audience, [own], decided, said)
-    return section
+    return [*given, section]
 
 
-async def left_off(moment: Moment, audience: Audience, given: Section) -> Section:
+async def left_off(moment: Moment, audience: Audience, given: list[Section]) -> Section:
     """For a prompt such as "where were we?"."""
     section = opened("prompt", BRIEF_CHARS, given, prefer=False)
     if found := await moment.memory.store.read(asked_for, audience, moment.event.text):
@@ -138,13 +163,14 @@ async def decisions(memory: Memory, audience: Audience, found: list[Work]) -> li
             episode.marks.pinned,
             episode.first.session_seq == audience.session,
             episode.key in lately,
-            episode.decided_by == "user",
-            # What an agent says only between tool calls is mostly a passing choice.
-            any(episode.decision[:40] in turn.answer for turn in episode.turns),
             any(file.path in files for file in episode.files),
         )
 
-    worthy = sorted(filter(is_worth_briefing, decided), key=weight, reverse=True)
+    worthy = sorted(
+        (each for each in decided if stands(each) and each.decided_by == "user"),
+        key=weight,
+        reverse=True,
+    )
     chosen = {each.key: each for each in (*pinned, *worthy, *decided)}.values()
     wanted = {each.key for each in (*pinned, *worthy)}
     holding = [each for each in chosen if each.standing.holds and each.key in wanted]
@@ -158,21 +184,19 @@ async def decisions(memory: Memory, audience: Audience, found: list[Work]) -> li
     ]
 
 
-def is_worth_briefing(episode: Episode) -> bool:
-    """An item in an agent's list of changes is too often mere upkeep, unless it says "because"."""
-    is_item = episode.decided_by == "agent" and episode.decision.startswith("**")
-    return stands(episode) and (not is_item or "because" in episode.decision_reason.lower())
-
-
-def opened(kind: str, room: int, given: Section, prefer: bool) -> Section:
-    lead = [COMPACTED] * (kind == "anchor") + [PREFER_MEMORY] * prefer
+def opened(kind: str, room: int, given: list[Section], prefer: bool) -> Section:
+    lead = (
+        [COMPACTED] * (kind == "anchor")
+        + [PREFER_MEMORY] * prefer
+        + [REMEMBER] * (kind != "prompt")
+    )
     preamble = AS_DATA if prefer else f"{AS_DATA} For more, {REACH}"
-    return Section(kind, room - size(given.text), [preamble], lead=lead)
+    return Section(kind, room - sum(size(each.text) for each in given), [preamble], lead=lead)
 
 
 def fill(
     section: Section,
-    given: Section,
+    given: list[Section],
     audience: Audience,
     found: list[Work],
     decided: list[Recollection],
@@ -187,7 +211,7 @@ def fill(
         section.add(work_forms(each, details, here.branch, said, is_own), spare)
     for episode, entry in entries:
         # Its words may be a rule, the work's goal, or those of a newer decision.
-        earlier = [*given.entries, *section.entries]
+        earlier = [each for part in (*given, section) for each in part.entries]
         is_told = all(any(e.has(text) for e in earlier) for text in writing.gist_of(episode))
         if episode.marks.correction or not (episode.standing.holds and is_told):
             section.add([entry])

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from cognee_memd.base.display import printable
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.store.injections import Injected, Occasion
 
 MAX_CHARS, MAX_BYTES = 4_000, 9_000  # every host passes such a block on whole
@@ -35,13 +36,14 @@ class Quotation(NamedTuple):
 
 @dataclass
 class Entry:
-    """One memory, rule or piece of work, as it is written for an agent."""
+    """One memory, lesson or piece of work, as it is written for an agent."""
 
     memories: list[Injected] = field(default_factory=list)  # the turns that it tells of
     keys: list[str] = field(default_factory=list)  # what else need not be told again
     lines: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)  # our own warnings, with no captured word
     quotations: list[Quotation] = field(default_factory=list)
+    lesson: Lesson | None = None
 
     @property
     def text(self) -> str:

@@ -1,4 +1,4 @@
-"""Notes what each session is handed, index, without making its hook wait for the database.
+"""Notes what each session is handed, index, lessons, without making its hook wait for the database.
 
 A note counts from the moment it is made: until it is written, readers get it from memory.
 A chat that is not stored yet goes by a negative number, and its notes wait until it is.
@@ -21,7 +21,7 @@ from cognee_memd.episodes.tracing import describe
 from cognee_memd.language.terms import terms, words
 from cognee_memd.recall.entries import MAX_CHARS, Block, Entry, Quotation, plain
 from cognee_memd.recall.writing import passage_key
-from cognee_memd.store import episodes, handed, index, injections, turns
+from cognee_memd.store import episodes, handed, index, injections, lessons, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.injections import Injected, Injection, Span, Unwritten
 from cognee_memd.store.schema import StoreUnavailable
@@ -88,7 +88,7 @@ class Ledger:
     async def _write(self, note: Note) -> None:
         try:
             if block := note.block:
-                memories = await self._store.read(with_positions, block.entries)
+                memories = await self._store.read(with_positions, note.session, block.entries)
                 facts = block.turn, note.time, block.occasion, len(block.text)
                 injection = Injection(0, note.session, *facts, memories, block.rules)
                 await self._store.write(injections.record, injection, block.seen_keys)
@@ -109,6 +109,8 @@ def quotable(db: Connection, memory: Injected) -> dict[str, tuple[str, str]]:
     texts = [(each.text, each.speaker) for found in stored for each in found.passages]
     for turn in turns.load(db, seqs, with_steps=False):
         texts += [(turn.correction, ""), *((each.text, "") for each in turn.said)]
+        versions = lessons.history(db, memory.id, turn.dataset)
+        texts += [(text, "") for each in versions for text in (each.statement, each.reason)]
     for outlines in episodes.outlines_with(db, seqs).values():
         moves = (move for outline in outlines.values() for move in outline.moves)
         texts += [(text, "") for move in moves for text in (move.error, describe(move))]
@@ -118,11 +120,14 @@ def quotable(db: Connection, memory: Injected) -> dict[str, tuple[str, str]]:
     }
 
 
-def with_positions(db: Connection, entries: list[Entry]) -> list[Injected]:
+def with_positions(db: Connection, session: int, entries: list[Entry]) -> list[Injected]:
     found = []
     for entry in entries:
         left = list(dict.fromkeys(entry.quotations))
         for memory in entry.memories:
+            if entry.lesson:  # it is listed under the last turn that bore it out, and goes with it
+                turn = injections.turn_for(db, session, entry.lesson.turns[-1:])
+                memory = replace(memory, turn=turn)
             texts, spans = sorted(quotable(db, memory).items(), key=lambda e: len(e[1][0])), []
             for label, shown in list(left):
                 part = shown.strip("…")

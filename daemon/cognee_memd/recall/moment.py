@@ -1,27 +1,19 @@
-"""The moment at which a hook asks, and the rules that its chat is given then."""
+"""The moment at which a hook asks."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from sqlite3 import Connection
 
 from msgspec.structs import replace
 
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Event
-from cognee_memd.domain.rules import MAX_MARKED_CHARS, Rule
-from cognee_memd.domain.turns import make_id
 from cognee_memd.language.requests import Request
 from cognee_memd.memory.audience import Audience, Scope, not_folders, of_chat, typed_names
 from cognee_memd.memory.episodes import Memory
-from cognee_memd.memory.rules import written_in
-from cognee_memd.recall.entries import Entry, Section, day, plain, tag
 from cognee_memd.settings import Settings
 from cognee_memd.settings.launches import shares_projects
 from cognee_memd.store import injections, projects
 from cognee_memd.store.sessions import Session
-
-FOLLOW = "The user's standing instructions. Follow them; of two that conflict, the later:"
 
 
 @dataclass
@@ -59,32 +51,3 @@ class Moment:
         # Under a fixed name, chats that have nothing in common are one session.
         began_in = "" if self.settings.session_name else self.session.project
         return await read(of_chat, self.project, began_in, names)
-
-
-async def rules_section(rules: Sequence[Rule], audience: Audience, room: int) -> Section:
-    """As many as fit, in their order, less those in a file that this agent reads by itself."""
-    written = await written_in(audience.project.root, rules, audience.host)
-    section = Section("rules", room, [FOLLOW], [])
-    for rule in rules:
-        if rule.id not in written:
-            by = " (an agent's words, which the user accepted)" * rule.by_agent
-            line = (
-                f"- {plain(rule.text, MAX_MARKED_CHARS)}{by} {tag(rule.id)} {day(rule.last_said)}"
-            )
-            section.add([Entry(keys=[rule_key(rule)], lines=[line])])
-    return section
-
-
-def unheard(db: Connection, audience: Audience, rules: Sequence[Rule]) -> list[Rule]:
-    seen = audience.seen(db, [rule_key(each) for rule in rules for each in (rule, *rule.repeats)])
-
-    def is_known(said: Rule) -> bool:
-        is_its_own = said.session == audience.chat and said.time > audience.horizon
-        return is_its_own or rule_key(said) in seen
-
-    return [rule for rule in rules if not any(map(is_known, (rule, *rule.repeats)))]
-
-
-def rule_key(rule: Rule) -> str:
-    """A corrected rule keeps its id, and must be given again."""
-    return f"rule:{make_id(rule.id, rule.text)}"

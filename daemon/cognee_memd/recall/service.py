@@ -11,7 +11,7 @@ from cognee_memd.episodes.work import resumes
 from cognee_memd.language.requests import understand
 from cognee_memd.memory.working_tree import fingerprints
 from cognee_memd.recall import at_call, at_prompt, at_start
-from cognee_memd.recall.entries import MAX_CHARS, Block, Section, pack, size
+from cognee_memd.recall.entries import Block, Section, pack
 from cognee_memd.recall.guard import Guard
 from cognee_memd.recall.ledger import Ledger
 from cognee_memd.recall.moment import Moment
@@ -65,32 +65,33 @@ class Recall:
             self.ledger.begin_afresh(moment.session.seq)
             moment.unwritten = self.ledger.unwritten(moment.session.seq)
         audience = await moment.audience()
-        rules = await at_start.rules(moment, audience, only_new=is_replayed)
         if is_replayed:
-            return pack("brief", rules)
+            return pack(
+                "brief", *await at_start.taught(moment, audience, at_start.LESSONS_CHARS, True)
+            )
         is_compacted = moment.event.source == "compact"
         own = await self._store.read(at_start.own_work, audience) if is_compacted else None
         if own is None:
-            return pack("brief", rules, await at_start.brief(moment, audience, rules))
+            return pack("brief", *await at_start.brief(moment, audience))
         request, afresh = understand(own.request or own.goal), replace(audience, horizon=0.0)
         found, _ = await at_prompt.related(moment, afresh, request, *self._finders)
         related = [item.episode for item in found if item.episode]
-        return pack("anchor", rules, await at_start.anchor(moment, audience, rules, own, related))
+        return pack("anchor", *await at_start.anchor(moment, audience, own, related))
 
     async def _at_prompt(self, moment: Moment) -> Block | None:
         audience = await moment.audience()
         earlier = await self._store.read(episodes.prompt_before, audience.session, moment.turn)
         request = understand(moment.event.text, earlier)
-        rules = await at_prompt.rules(moment, audience, request.text)
+        given = await at_prompt.taught(moment, audience, request, self._finders[0])
         if resumes(moment.event.text):
-            work = await at_start.left_off(moment, audience, rules)
+            work = await at_start.left_off(moment, audience, given)
             if work.entries:
-                return pack("prompt", rules, work)
-        recalled, room = await at_prompt.related(moment, audience, request, *self._finders)
-        records = Section("prompt", min(room, MAX_CHARS - size(rules.text)))
+                return pack("prompt", *given, work)
+        recalled, room = await at_prompt.related(moment, audience, request, *self._finders, given)
+        records = Section("prompt", room)
         for item in recalled:
             records.add(as_passages(item, moment.project, request.text))
-        return pack("prompt", rules, records)
+        return pack("prompt", *given, records)
 
     async def _fingerprint_files(self, moment: Moment) -> None:
         """As the answer leaves them, so that a later change can be told."""

@@ -179,7 +179,7 @@ def decision(item: Recollection, episode: Episode, here: Project) -> Entry:
     entry = headed(item, here, "mention", full=False)
     said = (clipped(text, DECISION_WIDTH) for text in gist_of(episode))
     entry.lines[0] += ": " + " ".join(entry.quote("Gist", DECISION_WIDTH, text) for text in said)
-    # An agent's sentence often leaves out what it is about.
+    # A sentence may leave out what it is about.
     if 0 < len(episode.files) <= 2:
         entry.lines[0] += f" ({', '.join(plain(basename(f.path), 60) for f in episode.files)})"
     return entry

@@ -39,7 +39,9 @@ class Embedder:
         self._runnable = model.runnable()
         self._encoder: Encoder | None = None
         self._wanted = False
-        self._work = store.watch("INSERT ON indexed_turns", "UPDATE ON indexed_turns")
+        self._work = store.watch(
+            "INSERT ON indexed_turns", "UPDATE ON indexed_turns", "INSERT ON lessons"
+        )
         self._settled = anyio.Event()
         self._fetching = False
         self._damaged = False
@@ -80,9 +82,13 @@ class Embedder:
             batch = await self._store.read(
                 vectors.waiting, model.NAME, BATCH_TURNS if self._encoder else 1, list(self._failed)
             )
-            if self._encoder is None and (batch or self._wanted):
+            lessons = await self._store.read(vectors.waiting_lessons, model.NAME, BATCH_TURNS)
+            if self._encoder is None and (batch or lessons or self._wanted):
                 await self._prepare()
-            if self._encoder and batch:
+            if self._encoder and lessons:
+                packed = await to_thread.run_sync(self._encoder.lessons, lessons)
+                await self._store.write(vectors.save_lessons, model.NAME, packed)
+            elif self._encoder and batch:
                 embedded = await to_thread.run_sync(embed, self._encoder, batch)
                 await self._store.write(vectors.save, model.NAME, embedded)
                 self._pass_over({turn.change for turn in batch} - embedded.keys())

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from cognee_memd.base import heap
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.search import model
-from cognee_memd.search.vectors import pack
+from cognee_memd.search.vectors import as_int8, pack
 from cognee_memd.store.vectors import Embedding
 
 # Time grows with every token, and a query's later ones added nothing to recall.
@@ -53,6 +54,12 @@ class Encoder:
                 each.append(tokens[at : at + max(1, len(body))].mean(axis=0))
                 at += len(body)
         return pack(np.stack(runs), np.stack(each)[:-1])
+
+    def lessons(self, lessons: dict[int, Lesson]) -> dict[int, bytes]:
+        return {
+            seq: as_int8(np.array(self.texts([f"{each.statement} {each.reason}", *each.when]), "f"))
+            for seq, each in lessons.items()
+        }
 
     def texts(self, texts: list[str]) -> list[list[float]]:
         """As they are: a caller that knows a query from a passage adds the prefixes."""

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from cognee_memd.base.jobs import Changes
 from cognee_memd.base.problems import Problems
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.language.excerpts import best_of
 from cognee_memd.language.requests import Request, understand
 from cognee_memd.search import model
@@ -26,9 +27,11 @@ from cognee_memd.store.database import Store
 
 if TYPE_CHECKING:
     from cognee_memd.search.keywords import Catalog
+    from cognee_memd.search.lessons import LessonIndex
     from cognee_memd.search.vectors import Floats
 
 STEP_CHARS = 400
+MAX_LESSON_INDEXES = 8
 POOLED_TURNS = 24  # whose passages recall chooses from
 NAMED_TIME_WORTH = 1.0
 SHELVES: tuple[Shelf, ...] = get_args(Shelf)
@@ -48,7 +51,9 @@ class Ranker:
         self._store = store
         self._embedder = Embedder(store, problems, enabled)
         self._query_thread = ThreadPoolExecutor(1, "query")
-        self._anticipated: dict[str, Future[Floats]] = {}  # the latest only
+        self._latest: dict[str, Future[Floats]] = {}  # the last query's embedding
+        self._lesson_indexes: dict[tuple[str, ...], LessonIndex] = {}
+        self._lessons_embedded = store.watch("INSERT ON lesson_vectors", "DELETE ON lessons")
         self._catalog: Catalog | None = None
         self._catalog_lock = threading.Lock()
         self._forgotten: list[int] = []
@@ -99,9 +104,7 @@ class Ranker:
 
     def anticipate(self, prompt: str) -> None:
         """Start embedding a prompt that is about to be searched for: it is the longest step."""
-        wanted = Query(understand(prompt).text, "", "", 0, None)
-        if (encoder := self._embedder.loaded) and wanted.suits_model:
-            self._anticipated = {wanted.text: self._query_thread.submit(encoder.query, wanted.text)}
+        self._embedding(Query(understand(prompt).text, "", "", 0, None))
 
     async def search(
         self,
@@ -138,10 +141,33 @@ class Ranker:
             return []
         if self._catalog is None and not await self._store.read(index.holds_any):
             return []
-        embedding = self._anticipated.pop(query.text, None)
-        if embedding is None and (encoder := self._embedder.loaded) and query.suits_model:
-            embedding = self._query_thread.submit(encoder.query, query.text)
-        return await self._store.read(self._search, query, request, shelves, embedding)
+        return await self._store.read(self._search, query, request, shelves, self._embedding(query))
+
+    def _embedding(self, query: Query) -> Future[Floats] | None:
+        encoder = self._embedder.loaded
+        if query.text not in self._latest and encoder and query.suits_model:
+            self._latest = {query.text: self._query_thread.submit(encoder.query, query.text)}
+        return self._latest.get(query.text)
+
+    async def lessons(self, text: str, dataset: str, lessons: list[Lesson]) -> list[float]:
+        """A score for each. It never waits for the model."""
+        query = Query(text, dataset, "", 0, None)
+        if not (lessons and query.terms):
+            return [0.0] * len(lessons)
+        if self._lessons_embedded.take() or len(self._lesson_indexes) > MAX_LESSON_INDEXES:
+            self._lesson_indexes = {}
+        indexes, embedding = self._lesson_indexes, self._embedding(query)
+
+        def score(db: sqlite3.Connection) -> list[float]:
+            from cognee_memd.search.lessons import LessonIndex
+
+            key = dataset, *(lesson.id for lesson in lessons)
+            if key not in indexes or indexes[key].lessons != lessons:
+                packed = vectors.of_lessons(db, model.NAME, dataset, list(key[1:]))
+                indexes[key] = LessonIndex(lessons, packed)
+            return indexes[key].scores(query.terms, embedding.result() if embedding else None)
+
+        return await self._store.read(score)
 
     async def embed(self, texts: list[str]) -> list[list[float]] | None:
         """Unit vectors for other users of the model, or None if it cannot be had now."""

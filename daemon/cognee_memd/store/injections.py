@@ -157,3 +157,13 @@ def in_session(db: Connection, session: int, limit: int = 1_000) -> list[Injecti
     for injection in found:
         injection.memories = memories_in(db, injection.seq)
     return found
+
+
+def turn_for(db: Connection, session: int, ids: Sequence[str]) -> int | None:
+    """The turn with one of these ids in the session's dataset."""
+    query = (
+        "SELECT max(seq) FROM turns WHERE id IN (SELECT value FROM json_each(?))"
+        " AND dataset = (SELECT dataset FROM sessions WHERE seq = ?)"
+    )
+    turn: int | None = db.execute(query, (as_json(ids), session)).fetchone()[0]
+    return turn

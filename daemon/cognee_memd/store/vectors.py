@@ -1,15 +1,20 @@
-"""The turns' embeddings, and the turns that wait for them."""
+"""The embeddings of turns and lessons, and those that wait for them."""
 
 import json
 import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.episodes.derivation import Source
-from cognee_memd.store import turns
+from cognee_memd.store import lessons, turns
 
 # Written as two ranges because `!=` cannot use the index.
 NOT_BY_MODEL = "(model < :model OR model > :model)"
+WAITING_LESSONS = (
+    "FROM lessons WHERE latest"
+    " AND NOT EXISTS (SELECT 1 FROM lesson_vectors WHERE lesson = seq AND model = :model)"
+)
 
 
 class Waiting(NamedTuple):
@@ -25,12 +30,13 @@ class Embedding(NamedTuple):
 
 
 def count_waiting(db: sqlite3.Connection, model: str) -> int:
-    """With the turns that have yet to be indexed."""
+    """With the lessons, and the turns that have yet to be indexed."""
     query = (
         f"SELECT (SELECT count(*) FROM indexed_turns WHERE {NOT_BY_MODEL})"
         " + (SELECT count(*) FROM indexed_turns WHERE outdated AND +model = :model)"
         " + (SELECT count(*) FROM derivations AS d WHERE urgency > 0"
         "  AND NOT EXISTS (SELECT 1 FROM indexed_turns WHERE turn = d.turn))"
+        f" + (SELECT count(*) {WAITING_LESSONS})"
     )
     return int(db.execute(query, {"model": model}).fetchone()[0])
 
@@ -69,3 +75,25 @@ def save(db: sqlite3.Connection, model: str, embeddings: dict[int, Embedding]) -
             FROM indexed_turns WHERE change = ?""",
             (model, embedding.signs, change),
         )
+
+
+def waiting_lessons(db: sqlite3.Connection, model: str, limit: int) -> dict[int, Lesson]:
+    query = f"SELECT seq, body {WAITING_LESSONS} ORDER BY seq DESC LIMIT :limit"
+    rows = db.execute(query, {"model": model, "limit": limit})
+    return {seq: lessons.decode(body) for seq, body in rows}
+
+
+def save_lessons(db: sqlite3.Connection, model: str, embedded: dict[int, bytes]) -> None:
+    query = "REPLACE INTO lesson_vectors SELECT seq, ?, ? FROM lessons WHERE seq = ?"
+    db.executemany(query, [(model, packed, seq) for seq, packed in embedded.items()])
+
+
+def of_lessons(
+    db: sqlite3.Connection, model: str, dataset: str, ids: list[str]
+) -> dict[str, bytes]:
+    rows = db.execute(
+        "SELECT l.id, vectors FROM json_each(?) CROSS JOIN lessons AS l ON l.id = value"
+        " JOIN lesson_vectors ON lesson = seq WHERE dataset = ? AND latest AND model = ?",
+        (json.dumps(ids), dataset, model),
+    )
+    return dict(rows)
