@@ -24,6 +24,7 @@ COMMANDS = {
     "decisions": "history",
     "timeline": "history",
     "remember": "memories",
+    "learn": "learn",
     "pin": "curate",
     "correct": "curate",
     "retire": "curate",

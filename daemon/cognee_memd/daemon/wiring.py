@@ -16,6 +16,7 @@ from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Asks, Chats
 from cognee_memd.daemon.deriver import Deriver
+from cognee_memd.daemon.learning import Learning
 from cognee_memd.daemon.monitors import Activity, Clock, Latency
 from cognee_memd.daemon.projects import Claims, Projects
 from cognee_memd.daemon.scheduler import ExitWatcher, Scheduler
@@ -64,6 +65,7 @@ class Daemon:
         )
         self.graph = CodeGraph(self.store, self.problems, self.launches)
         self.memory = Memory(self.store)
+        self.learning = Learning(self.store, self.memory)
         self.recall = Recall(self.store, self.ranker, self.remote, self.graph)
         self.scheduler = Scheduler(self.store, self.remote.sync)
         self.watcher = ExitWatcher(self.store, self.problems, self.clock)

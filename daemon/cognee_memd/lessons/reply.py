@@ -15,7 +15,7 @@ from cognee_memd.domain.rules import Scope
 
 MAX_REPLY_CHARS = 2_000_000
 # JSON opens a line, or follows a fence or another value, so a model's words around it do no harm.
-OPENING = re.compile(r'(?m)(?:^|```\w*|(?<=[}\]]))[ \t,]*(?=\{|\[\s*[{\]])')
+OPENING = re.compile(r"(?m)(?:^|```\w*|(?<=[}\]]))[ \t,]*(?=\{|\[\s*[{\]])")
 THINKING = re.compile(r"(?s)\A\s*<think>.*?</think>")
 
 

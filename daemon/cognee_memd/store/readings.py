@@ -45,8 +45,7 @@ def next_unread(db: Connection, wanted: Wanted, limit: int) -> list[Turn]:
 def backlog(db: Connection, wanted: Wanted, most_of_a_turn: int) -> tuple[int, int]:
     """The unread chats, and about how many characters their digests have."""
     query = (
-        "SELECT count(DISTINCT s.seq), total(min(length(prompt) + length(answer), :most))"
-        f" {UNREAD}"
+        f"SELECT count(DISTINCT s.seq), total(min(length(prompt) + length(answer), :most)) {UNREAD}"
     )
     chats, characters = db.execute(query, wanted._asdict() | {"most": most_of_a_turn}).fetchone()
     return chats, int(characters)
