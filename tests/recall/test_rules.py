@@ -131,7 +131,7 @@ def test_an_order_that_two_chats_insist_on_becomes_a_rule(home):
 
 
 def test_the_room_is_fixed_the_repeated_come_first_and_the_rest_wait_for_their_prompt(home):
-    places = [f"{a}{b}" for a in ("north", "south", "east", "west") for b in "abcdefgh"]
+    places = [f"{a}{b}" for a in ("north", "south", "east", "west") for b in "abcdefghijk"]
     for place in places:
         home.chat().send(
             "UserPromptSubmit", prompt=f"never edit {place}.lock{place} by hand{place}"
@@ -140,7 +140,7 @@ def test_the_room_is_fixed_the_repeated_come_first_and_the_rest_wait_for_their_p
     say(home.chat(), "don't commit to trunk")
     chat = home.chat()
     handed = at_start(chat)
-    assert len(handed) < 1_100 and handed.split("\n- ")[1].startswith("don't commit to trunk")
+    assert len(handed) < 2_200 and handed.split("\n- ")[1].startswith("don't commit to trunk")
     left_out = next(place for place in places if place not in handed)
     assert left_out in rules_in(say(chat, f"bump {left_out} please")[0])
     assert RULES not in say(chat, f"bump {left_out} once more")[0]

@@ -195,12 +195,12 @@ def test_trivia_is_in_the_timeline_but_is_no_decision(shop):
     assert all(each in brief for each in DECISIONS) and TRIVIA[0] not in brief, brief
 
 
-@pytest.mark.parametrize(("link", "briefed"), [("because", True), ("since", False)])
-def test_an_item_in_a_list_of_changes_is_briefed_only_with_a_because(shop, link, briefed):
-    item = f"**Cache** — Switched to JSON instead of pickle {link} pickle broke on upgrade."
+def test_an_agents_sentence_is_not_briefed_as_a_decision(shop):
+    item = "**Cache** — Switched to JSON instead of pickle because pickle broke on upgrade."
     shop.turn("tidy up", ("cache.py", "", "dump = json.dumps"), answer=f"Changes:\n\n- {item}")
-    assert [each["decision"] for each in shop.call("decisions")] == [item]
-    assert ("broke on upgrade" in shop.brief()) == briefed
+    shop.turn(DECISION)
+    brief = shop.brief()
+    assert REASON in brief and "broke on upgrade" not in brief
 
 
 def test_an_empty_project_says_so(shop):

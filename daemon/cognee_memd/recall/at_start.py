@@ -185,11 +185,7 @@ async def decisions(memory: Memory, audience: Audience, found: list[Work]) -> li
 
 
 def opened(kind: str, room: int, given: list[Section], prefer: bool) -> Section:
-    lead = (
-        [COMPACTED] * (kind == "anchor")
-        + [PREFER_MEMORY] * prefer
-        + [REMEMBER] * (kind != "prompt")
-    )
+    lead = [COMPACTED] * (kind == "anchor") + [PREFER_MEMORY, REMEMBER] * prefer
     preamble = AS_DATA if prefer else f"{AS_DATA} For more, {REACH}"
     return Section(kind, room - sum(size(each.text) for each in given), [preamble], lead=lead)
 
