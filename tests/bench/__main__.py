@@ -8,7 +8,7 @@ from importlib import import_module
 
 BENCHES = [
     *("hooks", "late_steps", "ingest", "footprint", "growth", "prompt"),
-    *("redaction", "secrets", "codegraph", "scenarios", "recall", "real", "rules", "standing"),
+    *("redaction", "secrets", "codegraph", "scenarios", "recall", "real"),
     "guard",
     *("command", "embedding", "viewer"),
 ]

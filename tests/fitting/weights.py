@@ -5,7 +5,7 @@ from functools import cache
 
 from cognee_memd.language import wording as judging
 from cognee_memd.search.passages import reason_direction
-from tests.fitting import choices, passages, wording
+from tests.fitting import passages, wording
 
 collected = cache(passages.collect)
 
@@ -25,7 +25,6 @@ def fit(projects, folder):
     try:
         for judgement in wording.SOURCES:
             save(judgement, wording.fit(judgement, projects))
-        save("choice", choices.fit(projects))
         save("reason-by-meaning", passages.fit_reason([row for _, rows in found for row in rows]))
         for by in passages.WAYS:
             examples = [each for ways, _ in found for each in ways[by]]

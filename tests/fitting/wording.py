@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from cognee_memd.language.wording import cues
-from tests.fitting import examples, objections, rules
+from tests.fitting import examples, objections
 
 STEPS = 300
 SHRINKAGE = 1.5
@@ -45,7 +45,6 @@ def resumptions(judgement, project):
 
 # Each gives (text, truth) for a project, or for None the made-up examples.
 SOURCES = {"reason": sentences, "past": prompts, "routine": prompts}
-SOURCES["rule"] = rules.sentences
 SOURCES["resume"] = resumptions
 SOURCES["objection"] = SOURCES["history"] = objections.prompts
 

@@ -21,11 +21,9 @@ def rules_in(message):
         ("Never edit the files under gen/.", "project"),
         ("don't commit to trunk", "project"),
         ("we use nox here, not tox", "project"),
-        ("stop adding docstrings to tests", "project"),
         ("from now on, sign every commit", "project"),
-        ("every migration needs a rollback", "project"),
         ("whenever you touch the schema, regenerate the client", "project"),
-        ("keep in mind the integration suite needs docker", "project"),
+        ("in apps/web, use pnpm, not npm", "paths"),
         ("no, use just instead of make, always", "project"),
         ("for this whole task: dont touch the public api", "task"),
         ("don't push anything until I say so", "task"),
@@ -43,6 +41,11 @@ def test_a_standing_instruction_is_a_rule(text, scope):
         "Move the login button to the left",
         "the importer always hangs on big files",
         "it builds the config but never creates the folder",
+        "always crashes when I open the cart",
+        "Never got the reset mail",
+        "the total should always be positive but it shows -3",
+        "nunca funciona el login",
+        "immer wenn ich speichere, stürzt es ab",
         "should we always pin versions?",
         "don't modify `fetch_all_rows`",
         "don't deploy yet",
@@ -61,10 +64,24 @@ def test_other_words_are_not(text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "stop adding docstrings to tests",
+        "every migration needs a rollback",
+        "keep in mind the integration suite needs docker",
+        "use bg-accent instead of bg-card",
+    ],
+)
+def test_words_that_may_be_for_the_moment_only_suggest(text):
+    assert [found[0] for found in read(text)] == [text] and rules_in(text) == []
+
+
+@pytest.mark.parametrize(
     ("later", "earlier", "replaces"),
     [
         ("from now on use pip, not uv", "always uv, not pip", True),
-        ("always use spaces for indentation", "always use tabs for indentation", True),
+        ("Always use type hints for Python", "Always use ruff for Python", False),
+        ("never squash release branches", "always squash feature branches", False),
         ("keep lines under 120 characters", "keep lines under 80 characters", True),
         ("you can push to main from now on", "never push to main", True),
         ("always run the tests before you push", "never push to main", False),

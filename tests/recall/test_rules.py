@@ -124,12 +124,6 @@ def test_a_tasks_rule_sets_a_wider_one_aside_only_there(home):
     assert {rule["state"] for rule in listed(home, all=True)} == {"in force"}
 
 
-def test_an_order_that_two_chats_insist_on_becomes_a_rule(home):
-    order = "ensure the changelog is updated"
-    assert say(home.chat(), f"bump to 2.1 and {order}")[1] == ""
-    assert f"“{order}”" in say(home.chat(), order)[1]
-
-
 def test_the_room_is_fixed_the_repeated_come_first_and_the_rest_wait_for_their_prompt(home):
     places = [f"{a}{b}" for a in ("north", "south", "east", "west") for b in "abcdefghijk"]
     for place in places:

@@ -64,7 +64,12 @@ def status_line(
 
 
 SHOWN_CHARS = 100
-REACH = {"task": "this chat", "project": "this project", "everywhere": "all projects"}
+REACH = {
+    "task": "this chat",
+    "paths": "its folder",
+    "project": "this project",
+    "everywhere": "all projects",
+}
 # The reply to any other event may be read by nobody, so its news waits for one of these.
 TELLING = ("prompt", "answer")
 

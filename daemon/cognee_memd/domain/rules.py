@@ -46,6 +46,7 @@ class Rule(Struct, kw_only=True):
     by_agent: bool = False
     replaced_by: str = ""
     learned_in: int = 0  # the turn with which it came into force
+    files: list[str] = []  # the folders of one whose scope is "paths"
     repeats: list["Rule"] = []  # the other times that it was said
 
     @property

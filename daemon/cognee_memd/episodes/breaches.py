@@ -1,13 +1,16 @@
 """Tells whether a command does what a rule forbids, or what a dropped attempt did."""
 
+import posixpath
 import re
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
-from cognee_memd.actions.shell_commands import is_inspection
-from cognee_memd.actions.shell_syntax import operands, parse
+from cognee_memd.actions.shell_commands import is_inspection, with_folders
+from cognee_memd.actions.shell_syntax import operands
 from cognee_memd.episodes.episode import Story
 from cognee_memd.language import demands
+from cognee_memd.language.instructions import folders_in
 from cognee_memd.language.terms import terms
 
 MAX_COMMANDS = 30
@@ -28,6 +31,7 @@ class Call(NamedTuple):
     arguments: list[str]
     wrappers: list[str]
     terms: frozenset[str]  # of all three
+    folder: str  # where it runs
 
     @property
     def packages(self) -> set[str]:
@@ -39,20 +43,24 @@ class Call(NamedTuple):
         return {found[0].lower() for name in names[verb + 1 :] if (found := PACKAGE.match(name))}
 
 
-def calls_in(command: str) -> list[Call]:
+def calls_in(command: str, cwd: str = "") -> list[Call]:
     calls = []
-    for part in parse(command).commands[:MAX_COMMANDS]:
+    for moved, part in islice(with_folders(command), MAX_COMMANDS):
         program = part.program
         arguments = [word for word in part.arguments[:MAX_WORDS] if len(word.split()) == 1]
         if program.startswith("python") and arguments[:1] == ["-m"] and arguments[1:]:
             program, arguments = arguments[1], arguments[2:]
         program = re.sub(r"(?<=[a-z]{3})[\d.]+$", "", program)
         every = frozenset(terms(" ".join([*part.prefix, program, *arguments])))
-        calls.append(Call(program, arguments, part.prefix, every))
+        folder = posixpath.normpath(posixpath.join(cwd, moved))
+        calls.append(Call(program, arguments, part.prefix, every, folder))
     return calls
 
 
 def breaks(call: Call, rule: str) -> bool:
+    folders = folders_in(rule)
+    if folders and not any(f"/{each}/" in f"/{call.folder}/" for each in folders):
+        return False
     bans = [ban for ban in bans_in(rule) if ban & call.terms]
     if not (bans or INSTALLS.intersection(call.arguments[:1])):
         return False
@@ -113,4 +121,4 @@ def settings(call: Call) -> str:
 
 
 def repeats(call: Call, tried: Call) -> bool:
-    return bool(call.packages & tried.packages) or call == tried
+    return bool(call.packages & tried.packages) or call._replace(folder=tried.folder) == tried

@@ -24,7 +24,7 @@ from cognee_memd.language import prose, reasons, typed, wording
 from cognee_memd.language.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 14
+VERSION = 15
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600
@@ -108,6 +108,8 @@ def episode_of(turn: Turn, outline: Outline, recent: Sequence[Recent]) -> int:
 def clues_of(turn: Turn, outline: Outline) -> set[int]:
     # An error is worth knowing in any project.
     keys = {clue("error", turn.dataset, "", m.signature) for m in outline.moves if m.signature}
+    if outline.checks:
+        keys.add(clue("check", turn.dataset, turn.project))
     changed = {owner_of(path, turn)[0] for path in outline.files}
     pairs = pairs_written(turn.steps)
     for project in changed or {turn.project}:

@@ -12,6 +12,7 @@ from cognee_memd.episodes.derivation import THEIR_USER
 from cognee_memd.episodes.outlines import Move, Outline, Reason
 from cognee_memd.episodes.tracing import Attempt, Fix, changes_in, describe, trace, undoes
 from cognee_memd.language import reasons
+from cognee_memd.language.choices import is_plain_choice
 from cognee_memd.language.prose import SCRAP_CHARS
 
 MAX_QUOTE_CHARS = 600
@@ -166,7 +167,7 @@ def story_of(turns: list[Turn], outlines: list[Outline], fingerprints: dict[str,
     moves, told = moves_of(turns, outlines), without_dropped(turns, outlines)
     attempts, fixes = trace(moves)
     paths = dict.fromkeys(path for outline in reversed(outlines) for path in outline.files)
-    decision, decided_by = decision_of([outline for _, outline in told])
+    decision, decided_by = decision_of([outline for _, outline in told], turns[0].scripted)
     given = reasons_of(told)
     if turns[0].host == AGENTS_NOTE:
         decided_by, given = decided_by and "agent", [replace(each, by="agent") for each in given]
@@ -211,12 +212,13 @@ def without_dropped(turns: list[Turn], outlines: list[Outline]) -> list[tuple[Tu
     return [*told, pairs[-1]]
 
 
-def decision_of(outlines: list[Outline]) -> tuple[str, str]:
+def decision_of(outlines: list[Outline], scripted: bool) -> tuple[str, str]:
     """The last one, and who made it. The user may give the reason in a later turn."""
     for outline in reversed(outlines):
         if outline.decision:
             return outline.decision, outline.decided_by
-    if any(outline.explains_earlier for outline in outlines[1:]) and outlines[0].force:
+    is_explained = any(outline.explains_earlier for outline in outlines[1:])
+    if is_explained and not scripted and is_plain_choice(outlines[0].statement):
         return outlines[0].statement, "user"
     return "", ""
 

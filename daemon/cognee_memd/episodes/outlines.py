@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from cognee_memd.actions import error_lines
+from cognee_memd.actions.checks import checks_in
 from cognee_memd.actions.code_lines import Footprint, footprints_of
 from cognee_memd.actions.edits import Edit, edits_of
 from cognee_memd.actions.git import GitActs, git_acts
@@ -89,6 +90,7 @@ class Outline(Struct, omit_defaults=True):
     ended: float = 0.0
     git: GitActs | None = None
     footprints: list[Footprint] = []
+    checks: list[str] = []  # the commands that tested, linted or built, and passed
 
     @property
     def explains_earlier(self) -> bool:
@@ -113,7 +115,8 @@ def outline_of(turn: Turn, passages: Sequence[Passage]) -> Outline:
     spoke_again = any(saying.speaker == "user" for saying in turn.sayings)
     # An answer that retells an old decision does not make a new one.
     asks = not (files or is_note or spoke_again) and reasons.is_question(asked)
-    choice = None if asks else choice_in(said, bool(files))
+    choosing = [each for each in said if not (turn.scripted and each.by_user)]
+    choice = None if asks else choice_in(choosing, bool(files))
     stated = reasons_in(said, choice, bool(files))
     decision = reasons.without_preamble(choice.text) if choice else ""
     is_plain = is_note or sum(len(each.text) for each in opening) <= PLAIN_PROMPT_CHARS
@@ -141,7 +144,14 @@ def outline_of(turn: Turn, passages: Sequence[Passage]) -> Outline:
         reaction=reaction_of(prompt) if prompt or moves else "",
         git=git_acts(steps, turn.root),
         footprints=footprints_of((edit.path, edit.removed, edit.added) for edit in edits),
+        checks=checks_passed(turn),
     )
+
+
+def checks_passed(turn: Turn) -> list[str]:
+    ran = (step for step in turn.steps[-MAX_MOVES:] if step.action == "shell" and step.ok)
+    passed = (step.input for step in ran if not has_failed(step))
+    return list(dict.fromkeys(each for command in passed for each in checks_in(command, turn.root)))
 
 
 def typed_in(prompt: Sequence[Passage]) -> list[str]:

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 from cognee_memd.domain.rules import Rule
-from cognee_memd.episodes.rules import SURE_ODDS
+from cognee_memd.episodes.rules import OFFERED_ODDS, SURE_ODDS
 from cognee_memd.language.demands import agrees, clashes, demand_of
-from cognee_memd.language.instructions import complains, insists, instructing_part
+from cognee_memd.language.instructions import folders_in, lifted_by
 
-HABIT_CHATS = 2
-REACH = {"task": 0, "project": 1, "everywhere": 2}
+REACH = {"task": 0, "paths": 1, "project": 1, "everywhere": 2}
 
 
 def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
@@ -25,10 +24,15 @@ def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
             if any(repeats(new, rule) for rule in near if not is_theirs(rule)):
                 continue
             near = list(filter(is_theirs, near))
-        standing = [rule for rule in near if rule.state in ("in force", "suggested")]
+        if lifted_by(new.text) and not new.confirmed:
+            if lift(new, near if in_chat or new.scope != "task" else []):
+                book.append(new)
+            continue
+        # Each holds in its own folder.
+        near = [rule for rule in near if folders_in(rule.text) == folders_in(new.text)]
         if new.state == "in force":
             new.learned_in = new.turn
-            for old in standing:
+            for old in (rule for rule in near if rule.state in ("in force", "suggested")):
                 reaches = in_chat or new.scope != "task"
                 if reaches and old.turn != new.turn and clashes(stance, demand_of(old.text)):
                     old.state, old.replaced_by = "replaced", new.id
@@ -39,6 +43,25 @@ def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
             book = [rule for rule in book if rule is not same]
         book.append(joined(same, new) if same else new)
     return sorted(book, key=lambda r: (r.scope == "task", r.confirmed, r.times, r.odds))[::-1]
+
+
+def lift(new: Rule, near: list[Rule]) -> bool:
+    """End the rules that these words take back. Return whether the words are worth listing.
+
+    They are no rule themselves. Retiring them brings the rules back.
+    """
+    if new.state != "in force":
+        return new.state == "retired"
+    named = demand_of(lifted_by(new.text)).terms
+    standing = [rule for rule in near if rule.state == "in force"]
+    ended = [r for r in standing if (banned := demand_of(r.text).banned) and banned <= named]
+    about = [rule for rule in standing if named and named <= demand_of(rule.text).terms]
+    if not ended and len(about) == 1 and "rule" in new.text.lower():
+        ended = about
+    for old in ended:
+        old.state, old.replaced_by = "replaced", new.id
+    new.state, new.learned_in = "replaced", new.turn
+    return bool(ended)
 
 
 def is_theirs(rule: Rule) -> bool:
@@ -57,32 +80,13 @@ def repeats(new: Rule, old: Rule) -> bool:
 def joined(old: Rule, new: Rule) -> Rule:
     """The statement that speaks for both is the user's own, and the clearest."""
     kept, other = sorted((old, new), key=authority, reverse=True)
-    if is_plainer(other, kept):
-        other.state = kept.state
-        kept, other = other, kept
     others = [*kept.repeats, other, *other.repeats]
     other.repeats = []
     kept.learned_in = old.learned_in or new.learned_in
     kept.repeats = [each for each in others if each.source == kept.source or each.confirmed]
-    if kept.state == "suggested" and is_habit(kept):
-        kept.state, kept.learned_in = "in force", new.turn
+    if old.session != new.session:
+        kept.odds = max(kept.odds, OFFERED_ODDS)
     return kept
-
-
-def is_plainer(one: Rule, other: Rule) -> bool:
-    """Of two mere orders, the longer has more that was meant only for its moment.
-
-    A complaint, such as "you missed the changelog", does not say what to do.
-    """
-    if any(r.source != "user" or r.confirmed or instructing_part(r.text) for r in (one, other)):
-        return False
-    sizes = [(complains(r.text), len(demand_of(r.text).terms)) for r in (one, other)]
-    return one.scope == other.scope and sizes[0] < sizes[1]
-
-
-def is_habit(rule: Rule) -> bool:
-    said = [each for each in (rule, *rule.repeats) if each.source == "user" and insists(each.text)]
-    return len({each.session for each in said}) >= HABIT_CHATS
 
 
 def authority(rule: Rule) -> tuple[bool, bool, int, int, float]:

@@ -5,15 +5,11 @@ from functools import lru_cache
 
 from cognee_memd.domain.rules import Scope, Source, Statement
 from cognee_memd.domain.turns import Turn, make_id
-from cognee_memd.language import instructions, typed, wording
+from cognee_memd.language import instructions, typed
 from cognee_memd.language.demands import demand_of
 
-SURE_ODDS = 0.0
-MIN_ODDS = -2.5  # from here up, it is kept, since it may be said again
-OFFERED_ODDS = -1.0  # from here up, the user is asked about it
-DOUBTFUL_ODDS = -0.5  # the most for words that point at the moment
-FORM_ODDS = 3.0  # added for a rule's form
-FORMLESS_ODDS, OFF_CRAFT_ODDS = 2.0, 3.0  # taken off without one
+SURE_ODDS = 0.0  # it is plainly worded
+OFFERED_ODDS = -1.0  # the user is asked about it; only an earlier release stored lower ones
 MAX_RULE_CHARS = 300
 MAX_PER_MESSAGE = 12
 
@@ -35,13 +31,17 @@ def stated_in(turn: Turn) -> list[Statement]:
     if turn.kind == "commit" or turn.scripted:
         return []
     own = turn.kind == "chat"
-    messages = [each.text for each in turn.said if each.speaker == "user" or not own]
     found = {}
-    for message in messages:
-        for text, scope, pasted, odds in read(message):
+    for saying in (each for each in turn.said if each.speaker == "user" or not own):
+        for text, scope, pasted, odds in read(saying.text):
             source: Source = "note" if not own else "pasted" if pasted else "user"
-            if source == "user" or (odds >= SURE_ODDS and instructions.instructing_part(text)):
-                found[text] = Statement(make_id(turn.id, text), text, scope, source, odds)
+            if source != "user" and instructions.form_of(text) != "plain":
+                continue
+            if saying.occasion == "dialog":  # the agent worded the options
+                odds = OFFERED_ODDS
+            elif saying.occasion == "refusal" and odds < SURE_ODDS:  # it is about this work
+                scope, odds = "task", SURE_ODDS
+            found[text] = Statement(make_id(turn.id, text), text, scope, source, odds)
     return list(found.values())
 
 
@@ -51,25 +51,19 @@ def read(message: str) -> list[Found]:
 
 @lru_cache(maxsize=256)  # a turn that is under way is read at each of its hooks
 def read_start(message: str) -> list[Found]:
-    found = []
+    found, before = [], ""
     for line in typed.sentences(message):
         text = f"{line.lead} {line.text}".strip()
-        if len(text) > MAX_RULE_CHARS or (odds := odds_of(text)) < MIN_ODDS:
+        if (lifted := instructions.lifted_by(text)) and not demand_of(lifted).terms:
+            text = f"{before} {text}".strip()  # "You can push to main. We dropped that rule."
+        before = "" if line.pasted else line.text
+        if len(text) > MAX_RULE_CHARS:
             continue
-        if demand_of(text).terms:  # "never do that again" says nothing to a later chat
-            found.append((text, scope_of(text), line.pasted, round(odds, 2)))
+        form = "plain" if lifted else instructions.form_of(text)
+        if form and demand_of(text).terms:  # "never do that again" says nothing to a later chat
+            odds = SURE_ODDS if form == "plain" else OFFERED_ODDS
+            found.append((text, scope_of(text), line.pasted, odds))
     return sorted(found, key=lambda each: (each[2], -each[3]))[:MAX_PER_MESSAGE]
-
-
-def odds_of(sentence: str) -> float:
-    """The fitted weights judge it, and must be far surer of one that lacks a rule's form."""
-    odds = wording.odds("rule", sentence)
-    if part := instructions.instructing_part(sentence):
-        return max(odds, wording.odds("rule", part)) + FORM_ODDS
-    odds -= FORMLESS_ODDS if instructions.is_about_craft(sentence) else OFF_CRAFT_ODDS
-    if instructions.insists(sentence):
-        odds = max(odds, MIN_ODDS)
-    return min(odds, DOUBTFUL_ODDS) if instructions.is_of_the_moment(sentence) else odds
 
 
 def has_typed(turn: Turn, text: str) -> bool:
@@ -84,4 +78,6 @@ def has_typed(turn: Turn, text: str) -> bool:
 def scope_of(text: str) -> Scope:
     if EVERYWHERE.search(text):
         return "everywhere"
-    return "task" if FOR_THE_TASK.search(text) else "project"
+    if FOR_THE_TASK.search(text):
+        return "task"
+    return "paths" if instructions.folders_in(text) else "project"

@@ -149,8 +149,11 @@ def retuned(line: str, code: str) -> str:
 def by_code(
     story: Story, later: Story | None, seen: Sighting, lines: Whereabouts
 ) -> Standing | None:
-    """The code overrules later words, unless they have yet to be acted on."""
-    if seen.kept == 1 and (later is None or later.files):
+    """The code overrules later words, unless they name what they give up or await action."""
+    # What was switched away from is often left in place.
+    subject = {term for outline in story.outlines for term in outline.subject}
+    is_named = later and any(subject.intersection(each.given_up) for each in later.outlines)
+    if seen.kept == 1 and (later is None or (later.files and not is_named)):
         return Standing("stands", "code", "its lines are still there")
     found = absence(story, seen, lines) if seen.kept == 0 else None
     if found and later and found.state != "elsewhere":

@@ -24,15 +24,13 @@ NEGATION = re.compile(
 )
 MAKE_SURE = re.compile(r"(?i)\b(?:make|be) sure\b")  # `make` alone may be the subject
 MEANS = re.compile(r"(?i)\b(?:use|prefer) (\S+)")
-CHOICE = re.compile(r"(?i)\buse (?P<means>\S+(?: \S+)?) (?:for|as) (?P<end>[^,;.]+)")
 
 
 class Demand(NamedTuple):
     wanted: frozenset[str]
     banned: frozenset[str]
     terms: frozenset[str]  # with those of its conditions and reasons
-    end: frozenset[str]  # in "use tabs for indentation", the indentation
-    means: frozenset[str]  # and the tabs
+    means: frozenset[str]  # in "use tabs for indentation", the tabs
 
 
 def subject(text: str) -> frozenset[str]:
@@ -47,10 +45,8 @@ def demand_of(text: str) -> Demand:
         asked, *refused = NEGATION.split(CONDITION.sub("", clause))
         wanted |= subject(asked)
         banned |= subject(" ".join(refused))
-    choice = CHOICE.search(text)
-    end = subject(choice["end"]) if choice else frozenset()
     means = subject(" ".join(MEANS.findall(text)))
-    return Demand(frozenset(wanted - banned), frozenset(banned), subject(text), end, means)
+    return Demand(frozenset(wanted - banned), frozenset(banned), subject(text), means)
 
 
 def clashes(later: Demand, earlier: Demand) -> bool:
@@ -62,10 +58,7 @@ def clashes(later: Demand, earlier: Demand) -> bool:
     differing = later.terms ^ earlier.terms
     if not later.terms - earlier.terms or not earlier.terms - later.terms:
         return False
-    if all(term.isdigit() for term in differing):
-        return len(later.terms & earlier.terms) > 1
-    same_end = bool(later.end) and later.end == earlier.end
-    return same_end and not (later.wanted & earlier.wanted) - later.end
+    return all(term.isdigit() for term in differing) and len(later.terms & earlier.terms) > 1
 
 
 def agrees(one: Demand, other: Demand) -> bool:

@@ -90,7 +90,7 @@ def read(message: str) -> Iterator[Line]:
                 lead if bullet else "",
                 is_lead,
             )
-        document |= number == 0 and bool(ASKS_ABOUT_REST.search(line))
+            document |= number == 0 and bool(ASKS_ABOUT_REST.search(run))
 
 
 def sentences(message: str) -> Iterator[Line]:

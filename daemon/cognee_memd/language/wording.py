@@ -18,9 +18,9 @@ def weights(name: str) -> dict[str, float]:
 
 
 # Of a sentence: it gives a reason. Of a prompt: it asks about the past, only
-# steers the agent, or asks to resume. Of a user's sentence: it is a standing instruction.
+# steers the agent, or asks to resume.
 # Of a reply: it objects to what was just said, or does so with history ("we dropped that").
-Judgement = Literal["reason", "past", "routine", "rule", "resume", "objection", "history"]
+Judgement = Literal["reason", "past", "routine", "resume", "objection", "history"]
 
 MAX_WORDS = 80
 WORD = re.compile(r"`[^`]*`|[^\W\d]+(?:'[a-z]+)?|\d+|[?:;,(/—→]")

@@ -14,6 +14,7 @@ from cognee_memd.domain.lessons import CHOICE, Lesson, Quote
 from cognee_memd.domain.rules import Rule
 from cognee_memd.episodes.standing import same_words
 from cognee_memd.language.terms import terms
+from cognee_memd.memory import commands
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.rules import MAX_KEPT, Rulebooks
 from cognee_memd.store import lessons, sessions
@@ -73,6 +74,7 @@ class Lessons:
             shelf = shelves[place, root] = Shelf(await self._store.read(written_for, place))
         await shelf.look(root, audience.patient)
         found = shelf.beside(await self._rules.listed(audience.place))
+        found = [*found, *await self._store.read(commands.habits, audience)]
         chats = {audience.chat}
         if audience.chat == LIVE_CHATS:
             chats = {chat.name for chat in await self._store.read(sessions.live)}

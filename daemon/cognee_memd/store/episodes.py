@@ -38,6 +38,17 @@ def outlines_with(db: Connection, seqs: Sequence[int]) -> dict[int, dict[int, Ou
     return found
 
 
+def checks_of(db: Connection, seqs: Sequence[int]) -> list[tuple[int, str]]:
+    """Each command that passed in these turns, without reading the rest of their outlines."""
+    rows = db.execute(
+        "SELECT turn, passed.value FROM json_each(?) AS wanted CROSS JOIN outlines"
+        " ON turn = wanted.value, json_each(CAST(outline AS TEXT), '$.checks') AS passed"
+        " ORDER BY wanted.key",
+        (as_json(seqs),),
+    )
+    return [(turn, check) for turn, check in rows]
+
+
 def later_turns(db: Connection, last: Turn, decided: list[Outline]) -> dict[int, Outline]:
     """Those that share most terms and files. The work is bounded, however common they are."""
     files = {path: owner_of(path, last) for each in decided for path in each.files}

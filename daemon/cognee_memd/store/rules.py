@@ -7,8 +7,9 @@ from msgspec.structs import asdict, replace
 
 from cognee_memd.domain.rules import Rule, RuleMark, Statement
 from cognee_memd.domain.turns import Turn
-from cognee_memd.episodes import rulebook
-from cognee_memd.episodes.rules import SURE_ODDS, stated_in
+from cognee_memd.episodes import derivation, rulebook
+from cognee_memd.episodes.rules import OFFERED_ODDS, SURE_ODDS, stated_in
+from cognee_memd.language.instructions import folders_in
 from cognee_memd.store import statements, turns
 
 MAX_DOUBTFUL = 150  # only the latest suggestions are weighed
@@ -53,11 +54,35 @@ def suggested(db: Connection, place: Place) -> list[Rule]:
 def listed(db: Connection, place: Place) -> list[Rule]:
     found = reaching(db, stating_turns(db, place), place) + just_said(db, place)
     found.sort(key=lambda rule: (rule.time, rule.turn))
-    doubtful = [rule for rule in found if rule.state == "suggested"][-MAX_DOUBTFUL:]
+    doubtful = [rule for rule in found if rule.state == "suggested"]
+    unlikely = [rule for rule in doubtful if rule.odds < OFFERED_ODDS][-MAX_DOUBTFUL:]
+    offered = [rule for rule in doubtful if rule.odds >= OFFERED_ODDS][-MAX_DOUBTFUL:]
     sure = [rule for rule in found if rule.state != "suggested"][-MAX_SURE:]
-    kept = {rule.id for rule in doubtful + sure}
+    kept = {rule.id for rule in unlikely + offered + sure}
     weighed = (rule for rule in found if rule.id in kept or rule.confirmed)
     return rulebook.settle(weighed, in_chat=place.session != LIVE_CHATS)
+
+
+def lapsed(db: Connection, place: Place) -> tuple[list[int], int]:
+    """Once an upgrade has judged them all again: the turns, and how many rules now only suggest."""
+    rows = db.execute(
+        "SELECT st.id, former_odds, t.seq, d.version FROM statements AS st"
+        " INDEXED BY statements_untold CROSS JOIN turns AS t ON t.seq = st.turn"
+        f" LEFT JOIN derivations AS d ON d.turn = t.seq {IN_REACH}"
+        " AND former_odds IS NOT NULL AND s.project = :project",
+        place._asdict(),
+    ).fetchall()
+    if not rows or any(row["version"] not in (0, derivation.VERSION) for row in rows):
+        return [], 0
+    former = {row["id"]: row["former_odds"] for row in rows}
+
+    def was_in_force(rule: Rule) -> bool:
+        """By its wording, or because two chats had it."""
+        said = [each for each in (rule, *rule.repeats) if each.id in former]
+        chats = {each.session for each in said}
+        return len(chats) > 1 or any(former[each.id] >= SURE_ODDS for each in said)
+
+    return [row["seq"] for row in rows], sum(map(was_in_force, suggested(db, place)))
 
 
 def just_said(db: Connection, place: Place) -> list[Rule]:
@@ -137,6 +162,8 @@ def of_turn(db: Connection, row: Row) -> list[Rule]:
         rules.clear()
     for mark in marks:
         rules[mark.id] = marked(rules.get(mark.id), mark, row)
+    for rule in rules.values():
+        rule.files = folders_in(rule.text) if rule.scope == "paths" else []
     return [replace(r, state="retired") if row["replaced"] else r for r in rules.values()]
 
 

@@ -7,12 +7,32 @@ from msgspec.structs import astuple
 
 from cognee_memd.domain.rules import Rule, RuleMark, Statement
 from cognee_memd.domain.turns import AGENTS_NOTE
+from cognee_memd.episodes.rules import OFFERED_ODDS
+from cognee_memd.language.typed import letters
 
 
 def save(db: Connection, turn: int, statements: Iterable[Statement]) -> None:
-    db.execute("DELETE FROM statements WHERE turn = ?", (turn,))
-    rows = [(turn, *astuple(each)) for each in statements]
-    db.executemany("INSERT INTO statements VALUES (?, ?, ?, ?, ?, ?)", rows)
+    """What an earlier release found keeps its id. Unless it is found again, it only suggests."""
+    db.execute("DELETE FROM statements WHERE turn = ? AND NOT kept", (turn,))
+    db.execute("UPDATE statements SET odds = min(odds, ?) WHERE turn = ?", (OFFERED_ODDS, turn))
+    former = {each.id: letters(each.text) for each in of_turn(db, turn)}
+    for each in statements:
+        # Sentences were cut at other places then, and a mark hangs on the id.
+        own = letters(each.text)
+        alike = (id for id, text in former.items() if own in text or text in own)
+        id = each.id if each.id in former else next(alike, each.id)
+        former.pop(id, None)
+        db.execute(
+            "INSERT INTO statements (turn, id, text, scope, source, odds)"
+            " VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+            " ON CONFLICT (turn, id) DO UPDATE SET text = ?3, scope = ?4, source = ?5, odds = ?6",
+            (turn, id, each.text, each.scope, each.source, each.odds),
+        )
+
+
+def mark_told(db: Connection, turns: Iterable[int]) -> None:
+    query = "UPDATE statements SET former_odds = NULL WHERE turn = ?"
+    db.executemany(query, [(turn,) for turn in turns])
 
 
 def of_turn(db: Connection, turn: int) -> list[Statement]:

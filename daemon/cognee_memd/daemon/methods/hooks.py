@@ -16,7 +16,7 @@ from cognee_memd.capture import spool
 from cognee_memd.capture.intake import Arrival, Intake, decode_payload
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
-from cognee_memd.daemon import notices
+from cognee_memd.daemon import lapsed_rules, notices
 from cognee_memd.daemon.chats import Asks, Chat, Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.monitors import Latency, Timing
@@ -199,6 +199,7 @@ class Hooks:
         last_final = await self.store.read(syncs.last_final, stored.session.seq)
         dataset = stored.session.dataset
         greeting = notices.connected(arrival.settings, dataset, last_final, problems)
+        greeting += await lapsed_rules.notice(self.store, stored.session)
         if waiting := await self.store.read(proposals.count, dataset):
             greeting += f"\n{waiting} proposed change(s) wait for you: cognee-memd proposals"
         return greeting
