@@ -6,11 +6,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cognee_memd.language import typed, wording
+from cognee_memd.language.reasons import is_english
 from cognee_memd.language.terms import terms
 
 MAX_CHARS = 6_000  # around pasted text, the request is at the start or at the end
 MAX_EARLIER_CHARS = 300
 LONG_SENTENCES = 5  # with so many, a question at either end is about the rest or apart from it
+FOREIGN_ODDS = 2.0  # that a question in another language is about the past
+QUESTION_MARK = re.compile("[?？؟\u037e]")
 FEW_TERMS = 2
 FEW_TERMS_POINTING = 4
 
@@ -22,6 +25,7 @@ class Request(NamedTuple):
     past: float  # log-odds that it asks about the past
     routine: float  # and that it only steers the agent
     opens_chat: bool = True
+    is_foreign: bool = False  # the fitted judges are English, and have no say on it
 
     @property
     def asks_about_past(self) -> bool:
@@ -48,6 +52,9 @@ def understand(prompt: str, earlier: str | None = None) -> Request:
     request = Request(
         asked, wording.odds("past", asked), wording.odds("routine", asked), earlier is None
     )
+    if not (asked.isascii() or is_english(asked)):
+        asks = QUESTION_MARK.search(asked) or wording.WHY.search(asked.lower())
+        request = Request(asked, FOREIGN_ODDS * (1 if asks else -1), -1.0, earlier is None, True)
     if not leans_on_context(asked):
         return request
     if pasted:

@@ -52,10 +52,10 @@ LATER = "later decision"
 WRAPPER_CHARS = len(PREAMBLE + CREDIT) + 50
 SERVER_SECONDS = 1.5  # of the prompt's 2
 # Lessons: the score that one needs (see search/lessons.py), and what moves that bar.
-LESSON_BAR, MID_CHAT, ROUTINE, WEIGHTLESS, GONE = 0.92, 0.1, 0.15, 0.05, 0.3
+LESSON_BAR, ASKED, MID_CHAT, ROUTINE, WEIGHTLESS, GONE = 0.92, -0.1, 0.1, 0.15, 0.05, 0.3
 MAX_LESSONS, LESSONS_CHARS = 4, 1_500
 # A task that lessons answer needs less of the chats' own words, and only sure ones.
-TAUGHT_TASK_CHARS, TAUGHT_BAR = 2_000, 0.5
+TAUGHT_TASK_CHARS, TAUGHT_BAR = 1_800, 0.8
 RETOLD_SHARE = 0.75  # of a passage's terms
 MAX_SHARING = 3  # a word that more of the waiting rules have does not tell which one is meant
 
@@ -86,7 +86,7 @@ async def taught(
 def bar_for(lesson: Lesson, request: Request) -> float:
     bar = LESSON_BAR + GONE * lesson.gone
     if request.asks_about_past:
-        return bar
+        return bar + ASKED
     bar += MID_CHAT * (not request.opens_chat) + ROUTINE * request.is_routine
     return bar + WEIGHTLESS if lesson.weight == 1 else bar
 

@@ -209,6 +209,8 @@ class Ranker:
             # "What did we do yesterday?" shares no word with its answer.
             if request.past > -1 and search.is_from_named_time(hits[0].turn):
                 worth = max(worth, NAMED_TIME_WORTH)
+            if request.is_foreign and request.asks_about_past:
+                worth = max(worth, 0.0)
             found.append(Hits(pool.quoted(scores), worth))
         return found
 
