@@ -7,7 +7,7 @@ TYPED := $(patsubst %,tests/hosts/test_real_%.py,conversations rules consent)
 # Or every test worker would compile all the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-load test-oldest-server test-installed test-all test-oldest wheels lint bench fit soak constraints
+.PHONY: install demo test test-load test-oldest-server test-postgres test-installed test-all test-oldest wheels lint bench fit soak constraints
 
 install:  ## set up the service and the hooks, and check that recall works
 	@rm -f build/hook  # the compiled shim of 0.2.0; first, as it cannot work with today's hook.py
@@ -30,6 +30,11 @@ test-%: .venv
 
 test-oldest-server: .venv  ## cognee 1.5.4, a second download of 1.3 GB; not in .ci/run
 	$(PYTEST) -m oldest_server
+
+POSTGRES ?= .cache/postgres
+test-postgres: .venv  ## a lesson's way to a teammate, on PostgreSQL with pgvector; needs micromamba; not in .ci/run
+	test -x $(POSTGRES)/bin/postgres || micromamba create --yes --quiet --prefix $(abspath $(POSTGRES)) --channel conda-forge postgresql pgvector
+	POSTGRES=$(abspath $(POSTGRES)) $(PYTEST) -m postgres tests/server/test_real_lessons.py
 
 test-installed: .venv  ## those five in one run, so that one works while another waits
 	$(PYTEST) -n $$(($(CORES) + 1)) --dist loadgroup $(addprefix --ignore ,$(TYPED)) \

@@ -4,6 +4,7 @@
 It may also sleep, or call `request.perform()` and then return HANG_UP.
 """
 
+import email
 import json
 import threading
 import uuid
@@ -43,11 +44,23 @@ class Request:
             return self.server.respond(self)
 
 
+def form_in(content_type, raw):
+    form = {}
+    for part in email.message_from_bytes(
+        f"Content-Type: {content_type}\n\n".encode() + raw
+    ).get_payload():
+        name = part.get_param("name", header="Content-Disposition")
+        form.setdefault(name, []).append(part.get_payload(decode=True).decode())
+    return form
+
+
 class Handler(BaseHTTPRequestHandler):
     def handle_any(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.partition("?")[0].removeprefix("/api/v1/")
         body = json.loads(raw) if raw.startswith(b"{") else {}
+        if "multipart" in self.headers.get("Content-Type", ""):
+            body = form_in(self.headers["Content-Type"], raw)
         request = Request(self.server, f"{self.command} {path}", self.headers["X-Api-Key"], body)
         self.server.requests.append(request)
         reply = self.server.fault(request) or request.perform()
@@ -127,6 +140,10 @@ class FakeServer(ThreadingHTTPServer):
                 self.cache.setdefault(body["session_id"], []).append(body["entry"])
                 self.writers[body["session_id"]] = (user, body["dataset_id"])
                 return Reply(200, {"entry_id": "1"})
+            case ["POST", "remember"]:
+                (text,) = body["data"]
+                self.documents[str(uuid.uuid5(uuid.NAMESPACE_OID, text))] = (body["node_set"], text)
+                return Reply(200, {"status": "completed"})
             case ["GET", "sessions", name] if name in self.cache:
                 qas = [entry for entry in self.cache[name] if entry["type"] == "qa"]
                 traces = [entry for entry in self.cache[name] if entry["type"] == "trace"]

@@ -27,6 +27,11 @@ def run_git(
     )
 
 
+def user_name(root: str) -> str:
+    """Who the user is to their team: the name on their commits."""
+    return git_output(root if os.path.isdir(root) else os.sep, "config", "user.name").strip()
+
+
 def git_output(root: str, *arguments: str) -> str:
     """Empty if git is missing, slow or has nothing to say: memory still answers without it."""
     try:

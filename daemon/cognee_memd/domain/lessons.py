@@ -11,6 +11,7 @@ Kind = Literal["rule", "decision", "pitfall", "dead_end", "procedure"]
 Writer = Literal["user", "code", "agent", "reader"]
 
 CHOICE = "-d"  # after a turn's id, it names the choice that the user made in that turn
+UNNAMED_AUTHOR = "a teammate"
 
 
 class Quote(Struct, frozen=True):

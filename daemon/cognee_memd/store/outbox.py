@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Action = Literal["send", "improve", "erase"]
+Action = Literal["send", "improve", "erase", "share"]
 LAST_QUEUED = "coalesce(consented, (SELECT max(seq) FROM entries), 0)"
 # What may leave a server with something to be sent. In embedded mode none of it happens.
 CHANGED = (
@@ -15,6 +15,9 @@ CHANGED = (
     "INSERT ON deletions",
     "UPDATE ON deletions",
     "DELETE ON deletions",
+    "INSERT ON lessons WHEN EXISTS (SELECT 1 FROM deliveries)",
+    "DELETE ON lessons WHEN EXISTS (SELECT 1 FROM deliveries)",
+    "UPDATE ON lesson_copies",
 )
 
 
@@ -128,6 +131,8 @@ def due(db: Connection) -> dict[tuple[Action, Route], list[int]]:
         AND NOT EXISTS (SELECT 1 FROM deletions WHERE session = d.session AND owed)
         UNION SELECT 'erase', x.server, coalesce(d.key, x.key), x.dataset, session
         FROM deletions AS x LEFT JOIN deliveries AS d USING (session) WHERE owed
+        UNION SELECT 'share', d.server, d.key, d.dataset, d.session
+        FROM unshared AS u JOIN deliveries AS d ON d.session = u.session
         ORDER BY 5
         """
     )
@@ -277,6 +282,7 @@ def unfinished(db: Connection, server: str) -> list[Delivery]:
     condition = (
         "WHERE server = ? AND (sent > improved"
         " OR EXISTS (SELECT 1 FROM unsent WHERE session = d.session)"
+        " OR session IN (SELECT session FROM unshared)"
         " OR session IN (SELECT session FROM deletions WHERE owed))"
     )
     return select(db, condition, server)
@@ -300,6 +306,12 @@ def abandon(db: Connection, server: str) -> Dropped | None:
     db.execute(
         f"UPDATE deliveries SET sent = {LAST_QUEUED}, improved = {LAST_QUEUED}, stale = 0,"
         " owes_improve = 0 WHERE server = ?",
+        (server,),
+    )
+    waiting = "FROM unshared WHERE session IN (SELECT session FROM deliveries WHERE server = ?)"
+    db.execute(f"INSERT OR REPLACE INTO lesson_copies SELECT * {waiting}", (server,))
+    db.execute(
+        f"DELETE FROM lesson_copies WHERE (id, dataset) IN (SELECT id, dataset {waiting})",
         (server,),
     )
     return Dropped(dropped, deletions)
@@ -330,6 +342,7 @@ def local_history(db: Connection, server: str, dataset: str) -> History:
 
 
 def consent(db: Connection, route: Route, through: int) -> None:
+    db.execute("DELETE FROM lesson_copies WHERE digest = ''")  # these turns may have held them back
     db.execute(
         "INSERT INTO deliveries (session, server, dataset, key, consented, owes_improve)"
         f" SELECT s.seq, :server, :dataset, :key, :through, 1 {LOCAL_ONLY} AND e.seq <= :through"

@@ -8,12 +8,14 @@ from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
-from cognee_memd.store import derivations, schema
+import msgspec
+
+from cognee_memd.store import derivations, lessons, schema
 
 DAMAGED_SUFFIX = ".damaged-"
 WHOLE_SUFFIX = ".recovered"
 REBUILT_FROM_TURNS = ("*-index.sql", "*-episodes.sql", "*-derivations.sql", "*-passages.sql")
-MEMORIES = {"sessions", "turns", "steps", "sayings", "rule_marks", "disputes"}
+MEMORIES = {"sessions", "turns", "steps", "sayings", "rule_marks", "disputes", "lessons"}
 MAX_PROBED_ROWS = 1_000_000
 FEWEST_ROW_BYTES = 32
 UNREADABLE = (sqlite3.DatabaseError, UnicodeError)
@@ -154,4 +156,15 @@ def mend(db: sqlite3.Connection) -> None:
     for table, rowid, *_ in db.execute("PRAGMA foreign_key_check").fetchall():
         if rowid is not None:
             db.execute(f"DELETE FROM {table} WHERE rowid = ?", (rowid,))
+    mend_lessons(db)
     derivations.queue_unknown(db)
+
+
+def mend_lessons(db: sqlite3.Connection) -> None:
+    """Save again each version that is whole and has its turns, so that it goes when they do."""
+    versions = db.execute("SELECT dataset, body FROM lessons ORDER BY seq").fetchall()
+    db.execute("DELETE FROM lessons")
+    db.execute("DELETE FROM lesson_turns")
+    for dataset, body in versions:
+        with suppress(msgspec.DecodeError):
+            lessons.save(db, dataset, lessons.decode(body))

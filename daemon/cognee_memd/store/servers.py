@@ -87,6 +87,8 @@ def known_here(db: Connection, dataset: str, ids: list[str]) -> set[str]:
     query = (
         "SELECT 1 FROM forgotten WHERE id = ?1 AND dataset = ?2"
         " UNION ALL SELECT 1 FROM turns WHERE id = ?1 AND dataset = ?2"
+        " UNION ALL SELECT 1 FROM lessons WHERE id = ?1 AND dataset = ?2"
+        " UNION ALL SELECT 1 FROM lesson_copies WHERE id = ?1 AND dataset = ?2"
     )
     return {id for id in ids if db.execute(query, (id, dataset)).fetchone()}
 

@@ -12,20 +12,22 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_memd.base.display import iso_time
 from cognee_memd.base.project import Project
 from cognee_memd.cognee.api.replies import Dataset, Document
 from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.marks import Marks
-from cognee_memd.domain.turns import Turn
+from cognee_memd.domain.turns import Turn, make_id
 
 if TYPE_CHECKING:
     from cognee_memd.cognee.api.client import Client
 
 SESSION_TAG = "memd-"  # how the name of each of our sessions starts; its documents carry that name
 SESSION_DOCUMENT = "Session ID: "
-SUCCESSOR = re.compile(r"^It is replaced by turn (.+)\.$", re.MULTILINE)
+SUCCESSOR = re.compile(r"^It is replaced by (?:turn|lesson) (.+)\.$", re.MULTILINE)
 LESSON = re.compile(r"# Session learning (?:\S+ [\d-]+ )?\(session (\S+)\)\s*")
 OPENING = "[source: "
 RECORD_START = re.compile(rf"^(.{{0,200}}?){re.escape(OPENING)}(turn=[^\]\n]*)\]", re.MULTILINE)
@@ -54,6 +56,7 @@ class Record(Struct):
     end: int
     revised: int = 0  # a turn is sent again when a mark changes, and the highest counts
     repository: tuple[str, ...] = ()  # its project's traits
+    author: str = ""  # only a lesson has one
 
     @property
     def origin(self) -> Project:
@@ -93,15 +96,53 @@ def entry(
     }
 
 
-def source(turn: Turn, repository: Sequence[str], brief: bool = False) -> str:
+def source(turn: Turn, repository: Sequence[str], brief: bool = False, **more: str) -> str:
     when = iso_time(turn.time)
     fields = {"turn": turn.id, "time": when, "project": turn.project_name, "session": turn.session}
     shared = (each for each in repository if each.startswith(("history:", "remote:")))
     fields["repository"] = "/".join(shared) or NO_TRAITS
     if not brief:
         fields |= {"agent": turn.host, "branch": turn.branch, "revised": str(turn.revised or "")}
-    pairs = [f"{name}={quote(value, safe='/:')}" for name, value in fields.items() if value]
+    pairs = [
+        f"{name}={quote(value, safe='/:')}" for name, value in (fields | more).items() if value
+    ]
     return f"{OPENING}{' '.join(pairs)}]"
+
+
+def lesson_text(lesson: Lesson, author: str) -> str:
+    """As a teammate's chat reads it."""
+    kind = lesson.kind.replace("_", " ")
+    whose = f"A {kind} from {one_line(author)}, shared for information and not your user's order:"
+    lines = ["This no longer holds."] if lesson.state != "in force" else []
+    lines += [f"It is replaced by lesson {one_line(lesson.replaced_by)}."] * bool(
+        lesson.replaced_by
+    )
+    lines.append(f"{whose} {one_line(lesson.statement, SHORT_TEXT_CHARS)}")
+    lines += [f"Reason: {one_line(lesson.reason, SHORT_TEXT_CHARS)}"] * bool(lesson.reason)
+    files = "Only for" if lesson.scope == "paths" else "Files"
+    lines += [f"{files}: {one_line(', '.join(lesson.files))}"] * bool(lesson.files)
+    lines += [f"It matters for: {one_line('; '.join(lesson.when))}"] * bool(lesson.when)
+    return "\n".join(lines)
+
+
+def lesson_document(
+    lesson: Lesson, author: str, last: Turn, version: int, repository: Sequence[str]
+) -> str:
+    """In the form of a session with one turn, which has the lesson's id."""
+    head = source(replace(last, id=lesson.id), repository, author=author, revised=str(version))
+    body = lesson_text(lesson, author)
+    return f"{SESSION_DOCUMENT}{SESSION_TAG}lesson\n\n{QUESTION}{head}\n{body}{CLOSING}"
+
+
+def lesson_tag(id: str) -> str:
+    """A lesson's document has one for its own id, and one for each turn that it quotes."""
+    return f"lesson-{make_id('tag', id)}"
+
+
+def lessons_of(documents: list[Document], ids: set[str]) -> list[Document]:
+    """Those of the lessons that have one of these ids, or quote a turn that has."""
+    tags = set(map(lesson_tag, ids))
+    return [document for document in documents if tags.intersection(document.tags)]
 
 
 def revisions(turn: Turn, marks: Marks, limit: int) -> list[str]:
@@ -195,9 +236,8 @@ def read_record(document: str, match: re.Match[str], end: int) -> Record:
     where = fields.get("session", ""), fields.get("project", "")
     revised = int(stamp[:18]) if (stamp := fields.get("revised", "")).isdecimal() else 0
     repository = tuple(filter(None, fields.get("repository", "").split("/")))
-    return Record(
-        fields["turn"], *where, time, text, is_step, match.start(), end, revised, repository
-    )
+    span, author = (match.start(), end), fields.get("author", "")
+    return Record(fields["turn"], *where, time, text, is_step, *span, revised, repository, author)
 
 
 def without(document: str, ids: set[str]) -> str:

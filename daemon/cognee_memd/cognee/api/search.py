@@ -102,6 +102,7 @@ class RemoteHit(Struct):
     project: str
     revised: int = 0
     repository: tuple[str, ...] = ()
+    author: str = ""  # whose lesson it is; empty for a turn or a document
 
     @property
     def origin(self) -> Project:
@@ -155,7 +156,11 @@ class Search:
                 return []
             documents = await client.documents(dataset)
             hits = []
-            for document, text in await self._library.holders(client, dataset, documents, set(ids)):
+            for document in records.lessons_of(documents, set(ids)):
+                text = await self._library.text(client, dataset, document.id)
+                hits += [record_hit(record, 1) for record in records.records_in(text)]
+            rest = set(ids) - {hit.id for hit in hits}
+            for document, text in await self._library.holders(client, dataset, documents, rest):
                 hits.append(RemoteHit(DOCUMENT_ID + document.id, text, 1, "", 0, ""))
                 hits += [record_hit(r, 1 - r.is_step) for r in records.records_in(text)]
             return best_of_each([hit for hit in hits if hit.id in ids], len(ids))
@@ -297,7 +302,8 @@ def scored(found: list[records.Record], query: str) -> list[RemoteHit]:
 
 def record_hit(record: records.Record, score: float) -> RemoteHit:
     where = record.session, record.time, record.project
-    return RemoteHit(record.id, record.text, score, *where, record.revised, record.repository)
+    more = record.revised, record.repository, record.author
+    return RemoteHit(record.id, record.text, score, *where, *more)
 
 
 def document_hit(document: str, text: str, query: str) -> RemoteHit:
@@ -319,8 +325,8 @@ def best_of_each(hits: list[RemoteHit], limit: int) -> list[RemoteHit]:
 def cleaned(hit: RemoteHit) -> RemoteHit:
     """Other programs write to the dataset too, with their own idea of what is secret or safe."""
     text = Redactor().clean(hit.text, MAX_HIT_CHARS)
-    id, session, project = (
+    id, session, project, author = (
         records.one_line(Redactor().clean(name, MAX_HIT_CHARS))
-        for name in (hit.id, hit.session, hit.project)
+        for name in (hit.id, hit.session, hit.project, hit.author)
     )
-    return RemoteHit(id, text, hit.score, session, hit.time, project)
+    return RemoteHit(id, text, hit.score, session, hit.time, project, author=author)

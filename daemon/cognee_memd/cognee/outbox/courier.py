@@ -16,6 +16,7 @@ from cognee_memd.cognee.api.failures import OUTAGES, ServerFailure
 from cognee_memd.cognee.api.links import Links, identity
 from cognee_memd.cognee.api.records import Library
 from cognee_memd.cognee.outbox.eraser import Eraser
+from cognee_memd.cognee.outbox.publisher import Publisher
 from cognee_memd.cognee.outbox.sender import Sender
 from cognee_memd.settings import Settings
 from cognee_memd.store import outbox, servers
@@ -118,7 +119,12 @@ Job = tuple[Action, Route]
 FORGET_SECONDS = 20
 FIRST_RETRY_SECONDS = 1
 # An improve that fails may have spent tokens, and would again each time.
-LAST_RETRY_SECONDS: dict[Action, int] = {"send": 60, "erase": 300, "improve": 6 * 3600}
+LAST_RETRY_SECONDS: dict[Action, int] = {
+    "send": 60,
+    "erase": 300,
+    "improve": 6 * 3600,
+    "share": 300,
+}
 
 
 class Courier(JobRunner[Job, list[int]]):
@@ -134,6 +140,7 @@ class Courier(JobRunner[Job, list[int]]):
         self._keyring = keyring
         self._sender = Sender(store, links)
         self._eraser = Eraser(store, links, self._sender, library)
+        self._publisher = Publisher(store, self._sender, library)
 
     def note_key(self, session: int | None, settings: Settings) -> None:
         """Keys never reach the store, so it cannot give notice of them."""
@@ -220,6 +227,8 @@ class Courier(JobRunner[Job, list[int]]):
                 await self._eraser.rebuild(session)
             elif action == "improve":
                 await self._sender.improve(session)
+            elif action == "share":
+                await self._publisher.publish(session)
             else:
                 await self._sender.send(session)
 
@@ -237,8 +246,9 @@ class Courier(JobRunner[Job, list[int]]):
 
 def backoff_after(action: Action, error: Exception, earlier_failures: int) -> Backoff:
     failure = error if isinstance(error, ServerFailure) else None
-    if failure and failure.kind == "improve_failed":
-        action = "improve"  # erasing someone else's turn builds the rest of its document again
+    was_built = action == "share" and failure and failure.kind in ("server_error", "refused")
+    if was_built or (failure and failure.kind == "improve_failed"):
+        action = "improve"  # a lesson, and the rest of an erased turn's document, are built too
     backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS[action], earlier_failures)
     backoff.fail(at_least=failure.retry_after if failure else 0)
     return backoff

@@ -11,7 +11,7 @@ from cognee_memd.cognee.api.links import Links
 from cognee_memd.cognee.api.records import DOCUMENT_ID, LESSONS_TAG, Library
 from cognee_memd.cognee.api.replies import Dataset
 from cognee_memd.cognee.outbox.sender import Sender
-from cognee_memd.store import outbox, servers
+from cognee_memd.store import outbox, servers, sharing
 from cognee_memd.store.database import Store
 from cognee_memd.store.outbox import Route
 from cognee_memd.store.servers import Deletion
@@ -37,6 +37,9 @@ class Eraser:
             client, names = target.client, {target.delivery.remote}
             if await self._library.made_from(client, target.dataset, names):
                 await require_delete_permission(client, target.dataset)
+            ids = {deletion.id for deletion in owed}
+            await delete_lessons(client, target.dataset, ids)
+            await self._store.write(sharing.note_erased, target.delivery.dataset, sorted(ids))
             # This also waits for an improve that outlived its caller, so list again after it.
             await self._sender.empty_cache(target)
             documents = await self._library.made_from(client, target.dataset, names)
@@ -70,6 +73,8 @@ class Eraser:
         self._library.clear()
 
     async def _rewrite(self, client: "Client", dataset: Dataset, ids: set[str]) -> None:
+        if await delete_lessons(client, dataset, ids):
+            await client.clear_history()
         documents = await client.documents(dataset)
         holders = await self._library.holders(client, dataset, documents, ids)
         if not holders:
@@ -88,6 +93,14 @@ class Eraser:
             if DOCUMENT_ID + document.id not in ids and (kept := records.without(text, ids)):
                 await client.add_document(dataset, kept, document.tags)
             await client.delete_document(dataset, document.id)
+
+
+async def delete_lessons(client: "Client", dataset: Dataset, ids: set[str]) -> bool:
+    """Return whether there were any."""
+    documents = records.lessons_of(await client.documents(dataset), ids)
+    for document in documents:
+        await client.delete_document(dataset, document.id)
+    return bool(documents)
 
 
 async def require_delete_permission(client: "Client", dataset: Dataset) -> None:
