@@ -9,6 +9,7 @@ import msgspec
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.domain.export_lines import FORMAT, MARKDOWN, VERSION, Header
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.rpc.client import Client
 from cognee_memd.transfer import records
@@ -61,22 +62,23 @@ def write_lines(client: Client, dataset: str) -> None:
         sys.stdout.buffer.write(encoder.encode_lines(page["lines"]))
 
 
-def decisions(dataset: str) -> tuple[str, list[EpisodeJson]]:
+def decisions(dataset: str) -> tuple[str, list[records.Decision]]:
     """The project's name, and its decisions from the oldest."""
     found = Client().call("export.decisions", None, dataset=dataset)
     episodes = msgspec.convert(found["episodes"], list[EpisodeJson])
     own = [each for each in episodes if each.host != records.SHARED]  # the others have their files
-    return found["project"], sorted(own, key=lambda episode: (episode.time, episode.id))
+    both: list[records.Decision] = [*own, *msgspec.convert(found["lessons"], list[Lesson])]
+    return found["project"], sorted(both, key=lambda each: (records.time_of(each), each.id))
 
 
 def write_records(client: Client, dataset: str, output: Path) -> dict[str, list[str]]:
-    project, episodes = decisions(dataset)
+    project, found = decisions(dataset)
     if output.is_file() or (output.suffix.lower() in MARKDOWN and not output.is_dir()):
         paths = [output.resolve() if output.is_symlink() else output]
-        bodies = {paths[0]: records.document(project, episodes)}
+        bodies = {paths[0]: records.document(project, found)}
     else:
         paths = list(output.glob(records.FILE_NAMES))
-        bodies = {output / records.file_name(each): records.record(each) for each in episodes}
+        bodies = {output / records.file_name(each): records.record(each) for each in found}
     present = {path: content for path in paths if (content := records.unedited(path))}
     ids = sorted(set().union(*map(records.ids_in, present.values())))
     known = set(client.call("export.known", ids=ids, dataset=dataset))

@@ -102,13 +102,16 @@ def import_(
 
     found = [source for path in paths for source in sources.find(path, kind)]
     batches = bring_in(found, dataset, whose)
-    if not any(batches.counts.values()) and not any(source.named for source in found):
+    if not any([*batches.counts.values(), *batches.lessons.values()]) and not any(
+        source.named for source in found
+    ):
         raise UserError("found nothing to import", "check the path, or name the kind with --from")
     waiting = wait_for_embeddings(0 if no_wait else STALL_SECONDS)
     if as_json:
         more = {"faults": batches.faults, "pending": batches.pending, "unembedded": waiting}
         notes = {"theirs": sorted(batches.theirs), "unrestored": batches.unrestored}
-        print_json({**batches.counts, "datasets": sorted(batches.datasets), **more, **notes})
+        counts = {**batches.counts, "lessons": batches.lessons}
+        print_json({**counts, "datasets": sorted(batches.datasets), **more, **notes})
     else:
         summarise(batches, waiting)
     if batches.faults:
@@ -193,6 +196,10 @@ def summarise(batches: Batches, waiting: int) -> None:
     into = f" into {', '.join(sorted(batches.datasets))}" if batches.datasets else ""
     others = [f"{counts[name]:,} {words}" for name, words in OUTCOMES.items() if counts[name]]
     say("; ".join([f"Imported {count(counts['added'], 'turn')}{into}", *others]) + ".")
+    if any(batches.lessons.values()):
+        words = OUTCOMES | {"added": "added", "empty": "left out"}
+        counted = (f"{n:,} {words[outcome]}" for outcome, n in batches.lessons.items() if n)
+        say(f"Lessons: {'; '.join(counted)}.")
     for file in sorted(batches.theirs):
         say(
             f"Took {file} as someone else's, so its rules are only suggested (`cognee-memd rules`)."

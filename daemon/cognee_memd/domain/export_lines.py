@@ -7,12 +7,13 @@ from msgspec import Meta, Struct
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.marks import Dispute
 from cognee_memd.domain.rules import RuleMark
 from cognee_memd.domain.turns import MemoryKind, make_id
 
 FORMAT = "cognee-memd"
-VERSION = 1
+VERSION = 2
 MARKDOWN = (".md", ".markdown")
 RECORD_HEADER = "<!-- Written by cognee-memd export."  # begins each Markdown file of ours
 MAX_BATCH = 200  # lines in one `import` call
@@ -62,6 +63,8 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     sayings: list[Saying] = []  # besides the prompt and the answer
     taken_back: bool = False
     theirs: bool = False  # it had come in someone else's export
+    scripted: bool = False  # a script or a template gave its prompt
+    read: bool = False  # a model has read it for lessons
     open: bool = False
     pinned: bool = False
     replaced: bool = False
@@ -83,7 +86,14 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
         return make_id(self.time.isoformat(), f"{self.prompt}\n{self.answer}") + f"#{count}"
 
 
-Line = TurnLine | Tombstone
+class LessonLine(Struct, tag="lesson", kw_only=True):
+    id: Name
+    dataset: str = ""
+    exported_by: str = ""  # to a teammate, the author of a lesson that names none
+    versions: Annotated[list[Lesson], Meta(min_length=1)]  # the oldest first
+
+
+Line = TurnLine | Tombstone | LessonLine
 
 
 class Fault(NamedTuple):

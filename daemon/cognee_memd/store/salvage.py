@@ -164,7 +164,6 @@ def mend_lessons(db: sqlite3.Connection) -> None:
     """Save again each version that is whole and has its turns, so that it goes when they do."""
     versions = db.execute("SELECT dataset, body FROM lessons ORDER BY seq").fetchall()
     db.execute("DELETE FROM lessons")
-    db.execute("DELETE FROM lesson_turns")
     for dataset, body in versions:
         with suppress(msgspec.DecodeError):
             lessons.save(db, dataset, lessons.decode(body))

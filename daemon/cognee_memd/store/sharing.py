@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from cognee_memd.domain.lessons import Lesson
+from cognee_memd.domain.lessons import Lesson, has_fallen
 from cognee_memd.domain.turns import Turn
 from cognee_memd.store import lessons, turns
 from cognee_memd.store.episodes import as_json
@@ -37,6 +38,8 @@ def to_hold(db: Connection, change: Change, server: str) -> tuple[Lesson, Turn] 
     lesson = lessons.decode(row["body"])
     if lesson.author or lesson.scope in ("task", "everywhere") or lesson.state == "suggested":
         return None
+    if has_fallen(lesson, lessons.fallen_turns(db, change.dataset)):
+        lesson = replace(lesson, state="retired")
     if lesson.state != "in force" and not change.digest:  # nobody there has heard of it
         return None
     sources = db.execute(

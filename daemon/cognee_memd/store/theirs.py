@@ -103,8 +103,14 @@ def disown(db: Connection, turn: int) -> None:
     """Take out all that someone else's copy of a turn brought, for the user's own to go in."""
     for table in ("entries", "steps", "sayings", "retellings", "disputes"):
         db.execute(f"DELETE FROM {table} WHERE turn = ?", (turn,))
+    db.execute(
+        "DELETE FROM lesson_turns WHERE turn = ? AND EXISTS (SELECT 1 FROM lessons AS l"
+        " WHERE l.id = lesson_turns.id AND l.dataset = lesson_turns.dataset"
+        " AND json_extract(body, '$.author') != '')",
+        (turn,),
+    )
     db.execute("DELETE FROM rule_marks WHERE turn = ? AND state = 'suggested'", (turn,))
-    db.execute("UPDATE turns SET theirs = 0, taken_back = 0 WHERE seq = ?", (turn,))
+    db.execute("UPDATE turns SET theirs = 0, taken_back = 0, scripted = 0 WHERE seq = ?", (turn,))
     db.execute(  # `revised` tells of a mark that was made here
         "UPDATE turns SET replaced = 0, replaced_by = '', correction = '', corrected = 0,"
         " corrected_by_agent = 0"

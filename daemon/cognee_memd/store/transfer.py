@@ -12,20 +12,24 @@ from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import (
     DOCUMENTS,
     Kind,
+    LessonLine,
     Line,
     Outcome,
     Tombstone,
     TurnLine,
     moment,
 )
+from cognee_memd.domain.lessons import CHOICE
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.copies import contradicts, is_copy, is_same_text, leads_to
 from cognee_memd.store import (
     derivations,
     gaps,
+    lessons,
     projects,
     proposals,
+    readings,
     retellings,
     sessions,
     statements,
@@ -106,12 +110,15 @@ def fill_in(db: Connection, session: int, turn: int, line: TurnLine) -> None:
         db.execute("UPDATE turns SET theirs = 1 WHERE seq = ?", (turn,))
     else:
         theirs.drop_disputes(db, line.id, line.dataset)
+    if line.scripted:
+        turns.mark_scripted(db, turn)
     bind_key(db, session, turn, line)
     for step in placed_steps(db, line, session, turn):
         turns.add_step(db, session, turn, step, seconds)
     for saying in line.sayings:
         turns.add_saying(db, turn, saying, seconds)
     add_marks(db, turn, line)
+    note_read(db, turn, line)
     if not line.open:
         turns.close(db, session, turn, Urgency.IMPORTED)
 
@@ -244,9 +251,22 @@ def complete(db: Connection, stored: Turn, closed: bool, line: TurnLine) -> Outc
     # While the turn goes on, hooks may yet bring the same words.
     if closed or sessions.get(db, stored.session_seq).ended is not None:
         changed |= gaps.fill(db, stored, line)
+    if stored.answer == line.answer:
+        note_read(db, stored.seq, line)
     if changed and closed:
         derivations.queue(db, stored.seq, Urgency.IMPORTED)
     return "updated" if changed else "known"
+
+
+def note_read(db: Connection, turn: int, line: TurnLine) -> None:
+    """Its lessons come with it, so no model need be paid to read it again."""
+    if line.read and not db.execute("SELECT 1 FROM readings WHERE turn = ?", (turn,)).fetchone():
+        readings.lease(db, f"import {turn}", [turn], readings.PRINTED, until=None)
+
+
+def was_read(db: Connection, turn: int) -> bool:
+    query = "SELECT 1 FROM readings WHERE turn = ? AND until IS NULL"
+    return db.execute(query, (turn,)).fetchone() is not None
 
 
 def add_marks(db: Connection, turn: int, line: TurnLine) -> bool:
@@ -324,6 +344,21 @@ def turns_after(db: Connection, after: int, dataset: str) -> tuple[list[Line], i
     return page, after
 
 
+def lessons_after(db: Connection, after: int, dataset: str, by: str) -> tuple[list[Line], int]:
+    """One page in the order of their last changes, and where the next begins."""
+    rows = db.execute(
+        "SELECT seq, id, dataset FROM lessons WHERE latest AND seq > ? AND ? IN ('', dataset)"
+        " ORDER BY seq LIMIT ?",
+        (after, dataset, PAGE_ROWS),
+    ).fetchall()
+    page: list[Line] = [
+        LessonLine(id=id, dataset=name, exported_by=by, versions=versions)
+        for _, id, name in rows
+        if (versions := lessons.history(db, id, name))
+    ]
+    return page, rows[-1]["seq"] if rows else after
+
+
 def line_of(db: Connection, turn: Turn, closed: bool) -> TurnLine:
     project = Project(turn.project, turn.project_name, turn.root, turn.branch)
     return TurnLine(
@@ -341,6 +376,8 @@ def line_of(db: Connection, turn: Turn, closed: bool) -> TurnLine:
         sayings=turn.sayings,
         taken_back=turn.taken_back,
         theirs=turn.theirs,
+        scripted=turn.scripted,
+        read=was_read(db, turn.seq),
         open=not closed,
         pinned=turn.pinned,
         replaced=turn.replaced,
@@ -362,3 +399,23 @@ def known_ids(db: Connection, ids: Sequence[str], dataset: str, project: str) ->
         " WHERE t.id = ?1 AND t.dataset = ?2 AND s.project = ?3"
     )
     return [id for id in ids if db.execute(query, (id, dataset, project)).fetchone()]
+
+
+def any_forgotten(db: Connection, ids: Sequence[str], dataset: str) -> bool:
+    query = "SELECT 1 FROM forgotten WHERE id = ? AND dataset = ?"
+    return any(db.execute(query, (id, dataset)).fetchone() for id in ids)
+
+
+def has_turns(db: Connection, ids: Sequence[str], dataset: str) -> bool:
+    query = "SELECT 1 FROM turns WHERE id = ? AND dataset = ?"
+    return bool(ids) and all(db.execute(query, (id, dataset)).fetchone() for id in ids)
+
+
+def names_a_memory(db: Connection, id: str, dataset: str) -> bool:
+    """Whether the id is that of a turn, or of a choice or a rule in one."""
+    query = (
+        "SELECT 1 FROM turns WHERE dataset = ?3 AND (id IN (?1, ?2) OR seq IN ("
+        " SELECT turn FROM statements WHERE id = ?1"
+        " UNION SELECT turn FROM rule_marks WHERE id = ?1))"
+    )
+    return db.execute(query, (id, id.removesuffix(CHOICE), dataset)).fetchone() is not None

@@ -7,11 +7,20 @@ from typing import Any, get_args
 import msgspec
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.domain.export_lines import MAX_BATCH, Fault, Item, Kind, Outcome, TurnLine
+from cognee_memd.domain.export_lines import (
+    MAX_BATCH,
+    Fault,
+    Item,
+    Kind,
+    LessonLine,
+    Outcome,
+    TurnLine,
+)
 from cognee_memd.rpc.client import Client
 from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES
 
 BATCH_BYTES = 256 << 10
+LESSON_OUTCOMES = ("added", "updated", "known", "forgotten", "empty")
 
 
 class Batches:
@@ -24,6 +33,9 @@ class Batches:
     ) -> None:
         """`whose` gives what the user says of the export in a file, as `import` takes it."""
         self.counts: dict[Outcome, int] = dict.fromkeys(get_args(Outcome), 0)
+        self.lessons = {
+            each: 0 for each in self.counts if each in LESSON_OUTCOMES
+        }  # counted apart from the other lines
         self.datasets: set[str] = set()
         self.faults: list[dict[str, str | int]] = []
         self.pending: list[str] = []
@@ -38,6 +50,7 @@ class Batches:
         self._lines: list[msgspec.Raw] = []
         self._places: list[tuple[str, int]] = []
         self._turn_ids: list[str] = []
+        self._counters: list[dict[Outcome, int]] = []
         self._size = 0
 
     def add(self, file: str, kind: Kind, item: Item) -> None:
@@ -57,6 +70,7 @@ class Batches:
             self.send()
         self._kind, self._said = kind, said
         self._turn_ids.append(item.value.id if isinstance(item.value, TurnLine) else "")
+        self._counters.append(self.lessons if isinstance(item.value, LessonLine) else self.counts)
         self._lines.append(msgspec.Raw(line))
         self._places.append((file, item.number))
         self._size += len(line)
@@ -71,12 +85,13 @@ class Batches:
             if outcome == "refused":
                 self.refuse(*self._places[at], done["faults"][str(at)])
             else:
-                self.counts[outcome] += 1
+                self._counters[at][outcome] += 1
             if outcome == "forgotten" and self._said and self._turn_ids[at]:
                 self.unrestored.append(self._turn_ids[at])
         self.datasets.update(done["datasets"])
         self.pending = done["pending"] or self.pending
-        self._lines, self._places, self._turn_ids, self._size = [], [], [], 0
+        self._lines, self._places, self._turn_ids, self._counters = [], [], [], []
+        self._size = 0
 
     def refuse(self, file: str, number: int, cause: str) -> None:
         self.counts["refused"] += 1

@@ -170,7 +170,7 @@ def shared_record(blocks: list[Block], turn: TurnLine) -> TurnLine:
     changed = Step(tool="Edit", action="edit", input="\n".join(files), files=files)
     return replace(
         turn,
-        id=make_id(records.SHARED, original),
+        id=make_id(records.SHARED, min(records.lessons_in(comment.source), default=original)),
         original=original,
         time=noon_of(field("date", "\n".join(facts))) or turn.time,
         prompt=prompt,

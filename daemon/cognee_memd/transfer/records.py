@@ -15,7 +15,8 @@ from urllib.parse import quote, unquote
 
 from cognee_memd.base.display import one_line
 from cognee_memd.base.files import replace
-from cognee_memd.domain.export_lines import RECORD_HEADER
+from cognee_memd.domain.export_lines import RECORD_HEADER, moment
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.turns import make_id
 from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.language.reasons import without_emphasis
@@ -33,7 +34,9 @@ ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 FILE_NAMES = f"????-??-??-*-{'[0-9a-f]' * 6}.md"
 SLUG_WORDS = 8
 SLUG_CHARS = 60
-ID_COMMENT = re.compile(r"^<!-- memory (\S+) -->$", re.MULTILINE)
+ID_COMMENT = re.compile(r"^<!-- memory (\S+)(?: lesson (\S+))? -->$", re.MULTILINE)
+
+Decision = EpisodeJson | Lesson
 
 
 def text(captured: str, limit: int = TEXT_CHARS) -> str:
@@ -58,31 +61,64 @@ def code(captured: str) -> str:
     return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"
 
 
-def title_of(episode: EpisodeJson) -> str:
-    return episode.title or episode.id
+def title_of(decision: Decision) -> str:
+    if isinstance(decision, Lesson):
+        return without_emphasis(decision.statement).removesuffix(".")
+    return decision.title or decision.id
 
 
-def day_of(episode: EpisodeJson) -> str:
-    return datetime.fromisoformat(episode.time).astimezone().date().isoformat()
+def time_of(decision: Decision) -> datetime:
+    if isinstance(decision, Lesson):
+        return moment(decision.time)
+    return datetime.fromisoformat(decision.time)
 
 
-def id_comment(id: str) -> str:
-    return f"<!-- memory {quote(id).replace('-', '%2D')} -->"
+def day_of(decision: Decision) -> str:
+    return time_of(decision).astimezone().date().isoformat()
 
 
-def record(episode: EpisodeJson, level: int = 1) -> str:
+def id_comment(decision: Decision) -> str:
+    """A lesson leaves no tombstone, so its first turn is what shows that a record is ours."""
+    ids = [decision.turns[0], decision.id] if isinstance(decision, Lesson) else [decision.id]
+    return f"<!-- memory {' lesson '.join(quote(id).replace('-', '%2D') for id in ids)} -->"
+
+
+def record(decision: Decision, level: int = 1) -> str:
     """Nothing in it depends on the clock, or on changes to its files that leave it standing."""
-    parts = [f"{'#' * level} {text(title_of(episode), TITLE_CHARS)}", id_comment(episode.id)]
-    parts.append("\n".join(f"- {name}: {value}" for name, value in facts(episode)))
-    for heading, lines in sections(episode).items():
+    if isinstance(decision, Lesson):
+        listed, told, width = lesson_facts(decision), lesson_sections(decision), TEXT_CHARS
+    else:
+        listed, told, width = facts(decision), sections(decision), TITLE_CHARS
+    parts = [f"{'#' * level} {text(title_of(decision), width)}", id_comment(decision)]
+    parts.append("\n".join(f"- {name}: {value}" for name, value in listed))
+    for heading, lines in told.items():
         if lines:
             parts += [f"{'#' * (level + 1)} {heading}", "\n".join(lines)]
     return "\n\n".join(parts) + "\n"
 
 
-def document(project: str, episodes: list[EpisodeJson]) -> str:
-    records = [record(episode, level=2) for episode in episodes]
+def document(project: str, decisions: list[Decision]) -> str:
+    records = [record(decision, level=2) for decision in decisions]
     return "\n".join([f"# Decisions in {text(project)}\n", *records])
+
+
+def lesson_facts(lesson: Lesson) -> Iterator[tuple[str, str]]:
+    yield "Date", day_of(lesson)
+    if lesson.state == "in force":
+        yield "Status", "stands, pinned" if lesson.pinned else "stands"
+    else:
+        yield "Status", lesson.state + f" by {code(lesson.replaced_by)}" * bool(lesson.replaced_by)
+    by_model = lesson.writer in ("agent", "reader") and not lesson.corrected
+    worded = ", worded by a model" * by_model
+    yield "Source", f"lesson {code(lesson.id)}{worded}; {', '.join(map(code, lesson.turns))}"
+
+
+def lesson_sections(lesson: Lesson) -> dict[str, list[str]]:
+    return {
+        "Why": [f"- {prose(lesson.reason)}"] if lesson.reason else [],
+        "What was said": [f"- {prose(each.text)} ({text(each.speaker)})" for each in lesson.quotes],
+        "Files": [f"- {code(path)}" for path in lesson.files],
+    }
 
 
 def facts(episode: EpisodeJson) -> Iterator[tuple[str, str]]:
@@ -144,10 +180,10 @@ def sealed(body: str) -> str:
     return f"{RECORD_HEADER} Once edited, it is left alone. {checksum} -->\n\n{body}"
 
 
-def file_name(episode: EpisodeJson) -> str:
-    words = re.findall(r"[a-z0-9]+", title_of(episode).lower())[:SLUG_WORDS]
+def file_name(decision: Decision) -> str:
+    words = re.findall(r"[a-z0-9]+", title_of(decision).lower())[:SLUG_WORDS]
     slug = "-".join(words)[:SLUG_CHARS].strip("-") or "decision"
-    return f"{day_of(episode)}-{slug}-{make_id('record', episode.id)[:6]}.md"
+    return f"{day_of(decision)}-{slug}-{make_id('record', decision.id)[:6]}.md"
 
 
 def unedited(path: Path) -> str | None:
@@ -160,7 +196,11 @@ def unedited(path: Path) -> str | None:
 
 
 def ids_in(content: str) -> set[str]:
-    return set(map(unquote, ID_COMMENT.findall(content)))
+    return {unquote(turn) for turn, _ in ID_COMMENT.findall(content)}
+
+
+def lessons_in(content: str) -> list[str]:
+    return [unquote(lesson) for _, lesson in ID_COMMENT.findall(content) if lesson]
 
 
 def update(

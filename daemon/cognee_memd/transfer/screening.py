@@ -11,7 +11,8 @@ from cognee_memd.base.project import Project
 from cognee_memd.capture import scrub
 from cognee_memd.capture.intake import MAX_PATH_CHARS, MAX_TIME
 from cognee_memd.domain.events import Saying, Step
-from cognee_memd.domain.export_lines import DOCUMENTS, Kind, Line, TurnLine
+from cognee_memd.domain.export_lines import DOCUMENTS, Kind, LessonLine, Line, TurnLine
+from cognee_memd.domain.lessons import Lesson, Quote
 from cognee_memd.domain.rules import MAX_MARKED_CHARS
 from cognee_memd.hosts import transcripts
 from cognee_memd.privacy.hidden import HiddenByChat
@@ -23,6 +24,11 @@ from cognee_memd.transfer.sessions import TOOLS_OF
 
 # One for the process, since a chat's turns come in several batches and meet several screens.
 IMPORTED_CHATS = HiddenByChat()
+
+
+def require_time(*seconds: float) -> None:
+    if not all(0 <= each < MAX_TIME for each in seconds):
+        raise UserError("the time is before 1970 or in the far future", "correct it")
 
 
 class Screen:
@@ -39,12 +45,38 @@ class Screen:
         self._id = lru_cache(partial(scrub.scrub_name, redactor=Redactor()))
 
     def line(self, line: Line) -> Line:
-        if not 0 <= line.time.timestamp() < MAX_TIME:
-            raise UserError("the time is before 1970 or in the far future", "correct it")
+        if isinstance(line, LessonLine):
+            id, by = self._id(line.id), self._name(line.exported_by)
+            versions = [self._lesson(replace(each, id=id)) for each in line.versions]
+            return replace(line, id=id, exported_by=by, versions=versions)
+        require_time(line.time.timestamp())
         if isinstance(line, TurnLine):
             self.settings.require_readable_rules()
             return self._turn(line)
         return replace(line, id=self._id(line.id))
+
+    def _lesson(self, lesson: Lesson) -> Lesson:
+        require_time(lesson.time, lesson.changed)
+        text = partial(scrub.scrub_text, redactor=self.settings.redactor)
+        return replace(
+            lesson,
+            statement=text(lesson.statement),
+            reason=text(lesson.reason),
+            quotes=[
+                Quote(self._id(each.turn), self._id(each.speaker), text(each.text))
+                for each in lesson.quotes
+            ],
+            weight=min(3, max(1, lesson.weight)),
+            when=list(map(text, lesson.when)),
+            files=list(map(self._name, lesson.files)),
+            author=self._name(lesson.author),
+            replaces=self._id(lesson.replaces),
+            replaced_by=self._id(lesson.replaced_by),
+            session=self._id(lesson.session),
+            change=self._name(lesson.change),
+            gone=False,
+            stands_for=[],
+        )
 
     def _turn(self, turn: TurnLine) -> TurnLine:
         redactor, project = self.settings.redactor, turn.project

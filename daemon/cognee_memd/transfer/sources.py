@@ -32,7 +32,9 @@ from cognee_memd.transfer import commits, documents, records, sessions
 
 
 def is_export(row: dict[str, Any]) -> bool:
-    return row.get("format") == FORMAT or (row.get("type") in ("turn", "forgotten") and "id" in row)
+    return row.get("format") == FORMAT or (
+        row.get("type") in ("turn", "forgotten", "lesson") and "id" in row
+    )
 
 
 def read_export(rows: Iterable[Row]) -> Iterator[Item]:

@@ -247,7 +247,7 @@ def without(document: str, ids: set[str]) -> str:
     return document[: records[0].start] + "".join(kept) if kept else ""
 
 
-DOCUMENT_ID = "cognee:"  # starts the id of a lesson, or of a document that is not a session of ours
+DOCUMENT_ID = "cognee:"  # starts the id of what the server distilled, or of another's document
 MAX_KEPT_CHARS = 2_000_000
 LESSONS_TAG = "session_learnings"
 # Before 1.6.5 these are the only tags on a session's documents, and the first line names it.

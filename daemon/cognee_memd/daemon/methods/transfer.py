@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.git import user_name
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.state import StateFolder
 from cognee_memd.capture.recorder import Recorder
@@ -20,11 +21,13 @@ from cognee_memd.daemon.projects import Projects
 from cognee_memd.domain.export_lines import (
     MAX_BATCH,
     Kind,
+    LessonLine,
     Line,
     Outcome,
     Tombstone,
     TurnLine,
 )
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Progress, Ranker
@@ -33,7 +36,7 @@ from cognee_memd.settings.values import check_dataset
 from cognee_memd.store import episodes, transfer
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
-from cognee_memd.transfer import KINDS, TRANSCRIPTS
+from cognee_memd.transfer import KINDS, TRANSCRIPTS, lessons
 from cognee_memd.transfer.screening import Screen
 
 DERIVING_SECONDS = 120.0  # for one batch
@@ -67,18 +70,26 @@ class Imported(Struct):
     pending: list[str]  # what a server has yet to delete, in words
 
 
+class AfterLesson(Struct):
+    lesson: int
+
+
+Cursor = tuple[str, str] | int | AfterLesson  # the last tombstone, turn or lesson that was sent
+
+
 class ExportParams(CallerParams, kw_only=True):
-    after: tuple[str, str] | int = ("", "")
+    after: Cursor = ("", "")
 
 
 class Page(Struct):
     lines: list[Line]
-    after: tuple[str, str] | int | None  # None: that was all
+    after: Cursor | None  # None: that was all
 
 
 class Decisions(Struct):
     project: str
     episodes: list[EpisodeJson]
+    lessons: list[Lesson]
 
 
 class KnownParams(CallerParams, kw_only=True):
@@ -132,6 +143,9 @@ async def import_lines(
                 f"the dataset already has other content under the id {line.id!r}, and keeps it;"
                 " give this turn a new id, or import it with another --dataset"
             )
+    for at, lesson in clean.items():
+        if isinstance(lesson, LessonLine):
+            outcomes[at] = await lessons.bring_in(store, lesson, params.terms)
     datasets = sorted({params.dataset or line.dataset for line in clean.values()})
     return Imported(
         [outcomes.get(at, "empty") for at in range(len(params.lines))], faults, datasets, pending
@@ -217,9 +231,15 @@ async def export(
 ) -> Page:
     """Tombstones come first, so that an import cut short brings nothing forgotten back."""
     dataset = params.dataset and check_dataset(params.dataset)
+    if isinstance(params.after, AfterLesson):
+        author = await on_disk(user_name, params.cwd)
+        lines, after = await store.read(
+            transfer.lessons_after, params.after.lesson, dataset, author
+        )
+        return Page(lines, AfterLesson(after) if lines else None)
     if isinstance(params.after, int):
         lines, after = await store.read(transfer.turns_after, params.after, dataset)
-        return Page(lines, None if after == params.after else after)
+        return Page(lines, AfterLesson(0) if after == params.after else after)
     if not params.after[0]:
         await recorder.drain()
         await projects.catch_up()
@@ -234,7 +254,11 @@ async def decisions(params: CallerParams, callers: Callers, store: Store) -> Dec
     found = await callers.memory.episodes(seqs, caller.audience)
     # The records are committed to this branch, so they leave out what was decided on another.
     own = [each for each in found if each.decision and each.standing.state != "elsewhere"]
-    return Decisions(project.name, [each.as_json() for each in own])
+    listed = await callers.memory.lessons.listed(caller.audience)
+    written = [each for each in listed if lessons.makes_a_record(each)]
+    retold = {turn for lesson in written for turn in lesson.turns}
+    rest = [each for each in own if retold.isdisjoint(turn.id for turn in each.turns)]
+    return Decisions(project.name, [each.as_json() for each in rest], written)
 
 
 async def known(params: KnownParams, callers: Callers, store: Store) -> list[str]:

@@ -17,3 +17,10 @@ WHERE l.latest AND l.seq != coalesce(c.version, 0)
 UNION ALL
 SELECT id, dataset, session, 0, digest FROM lesson_copies AS c
 WHERE NOT EXISTS (SELECT 1 FROM lessons WHERE id = c.id AND dataset = c.dataset);
+
+-- A lesson falls with its turns, without a new version.
+CREATE TRIGGER lesson_is_shared_again_when_its_turn_falls AFTER UPDATE OF replaced, taken_back ON turns
+BEGIN
+    UPDATE lesson_copies SET version = 0
+    WHERE (id, dataset) IN (SELECT id, dataset FROM lesson_turns WHERE turn = new.seq);
+END;
