@@ -77,7 +77,7 @@ def test_every_page_is_exported(home):
 
 
 def test_a_newer_format_is_refused(home):
-    header = {"type": "header", "format": "cognee-memd", "version": 2}
+    header = {"type": "header", "format": "cognee-memd", "version": 3}
     later = {"type": "turn", "id": "t", "session": "s", "time": "2024-05-08T13:56:00Z"}
     counts, (fault,) = bring(home, lines(header, later | {"prompt": "Hello"}))
     assert counts == {"refused": 1}

@@ -110,8 +110,8 @@ def import_(
     if as_json:
         more = {"faults": batches.faults, "pending": batches.pending, "unembedded": waiting}
         notes = {"theirs": sorted(batches.theirs), "unrestored": batches.unrestored}
-        counts = {**batches.counts, "lessons": batches.lessons}
-        print_json({**counts, "datasets": sorted(batches.datasets), **more, **notes})
+        also = {"lessons": batches.lessons, "datasets": sorted(batches.datasets)}
+        print_json({**batches.counts, **also, **more, **notes})
     else:
         summarise(batches, waiting)
     if batches.faults:
