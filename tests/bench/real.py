@@ -1,6 +1,6 @@
-"""What agents are handed on real sessions. Each project gets weights fitted on the other two.
+"""What agents are handed on real sessions. No project is scored by weights fitted on it.
 
-python -m tests.bench.real [--weights FOLDER] [--details FILE] [questions | replay]
+python -m tests.bench.real [--weights FOLDER] [--details FILE] [questions | lessons | replay]
 
 The sessions and their scorer are in ../shared/recall/real. `--weights` keeps the fitted weights
 for the next run.
@@ -16,10 +16,17 @@ from pathlib import Path
 from statistics import mean
 
 from cognee_memd.base.state import StateFolder
+from cognee_memd.language.wording import FOLDER
+from tests.bench.measuring import row
 from tests.fitting import examples, weights
 from tests.harness import CHECKOUT, MODEL_CACHE, fetch_model, wait_for
 
 REPLAYED_PROMPTS = 150
+# The least that is to be delivered, in per cent.
+TARGETS = {
+    "questions": {"why": 80, "task": 60, "rule": 24},
+    "lessons": {"why": 90, "task": 75, "rule": 85},
+}
 SERVE_WITH_WEIGHTS = """
 import pathlib, runpy, sys
 from cognee_memd.language import wording
@@ -37,7 +44,8 @@ def load_scorer(folder, daemons):
     class Home(scorer.Home):
         def __init__(self, path, project):
             super().__init__(path, project)
-            command = [sys.executable, "-c", SERVE_WITH_WEIGHTS, "serve", folder / project]
+            unseen = folder / project if project in examples.PROJECTS else FOLDER
+            command = [sys.executable, "-c", SERVE_WITH_WEIGHTS, "serve", unseen]
             daemons.append(subprocess.Popen(command, env=self.env))
             wait_for(StateFolder.locate(self.env).daemon_lives)
 
@@ -45,14 +53,31 @@ def load_scorer(folder, daemons):
     return scorer
 
 
+def against_targets(results, part):
+    def of(kind, key):
+        return [each[key] for each in results if each["kind"] == kind]
+
+    for kind, target in TARGETS[part].items():
+        row(
+            f"{part}: {kind} delivered", "", 100 * mean(of(kind, "delivered")), "%", at_least=target
+        )
+    limits = {"none-topic": 700} | ({"task": 1_500} if part == "lessons" else {})
+    for kind, limit in limits.items():
+        row(f"{part}: {kind} block", "", mean(map(len, of(kind, "block"))), "", at_most=limit)
+    row(f"{part}: longest brief", "", max(len(r["brief"]) for r in results), "", at_most=2_500)
+
+
 def measure(scorer, parts):
+    asked = sorted(file.parent for file in examples.SESSIONS.glob("*/questions.jsonl"))
     folders, results = [examples.SESSIONS / project for project in examples.PROJECTS], []
-    if "questions" in parts:
-        results = [row for folder in folders for row in scorer.score(folder)]
-        scorer.report(results)
+    for part in filter(TARGETS.__contains__, parts):
+        scored = [each for folder in asked for each in scorer.score(folder, part == "lessons")]
+        scorer.report(scored)
+        against_targets(scored, part)
+        results += scored
     if "replay" in parts:
-        replayed = [row for folder in folders for row in scorer.replay(folder, REPLAYED_PROMPTS)]
-        size = mean(len(row["block"]) for row in replayed)
+        replayed = [each for folder in folders for each in scorer.replay(folder, REPLAYED_PROMPTS)]
+        size = mean(len(each["block"]) for each in replayed)
         print(f"Replay: {size:.0f} characters a prompt, over {len(replayed)} (target: 800)")
         results += replayed
     return results
@@ -78,7 +103,7 @@ def main(arguments=()):
                 weights.fit([p for p in examples.PROJECTS if p != project], folder / project)
         scorer = load_scorer(folder, daemons)
         try:
-            results = measure(scorer, options.parts or ("questions", "replay"))
+            results = measure(scorer, options.parts or ("questions", "lessons", "replay"))
         finally:
             for daemon in daemons:
                 daemon.kill()
