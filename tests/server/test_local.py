@@ -7,10 +7,10 @@ import anyio
 import psutil
 import pytest
 
+from cognee_memd.base.children import child, output_lines
 from cognee_memd.base.problems import Problems
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.local import environment
-from cognee_memd.cognee.local.environment import child, output_lines
 from cognee_memd.cognee.local.managed import LocalServers
 from cognee_memd.cognee.local.observer import Observer
 from cognee_memd.settings import Launches
@@ -23,7 +23,7 @@ from tests.server.launching import all_gone, use, wait_for_problem
 STUBBORN = ["sh", "-c", "trap '' TERM; sleep 600 & echo $$ $!; wait"]
 HOLDER = f"""
 import anyio, pathlib
-from cognee_memd.cognee.local.environment import child, output_lines
+from cognee_memd.base.children import child, output_lines
 async def main():
     async with child({STUBBORN}, pathlib.Path("/"), {{}}) as process:
         async for line in output_lines(process):

@@ -10,8 +10,8 @@ import httpx
 import psutil
 import pytest
 
+from cognee_memd.base.children import inherited
 from cognee_memd.cognee.local import environment, gate
-from cognee_memd.cognee.local.environment import inherited
 from tests.harness import DECISION, MODEL_CACHE, QUESTION, REASON, Home, fetch_model, wait_for
 from tests.hosts.model import Say, ScriptedModel, claude_environment, strings_in
 from tests.hosts.programs import program

@@ -137,6 +137,7 @@ class Intake:
             sync_every=settings.sync_every,
             sync_cooldown=settings.sync_cooldown,
             idle_seconds=settings.idle_seconds,
+            reader=settings.reader.choice,
         )
         current = partial(resolve, [project.root])
         echo = host.name != params.host

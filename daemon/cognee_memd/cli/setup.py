@@ -18,6 +18,7 @@ from cognee_memd.cli.daemon import runs_other_code, stop_daemon
 from cognee_memd.cli.imports import offer_import
 from cognee_memd.cli.long_term import checked_url, offer_long_term_memory
 from cognee_memd.cli.output import count, json_option, print_json, print_notes, print_problems, say
+from cognee_memd.cli.reader import offer_reader
 from cognee_memd.cli.status import REPLY_SECONDS, fetch_status
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.agent import AgentConfig
@@ -47,6 +48,9 @@ host_option = click.option(
 @click.option("--base-url", metavar="URL", help="Keep long-term memory on this cognee server.")
 @click.option("--trust-codex-hooks", is_flag=True, help="Mark our hooks as trusted in Codex.")
 @click.option(
+    "--allow-remember", is_flag=True, help="Let agents call our `remember` tool without asking."
+)
+@click.option(
     "--service/--no-service",
     "with_service",
     default=None,
@@ -58,6 +62,7 @@ def setup(
     hosts: tuple[str, ...],
     base_url: str | None,
     trust_codex_hooks: bool,
+    allow_remember: bool,
     with_service: bool | None,
     yes: bool,
     dry_run: bool,
@@ -79,7 +84,7 @@ def setup(
         say("No agent was found. Install one and run this again, or name it with --host.")
     agents = [connections.AGENTS[name](installation) for name in names]
     trusted = {"codex"} if trust_codex_hooks else set()
-    shown = connections.plan_setup(installation, names, trusted, with_service)
+    shown = connections.plan_setup(installation, names, trusted, with_service, allow_remember)
     show(shown, installation)
     if dry_run:
         for name in names:
@@ -93,9 +98,10 @@ def setup(
     for agent in agents:
         if not yes and agent.host.name not in trusted and ask_to_trust(agent, shown):
             trusted.add(agent.host.name)
+    allow_remember = allow_remember or (not yes and ask_to_allow_remember(agents, shown))
 
     # Planned afresh, as an agent may have written its settings while we were asking.
-    plan = connections.plan_setup(installation, names, trusted, with_service)
+    plan = connections.plan_setup(installation, names, trusted, with_service, allow_remember)
     stop_changed_service(installation, plan)
     if installation.stale_binary.exists():
         installation.stale_binary.unlink()
@@ -110,6 +116,7 @@ def setup(
     offer_long_term_memory(yes, dry_run, base_url)
     for notice in filter(None, (agent.after_setup() for agent in agents)):
         say(notice)
+    offer_reader(yes)
     offer_import(yes)
     self_check()
     problems = connections.wiring_problems(installation, names)
@@ -269,6 +276,16 @@ def ask_to_trust(agent: AgentConfig, plan: Plan) -> bool:
     say(f"Each of ours runs: {agent.hook_line}")
     with suppress(click.Abort):
         return click.confirm(question)
+    return False
+
+
+def ask_to_allow_remember(agents: list[AgentConfig], plan: Plan) -> bool:
+    titles = [agent.host.title for agent in agents if agent.allow_remember(plan)]
+    if not (titles and sys.stdin.isatty()):
+        return False
+    say("\nAgents save what they learn with our `remember` tool, and ask you before each call.")
+    with suppress(click.Abort):
+        return click.confirm(f"Allow that one tool in {' and '.join(titles)}?")
     return False
 
 

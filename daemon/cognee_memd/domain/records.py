@@ -26,6 +26,14 @@ class Origin(Struct, kw_only=True):
     project: Project = Project()
 
 
+class ReaderChoice(Struct):
+    """What a launch says of the background reader. It holds no key."""
+
+    recipient: str = ""  # empty: it has none
+    launch: dict[str, str] = {}  # its own variables, with which its settings can be read again
+    barred: bool = False  # by a repository's file
+
+
 class Record(Struct, kw_only=True):
     format: int = RECORD_FORMAT
     id: str
@@ -39,6 +47,7 @@ class Record(Struct, kw_only=True):
     sync_every: int = 0
     sync_cooldown: int = 0
     idle_seconds: int = 0
+    reader: ReaderChoice | None = None
 
     @property
     def matters(self) -> bool:

@@ -33,6 +33,7 @@ def plan_setup(
     names: Collection[str],
     trusted: Collection[str] = (),
     with_service: bool | None = None,
+    allow_remember: bool = False,
 ) -> Plan:
     """`trusted` names the agents in which the user lets us mark our hooks as trusted."""
     plan = Plan(installation.state)
@@ -46,6 +47,8 @@ def plan_setup(
             plan.receipt.wired_at[name] = time.time()
         if name in trusted:
             agent.trust(plan)
+        if allow_remember:
+            agent.allow_remember(plan)
     if with_service is not None:
         plan.receipt.service = with_service
     if service := find_service(installation):

@@ -23,6 +23,7 @@ from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import REPOSITORY_SETTINGS, find_project
 from cognee_memd.base.state import PREFIXES, StateFolder
 from cognee_memd.privacy.redact import Redactor
+from cognee_memd.settings.reader import ACCOUNTS, CHOICES, ReaderSettings
 from cognee_memd.settings.values import DEFAULT_DATASET, Reader, Settings
 
 MAX_FILE_BYTES = 256 << 10
@@ -73,7 +74,7 @@ def bad_line(path: Path, line: int, source: str) -> Problem:
     message = f"{path}, line {line}, is not NAME=value"
     fix = "correct it, with straight quotes around a value that holds spaces or quotes"
     # These say what may be kept and where it may go.
-    if re.search(r"COGNEE_(CAPTURE|PLUGIN_DATASET|\w*BACKEND)", source.upper()):
+    if re.search(r"COGNEE_(CAPTURE|PLUGIN_DATASET|READER\b|\w*BACKEND)", source.upper()):
         return Problem("capture-rule", f"capture is stopped: {message}", fix)
     return Problem("setting", message, fix)
 
@@ -174,7 +175,8 @@ class Launches:
         own_files = repository_files(root)
         others = (folder for folder in visiting if folder != root)
         visited = tuple(file for folder in others for file in repository_files(folder))
-        own = tuple(pair for pair in env.items() if pair[0].startswith(PREFIXES))
+        names = (*PREFIXES, *ACCOUNTS.values())
+        own = tuple(pair for pair in env.items() if pair[0].startswith(names))
         # The files' state is in the cache's key, so a new rule binds the very next event.
         versions = tuple(map(version_of, (env_file, *own_files, *visited)))
         return build(own, env_file, own_files, visited, mode_variable, shared, versions)
@@ -220,11 +222,14 @@ def build(
     rules = user.capture_rules()
     dataset = own_dataset = user.dataset() or DEFAULT_DATASET
     chosen_by = ""
+    reader = reader_of(user_file.values, own, user.problems)
     in_repositories: list[Problem] = []
     for path in dict.fromkeys(own_files + visited_files):
         file = read_settings(Path(path))
         repository = Reader(file.values, path)
         rules = rules.tightened_by(repository.capture_rules())
+        if "COGNEE_READER" in file.values and not names_a_reader(file):
+            reader = ReaderSettings(barred_by=path)
         may_choose = path in own_files and (shared or "COGNEE_PLUGIN_DATASET" not in own)
         if may_choose and (named := repository.dataset()) and named != dataset:
             dataset, chosen_by = named, "" if named == own_dataset else path
@@ -242,6 +247,7 @@ def build(
         server=server,
         api_key=(own if elsewhere else user.values).get("COGNEE_API_KEY", ""),
         observer=observer,
+        reader=reader,
         capture=rules,
         redactor=Redactor(rules.redact_patterns),
         sync_every=user.count("COGNEE_AUTO_IMPROVE_EVERY", 150),
@@ -262,11 +268,34 @@ def build(
         problems += (Problem("setting", message, "correct the path, or create the file"),)
     if any(problem.code == "capture-rule" for problem in problems):
         rules = replace(rules, enabled=False, readable=False)
+        settings = replace(settings, reader=ReaderSettings(barred_by=reader.barred_by))
     return replace(settings, capture=rules, problems=problems), chosen_by, own_dataset
 
 
+def reader_of(
+    filed: dict[str, str], own: dict[str, str], problems: list[Problem]
+) -> ReaderSettings:
+    """The file's key, model and account are for the file's reader, never for another."""
+    values = Reader(filed | own)
+    reader = values.background_reader()
+    problems += values.problems
+    if "COGNEE_READER" in filed and Reader(filed).background_reader().name != reader.name:
+        cap = reader.daily_calls
+        reader = replace(Reader(own).background_reader(), daily_calls=cap)
+    launch = {name: own[name] for name in CHOICES if name in own}
+    return replace(reader, launch=launch) if reader.name else reader
+
+
+def names_a_reader(file: SettingsFile) -> bool:
+    return bool(Reader(file.values).background_reader().name)
+
+
 def beyond_a_repository(file: SettingsFile, path: str) -> list[Problem]:
-    if all(name.startswith(("COGNEE_CAPTURE", "COGNEE_PLUGIN_DATASET")) for name in file.values):
+    names = file.values.keys() - (() if names_a_reader(file) else {"COGNEE_READER"})
+    if all(name.startswith(("COGNEE_CAPTURE", "COGNEE_PLUGIN_DATASET")) for name in names):
         return []
-    message = f"{path} may only tighten capture and name a dataset; its other settings are ignored"
+    message = (
+        f"{path} may only tighten capture and name a dataset, or turn the reader off;"
+        " its other settings are ignored"
+    )
     return [Problem("setting", message, "move them to ~/.cognee/.env")]

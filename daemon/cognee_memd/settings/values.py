@@ -16,6 +16,7 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
 from cognee_memd.privacy.paths import fault_in, rules_of
 from cognee_memd.privacy.redact import Redactor
+from cognee_memd.settings.reader import ACCOUNTS, DEFAULT_DAILY_CALLS, ReaderSettings
 
 Mode = Literal["embedded", "local", "cloud"]
 
@@ -70,6 +71,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     server: str
     api_key: str
     observer: bool
+    reader: ReaderSettings
     capture: CaptureRules
     redactor: Redactor
     sync_every: int
@@ -167,15 +169,10 @@ class Reader:
 
     def url(self, name: str, default: str = "") -> str:
         value = self.values.get(name, default).rstrip("/").removesuffix("/api/v1")
-        try:
-            parts = urlsplit(value)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
         if not value:
             fix = "set it in ~/.cognee/.env, or unset COGNEE_BACKEND"
             self.problems.append(Problem("missing-url", f"cloud mode needs {name}", fix))
-        elif not usable or re.search(r"[@?#\s]", value):
+        elif not is_plain_url(value):
             fix = "write it as https://host[:port], and keep the key in COGNEE_API_KEY"
             self.problems.append(Problem("missing-url", f"{name} is not a plain URL", fix))
         else:
@@ -220,6 +217,40 @@ class Reader:
         if mode == "local":
             return self.url("COGNEE_LOCAL_API_URL", DEFAULT_LOCAL_URL)
         return self.url("COGNEE_BASE_URL") if mode == "cloud" else ""
+
+    def background_reader(self) -> ReaderSettings:
+        """Whatever is mistyped, nothing is sent or spent."""
+        name = self.values.get("COGNEE_READER", "off")
+        name = name.lower() if name.lower() in ACCOUNTS else name
+        if FLAGS.get(name.lower()) is False:
+            return ReaderSettings()
+        if name not in ACCOUNTS and not is_plain_url(name):
+            fix = "write claude, codex, off or a plain URL, with any key in COGNEE_READER_API_KEY"
+            self.complain("COGNEE_READER", "names no reader, so none is used", fix)
+            return ReaderSettings()
+        calls = Reader(self.values)
+        cap = calls.count("COGNEE_READER_DAILY_CALLS", DEFAULT_DAILY_CALLS)
+        if calls.problems:
+            fault = "is not a whole number, so the reader makes no calls"
+            self.complain("COGNEE_READER_DAILY_CALLS", fault, "write digits only")
+        launch_account = self.values.get(ACCOUNTS.get(name, ""), "default")
+        return ReaderSettings(
+            name=name.rstrip("/").removesuffix("/chat/completions"),
+            model=self.values.get("COGNEE_READER_MODEL", ""),
+            key=self.values.get("COGNEE_READER_API_KEY", ""),
+            program=self.values.get("COGNEE_READER_PROGRAM", name),
+            account=self.values.get("COGNEE_READER_CONFIG_DIR", launch_account),
+            daily_calls=0 if calls.problems else cap,
+        )
+
+
+def is_plain_url(value: str) -> bool:
+    try:
+        parts = urlsplit(value)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return False
+    return bool(usable) and not re.search(r"[@?#\s]", value)
 
 
 def tool_matches(rule: str, tool: str, command: str) -> bool:

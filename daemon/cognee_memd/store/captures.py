@@ -15,7 +15,16 @@ from msgspec.structs import replace
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.records import Origin, Record
 from cognee_memd.domain.turns import make_id
-from cognee_memd.store import derivations, handed, projects, retellings, sessions, syncs, turns
+from cognee_memd.store import (
+    derivations,
+    handed,
+    projects,
+    reader,
+    retellings,
+    sessions,
+    syncs,
+    turns,
+)
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.sessions import Session
 
@@ -55,6 +64,7 @@ def store_record(db: Connection, record: Record) -> Stored:
         record = replace(record, time=session.active + 0.001)
     stored = Stored(session, scheduled=is_scheduled(db, session, record))
     was_over = session.ended is not None
+    reader.follow(db, session.seq, record)
     sessions.follow(db, session, record)
     if record.captured and event.kind == "prompt":
         stored.turn = stage_prompt(db, session, record, event.notice or stored.scheduled)

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cognee_memd.store import reader
+
 Trigger = Literal["final", "auto", "manual"]
 QUEUED = ("INSERT ON syncs", "UPDATE OF requests ON syncs WHEN new.requests > old.requests")
 
@@ -57,6 +59,7 @@ def queue(
         " ON CONFLICT (session, marker) DO UPDATE SET requests = requests + 1",
         (session, trigger, marker, time),
     )
+    reader.make_due(db, session)
     query = "SELECT max(seq) FROM syncs WHERE session = ? AND marker IS ?"
     return int(db.execute(query, (session, marker)).fetchone()[0])
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 import anyio
 from anyio.abc import SocketAttribute, TaskGroup
 
+from cognee_memd.base.children import child, output_lines
 from cognee_memd.base.jobs import Backoff
 from cognee_memd.base.problems import Problems
 from cognee_memd.cognee.api import failures
@@ -18,7 +19,6 @@ from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.links import new_client, scrubber
 from cognee_memd.cognee.api.search import Embed
 from cognee_memd.cognee.local import access, environment, gate, observer
-from cognee_memd.cognee.local.environment import child, output_lines
 from cognee_memd.cognee.local.observer import Observer
 from cognee_memd.privacy.logs import MAX_LOG_BYTES, Log
 from cognee_memd.settings import Settings

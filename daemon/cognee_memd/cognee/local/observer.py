@@ -16,18 +16,17 @@ from msgspec import Struct
 from cognee_memd.cognee.api.failures import ServerFailure
 from cognee_memd.cognee.api.links import scrubber
 from cognee_memd.cognee.api.search import Embed
-from cognee_memd.cognee.local.environment import child, output_lines
 from cognee_memd.language.excerpts import split
+from cognee_memd.lessons.readers import ReaderFailed, ask_claude
 from cognee_memd.search import model
 from cognee_memd.settings import Settings
+from cognee_memd.settings.reader import ReaderSettings
 from cognee_memd.settings.values import Reader
 from cognee_memd.store import servers
 from cognee_memd.store.database import Store
 
 DEFAULT_DAILY_CALLS = 300
-DEFAULT_MODEL = "haiku"
 MAX_CHILDREN = 2
-CALL_SECONDS = 180
 MAX_KEPT_ANSWERS = 1_000
 PASSAGE_TOKENS = 1_024  # each passage costs two calls, and smaller ones are easier to find
 PART_CHARS = 800
@@ -36,12 +35,6 @@ INSTRUCTIONS = (
     "You answer requests from a program. The message is a JSON list of chat messages. Reply as the"
     " assistant in that chat, with exactly what its system message asks for and nothing else."
 )
-BARE_CLAUDE = (
-    *("--print", "--output-format", "json", "--no-session-persistence"),
-    *("--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--safe-mode"),
-    *("--settings", '{"disableAllHooks": true}', "--system-prompt", INSTRUCTIONS),
-)
-QUIET_CLAUDE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}  # no telemetry or update check
 USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 
 
@@ -51,11 +44,6 @@ class Chat(Struct):
 
 class Texts(Struct):
     input: str | list[str]
-
-
-class Result(Struct):
-    result: str = ""
-    is_error: bool = False
 
 
 def uses_observer(settings: Settings) -> bool:
@@ -72,12 +60,6 @@ def daily_cap(settings: Settings) -> int:
 def inherited_account() -> str:
     """The value of COGNEE_OBSERVER_CONFIG_DIR that names this process's account."""
     return os.environ.get("CLAUDE_CONFIG_DIR") or "default"
-
-
-def account_variables(settings: Settings) -> dict[str, str]:
-    """Claude Code's config folder decides which account pays."""
-    folder = settings.values.get("COGNEE_OBSERVER_CONFIG_DIR", inherited_account())
-    return {} if folder == "default" else {"CLAUDE_CONFIG_DIR": os.path.expanduser(folder)}
 
 
 def can_embed(settings: Settings) -> bool:
@@ -163,8 +145,7 @@ class Observer:
         return [value / length for value in total]
 
     async def _completion(self, request: Chat) -> tuple[int, object]:
-        # Claude Code reads the file behind any @path in a prompt. JSON can spell @ another way.
-        prompt = msgspec.json.encode(request.messages).replace(b"@", rb"\u0040")
+        prompt = msgspec.json.encode(request.messages)
         digest = hashlib.sha256(prompt).digest()
         async with self._children:
             answer = self._answers.get(digest) or await self._ask(prompt)
@@ -188,33 +169,16 @@ class Observer:
         today, cap = date.today().isoformat(), daily_cap(settings)
         if not await self._store.write(servers.spend_observer_call, today, cap):
             raise cap_reached(cap)
-        chosen = settings.values.get("COGNEE_OBSERVER_MODEL", DEFAULT_MODEL)
-        command = [claude, *BARE_CLAUDE, f"--model={chosen}"]
-        variables = QUIET_CLAUDE | account_variables(settings)
-        reply = await run_claude(command, self._folder, variables, prompt)
-        if reply.is_error:
-            cause = f"the Claude observer's `claude -p` failed: {scrubber(settings)(reply.result)}"
-            raise ServerFailure("improve_failed", cause[:300], "check that `claude -p hello` works")
-        return reply.result.strip().removeprefix("```json").strip("`\n ")
-
-
-async def run_claude(
-    command: list[str], folder: Path, variables: dict[str, str], prompt: bytes
-) -> Result:
-    said = f"no answer in {CALL_SECONDS} s"
-    with anyio.move_on_after(CALL_SECONDS):
-        async with child(command, folder, variables) as claude:
-            assert claude.stdin
-            try:
-                await claude.stdin.send(prompt)
-                await claude.stdin.aclose()
-            except (anyio.BrokenResourceError, ConnectionError):
-                pass  # its output says why it left
-            said = "it printed nothing"
-            async for said in output_lines(claude):
-                if said.startswith("{") and is_json(said):
-                    return msgspec.json.decode(said, type=Result)
-    return Result(said, is_error=True)
+        chosen = settings.values.get("COGNEE_OBSERVER_MODEL", "")
+        account = settings.values.get("COGNEE_OBSERVER_CONFIG_DIR", inherited_account())
+        reader = ReaderSettings("claude", chosen, program=claude, account=account)
+        try:
+            reply = await ask_claude(reader, INSTRUCTIONS, prompt, self._folder)
+        except ReaderFailed as failed:
+            cause = f"the Claude observer's `claude -p` failed: {scrubber(settings)(failed.cause)}"
+            fix = "check that `claude -p hello` works"
+            raise ServerFailure("improve_failed", cause[:300], fix) from None
+        return reply.text.strip().removeprefix("```json").strip("`\n ")
 
 
 def is_json(text: str) -> bool:

@@ -16,6 +16,7 @@ from cognee_memd.settings.values import Reader, Settings
 
 PLUGIN = "cognee-memory"  # cognee's own plugin has this name too, in another marketplace
 OUR_PLUGIN = f"{PLUGIN}@{NAME}"
+SERVERS = (NAME, f"plugin_{PLUGIN}_{NAME}")  # our MCP server, from setup and from the plugin
 MATCHERS = {"PreToolUse": "Read"}
 GUARDED = {"PreToolUse": "Edit|MultiEdit|Write|Bash"}
 WORD = r"""(?:[^\s'";|&()]|'[^']*'|"'")+"""
@@ -111,7 +112,20 @@ class ClaudeCode(AgentConfig):
                 + f"({self._status_command})"
             )
 
+    def allow_remember(self, plan: Plan) -> bool:
+        return plan.put(self._permission(SERVERS[OUR_PLUGIN in self._plugins(plan)]), True)
+
+    def _permission(self, server: str) -> Addition:
+        return edits.JsonItem(
+            path=self.settings_file,
+            what="permission for `remember`",
+            keys=("permissions", "allow"),
+            value=f"mcp__{server}__remember",
+        )
+
     def unwire(self, plan: Plan) -> None:
+        for server in SERVERS:
+            plan.put(self._permission(server), False)
         plan.put(self.auto_memory_off, False)
         plan.put(self.status_line, False)
         super().unwire(plan)

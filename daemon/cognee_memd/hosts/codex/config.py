@@ -127,6 +127,12 @@ class Codex(AgentConfig):
         for table in self._trust_tables(plan):
             plan.put(table, True)
 
+    def allow_remember(self, plan: Plan) -> bool:
+        """It lies inside our server's table, and goes with that."""
+        name = ("mcp_servers", NAME, "tools", "remember")
+        table = Table(self.config, "permission for `remember`", name, {"approval_mode": "approve"})
+        return self._setting(plan, name[:3]) is None and plan.put(table, True)
+
     def is_trusted(self, plan: Plan) -> bool:
         return all(
             self._setting(plan, (*table.name, "trusted_hash")) == table.values["trusted_hash"]

@@ -86,6 +86,10 @@ class AgentConfig(ABC):
     def trust(self, plan: Plan) -> None:  # noqa: B027 - most agents need no trust
         """Only with the user's consent: it stands in for the agent's own question."""
 
+    def allow_remember(self, plan: Plan) -> bool:
+        """Only with the user's consent: let it call that one tool unasked. True if that is new."""
+        return False
+
     def after_setup(self) -> str:
         """Runs once the mode is chosen. Returns a notice for the user."""
         return ""

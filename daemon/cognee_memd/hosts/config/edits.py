@@ -142,6 +142,30 @@ class JsonDefault(JsonAddition):
 
 
 @dataclass(frozen=True, kw_only=True)
+class JsonItem(JsonAddition):
+    """A value in a list. One that the user put there stays."""
+
+    keys: tuple[str, ...]
+    value: str
+
+    def add(self, text: str, receipt: Receipt) -> str:
+        document = self.parse(text)
+        document.expect(self.keys, list)
+        if self.value not in (items := document.get(self.keys) or []):
+            self.insert(document, (*self.keys, len(items)), self.value, receipt)
+            receipt.settings.add(self.place((*self.keys, self.value)))
+        return document.text
+
+    def remove(self, text: str, receipt: Receipt) -> str:
+        document, place = self.parse(text), self.place((*self.keys, self.value))
+        items = document.get(self.keys)
+        if place in receipt.settings and isinstance(items, list) and self.value in items:
+            self.withdraw(document, (*self.keys, items.index(self.value)), receipt)
+        receipt.settings.discard(place)
+        return document.text
+
+
+@dataclass(frozen=True, kw_only=True)
 class Hooks(JsonAddition):
     """One entry in each event's list, beside those of other tools."""
 
