@@ -13,7 +13,7 @@ from cognee_memd.rpc.client import Client
 @dataset_option
 @json_option
 def stats(days: int, dataset: str, as_json: bool) -> None:
-    """Show how much was injected, and how often answers credited it.
+    """Show how much was injected, how often answers credited it, and what the reader spent.
 
     \b
     Examples:
@@ -24,6 +24,26 @@ def stats(days: int, dataset: str, as_json: bool) -> None:
     if as_json:
         print_json(report)
         return
+    print_injected(report, days)
+    print_reader(report)
+
+
+def print_reader(report: dict[str, Any]) -> None:
+    if report["reader_total"]["calls"]:
+        days = [(day["day"], day["reader"]) for day in report["days"] if day["reader"]["calls"]]
+        say("\nThe reader's calls, for all datasets\n")
+        print_table(
+            ["day", "calls", "tokens in", "tokens out"],
+            *(
+                [label, *(f"{number:,}" for number in spent.values())]
+                for label, spent in [*days, ("total", report["reader_total"])]
+            ),
+        )
+    if report["reader"]["name"] != "off":
+        say(f"\nThis project has {count(report['reader']['unread_chats'], 'unread chat')}.")
+
+
+def print_injected(report: dict[str, Any], days: int) -> None:
     period = f"from {report['dataset']} in the last {count(days, 'day')}"
     if not report["total"]["blocks"]:
         say(f"Nothing was injected {period}.")

@@ -13,7 +13,7 @@ from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import find_project
 from cognee_memd.base.state import StateFolder, launch_environment
 from cognee_memd.cli.output import count, json_option, print_json, print_notes, print_problems, say
-from cognee_memd.daemon.status import Status, add_database, folder_status
+from cognee_memd.daemon.status import Status, add_database, folder_status, reader_status
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
 from cognee_memd.search.model import NO_RUNTIME
 from cognee_memd.settings import Launches
@@ -60,8 +60,10 @@ def status_at_rest(state: StateFolder) -> Status:
     if state.database.is_file():
         try:
             with closing(schema.open_for_reading(state.database)) as db:
-                if schema.format_of(db, state.database):
+                if found := schema.format_of(db, state.database):
                     add_database(db, report)
+                if found == schema.FORMAT_VERSION:
+                    report.reader = reader_status(db, settings)
         except schema.StoreUnavailable as error:
             report.problems.append(Problem("database", error.cause, error.fix))
         except sqlite3.Error as error:
@@ -113,6 +115,8 @@ def print_status(report: dict[str, Any]) -> None:
         "last sync",
         f"{local_time(last['time'])}, {last['trigger']} ({totals})" if last else "none yet",
     )
+    if reader := report.get("reader"):  # an older daemon has none
+        row("reader", *describe_reader(reader))
     if waiting := report["proposals"]:
         row("waiting", f"{count(waiting, 'proposed change')}; see `cognee-memd proposals`")
     print_notes(report["notes"])
@@ -131,6 +135,20 @@ def describe_session(session: dict[str, Any]) -> str:
         progress += ", which waits for its cooldown"
     where = f"{session['host']} in {session['project']}, {session['dataset']}"
     return f"{session['id'][:8]} {where}: {progress}"
+
+
+def describe_reader(reader: dict[str, Any]) -> list[str]:
+    today, cap = reader["today"], reader["daily_calls"]
+    lines = [reader["name"]]
+    if reader["name"] != "off" or today["calls"]:
+        tokens = count(today["input_tokens"] + today["output_tokens"], "token")
+        lines[0] += f"; today {today['calls']:,} of {count(cap, 'call')}, {tokens}"
+    if reader["queued"]:
+        until = " until tomorrow" if today["calls"] >= cap else ""
+        lines.append(f"{count(reader['queued'], 'chat')} queued{until}")
+    if unread := reader["unread_chats"]:
+        lines.append(f"{count(unread, 'unread chat')} in this project; see `cognee-memd learn`")
+    return lines
 
 
 def describe_search(embeddings: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -18,7 +19,16 @@ from cognee_memd.capture import spool
 from cognee_memd.daemon import monitors
 from cognee_memd.rpc.messages import PROTOCOL
 from cognee_memd.settings import Settings
-from cognee_memd.store import derivations, proposals, salvage, schema, sessions, syncs, turns
+from cognee_memd.store import (
+    derivations,
+    proposals,
+    reader,
+    salvage,
+    schema,
+    sessions,
+    syncs,
+    turns,
+)
 from cognee_memd.store.sessions import Session
 from cognee_memd.store.syncs import Sync
 
@@ -47,6 +57,17 @@ class SyncStatus(Struct):
     error: str
 
 
+class ReaderStatus(Struct, kw_only=True):
+    name: str  # off, claude, codex or a URL
+    model: str
+    daily_calls: int
+    today: reader.Spent
+    queued: int  # the chats that it is about to read
+    # In this project, whether or not it covers them. None with no daemon.
+    unread_chats: int | None = None
+    unread_characters: int | None = None
+
+
 class Status(Struct, kw_only=True):
     running: bool = False
     pid: int | None = None
@@ -71,6 +92,7 @@ class Status(Struct, kw_only=True):
     deriving: derivations.Progress | None = None
     embeddings: Any = None
     server: Any = None
+    reader: ReaderStatus | None = None
     problems: list[Problem] = []
     notes: list[str] = []  # what happened lately and needs no action
 
@@ -144,6 +166,17 @@ def add_current(db: Connection, status: Status, running: frozenset[int]) -> None
         message = f"{len(failed)} sync(s) failed: {failed[-1].error}"
         fix = "they are tried again by themselves, or now with `cognee-memd sync`"
         status.problems.append(Problem("sync", message, fix))
+
+
+def reader_status(db: Connection, settings: Settings) -> ReaderStatus:
+    today = str(date.today())
+    return ReaderStatus(
+        name=settings.reader.name or "off",
+        model=settings.reader.model,
+        daily_calls=settings.reader.daily_calls,
+        today=reader.spent(db, today).get(today, reader.Spent()),
+        queued=len(reader.due(db)),
+    )
 
 
 def add_deriving(db: Connection, status: Status) -> None:

@@ -69,8 +69,21 @@ def finish(db: Connection, chat: Due) -> None:
     db.execute(query, (chat.syncs, chat.session))
 
 
-def barred(db: Connection) -> set[int]:
-    return {seq for (seq,) in db.execute("SELECT session FROM reader_sessions WHERE barred")}
+def covers(db: Connection, session: int, recipient: str) -> bool:
+    query = "SELECT 1 FROM reader_sessions WHERE session = ? AND recipient = ? AND recipient != ''"
+    return bool(db.execute(query, (session, recipient)).fetchone())
+
+
+def open_to_catching_up(db: Connection, dataset: str, project: str, first: int) -> list[int]:
+    """Oldest first, so that a later chat can amend an earlier one. It begins with `first`."""
+    rows = db.execute(
+        "SELECT seq FROM sessions WHERE dataset = ?1 AND project = ?2"
+        " AND seq NOT IN (SELECT session FROM reader_sessions WHERE barred)"
+        " AND coalesce((started, seq) >= (SELECT started, seq FROM sessions WHERE seq = ?3), 1)"
+        " ORDER BY started, seq",
+        (dataset, project, first),
+    )
+    return [seq for (seq,) in rows]
 
 
 def begin_call(db: Connection, session: int, day: str, cap: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Annotated, get_args
+from typing import Annotated, TypeVar, get_args
 
 import anyio
 from msgspec import Meta, Struct
@@ -17,10 +17,20 @@ from cognee_memd.capture.intake import Intake
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Chats
+from cognee_memd.daemon.learning import Learning
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
+from cognee_memd.daemon.methods.reader import status_for
 from cognee_memd.daemon.monitors import Activity
+from cognee_memd.daemon.reading import BackgroundReader
 from cognee_memd.daemon.scheduler import Scheduler
-from cognee_memd.daemon.status import Status, add_current, add_database, add_deriving, folder_status
+from cognee_memd.daemon.status import (
+    ReaderStatus,
+    Status,
+    add_current,
+    add_database,
+    add_deriving,
+    folder_status,
+)
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import browse, sessions, syncs
@@ -28,6 +38,7 @@ from cognee_memd.store.browse import Scope
 from cognee_memd.store.database import Store
 from cognee_memd.store.handed import Tally, tallies
 from cognee_memd.store.injections import Occasion
+from cognee_memd.store.reader import Spent, spent
 from cognee_memd.store.schema import StoreUnavailable
 from cognee_memd.store.sessions import Session
 
@@ -52,10 +63,12 @@ class Inspector:
     ranker: Ranker
     remote: Remote
     scheduler: Scheduler
+    learning: Learning
 
     async def status(self, params: CallerParams, totals: bool = True, probe: bool = True) -> Status:
         """`totals` counts the whole store. `probe` asks after the model and the server."""
-        settings = (await self.callers.identify(params)).settings
+        caller = await self.callers.identify(params)
+        settings = caller.settings
         report = await anyio.to_thread.run_sync(folder_status, self.state, settings)
         report.running, report.pid, report.code = True, os.getpid(), fingerprint()
         report.pending += self.recorder.held
@@ -64,6 +77,8 @@ class Inspector:
             add = add_database if totals else add_current
             await self.store.read(add, report, frozenset(self.scheduler.running))
             await self.store.read(add_deriving, report)
+            if totals:
+                report.reader = await status_for(caller, self.store, self.learning)
             if probe:
                 report.embeddings = await self.ranker.progress()
                 report.server = await self.remote.status(settings)
@@ -92,9 +107,15 @@ async def stop(params: Params, stopping: anyio.Event) -> dict[str, int]:
 
 
 async def sync(
-    params: SyncParams, callers: Callers, store: Store, recorder: Recorder, scheduler: Scheduler
+    params: SyncParams,
+    callers: Callers,
+    store: Store,
+    recorder: Recorder,
+    scheduler: Scheduler,
+    background_reader: BackgroundReader,
 ) -> Synced:
     await recorder.drain()
+    background_reader.retry_now()
     if params.session:
         chosen = [await session_named(params.session, store)]
     else:
@@ -163,29 +184,41 @@ class Period(Struct):
 
 class Day(Period):
     day: str
+    reader: Spent
 
 
 class Stats(Period):
     dataset: str
     days: list[Day]  # oldest first, with none left out
+    reader: ReaderStatus
+    reader_total: Spent  # of all datasets and projects, like its cap
 
 
-async def stats(params: StatsParams, callers: Callers, store: Store) -> Stats:
-    settings = (await callers.identify(params)).settings
+async def stats(params: StatsParams, callers: Callers, store: Store, learning: Learning) -> Stats:
+    caller = await callers.identify(params)
+    settings = caller.settings
     first = date.today() - timedelta(params.days - 1)
     scope = Scope(settings.dataset, settings.server, params.project)
     found = await store.read(tallies, scope, datetime.combine(first, time.min).timestamp())
+    calls = await store.read(spent, str(first))
     days = []
     for day in (str(first + timedelta(number)) for number in range(params.days)):
         occasions = {name: found.get((day, name), Tally()) for name in get_args(Occasion)}
-        days.append(Day(added(occasions.values()), occasions, day))
-    occasions = {name: added([day.occasions[name] for day in days]) for name in get_args(Occasion)}
-    return Stats(added(occasions.values()), occasions, settings.dataset, days)
+        days.append(Day(added(Tally, occasions.values()), occasions, day, calls.get(day, Spent())))
+    occasions = {
+        name: added(Tally, [day.occasions[name] for day in days]) for name in get_args(Occasion)
+    }
+    reader = await status_for(caller, store, learning)
+    total = added(Tally, occasions.values())
+    return Stats(total, occasions, settings.dataset, days, reader, added(Spent, calls.values()))
 
 
-def added(parts: Collection[Tally]) -> Tally:
-    names = Tally.__struct_fields__
-    return Tally(**{name: sum(getattr(part, name) for part in parts) for name in names})
+Counts = TypeVar("Counts", Tally, Spent)
+
+
+def added(kind: type[Counts], parts: Collection[Counts]) -> Counts:
+    names = kind.__struct_fields__
+    return kind(**{name: sum(getattr(part, name) for part in parts) for name in names})
 
 
 METHODS = {
