@@ -13,10 +13,12 @@ RULE = "Put the ticket number in front of the commit message, or jenkins bounces
 def lessons_for(text):
     """What a capable model would reply."""
     if CORRECTION not in text:
-        return ""
+        return '{"lessons": []}'
     turn = re.findall(r"\b[0-9a-f]{12}\b", text.partition(CORRECTION)[0])[-1]
     quote = {"turn": turn, "speaker": "user", "text": CORRECTION}
-    return json.dumps({"id": "a", "kind": "rule", "statement": RULE, "quotes": [quote], "weight": 3})
+    return json.dumps(
+        {"id": "a", "kind": "rule", "statement": RULE, "quotes": [quote], "weight": 3}
+    )
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -21,9 +21,13 @@ COUNTS = ("added", "confirmed", "amended", "replaced", "known", "dropped")
     metavar="FILE",
     help='Check and store the lessons in a reply. "-" is standard input.',
 )
+@click.option("--yes", "-y", is_flag=True, help="Read without asking, once there is a reader.")
+@click.option("--dry-run", is_flag=True, help="Only estimate what reading would cost.")
 @dataset_option
 @json_option
-def learn(printing: bool, reply: TextIO | None, dataset: str, as_json: bool) -> None:
+def learn(
+    printing: bool, reply: TextIO | None, yes: bool, dry_run: bool, dataset: str, as_json: bool
+) -> None:
     """Have a model read this project's unread chats, and write down their lessons.
 
     \b
@@ -39,7 +43,9 @@ def learn(printing: bool, reply: TextIO | None, dataset: str, as_json: bool) -> 
     elif printing:
         print_request(Client().call("learn.request", SECONDS, dataset=dataset), as_json)
     else:
-        raise click.UsageError("give --print or --submit FILE")
+        from cognee_memd.cli.reader import catch_up  # slow to load
+
+        catch_up(dataset, yes, dry_run, as_json)
 
 
 def print_request(request: dict[str, Any], as_json: bool) -> None:

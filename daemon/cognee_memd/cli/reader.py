@@ -1,11 +1,10 @@
 """The yes to a background reader, and bare `learn`, which catches up with it."""
 
-import math
 import os
 import shutil
 import sys
 from collections import Counter
-from typing import Any
+from functools import partial
 
 import click
 
@@ -13,8 +12,9 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import find_project
 from cognee_memd.base.state import launch_environment
 from cognee_memd.cli.imports import progress_bar
+from cognee_memd.cli.learn import COUNTS
 from cognee_memd.cli.long_term import save_settings
-from cognee_memd.cli.output import count, say
+from cognee_memd.cli.output import count, print_json, say
 from cognee_memd.lessons.readers import codex_route
 from cognee_memd.rpc.client import Client
 from cognee_memd.settings import Launches, Settings
@@ -22,8 +22,7 @@ from cognee_memd.settings.reader import ACCOUNTS, ReaderSettings
 from cognee_memd.settings.values import Reader
 
 CHARS_A_TOKEN = 4
-TOKENS_A_CALL = 2_500  # the instructions, the related lessons and the reply
-OUTCOMES = ("added", "confirmed", "amended", "replaced", "dropped")
+REPLY_TOKENS = 800
 HOW = "run `cognee-memd learn` in a terminal, or set COGNEE_READER to claude, codex or a URL"
 
 
@@ -117,38 +116,39 @@ def reader_to_catch_up(asking: bool) -> ReaderSettings:
     return reader
 
 
-def catch_up(dataset: str = "", yes: bool = False, dry_run: bool = False) -> None:
-    asking = sys.stdin.isatty() and not (yes or dry_run)
+def catch_up(dataset: str, yes: bool, dry_run: bool, as_json: bool) -> None:
+    asking = sys.stdin.isatty() and not (yes or dry_run or as_json)
     reader = reader_to_catch_up(asking)
-    client = Client()
-
-    def call(method: str, **params: Any) -> Any:
-        return client.call(method, None, env=environment(), dataset=dataset, **params)
-
+    call = partial(Client().call, timeout=None, env=environment(), dataset=dataset)
     plan = call("reader.plan")
-    if not (chats := plan["unread_chats"]):
-        say("This project has no unread chats.")
-        return
-    tokens = plan["unread_characters"] / CHARS_A_TOKEN + chats * TOKENS_A_CALL
+    chats = plan["unread_chats"]
+    tokens = plan["unread_characters"] // CHARS_A_TOKEN + chats * REPLY_TOKENS
     left = max(0, plan["daily_calls"] - plan["today"]["calls"])
-    say(
-        f"{count(chats, 'unread chat')} in this project: about {count(chats, 'call')} and"
-        f" {math.ceil(tokens / 1000) * 1000:,} tokens. Today's cap leaves {count(left, 'call')}."
-    )
-    say(terms_of(reader))
-    if dry_run or (asking and not click.confirm("Read them now?")):
-        return
-    totals: Counter[str] = Counter()
+    if not as_json:
+        if not chats:
+            say("This project has no unread chats.")
+            return
+        say(
+            f"{count(chats, 'unread chat')} in this project: about {count(chats, 'call')} and"
+            f" {round(tokens, -2):,} tokens. Today's cap leaves {count(left, 'call')}."
+        )
+        say(terms_of(reader))
+        if dry_run or (asking and not click.confirm("Read them now?")):
+            return
+    totals = Counter(dict.fromkeys(("calls", "tokens", *COUNTS), 0))
     session = 0
     try:
         with progress_bar("Reading", chats) as bar:
-            while read := call("reader.read", session=session):
+            while not dry_run and (read := call("reader.read", session=session)):
                 bar.update(read["session"] != session)
                 session = read["session"]
+                totals.update({name: read["outcome"][name] for name in COUNTS})
                 totals.update(calls=1, tokens=read["tokens"])
-                totals.update({name: read["outcome"][name] for name in OUTCOMES})
             bar.update(chats - bar.pos)  # those that held nothing
     finally:
-        lessons = ", ".join(f"{totals[name]:,} {name}" for name in OUTCOMES)
-        spent = f"{count(totals['calls'], 'call')}, {count(totals['tokens'], 'token')}"
-        say(f"{spent}. Lessons: {lessons}.")
+        if as_json:
+            print_json({"unread_chats": chats, "estimated_tokens": tokens, **totals})
+        else:
+            lessons = ", ".join(f"{totals[name]:,} {name}" for name in COUNTS if totals[name])
+            spent = f"{count(totals['calls'], 'call')}, {count(totals['tokens'], 'token')}"
+            say(f"{spent}. Lessons: {lessons or 'none'}.")

@@ -60,7 +60,6 @@ class BackgroundReader(JobRunner[str, list[Due]]):
 
     async def read_once(self, session: Session, settings: Settings) -> tuple[Outcome, Reply] | None:
         """One call, for as much of a chat as a request holds. None if nothing is unread."""
-        settings = replace(settings, dataset=session.dataset, server=session.server)
         async with self._one_call:
             reading = await self._learning.request(settings, session.project, session.seq)
             if reading is None:
@@ -83,7 +82,7 @@ class BackgroundReader(JobRunner[str, list[Due]]):
         if not await self._store.write(reader.begin_call, session.seq, day, chosen.daily_calls):
             raise CapReached(chosen.daily_calls)
         try:
-            reply = await readers.ask(chosen, reading.instructions, reading.text, self._state.path)
+            reply = await readers.ask(chosen, reading.text, self._state.path)
         except NotReached:
             await self._store.write(reader.count_call, session.seq, day, -1)
             raise
@@ -129,7 +128,8 @@ class BackgroundReader(JobRunner[str, list[Due]]):
             self._launches.resolve, chat.launch, session.root
         )
         is_covered = await self._store.read(reader.covers, session.seq, settings.reader.recipient)
-        return settings if is_covered else None
+        as_captured = replace(settings, dataset=session.dataset, server=session.server)
+        return as_captured if is_covered else None
 
     def _back_off(
         self, job: str, work: list[Due], error: Exception, earlier_failures: int

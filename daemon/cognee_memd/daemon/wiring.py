@@ -19,6 +19,7 @@ from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.learning import Learning
 from cognee_memd.daemon.monitors import Activity, Clock, Latency
 from cognee_memd.daemon.projects import Claims, Projects
+from cognee_memd.daemon.reading import BackgroundReader
 from cognee_memd.daemon.scheduler import ExitWatcher, Scheduler
 from cognee_memd.daemon.upkeep import Upkeep
 from cognee_memd.memory.episodes import Memory
@@ -68,6 +69,9 @@ class Daemon:
         self.learning = Learning(self.store, self.memory)
         self.recall = Recall(self.store, self.ranker, self.remote, self.graph)
         self.scheduler = Scheduler(self.store, self.remote.sync)
+        self.background_reader = BackgroundReader(
+            self.store, state, self.problems, self.launches, self.chats, self.learning
+        )
         self.watcher = ExitWatcher(self.store, self.problems, self.clock)
         self.upkeep = Upkeep(self.store, state, self.recorder, self.launches)
 
@@ -89,6 +93,7 @@ class Daemon:
         loops = {
             "exit watcher": self.watcher.run,
             "sync": lambda: self.scheduler.run(tasks),
+            "reader": lambda: self.background_reader.run(tasks),
             "deriving": self.deriver.run,
             "projects": self.projects.run,
             "ranking": self.ranker.run,
@@ -137,6 +142,7 @@ class Daemon:
     def _on_settings_changed(self) -> None:
         self.remote.retry_now()
         self.scheduler.retry_now()
+        self.background_reader.settings_changed()
 
 
 def first_of(error: BaseException) -> BaseException:

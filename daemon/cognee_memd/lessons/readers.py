@@ -17,6 +17,7 @@ from msgspec import Meta, Struct, field
 
 from cognee_memd.base.children import child, output_lines
 from cognee_memd.base.errors import UserError
+from cognee_memd.lessons.request import INSTRUCTIONS, SCHEMA
 from cognee_memd.settings.reader import ACCOUNTS, ReaderSettings
 
 CALL_SECONDS = 180
@@ -38,16 +39,20 @@ class NotReached(ReaderFailed):
     """No model got the text, so nothing was spent."""
 
 
-async def ask(reader: ReaderSettings, instructions: str, text: str, parent: Path) -> Reply:
+async def ask(reader: ReaderSettings, text: str, parent: Path) -> Reply:
+    """For the lessons of a request's text. A program works in an empty folder below `parent`."""
     if reader.name not in ACCOUNTS:
         # Off the event loop, and only now: it loads httpx.
         endpoint = await anyio.to_thread.run_sync(import_module, f"{__name__}_endpoint")
-        reply: Reply = await endpoint.ask_endpoint(reader, instructions, text)
+        reply: Reply = await endpoint.ask_endpoint(reader, text)
         return reply
     with TemporaryDirectory(prefix="reader-", dir=parent) as folder:
         if reader.name == "codex":
-            return await ask_codex(reader, instructions, text.encode(), Path(folder))
-        instructions += "\n\nThe message comes as one JSON string. Quote its text, unescaped."
+            return await ask_codex(reader, text.encode(), Path(folder))
+        # No schema: Claude Code would make it a tool, and ask again until the model calls that.
+        instructions = (
+            f"{INSTRUCTIONS}\n\nThe message comes as one JSON string. Quote its text, unescaped."
+        )
         return await ask_claude(reader, instructions, msgspec.json.encode(text), Path(folder))
 
 
@@ -190,16 +195,16 @@ def codex_route(account: str) -> dict[str, Any]:
     return route
 
 
-async def ask_codex(
-    reader: ReaderSettings, instructions: str, prompt: bytes, folder: Path
-) -> Reply:
-    file = folder / "instructions.md"
-    await anyio.Path(file).write_text(instructions, "utf-8")
+async def ask_codex(reader: ReaderSettings, prompt: bytes, folder: Path) -> Reply:
+    file, schema = folder / "instructions.md", folder / "schema.json"
+    await anyio.Path(file).write_text(INSTRUCTIONS, "utf-8")
+    await anyio.Path(schema).write_bytes(msgspec.json.encode(SCHEMA))
     settings = CODEX_SETTINGS | await anyio.to_thread.run_sync(codex_route, reader.account)
     settings["model_instructions_file"] = str(file)
     settings |= {"model": reader.model} if reader.model else {}
     key_name = str(settings.get("model_providers.reader.env_key", "CODEX_API_KEY"))
     options = [f"--config={k}={json.dumps(v, ensure_ascii=False)}" for k, v in settings.items()]
+    options.append(f"--output-schema={schema}")
     variables = {key_name: reader.key} if reader.key else {}
     lines = await run(reader, [*BARE_CODEX, *options, "-"], variables, prompt, folder)
     text = ""

@@ -9,10 +9,15 @@ from msgspec import Struct
 
 from cognee_memd.base.http import client_for
 from cognee_memd.lessons.readers import Count, NotReached, ReaderFailed, Reply
+from cognee_memd.lessons.request import INSTRUCTIONS, SCHEMA
 from cognee_memd.settings.reader import ReaderSettings
 
 CALL_SECONDS = 600  # a model on a laptop is slow
 MAX_REPLY_BYTES = 4 << 20
+SHAPE = {
+    "type": "json_schema",
+    "json_schema": {"name": "lessons", "schema": SCHEMA, "strict": True},
+}
 # Refusals that come before any model, whichever chat is sent.
 FIXES = {
     401: "set COGNEE_READER_API_KEY in ~/.cognee/.env",
@@ -24,7 +29,7 @@ FIXES = {
 
 
 class Message(Struct):
-    content: str | None = None
+    content: str
 
 
 class Choice(Struct):
@@ -41,14 +46,19 @@ class Completion(Struct):
     usage: Usage | None = None
 
 
-async def ask_endpoint(reader: ReaderSettings, instructions: str, text: str) -> Reply:
+async def ask_endpoint(reader: ReaderSettings, text: str) -> Reply:
     if not (reader.key.isascii() and reader.key.isprintable()):
         raise NotReached("COGNEE_READER_API_KEY holds characters that no key has", "correct it")
-    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
-    request = {"messages": messages, **({"model": reader.model} if reader.model else {})}
+    messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": text}]
+    request: dict[str, object] = {
+        "messages": messages,
+        **({"model": reader.model} if reader.model else {}),
+    }
     try:
         with anyio.fail_after(CALL_SECONDS):
-            status, body = await post(reader, request)
+            status, body = await post(reader, request | {"response_format": SHAPE})
+            if status in (400, 422):  # not every endpoint takes a schema, and a refusal is free
+                status, body = await post(reader, request)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
         raise NotReached(f"cannot connect: {error}", "start it, or check COGNEE_READER") from None
     except httpx.HTTPError as error:
@@ -60,9 +70,11 @@ async def ask_endpoint(reader: ReaderSettings, instructions: str, text: str) -> 
         raise NotReached(cause, FIXES[status]) if status in FIXES else ReaderFailed(cause)
     try:
         completion = msgspec.json.decode(body, type=Completion)
-        answer = completion.choices[0].message.content or ""
+        answer = completion.choices[0].message.content
     except (msgspec.DecodeError, UnicodeError, IndexError):
-        raise ReaderFailed("its reply is not a chat completion", "check COGNEE_READER") from None
+        raise ReaderFailed(
+            "its reply holds no chat message", "check COGNEE_READER and its model"
+        ) from None
     used = completion.usage or Usage()
     return Reply(answer, used.prompt_tokens, used.completion_tokens)
 

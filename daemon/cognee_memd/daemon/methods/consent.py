@@ -71,6 +71,8 @@ USERS_ALONE: dict[str, Callable[[Any], bool]] = {
     "server.upload": lambda params: bool(params.through),
     "server.drop": lambda params: True,
     "datasets.allow": lambda params: True,
+    "reader.plan": lambda params: True,
+    "reader.read": lambda params: True,
 }
 
 

@@ -1,6 +1,7 @@
 """Catching up on a project's unread chats with the caller's reader, one call at a time."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.jobs import on_disk
@@ -48,6 +49,7 @@ async def read(
     for seq in await store.read(reader.open_to_catching_up, *where, params.session):
         session = await store.read(sessions.get, seq)
         there = await on_disk(callers.launches.resolve, params.env, session.root)
+        there = replace(there, dataset=settings.dataset, server=settings.server)
         if there.reader.name and (done := await background_reader.read_once(session, there)):
             outcome, reply = done
             return Read(seq, outcome, reply.input_tokens + reply.output_tokens)
