@@ -156,6 +156,16 @@ def test_a_kill_in_mid_reading_repeats_one_call(home, endpoint, on):
     assert len(endpoint.requests) == reader(home)["today"]["calls"] == 3
 
 
+def test_a_key_that_went_with_the_daemon_leaves_its_chat_to_learn(home, endpoint, on):
+    endpoint.open.clear()
+    talk(home, env=on | {"COGNEE_READER_API_KEY": KEY})
+    wait_for(lambda: endpoint.requests)
+    home.kill()
+    home.start_forked()
+    settled(home)
+    assert (len(endpoint.requests), reader(home)["unread_chats"]) == (1, 1)
+
+
 def test_three_writers_at_once_write_it_once(home, endpoint, on):
     endpoint.open.clear()
     talk(home, env=on)
@@ -165,7 +175,7 @@ def test_three_writers_at_once_write_it_once(home, endpoint, on):
     same = lessons_for(request["messages"][-1]["content"])
     home.cli("learn", "--submit", "-", input=same, cwd=home.project())
     endpoint.open.set()
-    assert json.loads(learn.communicate()[0])["calls"] == 0
+    assert json.loads(learn.stdout.read())["calls"] == 0
     settled(home)
     assert written(home) == [RULE] and len(endpoint.requests) == 1
 

@@ -15,6 +15,7 @@ from cognee_memd.daemon.learning import Learning, Outcome, Reading
 from cognee_memd.lessons import readers
 from cognee_memd.lessons.readers import NotReached, ReaderFailed, Reply
 from cognee_memd.settings import Launches, Settings
+from cognee_memd.settings.reader import KEY
 from cognee_memd.store import reader, sessions
 from cognee_memd.store.database import Store
 from cognee_memd.store.reader import Due
@@ -124,9 +125,11 @@ class BackgroundReader(JobRunner[str, list[Due]]):
 
     async def _settings_of(self, session: Session, chat: Due) -> Settings | None:
         """Its launch's, read again before each call, so that a change of mind binds at once."""
-        settings = await self._chats.settings_for(session.name) or await on_disk(
-            self._launches.resolve, chat.launch, session.root
-        )
+        settings = await self._chats.settings_for(session.name)
+        if settings is None:
+            settings = await on_disk(self._launches.resolve, chat.launch, session.root)
+        if KEY in chat.launch and not settings.reader.key:
+            return None  # the key went with the last daemon, and no other account may pay
         is_covered = await self._store.read(reader.covers, session.seq, settings.reader.recipient)
         as_captured = replace(settings, dataset=session.dataset, server=session.server)
         return as_captured if is_covered else None

@@ -23,7 +23,7 @@ from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import REPOSITORY_SETTINGS, find_project
 from cognee_memd.base.state import PREFIXES, StateFolder
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.settings.reader import ACCOUNTS, CHOICES, ReaderSettings
+from cognee_memd.settings.reader import ACCOUNTS, CHOICES, KEY, ReaderSettings
 from cognee_memd.settings.values import DEFAULT_DATASET, Reader, Settings
 
 MAX_FILE_BYTES = 256 << 10
@@ -283,6 +283,7 @@ def reader_of(
         cap = reader.daily_calls
         reader = replace(Reader(own).background_reader(), daily_calls=cap)
     launch = {name: own[name] for name in CHOICES if name in own}
+    launch |= {KEY: ""} if KEY in own else {}
     return replace(reader, launch=launch) if reader.name else reader
 
 

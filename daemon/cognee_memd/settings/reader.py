@@ -7,6 +7,7 @@ from cognee_memd.domain.records import ReaderChoice
 DEFAULT_DAILY_CALLS = 50
 # The programs that can read, and the variable by which each finds the account that pays.
 ACCOUNTS = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
+KEY = "COGNEE_READER_API_KEY"
 # What a launch may say of its reader that can be written down: all but the key.
 CHOICES = (
     *(f"COGNEE_READER{end}" for end in ("", "_MODEL", "_PROGRAM", "_CONFIG_DIR", "_DAILY_CALLS")),
@@ -22,7 +23,7 @@ class ReaderSettings(Struct, frozen=True):
     account: str = "default"  # the program's config folder
     daily_calls: int = DEFAULT_DAILY_CALLS
     barred_by: str = ""  # the repository's file that opts out
-    launch: dict[str, str] = {}  # those of CHOICES that are in the launch's own environment
+    launch: dict[str, str] = {}  # its own of CHOICES, and a blank KEY if it had one
 
     def __repr__(self) -> str:
         return f"ReaderSettings({self.name})"

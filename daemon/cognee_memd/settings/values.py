@@ -16,7 +16,7 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
 from cognee_memd.privacy.paths import fault_in, rules_of
 from cognee_memd.privacy.redact import Redactor
-from cognee_memd.settings.reader import ACCOUNTS, DEFAULT_DAILY_CALLS, ReaderSettings
+from cognee_memd.settings.reader import ACCOUNTS, DEFAULT_DAILY_CALLS, KEY, ReaderSettings
 
 Mode = Literal["embedded", "local", "cloud"]
 
@@ -237,7 +237,7 @@ class Reader:
         return ReaderSettings(
             name=name.rstrip("/").removesuffix("/chat/completions"),
             model=self.values.get("COGNEE_READER_MODEL", ""),
-            key=self.values.get("COGNEE_READER_API_KEY", ""),
+            key=self.values.get(KEY, ""),
             program=self.values.get("COGNEE_READER_PROGRAM", name),
             account=self.values.get("COGNEE_READER_CONFIG_DIR", launch_account),
             daily_calls=0 if calls.problems else cap,
