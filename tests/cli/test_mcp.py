@@ -30,6 +30,7 @@ async def test_a_real_client_lists_and_calls_every_tool(home):
         assert [hit["id"] for hit in await call("search", query=QUESTION)] == [id]
         assert (await call("show", id=id))["prompt"] == DECISION
         assert REASON in str(await call("why", target=QUESTION))
+        assert (await call("learn", reading="lapsed"))["added"] == 0
         assert len((await call("sync"))["sessions"]) == 1
         assert "agent_sessions" in str(await call("datasets"))
 

@@ -12,8 +12,11 @@ from cognee_memd import __version__
 from cognee_memd.base.display import one_line
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli.curate import VERDICTS
+from cognee_memd.cli.learn import ALL_READ
 from cognee_memd.cli.memories import bare_id
 from cognee_memd.cli.pages import page_of
+from cognee_memd.domain.lessons import Kind
+from cognee_memd.domain.rules import Scope
 from cognee_memd.rpc.client import Client
 
 HIT_CHARS = 300
@@ -103,19 +106,64 @@ def why(
 
 @server.tool(annotations=ADDS, structured_output=False)
 def remember(
-    text: str,
-    dataset: Dataset = "",
-    rule: Annotated[
-        bool, Field(description="A standing instruction, in the user's words.")
-    ] = False,
+    text: Annotated[str, Field(description="One statement that a newcomer understands alone.")],
+    kind: Kind | None = None,
+    reason: Annotated[str, Field(description="Why, if someone said why.")] = "",
+    quotes: Annotated[
+        tuple[str, ...],
+        Field(description="Exact words of the user, or of a failed command, that show it."),
+    ] = (),
+    when: Annotated[
+        tuple[str, ...], Field(description="Three things a user might type when it matters.")
+    ] = (),
+    files: tuple[str, ...] = (),
+    weight: Annotated[
+        Literal[1, 2, 3] | None,
+        Field(description="3: nearly every chat needs it. 2: any on its subject. 1: if asked."),
+    ] = None,
+    scope: Annotated[
+        Scope | None, Field(description="Default: project. task: this chat. paths: its files.")
+    ] = None,
     replaces: Annotated[str, Field(description="The id of a memory that no longer holds.")] = "",
+    rule: Annotated[bool, Field(description="The same as kind=rule.")] = False,
+    dataset: Dataset = "",
 ) -> str:
-    """Save a fact or a decision for later sessions. Include the reason.
+    """Save what later chats should know: when the user corrects you or states something lasting,
+    when a choice is settled, or when something cost you time. Not one-off requests or work done.
 
-    With `replaces`, the first call saves nothing. Ask the user, then make the same call again.
+    Give `kind` and `quotes`. A rule holds only if it quotes what the user typed.
     """
-    old = bare_id(replaces)
-    return as_text(call("remember", text=text, rule=rule, replaces=old, dataset=dataset))
+    lesson = {"kind": kind, "reason": reason, "quotes": quotes, "when": when, "files": files}
+    how = {"weight": weight, "scope": scope, "rule": rule, "replaces": bare_id(replaces)}
+    return as_text(call("remember", text=text, dataset=dataset, **lesson, **how))
+
+
+@server.tool(annotations=ADDS, structured_output=False)
+def learn(
+    reading: Annotated[str, Field(description="The id of the request that you answer.")] = "",
+    lessons: Annotated[
+        tuple[dict[str, Any], ...], Field(description="As it asks; empty if it taught nothing.")
+    ] = (),
+    dataset: Dataset = "",
+) -> str:
+    """Read this project's unread chats for lessons. Only when the user asks.
+
+    With no arguments it gives a chat and instructions. With `reading` it stores your lessons.
+    """
+    if reading or lessons:
+        reply = as_text(lessons)
+        return as_text(
+            call(
+                "learn.submit", timeout=SYNC_SECONDS, reply=reply, reading=reading, dataset=dataset
+            )
+        )
+    request = call("learn.request", timeout=SYNC_SECONDS, dataset=dataset)
+    if not request["reading"]:
+        return ALL_READ
+    return (
+        f"{request['instructions']}\n\n{request['text']}\n\n# Next\nCall `learn` with"
+        f" reading={request['reading']} and your lessons. Other unread chats: {request['unread']}."
+    )
 
 
 @server.tool(annotations=DELETES, structured_output=False)

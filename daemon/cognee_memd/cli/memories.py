@@ -17,6 +17,8 @@ from cognee_memd.cli.pages import page_of
 from cognee_memd.rpc.client import Client
 
 YES = ("y", "yes")
+KINDS = ("rule", "decision", "pitfall", "dead_end", "procedure")
+SCOPES = ("task", "paths", "project", "everywhere")
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -87,10 +89,17 @@ def show(id: str, page: int, dataset: str, as_json: bool) -> None:
 @click.command()
 @click.argument("text", nargs=-1, required=True)
 @click.option("--rule", is_flag=True, help="Save it as a standing instruction.")
+@click.option("--kind", type=click.Choice(KINDS), help="Save it as a lesson of this kind.")
+@click.option("--reason", default="", help="Why.")
+@click.option("--quote", "quotes", multiple=True, help="Words of the chat that show it.")
+@click.option("--when", multiple=True, help="What one might type when it matters.")
+@click.option("--file", "files", multiple=True, help="A file that it is about.")
+@click.option("--weight", type=click.IntRange(1, 3), help="3 if nearly every chat needs it.")
+@click.option("--scope", type=click.Choice(SCOPES), help="Where it holds; project by default.")
 @click.option("--replaces", metavar="ID", default="", help="A memory that no longer holds.")
 @dataset_option
 @json_option
-def remember(text: tuple[str, ...], rule: bool, replaces: str, dataset: str, as_json: bool) -> None:
+def remember(text: tuple[str, ...], replaces: str, as_json: bool, **given: Any) -> None:
     """Save a fact or a decision. With "-", read it from standard input.
 
     \b
@@ -98,17 +107,19 @@ def remember(text: tuple[str, ...], rule: bool, replaces: str, dataset: str, as_
       cognee-memd remember "We pin libfoo to 2.3 because 2.4 leaks descriptors."
     """
     note, old = text_of(text), bare_id(replaces)
-    saved = Client().call("remember", text=note, rule=rule, replaces=old, dataset=dataset)
+    saved = Client().call("remember", text=note, replaces=old, **given)
     if as_json:
         print_json(saved)
     else:
         say(f"Remembered as {saved['id']} in {saved['dataset']}.")
+        if saved.get("check"):
+            say(f"Check: {saved['check']}.")
         if saved.get("rule") == "suggested":
             say("An agent's words only suggest a rule. The user can put it in force with:")
             say(f"cognee-memd rules --confirm {saved['id']}", indent=2)
         elif saved.get("rule"):
             say(f"It is a rule. To drop it: cognee-memd retire {saved['id']}")
-        if old:
+        if old and not saved.get("check"):
             say(f"It replaces {old}. To undo that: cognee-memd retire {old} --undo")
 
 

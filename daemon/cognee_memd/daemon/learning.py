@@ -24,9 +24,11 @@ from cognee_memd.memory.episodes import Memory
 from cognee_memd.settings import Settings
 from cognee_memd.store import lessons, readings
 from cognee_memd.store.database import Store
+from cognee_memd.store.sessions import Session
 
 LEASE_SECONDS = 1800.0
 MAX_FAULTS = 20
+SEARCHED_CHATS = 3
 
 
 class Reading(Struct, frozen=True):
@@ -116,7 +118,7 @@ class Learning:
         reading = reading or await self._store.read(readings.printed, dataset, project, quoted)
         for fault in faults:
             outcome.drop(scrub_text(fault, settings.redactor))
-        results = await self._take(drafts, settings, writer, reading)
+        results = await self.take(drafts, settings, writer, reading)
         for number, (draft, result) in enumerate(zip(drafts, results, strict=True), 1):
             if isinstance(result, Failed):
                 name = scrub_text(draft.id, settings.redactor) or f"lesson {number}"
@@ -127,10 +129,15 @@ class Learning:
         return outcome
 
     async def remember(
-        self, draft: Draft, settings: Settings, writer: Writer, sessions: Sequence[int]
+        self, draft: Draft, settings: Settings, writer: Writer, project: str, chat: Session | None
     ) -> Result:
-        """One lesson whose quotations name no turn. Each is the latest that these chats hold."""
-        chats = [Chat(await self._store.read(readings.whole_chat, seq)) for seq in sessions]
+        """One lesson whose quotations name no turn. The latest turn that holds each is meant.
+
+        One process can hold several chats, so the project's latest are searched after the caller's.
+        """
+        place = settings.dataset, settings.server, project, chat.name if chat else ""
+        seqs = await self._store.read(readings.latest_chats, *place, SEARCHED_CHATS)
+        chats = [Chat(await self._store.read(readings.whole_chat, seq)) for seq in seqs]
         records = [record for chat in chats for record in reversed(chat.records)]
 
         def placed(cited: Cited) -> Cited:
@@ -142,9 +149,9 @@ class Learning:
             return cited
 
         quotes = await anyio.to_thread.run_sync(lambda: list(map(placed, draft.quotes)))
-        return (await self._take([replace(draft, quotes=quotes)], settings, writer))[0]
+        return (await self.take([replace(draft, quotes=quotes)], settings, writer))[0]
 
-    async def _take(
+    async def take(
         self, drafts: list[Draft], settings: Settings, writer: Writer, reading: str = ""
     ) -> list[Result]:
         settings.require_readable_rules()
@@ -209,7 +216,7 @@ def commit(
             result = book.merge(each)
         except Failed as failure:
             return failure
-        if any(is_news(result, version) for version in book.versions):
+        if result.is_news:
             readings.announce(db, dataset, result.lesson.id)
         while book.versions:
             lessons.save(db, dataset, book.versions.pop(0))
@@ -221,9 +228,3 @@ def commit(
 def is_derived(db: Connection, lesson: Lesson, dataset: str) -> bool:
     is_gone = readings.forgotten_among(db, dataset, lesson.turns)
     return not (is_gone or lessons.history(db, lesson.id, dataset))
-
-
-def is_news(result: Merged, version: Lesson) -> bool:
-    """A model has made, changed or lifted a rule."""
-    is_change = result.effect not in ("confirmed", "known") and result.lesson.writer != "user"
-    return is_change and (version.kind == "rule" or bool(result.lesson.replaces))

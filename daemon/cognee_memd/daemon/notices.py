@@ -1,16 +1,24 @@
 """The few lines that the user, not the model, sees inside an agent."""
 
+from contextlib import suppress
+
+import anyio
+
 from cognee_memd.base.display import one_line
+from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
+from cognee_memd.capture.intake import Arrival
 from cognee_memd.daemon.chats import Chat
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.domain.events import Event
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.rules import Rule
 from cognee_memd.episodes.rules import read
 from cognee_memd.memory.rules import Rulebooks
 from cognee_memd.settings import Settings
-from cognee_memd.store import rules
+from cognee_memd.store import readings, rules
 from cognee_memd.store.captures import Stored
+from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.sessions import Session
 from cognee_memd.store.syncs import Sync
@@ -66,7 +74,7 @@ def status_line(
 SHOWN_CHARS = 100
 REACH = {
     "task": "this chat",
-    "paths": "its folder",
+    "paths": "some files",
     "project": "this project",
     "everywhere": "all projects",
 }
@@ -120,3 +128,44 @@ def rule_line(rule: Rule, replaced: list[Rule]) -> str:
         f"Cognee learned a rule for {REACH[rule.scope]}: “{one_line(rule.text, SHOWN_CHARS)}”."
         f"{instead} To drop it: cognee-memd retire {rule.id}"
     )
+
+
+MAX_TOLD = 3
+TELLING_SECONDS = 0.2
+
+
+async def with_written_rules(
+    notice: str, store: Store, arrival: Arrival, stored: Stored | None
+) -> str:
+    """Add the rules that a model has written since. They wait in the store for a user to see."""
+    record = arrival.record
+    is_watched = not (record.scripted or (record.agent and record.agent.scripted))
+    if not (stored and is_watched and arrival.event.kind in ("start", *TELLING)):
+        return notice
+    session, lines = stored.session, [notice] if notice else []
+    with anyio.move_on_after(TELLING_SECONDS), suppress(UserError):
+        new = await store.read(readings.untold, session.dataset, session.project, session.server)
+        if new and arrival.stdout(notice="shown?") != arrival.stdout():
+            standing = [each for each in new if each.state in ("in force", "suggested")]
+            lines += map(written_line, standing[-MAX_TOLD:])
+            if more := len(standing[:-MAX_TOLD]):
+                lines.append(f"And {more} more. To see them: cognee-memd rules")
+            await store.write(readings.told, session.dataset, [each.id for each in new])
+    return "\n".join(lines)
+
+
+def written_line(lesson: Lesson) -> str:
+    words = f"“{one_line(lesson.statement, 2 * SHOWN_CHARS)}”"
+    what = f"a rule for {REACH[lesson.scope]}" if lesson.kind == "rule" else "that a rule has ended"
+    if lesson.state == "suggested":
+        return f"Cognee suggests {what}: {words} To accept it: cognee-memd pin {lesson.id}"
+    instead = f" It replaces {lesson.replaces}." if lesson.replaces else ""
+    return (
+        f"Cognee learned {what}, as the {lesson.writer} worded it: {words}{instead}"
+        f" To drop it: cognee-memd retire {lesson.id}"
+    )
+
+
+def saved_rule(id: str, text: str) -> str:
+    words = one_line(text, SHOWN_CHARS)
+    return f"Cognee: the agent saved a rule: “{words}” To drop it: cognee-memd retire {id}"

@@ -73,7 +73,8 @@ class Evidence:
             raise Failed("a rule needs words that the user typed, not pasted ones or another's")
         if kind == "rule" and not by_user:
             raise Failed("the rule is not about what the user said in the quoted turn")
-        if kind != "pitfall" and all(each.words.voice in ("pasted", "script") for each in found):
+        is_hearsay = all(each.words.voice in ("pasted", "script") for each in found)
+        if is_hearsay and (kind == "procedure" or not any(map(was_acted_on, found))):
             raise Failed("it rests only on pasted text or a script's prompt")
 
         chats = list(dict.fromkeys(self._turns[each.quote.turn][1] for each in found))
@@ -83,7 +84,7 @@ class Evidence:
             if not occurs(literal, first_hand if kind == "rule" else anywhere):
                 where = "what the user or the agent wrote" if kind == "rule" else "the chat"
                 raise Failed(f"`{one_line(literal, 80)}` does not occur in {where}")
-        files = [name for name in draft.files if is_named(name, anywhere)][:MAX_FILES]
+        files = [name for name in draft.files if writer == "user" or is_named(name, anywhere)]
 
         turns = [each.record.turn for each in found]
         last = (own or found)[-1].record.turn if kind == "rule" else turns[-1]
@@ -93,9 +94,9 @@ class Evidence:
             statement=draft.statement,
             reason=draft.reason,
             quotes=list(dict.fromkeys(each.quote for each in found)),
-            weight=min(max(draft.weight, 1), 3),
+            weight=min(max(draft.weight, 1), 2 if is_hearsay else 3),
             when=[one_line(cue, MAX_CUE_CHARS) for cue in draft.when[:MAX_CUES]],
-            files=files,
+            files=files[:MAX_FILES],
             scope=scope_of(draft, files, own),
             writer=writer,
             author=TEAMMATE if all(turn.theirs for turn in turns) else "",
@@ -139,6 +140,11 @@ def found_in(record: Record, text: str, speaker: str = "") -> Found | None:
     return None
 
 
+def was_acted_on(found: Found) -> bool:
+    """As a pasted plan is, and a text that the user only asks about is not."""
+    return any(step.ok and step.action == "edit" for step in found.record.turn.steps)
+
+
 def is_about(statement: str, own: Sequence[Found]) -> bool:
     """Whether it speaks of what the user spoke of, and mostly in the words of those turns.
 
@@ -175,7 +181,8 @@ def literals_in(text: str) -> Iterator[str]:
 
 def occurs(literal: str, texts: Sequence[str]) -> bool:
     wanted = plain(literal).strip("/")
-    return any(wanted in text for text in texts)
+    whole = re.compile(re.escape(wanted) + r"(?![\w-])" * wanted.startswith("-"), re.ASCII)
+    return any(map(whole.search, texts))
 
 
 def is_named(path: str, texts: Sequence[str]) -> bool:

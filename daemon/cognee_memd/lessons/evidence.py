@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from cognee_memd.domain.events import Saying
 from cognee_memd.domain.turns import Turn
 from cognee_memd.language import typed
+from cognee_memd.store.curate import NOTE_HOST
 
 # Only `user` is ours, and typed. The next three stand in the user's place without being theirs.
 Voice = Literal["user", "pasted", "script", "teammate", "agent", "tool"]
@@ -37,6 +38,11 @@ def voices_in(saying: Saying, turn: Turn) -> Iterator[Words]:
         yield Words("agent", saying.occasion, saying.text)
     elif turn.theirs:
         yield Words("teammate", saying.occasion, saying.text)
+    elif turn.kind != "chat":  # a note is taken as it was saved; a file's words are nobody's
+        is_users = turn.kind == "note" and turn.host == NOTE_HOST
+        yield Words("user" if is_users else "pasted", saying.occasion, saying.text)
+    elif turn.scripted and saying.text == turn.prompt:
+        yield Words("script", saying.occasion, saying.text)
     else:
         for pasted, lines in groupby(typed.read(saying.text), lambda line: line.quoted):
             text = " ".join(line.text for line in lines)

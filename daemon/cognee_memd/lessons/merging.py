@@ -18,6 +18,7 @@ class Merged(NamedTuple):
     effect: Effect
     lesson: Lesson  # as it now stands
     waits: str = ""  # why it is only suggested
+    is_news: bool = False  # a model has made, changed or lifted a rule
 
 
 class Book:
@@ -33,14 +34,16 @@ class Book:
         self.versions: list[Lesson] = []
 
     def merge(self, checked: Checked) -> Merged:
-        merged = self._merge(checked)
+        old = self._lessons.get(self._named.get(checked.draft.target, checked.draft.target))
+        merged = self._merge(checked, old)
         self._named[checked.draft.id or checked.lesson.id] = merged.lesson.id
         self._touched.add(merged.lesson.id)
-        return merged
+        is_change = merged.effect not in ("confirmed", "known") and not checked.lesson.confirmed
+        is_rule = merged.lesson.kind == "rule" or bool(old and old.kind == "rule")
+        return merged._replace(is_news=is_change and is_rule)
 
-    def _merge(self, checked: Checked) -> Merged:
+    def _merge(self, checked: Checked, old: Lesson | None) -> Merged:
         draft, new = checked.draft, checked.lesson
-        old = self._lessons.get(self._named.get(draft.target, draft.target))
         if same := self._lessons.get(new.id):
             return self._confirm(same, new)
         if old and draft.target == draft.confirms and is_open(old):
@@ -170,5 +173,4 @@ def undoes(new: Lesson, marked: Lesson) -> bool:
     """Whether it brings back what the user retired, or the words that they corrected."""
     if marked.state == "retired":
         return alike(new, marked) or (new.kind == marked.kind and overlaps(new, marked))
-    is_reworded = not any(folded(marked.statement) in folded(q.text) for q in marked.quotes)
-    return is_reworded and new.kind == marked.kind and overlaps(new, marked)
+    return marked.corrected and new.kind == marked.kind and overlaps(new, marked)

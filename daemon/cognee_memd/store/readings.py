@@ -106,6 +106,19 @@ def chats_holding(db: Connection, dataset: str, server: str, ids: Sequence[str])
     return [seq for (seq,) in rows]
 
 
+def latest_chats(
+    db: Connection, dataset: str, server: str, project: str, first: str, limit: int
+) -> list[int]:
+    rows = db.execute(
+        "SELECT seq FROM sessions AS s WHERE dataset = ?1 AND is_visible(server, ?2)"
+        " AND (project = ?3 OR name = ?4)"
+        " AND EXISTS (SELECT 1 FROM turns WHERE session = s.seq AND kind = 'chat')"
+        " ORDER BY name = ?4 DESC, active DESC LIMIT ?5",
+        (dataset, server, project, first, limit),
+    )
+    return [seq for (seq,) in rows]
+
+
 def whole_chat(db: Connection, session: int) -> list[Turn]:
     return [turn for turn in turns.load(db, turns.in_session(db, session)) if not turn.taken_back]
 

@@ -38,7 +38,8 @@ class Wish(NamedTuple):
 def replacing(params: Any) -> list[Wish]:
     check_note(params.text)
     change: Change = "replace with rule" if params.rule else "replace"
-    return [Wish(params.replaces, change, params.text)] if params.replaces else []
+    needs_yes = params.replaces and not params.quotes  # with quotations, the check decides
+    return [Wish(params.replaces, change, params.text)] if needs_yes else []
 
 
 def correcting(params: Any) -> list[Wish]:

@@ -127,6 +127,8 @@ class Hooks:
             notice = await self._greeting(arrival, stored) + await host_start_notice(
                 arrival, params
             )
+        if is_awaited(arrival):
+            notice = await notices.with_written_rules(notice, self.store, arrival, stored)
         context = "" if session is None else self._hand_over(arrival, chat, session)
         if event.kind in ("start", "prompt"):  # last, since loading would slow this very answer
             self.ranker.warm()

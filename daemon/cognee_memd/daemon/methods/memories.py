@@ -1,22 +1,30 @@
 """`show` and `remember`."""
 
 import time
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project
-from cognee_memd.capture.scrub import MAX_TEXT_CHARS, scrub_name, scrub_text
+from cognee_memd.capture.scrub import MAX_TEXT_CHARS, in_chat, scrub_name, scrub_text
 from cognee_memd.cognee.remote import Remote
+from cognee_memd.daemon import notices
+from cognee_memd.daemon.learning import Learning
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
 from cognee_memd.daemon.methods.curator import Curator, unknown
-from cognee_memd.daemon.methods.rules import Rules
+from cognee_memd.daemon.methods.rules import Rules, check_length
 from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.lessons import Kind, Writer
 from cognee_memd.domain.marks import Marks, Standing
 from cognee_memd.domain.records import Origin
+from cognee_memd.domain.rules import Scope
 from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn, make_id
+from cognee_memd.lessons.check import Failed
+from cognee_memd.lessons.merging import Merged
+from cognee_memd.lessons.reply import Cited, Draft
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import browse, curate, sessions, statements, syncs, turns
 from cognee_memd.store.database import Store
@@ -57,12 +65,38 @@ class RememberParams(CallerParams, kw_only=True):
     replaces: str = ""  # the id of a memory that then no longer holds
     rule: bool = False
     by_agent: bool = False  # the words are an agent's
+    # With any of these it is a lesson: see domain/lessons.py.
+    kind: Kind | None = None
+    reason: str = ""
+    quotes: tuple[str, ...] = ()  # the words that it relies on
+    when: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    weight: Annotated[int, Meta(ge=1, le=3)] | None = None
+    scope: Scope | None = None
+
+    @property
+    def draft(self) -> Draft | None:
+        fields = self.kind, self.quotes, self.when, self.files, self.weight, self.scope
+        if not any(fields):
+            return None
+        return Draft(
+            kind="rule" if self.rule else self.kind or "decision",
+            statement=self.text,
+            reason=self.reason,
+            quotes=[Cited(text) for text in self.quotes or [self.text]],
+            weight=self.weight or 2,
+            when=list(self.when),
+            files=list(self.files),
+            scope=self.scope,
+            replaces=self.replaces if self.quotes else "",
+        )
 
 
 class Remembered(Struct, omit_defaults=True):
     id: str
     dataset: str
     rule: str = ""  # "in force", or "suggested" if the words are an agent's
+    check: str = ""  # why it is only a note or a suggestion
 
 
 class TurnsParams(CallerParams, kw_only=True):
@@ -129,15 +163,57 @@ def describe_saying(saying: Saying) -> dict[str, object]:
 
 
 async def remember(
-    params: RememberParams, callers: Callers, remote: Remote, curator: Curator, book: Rules
+    params: RememberParams, remote: Remote, curator: Curator, book: Rules, learning: Learning
 ) -> Remembered:
-    return await save_note(params, await callers.identify(params), remote, curator, book)
+    """A lesson if its quotations bear it out. If not, a note, so that nothing is lost."""
+    caller, draft = await book.callers.identify(params), params.draft
+    settings, chat = caller.settings, caller.session
+    settings = in_chat(settings, chat.name) if chat and params.by_agent else settings
+    is_rule = params.rule or params.kind == "rule"
+    reason = scrub_text(params.reason, settings.redactor).strip()
+    note = replace(params, rule=is_rule)
+    if reason and params.text.strip():
+        note = replace(note, text=f"{params.text.rstrip()} Reason: {reason}")
+
+    if draft and not (params.by_agent or params.quotes):  # the user's note bears itself out
+        check_length(params.text)
+        check_length(reason)
+        saved = await save_note(replace(note, rule=False), caller, remote, curator, book)
+        draft = replace(draft, quotes=[Cited(params.text, saved.id)])
+        (result,) = await learning.take([draft], settings, "user")
+        return saved if isinstance(result, Failed) else told(result, saved.dataset)
+    failure = ""
+    if draft:
+        writer: Writer = "agent" if params.by_agent else "user"
+        result = await learning.remember(draft, settings, writer, caller.project.id, chat)
+        if not isinstance(result, Failed):
+            answer = told(result, settings.dataset)
+            if draft.replaces and result.lesson.replaces != draft.replaces and not result.waits:
+                answer.check = "it replaced nothing: for that, call again without quotes"
+            return answer
+        failure = f"{result}. It was saved as a {'suggestion' if is_rule else 'note'}"
+        # No yes was asked for: with quotations, the check stands in for it.
+        note = replace(note, replaces="") if params.quotes else note
+    saved = await save_note(note, caller, remote, curator, book, doubted=bool(params.quotes))
+    if saved.rule != "in force":
+        return replace(saved, check=failure)
+    if chat and params.by_agent:
+        text = scrub_text(params.text, settings.redactor)
+        book.callers.asks.of(chat.name).news[saved.id] = notices.saved_rule(saved.id, text)
+    return saved
+
+
+def told(merged: Merged, dataset: str) -> Remembered:
+    lesson = merged.lesson
+    check = merged.waits and f"it waits for the user's yes, because {merged.waits}"
+    return Remembered(lesson.id, dataset, lesson.state if lesson.kind == "rule" else "", check)
 
 
 async def save_in(
     project_id: str, params: RememberParams, remote: Remote, curator: Curator, book: Rules
 ) -> Remembered:
     """In the project that is named, even if its folder has gone or holds another by now."""
+    params = replace(params, replaces="") if params.quotes else params  # it has had no yes
     dataset = (await book.callers.identify(params)).settings.dataset
     project = await stored_project(project_id, dataset, book.store)
     # From its folder, so that its own redaction rules apply.
@@ -160,7 +236,12 @@ def check_note(text: str) -> None:
 
 
 async def save_note(
-    params: RememberParams, caller: Caller, remote: Remote, curator: Curator, book: Rules
+    params: RememberParams,
+    caller: Caller,
+    remote: Remote,
+    curator: Curator,
+    book: Rules,
+    doubted: bool = False,
 ) -> Remembered:
     store, settings, now = curator.store, caller.settings, time.time()
     settings.require_readable_rules()
@@ -177,6 +258,7 @@ async def save_note(
     rule = None
     if params.rule or old_rule:  # a call that replaces something has passed the user
         rule = await book.saving(id, text, params, params.by_agent, accepted=bool(params.replaces))
+        rule = replace(rule, state="suggested") if doubted else rule
     session = await store.write(curate.add_note, id, text, origin, now, rule)
     if old_rule:
         await book.retire(old_rule)
