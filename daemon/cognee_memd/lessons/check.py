@@ -1,13 +1,15 @@
 """The one check, for every writer: a lesson may say only what its chats bear out."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cognee_memd.base.display import one_line
 from cognee_memd.domain.lessons import Kind, Lesson, Quote, Writer
 from cognee_memd.domain.rules import MAX_MARKED_CHARS, Scope
 from cognee_memd.domain.turns import make_id
+from cognee_memd.language.demands import subject
 from cognee_memd.language.terms import terms
 from cognee_memd.lessons.evidence import Chat, Record, Words, folded, plain
 from cognee_memd.lessons.reply import Cited, Draft
@@ -16,7 +18,10 @@ MIN_QUOTE_BYTES = 6  # of letters. Less is found anywhere, unless it is all that
 MAX_QUOTE_CHARS = 600
 MAX_QUOTES = MAX_CUES = MAX_FILES = 8
 MAX_CUE_CHARS = 150
-MIN_SHARE_OF_TURN = 0.3  # of a rule's terms
+# What a rule's term counts for besides being typed, and what they must add up to. These were chosen
+# on true and forged pairs of rule and quotation: see docs/lessons.md.
+QUOTED_WEIGHT, AROUND_WEIGHT, MIN_SUPPORT = 2.0, 0.3, 1.3
+MIN_COPIED_SHARE = 0.6
 TEAMMATE = "a teammate"
 
 OMISSION = re.compile(r"\[?(?:\.{3}|…)\]?")
@@ -146,17 +151,24 @@ def was_acted_on(found: Found) -> bool:
 
 
 def is_about(statement: str, own: Sequence[Found]) -> bool:
-    """Whether it speaks of what the user spoke of, and mostly in the words of those turns.
+    """Whether it speaks of what the user spoke of, and is no copy of what they were shown.
 
-    A correction is often too short to name its subject, so the agent's words around it count.
+    A correction is often too short to name its subject, so the agent's words around it count too.
     """
-    records = {each.record for each in own}
-    typed = set(terms(" ".join(record.text_of("user") for record in records)))
-    around = [record.text_of("agent") for record in records]
-    around += [record.previous.answer for record in records if record.previous]
-    stated = set(terms(statement))
-    shared = stated & typed.union(*map(terms, around))
-    return bool(stated & typed) and len(shared) >= MIN_SHARE_OF_TURN * len(stated)
+    records, stated = {each.record for each in own}, subject(statement)
+
+    def shared(texts: Iterable[str]) -> frozenset[str]:
+        return stated.intersection(terms(" ".join(texts)))
+
+    typed = shared(record.text_of("user") for record in records)
+    quoted = shared(each.quote.text for each in own)
+    around = shared(record.text_of("agent") for record in records)
+    around |= shared(record.previous.answer for record in records if record.previous)
+    support = len(typed) + QUOTED_WEIGHT * len(quoted) + AROUND_WEIGHT * len(around - typed)
+    if not typed or support < MIN_SUPPORT * math.sqrt(len(stated)):
+        return False
+    copied = max(MIN_COPIED_SHARE * len(stated), 2 * len(typed) + 1)
+    return not any(len(stated & line) >= copied for record in records for line in record.shown)
 
 
 def scope_of(draft: Draft, files: Sequence[str], own: Sequence[Found]) -> Scope:

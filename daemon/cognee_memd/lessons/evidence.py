@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 from cognee_memd.domain.events import Saying
 from cognee_memd.domain.turns import Turn
-from cognee_memd.language import typed
+from cognee_memd.language import prose, typed
+from cognee_memd.language.terms import terms
 from cognee_memd.store.curate import NOTE_HOST
 
 # Only `user` is ours, and typed. The next three stand in the user's place without being theirs.
@@ -44,7 +45,7 @@ def voices_in(saying: Saying, turn: Turn) -> Iterator[Words]:
     elif turn.scripted and saying.text == turn.prompt:
         yield Words("script", saying.occasion, saying.text)
     else:
-        for pasted, lines in groupby(typed.read(saying.text), lambda line: line.quoted):
+        for pasted, lines in groupby(typed.read(saying.text), lambda line: line.pasted):
             text = " ".join(line.text for line in lines)
             yield Words("pasted" if pasted else "user", saying.occasion, text)
 
@@ -66,6 +67,14 @@ class Record:
         failed = [Words("tool", "", f"{s.input} {s.output}") for s in self.turn.steps if s.failed]
         found = [*sorted(self.words, key=lambda words: words.voice != "user"), *whole, *failed]
         return [words._replace(text=folded(words.text)) for words in found]
+
+    @cached_property
+    def shown(self) -> list[set[str]]:
+        """The terms of each sentence that was pasted or came from a tool, here or just before."""
+        steps = [*self.turn.steps, *(self.previous.steps if self.previous else [])]
+        texts = [self.text_of("pasted"), *(step.output for step in steps if step.action != "edit")]
+        lines = (line for text in texts for line in text.splitlines())
+        return [set(terms(run)) for line in lines for run in prose.runs(line)]
 
     def text_of(self, *voices: Voice) -> str:
         return "\n".join(words.text for words in self.words if words.voice in voices)

@@ -46,6 +46,8 @@ class Book:
         draft, new = checked.draft, checked.lesson
         if same := self._lessons.get(new.id):
             return self._confirm(same, new)
+        if draft.amends and old is None:  # it may have been forgotten, with its words
+            raise Failed("the lesson that it amends is not here")
         if old and draft.target == draft.confirms and is_open(old):
             return self._confirm(old, new)
         if old and draft.amends and old.id in self._written and not fresh(new, old):

@@ -85,7 +85,7 @@ MAX_FAILURES, MAX_FILES = 3, 6
 MIN_TERMS = 3  # with fewer in all that was said, a chat holds nothing
 GAP = "[…]"
 LABELS = {
-    "pasted": "pasted, not the user's words",
+    "pasted": "pasted or quoted, not the user's words",
     "script": "a script, not the user",
     "teammate": "a teammate, not the user",
 }
