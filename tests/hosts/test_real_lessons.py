@@ -29,7 +29,7 @@ def correct(agent, model, *script):
 
 def assert_has_the_rule(agent, model):
     agent.ask("add tenacity", Say("Added."), COGNEE_READER="off")
-    assert RULE in model.heard().partition('<cognee-memory kind="rules">')[2]
+    assert RULE in model.heard().partition('<cognee-memory kind="lessons">')[2]
 
 
 @either_way
@@ -74,7 +74,7 @@ def test_by_the_background_reader(kinds, cold_home, launch, model):
 
     [reading] = readings
     tools = [tool.get("name") for tool in reading.get("tools", [])]
-    assert set(tools) <= {"request_user_input"}
+    assert set(tools) <= {"apply_patch"}  # Codex always keeps one, and runs read-only
     assert "<cognee-memory" not in text_of(reading)
     assert home.query("SELECT count(*) FROM sessions") == [(1,)]
     spent = {"calls": 1, "input_tokens": 100, "output_tokens": 5}

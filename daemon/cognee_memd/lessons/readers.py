@@ -156,6 +156,7 @@ CODEX_SETTINGS = {
     "skills.include_instructions": False,
     "skills.bundled.enabled": False,
     "agents.enabled": False,
+    "tools.experimental_request_user_input.enabled": False,
     "analytics.enabled": False,
     "model_reasoning_effort": "low",
 }
