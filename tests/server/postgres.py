@@ -59,3 +59,18 @@ def running_postgres():
             }
         finally:
             run("pg_ctl", "-m", "immediate", "stop")
+
+
+def vector_columns(settings):
+    """How many there are, in all the databases that the cognee server has made."""
+
+    def ask(database, query):
+        psql = Path(os.environ["POSTGRES"], "bin/psql")
+        login = ["-h", settings["DB_HOST"], "-p", settings["DB_PORT"], "-U", "cognee"]
+        env = {"PGPASSWORD": settings["DB_PASSWORD"]}
+        command = [psql, "-XAt", *login, "-d", database, "-c", query]
+        return subprocess.check_output(command, env=env, text=True).split()
+
+    databases = ask("postgres", "SELECT datname FROM pg_database WHERE NOT datistemplate")
+    query = "SELECT table_name FROM information_schema.columns WHERE udt_name = 'vector'"
+    return sum(len(ask(database, query)) for database in databases)

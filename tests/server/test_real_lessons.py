@@ -4,7 +4,7 @@ import pytest
 
 from tests.harness import wait_for
 from tests.server.launching import server_status, turn_id, use
-from tests.server.postgres import running_postgres
+from tests.server.postgres import running_postgres, vector_columns
 from tests.server.real import RealServer
 from tests.server.test_real_team import TEAM, handed_in_time
 from tests.transfer.samples import ASKED, AUTHOR, RULE, WHY, teach
@@ -43,4 +43,4 @@ def test_the_same_on_postgres(model, tmp_path_factory, cold_home, teammate):
     folder = tmp_path_factory.mktemp("server")
     with running_postgres() as settings, RealServer(folder, model, **settings) as server:
         travel(server, cold_home, teammate)
-    assert not list(folder.rglob("*.lance*"))  # where the default back end keeps vectors
+        assert vector_columns(settings)
