@@ -32,6 +32,7 @@ COMMANDS = {
     "proposals": "curate",
     "forget": "forget",
     "rules": "curate",
+    "lessons": "lessons",
     "sync": "daemon",
     "datasets": "server",
     "projects": "projects",

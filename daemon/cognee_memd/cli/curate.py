@@ -225,7 +225,7 @@ def item(rule: dict[str, Any]) -> str:
     notes = [
         rule["id"],
         f"said {rule['times']} times" * (rule["times"] > 1),
-        SOURCES.get(rule["source"]),
+        "written by a model" if rule["writer"] == "reader" else SOURCES.get(rule["source"]),
         rule["replaced_by"] and f"replaced by {rule['replaced_by']}",
     ]
     return f"- {one_line(rule['text'], MAX_CHARS)} <!-- {', '.join(filter(None, notes))} -->"

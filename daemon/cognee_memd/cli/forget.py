@@ -58,13 +58,23 @@ def forget(
     if as_json:
         print_json(result)
     else:
-        say("\n".join([f"Forgot {count(len(result['forgotten']), 'turn')}.", *result["pending"]]))
+        say("\n".join([f"Forgot {what_went(result)}.", *result["pending"]]))
         if cut := result["cut_from"]:
             say(f"Cut the sentences that repeated it from {', '.join(cut)}.")
         if alike := " ".join(result["retold_in"]):
             say(f"Other turns say much the same. To forget those too: cognee-memd forget {alike}")
     if not result["wiped"]:
         raise UserError("the text is out of memory, but not yet gone from everywhere")
+
+
+def what_went(result: dict[str, Any]) -> str:
+    lessons = result["lessons"]
+    return counted(len(set(result["forgotten"]) - set(lessons)), len(lessons))
+
+
+def counted(turns: int, lessons: int) -> str:
+    parts = [count(turns, "turn")] * bool(turns) + [count(lessons, "lesson")] * bool(lessons)
+    return " and ".join(parts)
 
 
 def choose_copies(copies: list[dict[str, Any]]) -> list[str]:
@@ -93,8 +103,10 @@ def choose(results: list[dict[str, Any]]) -> list[str]:
 def confirm(memories: list[dict[str, Any]]) -> None:
     for memory in memories:
         print_heading(memory)
-        say(one_line(f"{memory['prompt']} {memory['answer']}", PREVIEW_CHARS), indent=2)
+        words = (memory["lesson"] or {}).get("statement")
+        say(one_line(words or f"{memory['prompt']} {memory['answer']}", PREVIEW_CHARS), indent=2)
+    lessons = sum(bool(memory["lesson"]) for memory in memories)
     try:
-        click.confirm(f"Forget {count(len(memories), 'turn')} for good?", abort=True)
+        click.confirm(f"Forget {counted(len(memories) - lessons, lessons)} for good?", abort=True)
     except click.Abort:
         raise UserError("nothing was forgotten", "to forget without asking, add --yes") from None

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from cognee_memd.base.display import local_time, one_line
+from cognee_memd.cli.lessons import WRITERS
 from cognee_memd.cli.output import (
     correction_of,
     count,
@@ -148,8 +149,9 @@ def timeline(limit: int, dataset: str, as_json: bool) -> None:
 
 
 def remarks(episode: dict[str, Any]) -> list[str]:
-    standing = standing_of(episode)
-    return list(filter(None, [standing and f"Standing: {standing}", correction_of(episode)]))
+    standing, writer = standing_of(episode), episode["writer"]
+    words = f"({WRITERS[writer]})" if writer else correction_of(episode)
+    return list(filter(None, [standing and f"Standing: {standing}", words]))
 
 
 def files_of(episode: dict[str, Any]) -> str:

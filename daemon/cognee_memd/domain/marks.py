@@ -8,7 +8,7 @@ from msgspec.structs import force_setattr
 
 Verdict = Literal["open", "upheld", "dismissed"]
 State = Literal["stands", "replaced", "dropped", "elsewhere", "disputed", "retired"]
-Evidence = Literal["", "user", "code", "words"]  # the weightiest first
+Evidence = Literal["", "user", "lesson", "code", "words"]  # the weightiest first
 
 LABELS: dict[State, str] = {
     "stands": "stands",
@@ -30,6 +30,8 @@ class Marks(Struct, frozen=True):
     disputed_by: str = ""  # the id of the turn in which they said so
     source: str = ""  # if the marks are those of a memory that this one retold: its id
     corrected_by_agent: bool = False
+    withdrawn: tuple[str, ...] = ()  # its sentences whose lessons were retired or corrected
+    succeeded_by: str = ""  # the id of a later lesson that replaces its decision
 
     @property
     def casts_doubt(self) -> bool:

@@ -161,6 +161,7 @@ class EpisodeJson(Struct, kw_only=True):
     decision_reason: str = ""
     title: str = ""
     corrected_by_agent: bool = False
+    writer: str = ""  # who worded it, if it is a written lesson and no episode
 
 
 def story_of(turns: list[Turn], outlines: list[Outline], fingerprints: dict[str, str]) -> Story:

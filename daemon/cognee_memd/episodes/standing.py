@@ -44,13 +44,15 @@ def by_marks(story: Story) -> Standing:
         return Standing("disputed", "user", "the user objected", marks.dispute, marks.disputed_by)
     if story.first.taken_back:
         return Standing("dropped", "user", "taken back: the user rewound the chat")
+    if marks.succeeded_by and not marks.pinned:
+        return Standing("replaced", "lesson", "a later lesson says so", by=marks.succeeded_by)
     return Standing("stands", "user" if marks.pinned else "")
 
 
 def same_words(one: str, other: str) -> bool:
     """Whether one text is part of the other, whatever their spacing, case or Markdown."""
     shorter, longer = sorted((" ".join(WORD.findall(t.casefold())) for t in (one, other)), key=len)
-    return bool(shorter) and shorter in longer
+    return bool(shorter) and f" {shorter} " in f" {longer} "
 
 
 def drops(story: Story, following: dict[int, Outline]) -> Iterator[tuple[int, Standing]]:

@@ -10,6 +10,7 @@ from cognee_memd.episodes import standing
 from cognee_memd.episodes.derivation import outline_turn
 from cognee_memd.episodes.episode import Episode, Story, story_of
 from cognee_memd.memory.audience import Audience
+from cognee_memd.memory.choices import with_lessons, without_withdrawn
 from cognee_memd.memory.lessons import Lessons
 from cognee_memd.memory.rules import Rulebooks
 from cognee_memd.memory.working_tree import Removed, WorkingTrees
@@ -109,7 +110,8 @@ def stories(db: Connection, seqs: Sequence[int], audience: Audience) -> dict[int
             if own := {turn.seq: outlines[turn.seq] for turn in members}:
                 has_files = any(outline.files for outline in own.values())
                 prints = episodes.fingerprints(db, list(own)) if has_files else {}
-                found |= dict.fromkeys(own, story_of(members, list(own.values()), prints))
+                story = with_lessons(db, story_of(members, list(own.values()), prints))
+                found |= dict.fromkeys(own, story if audience.patient else without_withdrawn(story))
     return {seq: found[seq] for seq in seqs if seq in found}
 
 
@@ -118,7 +120,7 @@ def with_standing(db: Connection, story: Story, audience: Audience) -> Episode:
     if named := story.marks.replaced_by:
         seqs = episodes.with_ids(db, story.first.dataset, [named])
         successor = next(iter(stories(db, seqs, audience).values()), None)
-    elif now.evidence != "user" and (ended := ending(db, story, audience)):
+    elif now.evidence not in ("user", "lesson") and (ended := ending(db, story, audience)):
         now, later = ended
         # The decision that replaced it may have been replaced in its turn.
         for _ in range(MAX_REVERSALS if later.files or later.replaceable else 0):

@@ -102,11 +102,14 @@ def written_for(db: Connection, place: Place) -> list[Lesson]:
     return [as_it_stands(each, fallen) for each in found if not each.id.endswith(CHOICE)]
 
 
-def has_fallen(lesson: Lesson, turns: set[str]) -> bool:
+def has_fallen(lesson: Lesson, turns: dict[str, bool]) -> bool:
     """A rule rests on the user's words alone. One that they marked rests on that mark."""
     users = [each for each in lesson.quotes if lesson.kind == "rule" and each.speaker == "user"]
     is_marked = lesson.pinned or lesson.corrected
-    return not is_marked and all(each.turn in turns for each in users or lesson.quotes)
+    gone = (
+        turns.get(each.turn) if users else each.turn in turns for each in users or lesson.quotes
+    )
+    return not is_marked and all(gone)
 
 
 def as_it_stands(lesson: Lesson, fallen: set[str]) -> Lesson:
@@ -135,10 +138,14 @@ def together(rules: list[Rule], written: list[Lesson]) -> list[Lesson]:
         }
         twins = [each for each in near.values() if each is not successor and restates(each, rule)]
         if rule.confirmed:  # the user's own wording speaks for both
-            hidden.update(each.id for each in twins if not each.confirmed)
-            twins = []
-        elif rule.state == "in force":
+            spoken_for = [each.id for each in twins if not each.confirmed and each.kind == "rule"]
+            hidden.update(spoken_for)
+            own.append(replace(as_lesson(rule), stands_for=[*rule.ids[1:], *spoken_for]))
+            continue
+        if rule.state == "in force":
             twins = [each for each in twins if each.state != "suggested"]
+        elif rule.state != "suggested":  # that it is no rule says nothing of a decision
+            twins = [each for each in twins if each.kind == "rule"]
         by_id |= {each.id: standing_in(each, rule) for each in twins}
         own += [] if twins else [as_lesson(rule)]
     return [*own, *(lesson for lesson in by_id.values() if lesson.id not in hidden)]

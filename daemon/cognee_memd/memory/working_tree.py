@@ -127,7 +127,7 @@ def look(episode: Episode, here: Project, removed: Removed, read: dict[str, str 
             then = episode.fingerprints.get(file.path)
             files[at] = File(file.path, state_of(os.path.join(root, name), then, episode.ended))
     first, sought = episode.first, standing.sought(episode)
-    if episode.standing.evidence in ("user", "code") or not sought:
+    if episode.standing.evidence in ("user", "lesson", "code") or not sought:
         return Look(files)
     tree = here if first.project == here.id else find_project(first.root)
     if (tree != here and tree.root != first.root) or not os.path.isdir(tree.root):

@@ -31,8 +31,12 @@ class Objection(NamedTuple):
 def in_force(db: Connection, turn: int) -> Marks:
     """For a turn that is shown or sent without its episode."""
     members = turns.load(db, marks.episode_turns(db, turn), with_steps=False)
+    return marks_of(members, stands_alone(db, turn))
+
+
+def stands_alone(db: Connection, turn: int) -> bool:
     outlines = (each for found in outlines_with(db, [turn]).values() for each in found.values())
-    return marks_of(members, any(outline.files or outline.decision for outline in outlines))
+    return any(outline.files or outline.decision for outline in outlines)
 
 
 def pin(db: Connection, turn: int, pinned: bool) -> None:

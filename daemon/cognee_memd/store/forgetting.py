@@ -11,7 +11,9 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.forgetting import (
     Likeness,
@@ -22,10 +24,22 @@ from cognee_memd.episodes.forgetting import (
     without,
 )
 from cognee_memd.episodes.retellings import has_changed_files
+from cognee_memd.episodes.standing import same_words
 from cognee_memd.language.terms import codes, terms
-from cognee_memd.store import curate, derivations, index, marks, outbox, salvage, turns
+from cognee_memd.store import (
+    curate,
+    derivations,
+    index,
+    lesson_marks,
+    lessons,
+    marks,
+    outbox,
+    salvage,
+    statements,
+    turns,
+)
 from cognee_memd.store.derivations import Urgency
-from cognee_memd.store.episodes import as_json
+from cognee_memd.store.episodes import as_json, with_ids
 
 # Table, the column that names the turn, and the columns of text.
 SOURCES = (
@@ -44,11 +58,71 @@ class Repeats(NamedTuple):
     alike: set[int]  # turns that may have said much the same on their own, and keep it
     doubted: set[int]  # turns that a mark on a forgotten one holds for
     traces: set[str]  # to look for in other files
+    lessons: set[tuple[str, str]]  # those that go too, by id and dataset
 
 
-def find(db: Connection, seqs: Sequence[int]) -> Repeats:
-    found, doomed = Repeats({}, set(), set(), set()), set(seqs)
-    memories = turns.load(db, seqs)
+def find(db: Connection, seqs: Sequence[int], named: Sequence[tuple[Lesson, str]] = ()) -> Repeats:
+    """For these turns, and for these lessons, each with its dataset. Their turns stay."""
+    found, doomed = Repeats({}, set(), set(), set(), set()), set(seqs)
+    add_repeats(db, found, turns.load(db, seqs), doomed)
+    for turn in turns.load_bare(db, [*seqs, *found.cuts]):
+        pieces = found.cuts.get(turn.seq, set())
+        found.lessons.update(
+            (lesson.id, turn.dataset)
+            for lesson in lessons.quoting(db, [turn.seq])
+            if turn.seq in doomed or any(quoted(db, lesson, turn, piece) for piece in pieces)
+        )
+    if named:
+        add_words_of(db, found, named, doomed)
+    for id, dataset in found.lessons:
+        for version in lessons.history(db, id, dataset):
+            found.traces.update(traces_of([version.statement, version.reason]))
+    found.traces.update(traces_of(piece for cut in found.cuts.values() for piece in cut))
+    return found
+
+
+def quoted(db: Connection, lesson: Lesson, turn: Turn, words: str) -> bool:
+    versions = lessons.history(db, lesson.id, turn.dataset)
+    return any(q.turn == turn.id and same_words(q.text, words) for v in versions for q in v.quotes)
+
+
+def add_words_of(
+    db: Connection, found: Repeats, named: Sequence[tuple[Lesson, str]], doomed: set[int]
+) -> None:
+    """The words behind a lesson go with it, or it would be learned again."""
+    for lesson, dataset in named:
+        found.lessons.add((lesson.id, dataset))
+        versions = [lesson, *lessons.history(db, lesson.id, dataset)]
+        quotes = {quote for each in versions for quote in each.quotes}
+        for turn in turns.load(db, with_ids(db, dataset, [quote.turn for quote in quotes])):
+            stated = statements.of_turn(db, turn.seq)
+            own = [quote.text for quote in quotes if quote.turn == turn.id]
+            own += [each.text for each in stated if each.id in (lesson.id, *lesson.stands_for)]
+            texts = [*spoken(turn), *(step.output for step in turn.steps if not step.ok)]
+            pieces = {piece for words in own for text in texts for piece in as_said(words, text)}
+            if turn.seq not in doomed and pieces:
+                found.cuts.setdefault(turn.seq, set()).update(pieces)
+                prompt = "\n".join(pieces)
+                alone = replace(turn, prompt=prompt, answer="", correction="", sayings=[], steps=[])
+                add_repeats(db, found._replace(doubted=set()), [alone], doomed)
+    for turn in turns.load_bare(db, list(found.cuts)):
+        pieces = found.cuts[turn.seq]
+        for other in lessons.quoting(db, [turn.seq]):
+            left = {term for q in other.quotes for term in terms(without(q.text, pieces))}
+            lost = {term for q in other.quotes for term in terms(q.text)} - left
+            about = set(terms(other.statement))
+            if lost and len(about & lost) >= len(about & left):  # it says the same thing
+                found.lessons.add((other.id, turn.dataset))
+
+
+def as_said(words: str, text: str) -> list[str]:
+    """A quotation may differ from its source in spacing, case and Markdown."""
+    if words in text:
+        return [words]
+    return [sentence for sentence in sentences_in(text) if same_words(sentence, words)]
+
+
+def add_repeats(db: Connection, found: Repeats, memories: list[Turn], doomed: set[int]) -> None:
     # The index lacks the middle of long texts.
     stated = {sentence for memory in memories for sentence in Wording(memory).sentences}
     quoting = set(holding(db, sorted(stated, key=len)[-MAX_SCANNED_FOR:]))
@@ -75,8 +149,6 @@ def find(db: Connection, seqs: Sequence[int]) -> Repeats:
         found.doubted.update(doubted_with(db, memory, retellers) - doomed)
         done = [text for step in memory.steps for text in (step.input, step.output)]
         found.traces.update(traces_of(spoken(memory)), *map(sentences_in, done))
-    found.traces.update(traces_of(piece for cut in found.cuts.values() for piece in cut))
-    return found
 
 
 def candidates(db: Connection, memory: Turn) -> set[int]:
@@ -166,11 +238,23 @@ def cut(db: Connection, seq: int, pieces: set[str]) -> None:
             kept = [each for each in sentences if without(each, pieces) == each]
             query = "UPDATE retellings SET sentences = ? WHERE turn = ? AND memory = ?"
             db.execute(query, (msgspec.json.encode(kept).decode(), seq, id))
+        lessons.cut(db, seq, lambda text: without(text, pieces))
         index.unindex_turn(db, seq)
         for table in DERIVED:
             db.execute(f"DELETE FROM {table} WHERE turn = ?", (seq,))
         if db.execute("SELECT closed FROM turns WHERE seq = ?", (seq,)).fetchone()[0]:
             derivations.queue(db, seq, Urgency.FRESH)
+
+
+def drop_lessons(
+    db: Connection, doomed: set[tuple[str, str]], named: Sequence[tuple[Lesson, str]], time: float
+) -> None:
+    lesson_marks.delete(db, sorted(doomed), time)
+    for lesson, dataset in named:
+        for id in (lesson.id, *lesson.stands_for):
+            query = "DELETE FROM rule_marks WHERE id = ? AND turn = ?"
+            db.execute(query, (id, statements.turn_stating(db, id, dataset)))
+            db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?, ?)", (id, dataset, time))
 
 
 def ids_of(db: Connection, seqs: Iterable[int]) -> list[str]:

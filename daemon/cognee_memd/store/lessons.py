@@ -1,15 +1,20 @@
 """The lessons that were written, in all their versions."""
 
+from collections.abc import Callable, Sequence
 from sqlite3 import Connection
 
 import msgspec
+from msgspec.structs import replace
 
 from cognee_memd.domain.lessons import Lesson
+from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.rules import SURE_ODDS
 from cognee_memd.store.episodes import as_json
 
 CHANGED = ("INSERT ON lessons", "DELETE ON lessons")
 # Whatever else can change whether a lesson holds, and where.
 GROUNDS_CHANGED = (
+    "UPDATE OF body ON lessons",
     "UPDATE OF replaced, taken_back, session ON turns",
     "UPDATE OF name, project, server ON sessions",
 )
@@ -55,11 +60,81 @@ def reaching(db: Connection, dataset: str, project: str, server: str = "") -> li
     return [decode(body) for (body,) in rows]
 
 
-def fallen_turns(db: Connection, dataset: str) -> set[str]:
-    """The ids of the quoted turns that the user has taken back or retired."""
+def fallen_turns(db: Connection, dataset: str) -> dict[str, bool]:
+    """By id, the quoted turns that were taken back or retired. False: only with their episode."""
     rows = db.execute(
-        "SELECT t.id FROM lesson_turns AS l CROSS JOIN turns AS t ON t.seq = l.turn"
-        " WHERE l.dataset = ? AND (t.taken_back OR t.replaced)",
+        "SELECT t.id, t.taken_back OR t.replaced AS own FROM lesson_turns AS l CROSS JOIN turns"
+        " AS t ON t.seq = l.turn WHERE l.dataset = ? AND (own OR EXISTS (SELECT 1 FROM outlines"
+        " AS o CROSS JOIN turns AS m ON m.seq = o.turn WHERE m.replaced"
+        " AND o.episode = (SELECT episode FROM outlines WHERE turn = t.seq)))",
         (dataset,),
     )
-    return {id for (id,) in rows}
+    return {id: bool(own) for id, own in rows}
+
+
+def quoting(db: Connection, turns: Sequence[int]) -> list[Lesson]:
+    """The newest version of each lesson that was written from one of these turns."""
+    rows = db.execute(
+        "SELECT body FROM lessons WHERE latest AND (id, dataset) IN (SELECT id, dataset"
+        " FROM lesson_turns WHERE turn IN (SELECT value FROM json_each(?))) ORDER BY seq",
+        (as_json(turns),),
+    )
+    return [decode(body) for (body,) in rows]
+
+
+def has_held(db: Connection, lesson: Lesson, turn: Turn) -> bool:
+    """To turn a suggestion down says nothing against the words that it quotes."""
+    return any(each.state == "in force" for each in history(db, lesson.id, turn.dataset))
+
+
+def ended_rules(db: Connection, turns: Sequence[int]) -> list[str]:
+    """The words in which these turns gave a rule that the user has retired or reworded."""
+    rows = db.execute(
+        "SELECT s.text FROM rule_marks AS m JOIN statements AS s USING (turn, id)"
+        " WHERE turn IN (SELECT value FROM json_each(?)) AND (m.text != s.text"
+        " OR m.state = 'retired' AND s.source = 'user' AND s.odds >= ?)",
+        (as_json(turns), SURE_ODDS),
+    )
+    return [text for (text,) in rows]
+
+
+def turn_quoted(db: Connection, id: str, dataset: str) -> int | None:
+    """The latest that the lesson was written from."""
+    query = "SELECT max(turn) FROM lesson_turns WHERE id = ? AND dataset = ?"
+    seq: int | None = db.execute(query, (id, dataset)).fetchone()[0]
+    return seq
+
+
+def replaced_by(db: Connection, id: str, dataset: str) -> list[Lesson]:
+    query = (
+        "SELECT body FROM lessons WHERE latest AND dataset = ?"
+        " AND json_extract(body, '$.replaced_by') = ?"
+    )
+    return [decode(body) for (body,) in db.execute(query, (dataset, id))]
+
+
+def notes(db: Connection, dataset: str, project: str, limit: int) -> list[int]:
+    rows = db.execute(
+        "SELECT t.seq FROM sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
+        " WHERE s.dataset = ? AND s.project = ? AND kind = 'note' ORDER BY t.time DESC LIMIT ?",
+        (dataset, project, limit),
+    )
+    return [seq for (seq,) in rows]
+
+
+def cut(db: Connection, turn: int, without: Callable[[str], str]) -> None:
+    """Take words out of every version of the lessons that were written from this turn."""
+    query = "SELECT seq, body FROM lesson_turns JOIN lessons USING (id, dataset) WHERE turn = ?"
+    for seq, body in db.execute(query, (turn,)).fetchall():
+        old = decode(body)
+        quotes = [replace(quote, text=without(quote.text)) for quote in old.quotes]
+        words = {"statement": without(old.statement), "reason": without(old.reason)}
+        if (new := replace(old, quotes=quotes, **words)) != old:
+            query = "UPDATE lessons SET body = ? WHERE seq = ?"
+            db.execute(query, (msgspec.json.encode(new).decode(), seq))
+
+
+def delete(db: Connection, id: str, dataset: str) -> None:
+    """Every version, and the changes that were proposed for it."""
+    db.execute("DELETE FROM lesson_turns WHERE id = ? AND dataset = ?", (id, dataset))
+    db.execute("DELETE FROM proposals WHERE memory = ? AND dataset = ?", (id, dataset))

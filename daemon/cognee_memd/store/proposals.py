@@ -7,9 +7,10 @@ from sqlite3 import Connection
 import msgspec
 from msgspec.structs import asdict
 
+from cognee_memd.domain.lessons import CHOICE
 from cognee_memd.domain.proposals import Change, Proposal
 from cognee_memd.domain.turns import Turn
-from cognee_memd.store import rules, statements, turns
+from cognee_memd.store import lessons, rules, statements, turns
 
 AGENTS_SECONDS = 7 * 86_400  # a no in the chat is not read, so an agent's proposal lapses
 IS_CURRENT = "(source != 'agent' OR time > :since)"
@@ -62,15 +63,19 @@ def asking_for(db: Connection, changes: Sequence[tuple[str, Change, bool]]) -> l
 
 
 def turn_holding(db: Connection, memory: str, dataset: str) -> Turn | None:
-    """The turn with this id, or the one that states the rule with it."""
+    """The turn with this id, or one that states the lesson with it."""
     seq = turns.find(db, memory, dataset) or statements.turn_stating(db, memory, dataset)
+    seq = seq or lessons.turn_quoted(db, memory, dataset)
+    seq = seq or turns.find(db, memory.removesuffix(CHOICE), dataset)
     if not seq and (rule := rules.named(db, memory, dataset)):  # its turn is still open
         seq = rule.turn
     return next(iter(turns.load_bare(db, [seq] if seq else [])), None)
 
 
 def words_of(db: Connection, proposal: Proposal, turn: Turn) -> str:
-    """Those of the memory or the rule that it is about."""
+    """Those of the memory or the lesson that it is about."""
+    if versions := lessons.history(db, proposal.memory, turn.dataset):
+        return versions[-1].statement
     is_rule = proposal.memory != turn.id
     rule = rules.named(db, proposal.memory, turn.dataset) if is_rule else None
     return rule.text if rule else turn.text

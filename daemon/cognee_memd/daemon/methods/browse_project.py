@@ -8,21 +8,23 @@ from msgspec.structs import replace
 from cognee_memd.base.display import iso_time
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import memories
-from cognee_memd.daemon.methods.callers import Caller, Callers
+from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator
 from cognee_memd.daemon.methods.history import MAX_LISTED
+from cognee_memd.daemon.methods.lessons import beside_written
 from cognee_memd.daemon.methods.memories import Remembered, RememberParams, stored_project
 from cognee_memd.daemon.methods.proposals import Waiting, waiting_in
-from cognee_memd.daemon.methods.rules import Listed, Rules, described, is_current
+from cognee_memd.daemon.methods.rules import Listed, Rules, stated
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.marks import Standing
-from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.episode import Episode, EpisodeJson
 from cognee_memd.episodes.work import Work
+from cognee_memd.memory.choices import deciding_turn
 from cognee_memd.memory.episodes import Memory, deciding_turns, is_listed
-from cognee_memd.memory.rules import written_in
 from cognee_memd.memory.work import on_branch
 from cognee_memd.recall.at_start import PINNED
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.store import browse, episodes, rules
+from cognee_memd.store import browse, episodes
 from cognee_memd.store.browse import Preview
 from cognee_memd.store.database import Store
 
@@ -104,22 +106,24 @@ async def project_page(
     caller = replace(caller, project=project)
 
     audience = caller.audience
-    stated = await rules_of(caller, memory)
+    rules = [StatedRule(*each) for each in await stated(audience, memory, unlikely=False)]
     seqs = await store.read(deciding_turns, audience, *[params.depth + 1] * 2)
     has_older = len(seqs) > params.depth
     decided = await memory.episodes(seqs[: params.depth], audience)
     objected_to = await store.read(browse.disputed, dataset, project.id)
     disputed = await memory.episodes(objected_to, audience)
-    saved_as_rules = {each.rule.id for each in stated}
+    saved_as_rules = {each.rule.id for each in rules}
+    listed = [each for each in decided if is_listed(each) and each.id not in saved_as_rules]
+    own, written = await beside_written(listed, audience, memory)
+    decisions = [replace(belief_of(episode), id=id) for episode, id in own]
+    decisions += [written_belief(*each) for each in written]
     work = await store.read(on_branch, audience, "")
     return ProjectPage(
         id=project.id,
         name=project.name,
         root=project.root,
-        rules=stated,
-        decisions=[
-            belief_of(each) for each in decided if is_listed(each) and each.id not in saved_as_rules
-        ],
+        rules=rules,
+        decisions=sorted(decisions, key=lambda each: each.time, reverse=True),
         disputed=[belief_of(each) for each in disputed if each.standing.state == "disputed"],
         proposals=await waiting_in(store, dataset, project.id),
         work=[each for each in work if each.unfinished],
@@ -129,24 +133,8 @@ async def project_page(
     )
 
 
-async def rules_of(caller: Caller, memory: Memory) -> list[StatedRule]:
-    settings, project = caller.settings, caller.project
-    place = rules.Place(settings.dataset, project.id, rules.LIVE_CHATS, settings.server)
-    found = await memory.rules.listed(place)
-    found = [rule for rule in found if is_current(rule) or rule.state != "suggested"]
-    written = await written_in(project.root, found)
-    return [
-        StatedRule(
-            described(rule, written.get(rule.id, "")),
-            list(dict.fromkeys(map(rule.memory_of, rule.ids))),
-        )
-        for rule in found
-    ]
-
-
 def belief_of(episode: Episode) -> Belief:
-    deciding = (turn for turn, outline in reversed(episode.told) if outline.decision)
-    said_in = next(deciding, episode.first)
+    said_in = deciding_turn(episode)
     return Belief(
         id=episode.id,
         turns=[turn.id for turn in episode.turns],
@@ -161,6 +149,24 @@ def belief_of(episode: Episode) -> Belief:
         correction=episode.marks.correction,
         corrected_by_agent=episode.marks.corrected_by_agent,
         standing=episode.standing,
+    )
+
+
+def written_belief(lesson: Lesson, shown: EpisodeJson) -> Belief:
+    return Belief(
+        id=lesson.id,
+        turns=lesson.turns,
+        said_in=lesson.turns[-1],
+        time=shown.time,
+        kind="lesson",
+        title=lesson.statement,
+        reason=lesson.reason,
+        by=lesson.writer,
+        files=lesson.files,
+        pinned=lesson.pinned,
+        correction=shown.correction,
+        corrected_by_agent=shown.corrected_by_agent,
+        standing=shown.standing,
     )
 
 

@@ -10,15 +10,20 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.capture.scrub import scrub_text
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator, Marked
+from cognee_memd.daemon.methods.lesson_marks import Named
 from cognee_memd.daemon.methods.memories import ShowParams
-from cognee_memd.daemon.methods.rules import Rules
+from cognee_memd.daemon.methods.rules import Rules, check_length
 from cognee_memd.daemon.methods.search import scope_asked
+from cognee_memd.domain.lessons import CHOICE, Lesson
 from cognee_memd.domain.marks import Verdict
 from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.standing import same_words
+from cognee_memd.language.terms import terms
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.settings import Settings
-from cognee_memd.store import curate, turns
+from cognee_memd.store import curate, lesson_marks, turns
 from cognee_memd.store.database import Store
+from cognee_memd.store.marks import of_episode
 
 MAX_CORRECTION_CHARS = 2_000
 PREVIEW_CHARS = 400
@@ -61,11 +66,15 @@ class Disputed(Struct):
 
 
 async def pin(params: PinParams, curator: Curator, book: Rules) -> Marked:
+    if named := await book.lessons.written(params.id, params):
+        return await book.lessons.mark(named, params, lesson_marks.pin, params.pinned)
     if rule := await book.named(params.id, params):
         await (book.confirm if params.pinned else book.restore)(rule)
         return await book.marked(params.id, params)
     turn = await curator.turn_named(params.id, params)
     await curator.store.write(curate.pin, turn.seq, params.pinned)
+    if not params.pinned and (choice := await book.lessons.written(turn.id + CHOICE, params)):
+        await book.lessons.mark(choice, params, lesson_marks.pin, False)
     return await curator.marked(turn)
 
 
@@ -77,35 +86,91 @@ def check_correction(text: str) -> None:
 
 async def correct(params: CorrectParams, callers: Callers, curator: Curator, book: Rules) -> Marked:
     check_correction(params.text)
-    rule = await book.named(params.id, params)
-    turn = await curator.turn_named(rule.memory_of(params.id) if rule else params.id, params)
+    named = await book.lessons.named(params.id, params)
+    turn = named.turn if named else await curator.turn_named(params.id, params)
     settings = await settings_for(params, turn, callers)
     settings.require_readable_rules()
     text = scrub_text(params.text, settings.redactor).strip()
     if params.text.strip() and not text:
         raise UserError("nothing of the correction may be stored", "write it in plain words")
-    if rule:
+    if named:
+        return await correct_lesson(named, text, params, book)
+    asked = turn
+    if not (turn.correction and not text):  # a mark of its own is taken off where it is
+        turn = await curator.original_of(turn)
+    if rule := await book.named(turn.id, params):  # a note that was saved as a rule
         await (book.confirm(rule, text, params.by_agent) if text else book.restore(rule))
-        if params.id != turn.id:
-            return await book.marked(params.id, params, text)
+    else:
+        for lesson in await meant_by(text, turn, params, book):
+            if found := await book.lessons.named(lesson.id, params):
+                await correct_lesson(found, text, params, book)
     if text:
         await curator.link_copies(turn)
     await curator.store.write(curate.correct, turn.seq, text, time.time(), params.by_agent)
-    return await curator.marked(turn)
+    return await curator.marked(asked)
+
+
+async def correct_lesson(named: Named, text: str, params: CorrectParams, book: Rules) -> Marked:
+    if rule := named.is_derived_rule and await book.named(named.lesson.id, params):
+        await (book.confirm(rule, text, params.by_agent) if text else book.restore(rule))
+        return await book.marked(rule.id, params, text)
+    if named.lesson.kind == "rule":
+        check_length(text)
+    return await book.lessons.mark(named, params, lesson_marks.correct, text, params.by_agent)
+
+
+async def meant_by(text: str, turn: Turn, params: CallerParams, book: Rules) -> list[Lesson]:
+    """The lesson that a correction of its turn is about: the only one, or the nearest in words."""
+    own = await book.lessons.from_turn(turn, params)
+    choice = await book.lessons.named(turn.id + CHOICE, params)
+    if not text:
+        corrected = [choice.lesson] if choice and choice.lesson.corrected else []
+        return corrected + [each for each in own if each.statement == turn.correction]
+    own = [each for each in own if each.state == "in force"]
+    if choice and not any(
+        same_words(q.text, choice.lesson.quotes[0].text) for e in own for q in e.quotes
+    ):
+        own.append(choice.lesson)
+    shared = [len(set(terms(text)) & set(terms(each.statement))) for each in own]
+    nearest = [each for each, count in zip(own, shared, strict=True) if count == max(shared)]
+    # With no word in common, it is about the lesson only if the prompt holds nothing else.
+    if len(nearest) != 1 or not (max(shared) or is_all_of(turn, nearest[0])):
+        return []
+    return [each for each in nearest if not each.id.endswith(CHOICE)]  # that follows its turn
+
+
+def is_all_of(turn: Turn, lesson: Lesson) -> bool:
+    quoted = {term for quote in lesson.quotes for term in terms(quote.text)}
+    return turn.correction == lesson.statement or quoted.issuperset(terms(turn.prompt))
 
 
 async def retire(params: RetireParams, curator: Curator, book: Rules) -> Marked:
+    marks = book.lessons
+    if named := await marks.written(params.id, params):
+        if params.retired:
+            return await marks.retire(named, params, await successor_in(params, curator, book))
+        return await marks.mark(named, params, lesson_marks.restore)
     if rule := await book.named(params.id, params):
         await (book.retire(rule) if params.retired else book.restore(rule))
-        if rule.memory_of(params.id) != params.id:
+        if params.id not in (each.memory for each in (rule, *rule.repeats)):
             return await book.marked(params.id, params)
     turn = await curator.turn_named(params.id, params)
     if params.retired:
-        successor = await curator.turn_named(params.by, params) if params.by else None
-        await curator.retire(turn, successor.id if successor else "")
-    else:
-        await curator.store.write(curate.restore, turn.seq, time.time())
+        await curator.retire(turn, await successor_in(params, curator, book))
+        return await curator.marked(turn)
+    original = await curator.original_of(turn)
+    is_own = (await curator.store.read(of_episode, turn.seq)).retired
+    await curator.store.write(curate.restore, (turn if is_own else original).seq, time.time())
+    if (choice := await marks.written(original.id + CHOICE, params)) and choice.lesson.ended:
+        await marks.mark(choice, params, lesson_marks.restore)
     return await curator.marked(turn)
+
+
+async def successor_in(params: RetireParams, curator: Curator, book: Rules) -> str:
+    if not params.by:
+        return ""
+    named = await book.lessons.named(params.by, params)
+    return named.lesson.id if named else (await curator.turn_named(params.by, params)).id
 
 
 async def mark_replaced(params: ReplacedParams, curator: Curator, book: Rules) -> Marked:

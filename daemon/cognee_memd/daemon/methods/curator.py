@@ -14,7 +14,7 @@ from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.retellings import copies, retold_in
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import curate, marks, retellings, turns
+from cognee_memd.store import curate, episodes, marks, retellings, turns
 from cognee_memd.store.database import Store
 
 MAX_SEARCHES = 20  # of a longer list of memories, the rest have only their known retellings
@@ -72,6 +72,15 @@ class Curator:
         await self.link_copies(turn, but=successor)
         await self.store.write(curate.retire, turn.seq, successor, time.time())
         self.chats.drop_undelivered()
+
+    async def original_of(self, turn: Turn) -> Turn:
+        """The memory that the turn only retold, or else the turn itself."""
+        if not turn.mostly_retells or await self.store.read(curate.stands_alone, turn.seq):
+            return turn
+        ids = [turn.followed.source] if turn.followed else list(turn.retold)
+        found = await self._load(await self.store.read(episodes.with_ids, turn.dataset, ids))
+        first = [each for each in found if not each.retold.keys() & set(ids)]
+        return first[0] if len(first) == 1 else turn
 
     async def link_copies(self, turn: Turn, but: str = "") -> None:
         episode = await self.store.read(marks.episode_turns, turn.seq)

@@ -19,7 +19,9 @@ from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator, unknown
+from cognee_memd.daemon.methods.lesson_marks import LessonMarks
 from cognee_memd.daemon.methods.memories import Shown, memory_of
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import forgetting, index, servers, turns
@@ -40,6 +42,7 @@ class Forgotten(Struct):
     wiped: bool = True  # False while the text is still in a file or on a server
     retold_in: list[str] = []  # the turns that say much the same, and still do
     cut_from: list[str] = []  # the turns that lost the sentences in which they repeated it
+    lessons: list[str] = []  # those that were deleted, in all their versions
 
 
 @dataclass
@@ -54,6 +57,7 @@ class Forgetter:
     deriver: Deriver
     ranker: Ranker
     remote: Remote
+    marks: LessonMarks
 
     async def forget(self, params: ForgetParams) -> Forgotten:
         settings = (await self.callers.identify(params)).settings
@@ -61,33 +65,39 @@ class Forgetter:
         await self.deriver.caught_up()
         ids = list(dict.fromkeys(params.ids))
         local = {id: await self.store.read(turns.find, id, settings.dataset) for id in ids}
-        absent = [id for id, seq in local.items() if seq is None]
+        found = {id: await self.marks.named(id, params) for id in ids if local[id] is None}
+        named = [(each.lesson, each.turn.dataset) for each in found.values() if each]
+        absent = [id for id, each in found.items() if each is None]
         if absent and not settings.server:
             raise unknown(absent)
         seqs = [seq for seq in local.values() if seq is not None]
-        repeats = await self.store.read(forgetting.find, seqs)
-        await self._delete(seqs, repeats)
-        left = await self._wipe() + await self._clear_files(repeats.traces) if seqs else []
+        repeats = await self.store.read(forgetting.find, seqs, named)
+        await self._delete(seqs, named, repeats)
+        here = len(seqs) + len(named)
+        left = await self._wipe() + await self._clear_files(repeats.traces) if here else []
         cut = await self.store.read(forgetting.ids_of, repeats.cuts)
         # A server would delete the whole of a turn that another machine sent.
         ours = await self.store.read(servers.deleted_from, settings.server, settings.dataset)
         try:
-            left += await self.remote.forget([*ids, *ours.intersection(cut)], settings)
+            whole = [id for id in ids if not found.get(id)]
+            left += await self.remote.forget([*whole, *ours.intersection(cut)], settings)
         except UserError as error:
-            if not seqs:
+            if not here:
                 raise
-            raise UserError(
-                f"{error} ({len(seqs)} of the ids were found here, and forgotten)"
-            ) from None
+            raise UserError(f"{error} ({here} of the ids were found here, and forgotten)") from None
         left += await self._left_with_local_server(repeats.traces)
         alike = await self.store.read(forgetting.ids_of, repeats.alike)
-        return Forgotten(ids, left, not left, [id for id in alike if id not in ids], cut)
+        gone = sorted(id for id, _ in repeats.lessons)
+        return Forgotten(ids, left, not left, [id for id in alike if id not in ids], cut, gone)
 
-    async def _delete(self, seqs: list[int], repeats: Repeats) -> None:
-        """The turns go last, so that an interrupted run can be made again."""
+    async def _delete(
+        self, seqs: list[int], named: list[tuple[Lesson, str]], repeats: Repeats
+    ) -> None:
+        """What was named goes last, so that an interrupted run can be made again."""
         await self.store.write(forgetting.retire, repeats.doubted, time.time())
         for seq, pieces in repeats.cuts.items():
             await self.store.write(forgetting.cut, seq, pieces)
+        await self.store.write(forgetting.drop_lessons, repeats.lessons, named, time.time())
         for start in range(0, len(seqs), FORGET_BATCH):
             await self.store.write(turns.forget, seqs[start : start + FORGET_BATCH], time.time())
         self.ranker.drop(seqs)

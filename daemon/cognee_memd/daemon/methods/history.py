@@ -14,8 +14,11 @@ from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import scrub_name
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.curator import unknown
+from cognee_memd.daemon.methods.lesson_marks import LessonMarks
+from cognee_memd.daemon.methods.lessons import as_episode, beside_written
 from cognee_memd.daemon.methods.memories import ShowParams
 from cognee_memd.daemon.methods.search import scope_asked
+from cognee_memd.domain.lessons import CHOICE
 from cognee_memd.episodes.episode import Episode, EpisodeJson
 from cognee_memd.episodes.work import Work
 from cognee_memd.language.requests import understand
@@ -50,7 +53,11 @@ async def list_decisions(
 ) -> list[EpisodeJson]:
     audience = await audience_in(params.project, params, callers)
     seqs = await store.read(deciding_turns, audience, MAX_TURNS_READ, params.limit)
-    return await listed(seqs, is_listed if params.all else stands, params.limit, audience, memory)
+    found = await listed(seqs, is_listed if params.all else stands, params.limit, audience, memory)
+    own, written = await beside_written(found, audience, memory)
+    both = [replace(episode.as_json(), id=id) for episode, id in own]
+    both += [each for _, each in written if params.all or each.standing.holds]
+    return sorted(both, key=lambda each: each.time, reverse=True)[: params.limit]
 
 
 async def timeline(
@@ -59,7 +66,7 @@ async def timeline(
     audience = await audience_in(params.project, params, callers)
     scope = audience.dataset, audience.project.id
     seqs = await store.read(episodes.latest_in_project, *scope, MAX_TURNS_READ)
-    return await listed(seqs, is_event, params.limit, audience, memory)
+    return [each.as_json() for each in await listed(seqs, is_event, params.limit, audience, memory)]
 
 
 async def audience_in(project: str, params: CallerParams, callers: Callers) -> Audience:
@@ -82,15 +89,14 @@ async def listed(
     limit: int,
     audience: Audience,
     memory: Memory,
-) -> list[EpisodeJson]:
+) -> list[Episode]:
     found: dict[int, Episode] = {}
     for start in range(0, len(seqs), episodes.PAGE):
         page = seqs[start : start + episodes.PAGE]
         found |= {each.key: each for each in await memory.episodes(page, audience) if shows(each)}
         if len(found) >= limit:
             break
-    newest = sorted(found.values(), key=lambda episode: -episode.first.time)
-    return [episode.as_json() for episode in newest[:limit]]
+    return sorted(found.values(), key=lambda episode: -episode.first.time)[:limit]
 
 
 class WorkParams(CallerParams, kw_only=True):
@@ -205,7 +211,14 @@ async def answer(
 
 async def episode(params: ShowParams, callers: Callers, store: Store) -> EpisodeJson:
     caller = await callers.identify(params)
-    seq = await store.read(turns.find, params.id, caller.settings.dataset)
+    named = await LessonMarks(callers, store, callers.chats).written(params.id, params)
+    if named and not params.id.endswith(CHOICE):
+        return as_episode(named.lesson, named.turn)
+    seq = (
+        named.turn.seq
+        if named
+        else await store.read(turns.find, params.id, caller.settings.dataset)
+    )
     for found in await callers.memory.episodes([seq] if seq else [], caller.by_id):
         return found.as_json()
     raise unknown([params.id])

@@ -18,7 +18,7 @@ from cognee_memd.domain.marks import Verdict
 from cognee_memd.domain.proposals import Change, Proposal
 from cognee_memd.domain.turns import Turn
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.store import proposals, turns
+from cognee_memd.store import proposals
 from cognee_memd.store.database import Store
 
 PREVIEW_CHARS = 300
@@ -98,7 +98,11 @@ class Changer:
                 correction = curate.CorrectParams(**caller, id=id, text=text, by_agent=by_agent)
                 await curate.correct(correction, self.callers, curator, book)
             case "retire":
-                by = text if await self.store.read(turns.find, text, proposal.dataset) else ""
+                by = (
+                    text
+                    if await self.store.read(proposals.turn_holding, text, proposal.dataset)
+                    else ""
+                )
                 retirement = curate.RetireParams(**caller, id=id, retired=not undo, by=by)
                 await curate.retire(retirement, curator, book)
             case "uphold" | "dismiss":

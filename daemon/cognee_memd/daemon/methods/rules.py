@@ -1,24 +1,30 @@
 """`rules` and `rules.decide`, and what the other methods do when an id names a rule."""
 
+import time
 from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.project import Project
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Marked
+from cognee_memd.daemon.methods.lesson_marks import LessonMarks
+from cognee_memd.daemon.methods.lessons import ListParams, is_current
+from cognee_memd.domain.lessons import Lesson, Writer
 from cognee_memd.domain.rules import MAX_MARKED_CHARS, Rule, RuleMark, Scope, Source, State
-from cognee_memd.episodes.rules import OFFERED_ODDS, has_typed, scope_of
+from cognee_memd.episodes.rules import has_typed, scope_of
+from cognee_memd.memory.audience import Audience
+from cognee_memd.memory.choices import choice_in
+from cognee_memd.memory.episodes import Memory
+from cognee_memd.memory.lessons import as_lesson
 from cognee_memd.memory.rules import written_in
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.store import rules, statements
+from cognee_memd.store import lesson_marks, rules, statements, turns
 from cognee_memd.store.database import Store
-
-
-class ListParams(CallerParams, kw_only=True):
-    all: bool = False  # also the replaced, the retired and the unlikely suggestions
 
 
 class DecideParams(CallerParams, kw_only=True):
@@ -38,6 +44,7 @@ class Listed(Struct, kw_only=True):
     memory: str
     replaced_by: str
     written_in: str  # the project's own file that says it too
+    writer: Writer
 
 
 @dataclass
@@ -45,10 +52,13 @@ class Rules:
     callers: Callers
     store: Store
     chats: Chats
+    lessons: LessonMarks
 
     async def named(self, id: str, params: CallerParams) -> Rule | None:
         dataset = (await self.callers.identify(params)).settings.dataset
-        return await self.store.read(rules.named, id, dataset)
+        named = await self.lessons.named(id, params)
+        own = named.lesson.id if named and named.is_derived_rule else id
+        return await self.store.read(rules.named, own, dataset)
 
     async def saving(
         self, id: str, text: str, params: CallerParams, by_agent: bool, accepted: bool
@@ -67,6 +77,8 @@ class Rules:
         by_agent = by_agent if text else rule.by_agent
         scope = rule.scope if scope_of(text) == "project" else scope_of(text)
         marks = [(rule.turn, RuleMark(rule.id, text or rule.text, scope, by_agent=by_agent))]
+        if rule.state == "retired":
+            await self._free_from_its_turn(rule)
         await self.store.write(statements.mark, marks + (retiring(rule.repeats) if text else []))
         self.chats.drop_undelivered()
 
@@ -85,6 +97,17 @@ class Rules:
             return Marked(id, False, False, "", "", "", "", [])
         is_over = rule.state in ("retired", "replaced")
         return Marked(id, rule.confirmed, is_over, correction, rule.replaced_by, "", "", [])
+
+    async def _free_from_its_turn(self, rule: Rule) -> None:
+        """It cannot hold in a retired turn, so that mark moves to the turn's other lessons."""
+        for turn in await self.store.read(turns.load_bare, [rule.turn]):
+            if turn.replaced:
+                here = Audience(turn.dataset, Project(turn.project), chat=turn.session)
+                memory = self.callers.memory
+                made = map(choice_in, await memory.episodes([turn.seq], here))
+                held = [*await memory.lessons.listed(here), *filter(None, made)]
+                others = [each for each in held if each.turns == [turn.id] and each.id != rule.id]
+                await self.store.write(lesson_marks.in_place_of, turn, others, time.time())
 
     async def _was_just_typed(self, text: str, params: CallerParams) -> bool:
         session = (await self.callers.identify(params)).session
@@ -105,42 +128,59 @@ def check_length(text: str) -> None:
         raise UserError(cause, "shorten it, or save each instruction as a rule of its own")
 
 
-def is_current(rule: Rule) -> bool:
-    return rule.state == "in force" or (rule.state == "suggested" and rule.odds >= OFFERED_ODDS)
-
-
-def described(rule: Rule, written_in: str = "") -> Listed:
+def described(lesson: Lesson, rule: Rule | None, written_in: str = "") -> Listed:
+    """`rule` is the same thing as code has it, unless it is a written one."""
+    source: Source = rule.source if rule else "import" if lesson.author else "user"
+    is_a_models = lesson.writer in ("agent", "reader") and (rule or not lesson.author)
     return Listed(
-        id=rule.id,
-        text=rule.text,
-        scope=rule.scope,
-        state=rule.state,
-        source="agent" if rule.by_agent else rule.source,
-        confirmed=rule.confirmed,
-        times=rule.times,
-        time=iso_time(rule.time),
-        memory=rule.memory,
-        replaced_by=rule.replaced_by,
+        id=lesson.id,
+        text=lesson.statement,
+        scope=lesson.scope,
+        state=lesson.state,
+        source="agent" if is_a_models else source,
+        confirmed=lesson.confirmed,
+        times=len(lesson.turns),
+        time=iso_time(rule.time if rule else lesson.time),
+        memory=rule.memory if rule else lesson.turns[0],
+        replaced_by=lesson.replaced_by,
         written_in=written_in,
+        writer=lesson.writer,
     )
 
 
-async def list_rules(params: ListParams, callers: Callers, store: Store) -> list[Listed]:
-    caller = await callers.identify(params)
-    settings, project = caller.settings, caller.project
-    found = await store.read(
-        rules.listed, rules.Place(settings.dataset, project.id, rules.LIVE_CHATS, settings.server)
-    )
-    found = [rule for rule in found if params.all or is_current(rule)]
-    written = await written_in(project.root, found)
-    return [described(rule, written.get(rule.id, "")) for rule in found]
+async def stated(
+    audience: Audience, memory: Memory, unlikely: bool
+) -> list[tuple[Listed, list[str]]]:
+    """The rules of a project and its live chats, each with the turns in which it was said."""
+    audience = replace(audience, chat=rules.LIVE_CHATS)
+    derived = {rule.id: rule for rule in await memory.rules.listed(audience.place)}
+    doubtful = {id for id, r in derived.items() if r.state == "suggested" and not is_current(r)}
+    found = [each for each in await memory.lessons.listed(audience) if each.kind == "rule"]
+    found = [each for each in found if unlikely or each.id not in doubtful]
+    written = await written_in(audience.project.root, found)
+    return [
+        (described(each, derived.get(each.id), written.get(each.id, "")), each.turns)
+        for each in found
+    ]
+
+
+async def list_rules(params: ListParams, callers: Callers, memory: Memory) -> list[Listed]:
+    found = await stated((await callers.identify(params)).audience, memory, params.all)
+    return [rule for rule, _ in found if params.all or rule.state in ("in force", "suggested")]
 
 
 async def decide(params: DecideParams, book: Rules) -> Listed:
+    if named := await book.lessons.written(params.id, params):
+        if params.confirm:
+            await book.lessons.mark(named, params, lesson_marks.pin, True)
+        else:
+            await book.lessons.retire(named, params)
+        return described((await book.lessons.named(params.id, params) or named).lesson, None)
     if (rule := await book.named(params.id, params)) is None:
         raise UserError(f"no rule has the id {params.id!r}", "`cognee-memd rules --all` lists them")
     await (book.confirm(rule) if params.confirm else book.retire(rule))
-    return described(await book.named(params.id, params) or rule)
+    rule = await book.named(params.id, params) or rule
+    return described(as_lesson(rule), rule)
 
 
 READ_DERIVED = (list_rules, decide)
