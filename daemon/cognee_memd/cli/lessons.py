@@ -119,15 +119,13 @@ def item(lesson: Lesson) -> str:
 def print_lesson(lesson: Lesson) -> None:
     kind = lesson["kind"].replace("_", " ")
     say(one_line(f"{lesson['id']} {local_time(lesson['time'])} {kind}", LINE_CHARS), bold=True)
-    say(one_line(about(lesson).capitalize()[:1] + about(lesson)[1:], LINE_CHARS))
+    say(one_line(f"({about(lesson)})", LINE_CHARS))
     sections = {
         "Lesson": [lesson["statement"]],
         "Reason": [lesson["reason"]],
         "Files": [", ".join(lesson["files"])],
         "Replaces": [lesson["replaces"]],
-        "The words that it was first written from"
-        if lesson["corrected"]
-        else "The words behind it": [
+        f"The words behind {'its first version' if lesson['corrected'] else 'it'}": [
             f"“{quote['text']}” ({quote['speaker']}, in {quote['turn']})"
             for quote in lesson["quotes"]
         ],

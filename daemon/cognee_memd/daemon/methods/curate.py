@@ -127,9 +127,8 @@ async def meant_by(text: str, turn: Turn, params: CallerParams, book: Rules) -> 
         corrected = [choice.lesson] if choice and choice.lesson.corrected else []
         return corrected + [each for each in own if each.statement == turn.correction]
     own = [each for each in own if each.state == "in force"]
-    if choice and not any(
-        same_words(q.text, choice.lesson.quotes[0].text) for e in own for q in e.quotes
-    ):
+    quoted = [quote.text for each in own for quote in each.quotes]
+    if choice and not any(same_words(each, choice.lesson.quotes[0].text) for each in quoted):
         own.append(choice.lesson)
     shared = [len(set(terms(text)) & set(terms(each.statement))) for each in own]
     nearest = [each for each, count in zip(own, shared, strict=True) if count == max(shared)]

@@ -214,11 +214,8 @@ async def episode(params: ShowParams, callers: Callers, store: Store) -> Episode
     named = await LessonMarks(callers, store, callers.chats).written(params.id, params)
     if named and not params.id.endswith(CHOICE):
         return as_episode(named.lesson, named.turn)
-    seq = (
-        named.turn.seq
-        if named
-        else await store.read(turns.find, params.id, caller.settings.dataset)
-    )
+    id = named.turn.id if named else params.id
+    seq = await store.read(turns.find, id, caller.settings.dataset)
     for found in await callers.memory.episodes([seq] if seq else [], caller.by_id):
         return found.as_json()
     raise unknown([params.id])

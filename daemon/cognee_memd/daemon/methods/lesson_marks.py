@@ -34,7 +34,7 @@ class LessonMarks:
     chats: Chats
 
     async def named(self, id: str, params: CallerParams) -> Named | None:
-        """The lesson with this id, or the one that speaks for it. A note is a turn, and not here."""
+        """The lesson with this id, or the one that speaks for it. None for a turn or a note."""
         dataset = (await self.callers.identify(params)).settings.dataset
         turn = await self.store.read(proposals.turn_holding, id, dataset)
         if turn is None or turn.id == id:

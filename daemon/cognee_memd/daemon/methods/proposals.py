@@ -98,11 +98,8 @@ class Changer:
                 correction = curate.CorrectParams(**caller, id=id, text=text, by_agent=by_agent)
                 await curate.correct(correction, self.callers, curator, book)
             case "retire":
-                by = (
-                    text
-                    if await self.store.read(proposals.turn_holding, text, proposal.dataset)
-                    else ""
-                )
+                is_here = await self.store.read(proposals.turn_holding, text, proposal.dataset)
+                by = text if is_here else ""
                 retirement = curate.RetireParams(**caller, id=id, retired=not undo, by=by)
                 await curate.retire(retirement, curator, book)
             case "uphold" | "dismiss":

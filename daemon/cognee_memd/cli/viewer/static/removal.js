@@ -2,7 +2,7 @@
 //
 // A thing has a `title` and `turns()`, which gives the ids that forgetting it deletes. Retiring it
 // marks the same ids, unless it has `retires` to name others. One that is only `onServer` cannot be
-// retired.
+// retired. A `lesson` has an id of its own, and its turns stay.
 
 import { ask, callFromHere, toast } from "./dialogs.js";
 import { fill, h } from "./dom.js";
@@ -18,19 +18,23 @@ export async function askToForget(things, afterwards, remark) {
   const turns = await Promise.all(things.map((thing) => thing.turns()));
   const named = [...new Set(turns.flat())];
   const copies = await call("retellings", { ids: named });
+  const lessons = things.filter((thing) => thing.lesson).length;
   const question = h("span");
   const withCopies = h("input", { type: "checkbox", onchange: putQuestion });
   const chosen = () => [...named, ...(withCopies.checked ? copies.map(({ id }) => id) : [])];
   function putQuestion() {
     const { length } = chosen();
-    fill(question, `Forget ${length === 1 ? "this turn" : count(length, "turn")} for good?`);
+    const one = lessons ? "this lesson" : "this turn";
+    fill(question, `Forget ${length === 1 ? one : counted(length, lessons)} for good?`);
   }
   putQuestion();
   ask({
     title: question,
     body: [
       h("ul.quoted", things.map(({ title }, index) => quoted(title, turns[index].length))),
-      h("p", "Each turn goes whole: its prompt, steps and answer, here and on any server."),
+      named.length > lessons &&
+        h("p", "Each turn goes whole: its prompt, steps and answer, here and on any server."),
+      lessons > 0 && h("p", "A lesson goes with the words behind it. The rest of its turn stays."),
       remark && h("p", remark),
       copies.length > 0 && [
         h("label.tick", withCopies, `Also forget ${count(copies.length, "turn")} repeating this:`),
@@ -43,8 +47,9 @@ export async function askToForget(things, afterwards, remark) {
     doing: "Forgetting…",
     danger: true,
     async act() {
-      const { forgotten, pending } = await call("forget", { ids: chosen() });
-      toast([`Forgot ${count(forgotten.length, "turn")}.`, ...pending].join(" "));
+      const { forgotten, lessons: gone, pending } = await call("forget", { ids: chosen() });
+      const all = new Set([...forgotten, ...gone]).size;
+      toast([`Forgot ${counted(all, gone.length)}.`, ...pending].join(" "));
       afterwards();
     },
   });
@@ -65,7 +70,7 @@ export async function askToRetire(things, afterwards, remark) {
       remark && h("p", remark),
       h(
         "p",
-        "Nothing is deleted. A rule is no longer given to agents. A memory is labelled as no" +
+        "Nothing is deleted. A lesson is no longer given to agents. A turn is labelled as no" +
           " longer holding, and so are the rest of its episode and any rule that was said in it.",
       ),
     ],
@@ -87,6 +92,12 @@ export async function askToRetire(things, afterwards, remark) {
 
 export function turnAsThing(turn) {
   return { key: turn.id, title: turnTitle(turn), turns: () => [turn.id] };
+}
+
+function counted(all, lessons) {
+  const turns = all - lessons;
+  const parts = [turns && count(turns, "turn"), lessons && count(lessons, "lesson")];
+  return parts.filter(Boolean).join(" and ");
 }
 
 function quoted(title, turns = 1) {

@@ -16,7 +16,8 @@ const { HOLDS, askForCorrection, change, changed, pin, removeCorrection, unpin }
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const MAX_FILES = 2;
 const SCOPES = { task: "For one chat", everywhere: "In all projects" };
-const SPEAKERS = { user: "Your words", agent: "The agent's words" };
+const SPEAKERS = { user: "Your words", agent: "The agent's words", reader: "Written by a model" };
+const CONTRADICTED = "A later rule contradicts it. Retire that to get this back.";
 const DOUBTS = {
   user: "You may have meant it only for the moment",
   import: "It came in someone else's export",
@@ -26,11 +27,11 @@ const DOUBTS = {
 };
 
 export function rule(stated) {
-  const { id, confirmed, source, scope, times, written_in: file } = stated.rule;
+  const { id, confirmed, source, writer, scope, times, written_in: file } = stated.rule;
   return ruleRow(stated, {
     about: [
       confirmed && badge("good", "Confirmed"),
-      source === "agent" && SPEAKERS.agent,
+      source === "agent" && (writer === "reader" ? SPEAKERS.reader : SPEAKERS.agent),
       SCOPES[scope] && badge("accent", SCOPES[scope]),
       times > 1 && `Said ${count(times, "time")}`,
       file && `Also in ${file}`,
@@ -44,10 +45,11 @@ export function rule(stated) {
 }
 
 export function suggestion(stated) {
-  const { id, source, scope } = stated.rule;
+  const { id, source, writer, scope } = stated.rule;
+  const doubt = writer === "reader" ? SPEAKERS.reader : DOUBTS[source];
   const decide = (confirm, done) => change("rules.decide", { id, confirm }, done);
   return ruleRow(stated, {
-    about: [badge("accent", "Is this a rule?"), DOUBTS[source], SCOPES[scope]],
+    about: [badge("accent", "Is this a rule?"), doubt, SCOPES[scope]],
     answers: {
       "Yes, a rule": decide(true, "The rule is in force."),
       No: decide(false, "It will not be suggested again."),
@@ -57,7 +59,8 @@ export function suggestion(stated) {
 }
 
 export function endedRule(stated) {
-  const { id, text, state, replaced_by: later } = stated.rule;
+  const { id, text, state, writer, replaced_by: later } = stated.rule;
+  const isWritten = writer === "reader" || writer === "agent";
   const restore = attempt(async () => {
     await call("retire", { id, retired: false }); // which takes a rewording off too
     const restored = await call("rules.decide", { id, confirm: true });
@@ -65,9 +68,9 @@ export function endedRule(stated) {
     changed(restored.state === "in force" ? "The rule is in force." : "A later rule replaces it.");
   });
   return ruleRow(stated, {
-    details: later && h("p.muted", "A later rule contradicts it. Retire that to get this back."),
+    details: later && h("p.muted", isWritten ? "A later one replaces it." : CONTRADICTED),
     about: [badge("warn", `${capitalised(state)} rule`)],
-    actions: { "Put in force": state === "retired" && restore },
+    actions: { "Put in force": (state === "retired" || isWritten) && restore },
   });
 }
 
@@ -175,22 +178,23 @@ function failure({ command, error, changed_since: edited }) {
   );
 }
 
-function ruleRow({ rule: { id, text, time, memory }, turns }, parts) {
-  const thing = { key: `rule-${id}`, title: text, turns: () => turns, retires: [id] };
+function ruleRow({ rule: { id, text, time, memory } }, parts) {
+  const thing = { key: `rule-${id}`, title: text, turns: () => [id], lesson: id !== memory };
   return row(thing, { ...parts, about: [...parts.about, dated(time)], source: memory });
 }
 
 function beliefRow(belief, parts) {
   const { id, title, turns, time, kind, by, files } = belief;
   const reason = withoutOpening(belief.reason, title);
+  const lesson = !turns.includes(id);
   return row(
-    { key: id, title, turns: () => turns, retires: [id] },
+    { key: id, title, turns: () => (lesson ? [id] : turns), retires: [id], lesson },
     {
       ...parts,
       details: [correction(belief), reason && h("p.reason", inline(reason)), parts.details],
       about: [
         ...parts.about,
-        kind === "chat" || (kind === "note" && by === "agent")
+        kind === "chat" || kind === "lesson" || (kind === "note" && by === "agent")
           ? SPEAKERS[by]
           : capitalised(kind === "decision" ? "record" : kind),
         dated(time),
