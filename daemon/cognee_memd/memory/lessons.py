@@ -9,6 +9,7 @@ from sqlite3 import Connection
 import anyio
 from msgspec.structs import replace
 
+from cognee_memd.store.turns import was_forgotten
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.domain.lessons import CHOICE, Lesson, Quote
 from cognee_memd.domain.rules import Rule
@@ -63,6 +64,8 @@ class Lessons:
         self._rules = rules
         self._changes = store.watch(*lessons.CHANGED, *lessons.GROUNDS_CHANGED)
         self._shelves: dict[tuple[Place, str], Shelf] = {}
+        self._runs = store.watch(*lessons.HABITS_CHANGED)
+        self._commands: dict[Place, list[Lesson]] = {}
 
     async def listed(self, audience: Audience) -> list[Lesson]:
         """Whatever their state. The user's choices and notes are episodes, and are not here."""
@@ -74,7 +77,9 @@ class Lessons:
             shelf = shelves[place, root] = Shelf(await self._store.read(written_for, place))
         await shelf.look(root, audience.patient)
         found = shelf.beside(await self._rules.listed(audience.place))
-        found = [*found, *await self._store.read(commands.habits, audience)]
+        if habits := await self._habits(audience, place):
+            marked = {each.id for each in shelf.written}
+            found = [*found, *(each for each in habits if each.id not in marked)]
         chats = {audience.chat}
         if audience.chat == LIVE_CHATS:
             chats = {chat.name for chat in await self._store.read(sessions.live)}
@@ -82,6 +87,17 @@ class Lessons:
 
     async def in_force(self, audience: Audience) -> list[Lesson]:
         return [each for each in await self.listed(audience) if each.state == "in force"]
+
+    async def _habits(self, audience: Audience, place: Place) -> list[Lesson]:
+        if self._runs.take() or len(self._commands) > MAX_KEPT:
+            self._commands = {}
+        if place not in (kept := self._commands):
+            kept[place] = await self._store.read(habits_for, audience)
+        return kept[place]
+
+
+def habits_for(db: Connection, audience: Audience) -> list[Lesson]:
+    return [each for each in commands.habits(db, audience) if not was_forgotten(db, each.id)]
 
 
 def missing_in(root: str, files: Iterable[str]) -> frozenset[str]:
@@ -99,7 +115,13 @@ def written_for(db: Connection, place: Place) -> list[Lesson]:
     found = lessons.reaching(db, place.dataset, place.project, place.server)
     turns = lessons.fallen_turns(db, place.dataset)
     fallen = {each.id for each in found if has_fallen(each, turns)}
-    return [as_it_stands(each, fallen) for each in found if not each.id.endswith(CHOICE)]
+    return [as_it_stands(each, fallen) for each in found if is_written(each)]
+
+
+def is_written(lesson: Lesson) -> bool:
+    """What code derives is stored only to hold a mark. A choice's mark goes to its episode."""
+    is_derived = lesson.writer == "code" and not (lesson.pinned or lesson.ended)
+    return not (is_derived or lesson.id.endswith(CHOICE))
 
 
 def has_fallen(lesson: Lesson, turns: dict[str, bool]) -> bool:

@@ -105,6 +105,8 @@ def add_words_of(
                 prompt = "\n".join(pieces)
                 alone = replace(turn, prompt=prompt, answer="", correction="", sayings=[], steps=[])
                 add_repeats(db, found._replace(doubted=set()), [alone], doomed)
+                # Without its full stop, the next sentence would no longer be one of its own.
+                found.cuts[turn.seq] = {each.rstrip(".!?") or each for each in found.cuts[turn.seq]}
     for turn in turns.load_bare(db, list(found.cuts)):
         pieces = found.cuts[turn.seq]
         for other in lessons.quoting(db, [turn.seq]):

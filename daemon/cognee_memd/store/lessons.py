@@ -18,6 +18,13 @@ GROUNDS_CHANGED = (
     "UPDATE OF replaced, taken_back, session ON turns",
     "UPDATE OF name, project, server ON sessions",
 )
+# Whatever can change the commands that a project's chats keep running.
+HABITS_CHANGED = (
+    *(f"{event} ON outlines WHEN instr(new.outline, '\"checks\"')" for event in ("INSERT", "UPDATE")),
+    "DELETE ON outlines",
+    "INSERT ON forgotten",
+    "UPDATE OF project, server ON sessions",
+)
 
 decode = msgspec.json.Decoder(Lesson).decode
 

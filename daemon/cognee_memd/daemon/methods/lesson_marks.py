@@ -36,7 +36,7 @@ class LessonMarks:
     async def named(self, id: str, params: CallerParams) -> Named | None:
         """The lesson with this id, or the one that speaks for it. None for a turn or a note."""
         dataset = (await self.callers.identify(params)).settings.dataset
-        turn = await self.store.read(proposals.turn_holding, id, dataset)
+        turn = await self.turn_holding(id, params)
         if turn is None or turn.id == id:
             return None
         audience, memory = await self._audience(turn, params), self.callers.memory
@@ -52,6 +52,16 @@ class LessonMarks:
             return None
         derived = {rule.id for rule in await memory.rules.listed(audience.place)}
         return Named(found[0], turn, found[0].id in derived)
+
+    async def turn_holding(self, id: str, params: CallerParams) -> Turn | None:
+        """A command that chats keep running is stored nowhere, and is known only in its project."""
+        audience = (await self.callers.identify(params)).by_id
+        if turn := await self.store.read(proposals.turn_holding, id, audience.dataset):
+            return turn
+        for lesson in await self.callers.memory.lessons.listed(audience):
+            if lesson.id == id:
+                return await self.store.read(proposals.turn_holding, lesson.turns[0], audience.dataset)
+        return None
 
     async def written(self, id: str, params: CallerParams) -> Named | None:
         named = await self.named(id, params) if id else None
