@@ -281,3 +281,40 @@ def test_the_ids_of_the_last_release_resolve_with_their_marks(cold_home):
     for id in rules:
         assert home.call("show", id=id)["lesson"]["kind"] == "rule"
         assert home.call("retire", id=id)["replaced"]
+
+
+def test_a_command_that_chats_keep_running_can_be_marked_and_forgotten(home):
+    for _ in range(3):
+        chat = home.chat()
+        chat.prompt("fix the totals")
+        chat.bash("uv run pytest", "3 passed")
+        chat.answer("Fixed.")
+    [id] = [each["id"] for each in listed(home).values()]
+
+    call(home, "retire", id=id)
+    assert listed(home) == {}
+    call(home, "retire", id=id, retired=False)
+    assert [each["id"] for each in listed(home).values()] == [id]
+    call(home, "forget", ids=[id])
+    assert listed(home, all=True) == {}
+
+
+def test_a_yes_to_a_suggestion_ends_the_confirmed_rule_that_it_replaces(home):
+    _, old = ticket_rule(home)
+    call(home, "pin", id=old)
+    words, new = "ticket goes at the end of the msg now", "Put the ticket at the message's end."
+    id = write(home, say(home, words), words, new, replaces=old)
+    assert texts(home) == [STATED]
+
+    call(home, "rules.decide", id=id, confirm=True)
+    assert texts(home) == [new]
+    call(home, "pin", id=id, pinned=False)
+    assert texts(home) == [STATED]
+
+
+def test_a_lesson_that_the_user_saved_is_listed_once_and_forgotten_whole(home):
+    text = "The staging proxy drops idle sockets after a minute."
+    id = call(home, "remember", text=text, kind="pitfall", reason="a load balancer setting")["id"]
+    assert [each["id"] for each in listed(home).values()] == [id]
+    call(home, "forget", ids=[id])
+    assert (listed(home, all=True), home.files_holding("a load balancer setting")) == ({}, [])

@@ -103,9 +103,9 @@ def choose(results: list[dict[str, Any]]) -> list[str]:
 def confirm(memories: list[dict[str, Any]]) -> None:
     for memory in memories:
         print_heading(memory)
-        words = (memory.get("lesson") or {}).get("statement")
+        words = (memory["lesson"] or {}).get("statement")
         say(one_line(words or f"{memory['prompt']} {memory['answer']}", PREVIEW_CHARS), indent=2)
-    lessons = sum(bool(memory.get("lesson")) for memory in memories)
+    lessons = sum(bool(memory["lesson"]) for memory in memories)
     try:
         click.confirm(f"Forget {counted(len(memories) - lessons, lessons)} for good?", abort=True)
     except click.Abort:

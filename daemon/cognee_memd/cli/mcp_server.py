@@ -31,6 +31,7 @@ GIST = (
     "correction",
     "corrected_by_agent",
     "standing",
+    "writer",
 )
 INSTRUCTIONS = (
     "Long-term memory of past coding sessions: decisions, their reasons, and what failed."
@@ -207,6 +208,8 @@ def forget(
 
 
 def preview(memory: dict[str, Any]) -> dict[str, str]:
+    if lesson := memory["lesson"]:
+        return {"id": lesson["id"], "text": one_line(lesson["statement"], HIT_CHARS)}
     text = one_line(f"{memory['prompt']} {memory['answer']}", HIT_CHARS)
     return {"id": memory["id"], "text": text}
 

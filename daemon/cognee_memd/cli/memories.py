@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from cognee_memd.base.display import local_time, one_line
+from cognee_memd.cli.lessons import print_lesson
 from cognee_memd.cli.output import (
     correction_of,
     dataset_option,
@@ -62,6 +63,10 @@ def show(id: str, page: int, dataset: str, as_json: bool) -> None:
     if as_json:
         print_json(memory)
         return
+    if memory["lesson"]:
+        print_lesson(memory["lesson"])
+        say("\nFrom the turn:")
+        memory = Client().call("show", id=memory["lesson"]["quotes"][-1]["turn"], dataset=dataset)
     memory = page_of(memory, page)
     print_heading(memory)
     branch = [f"branch {memory['branch']}"] if memory["branch"] else []

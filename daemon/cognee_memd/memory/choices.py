@@ -56,6 +56,8 @@ def choice_in(episode: Episode) -> Lesson | None:
 def states_decision(lesson: Lesson, story: Story) -> bool:
     """Whether the lesson is the story's decision, in other words or the same."""
     turn = deciding_turn(story).id
+    if story.first.kind == "note":
+        return turn in lesson.turns
     return lesson.kind == "decision" and any(
         quote.turn == turn and same_words(quote.text, story.decision) for quote in lesson.quotes
     )
@@ -104,22 +106,17 @@ def standing_of(lesson: Lesson) -> Standing:
     return Standing("stands", "user" if lesson.pinned else "")
 
 
-def is_withdrawn(text: str, story: Story) -> bool:
-    """Whether the words bore out a lesson that the user has since retired or corrected."""
-    return not story.marks.casts_doubt and any(
-        same_words(text, each) for each in story.marks.withdrawn
-    )
-
-
 def without_withdrawn(story: Story) -> Story:
-    """For a chat, which would take those words to hold."""
-    if not story.marks.withdrawn or story.marks.casts_doubt:
+    """For a chat, which would take the words behind a retired or corrected lesson to hold."""
+    if not story.marks.withdrawn:
         return story
+    reasons = [each for each in story.reasons if still_said(each.text, story) == each.text]
+    trigger, outcome = (still_said(text, story) for text in (story.trigger, story.outcome))
+    return replace(story, trigger=trigger, outcome=outcome, reasons=reasons)
 
-    def rest(text: str) -> str:
-        for sentence in story.marks.withdrawn:
-            text = text.replace(sentence, "")
-        return text.strip()
 
-    reasons = [each for each in story.reasons if not is_withdrawn(each.text, story)]
-    return replace(story, trigger=rest(story.trigger), outcome=rest(story.outcome), reasons=reasons)
+def still_said(text: str, story: Story | None) -> str:
+    """A story that is itself marked is handed over with that mark, and keeps its words."""
+    for sentence in story.marks.withdrawn if story and not story.marks.casts_doubt else ():
+        text = text.replace(sentence, "…")
+    return text

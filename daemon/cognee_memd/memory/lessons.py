@@ -9,7 +9,6 @@ from sqlite3 import Connection
 import anyio
 from msgspec.structs import replace
 
-from cognee_memd.store.turns import was_forgotten
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.domain.lessons import CHOICE, Lesson, Quote
 from cognee_memd.domain.rules import Rule
@@ -21,6 +20,7 @@ from cognee_memd.memory.rules import MAX_KEPT, Rulebooks
 from cognee_memd.store import lessons, sessions
 from cognee_memd.store.database import Store
 from cognee_memd.store.rules import LIVE_CHATS, Place
+from cognee_memd.store.turns import was_forgotten
 
 DISK_SECONDS, PATIENT_SECONDS = 0.05, 4.0
 FRESH_SECONDS = 30  # for which a hook does not look for the files again

@@ -18,6 +18,7 @@ from cognee_memd.episodes.episode import Episode
 from cognee_memd.language.excerpts import best_passage
 from cognee_memd.language.reasons import MAX_REASON_CHARS
 from cognee_memd.language.requests import understand
+from cognee_memd.memory.choices import still_said
 from cognee_memd.recall.entries import (
     MAX_CHARS,
     MAX_NAME_CHARS,
@@ -266,6 +267,7 @@ def quotations(entry: Entry, item: Recollection, hit: Hit, in_frame: bool) -> It
     """A line for each speaker in a row. The heading has the user's correction already."""
     turn, said, places = item.turn_of(hit), hit.passages, places_of(hit, in_frame)
     entry.keys += [passage_key(turn.id, said[at].text) for at in places]
+    said = [replace(each, text=still_said(each.text, item.episode)) for each in said]
     prefix = "" if turn.id == item.id else f"{tag(turn.id)} "
     spoken = (at for at in places if said[at].occasion != "correction")
     for label, group in groupby(spoken, lambda at: speaker_of(turn, said[at])):

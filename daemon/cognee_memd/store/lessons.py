@@ -20,7 +20,10 @@ GROUNDS_CHANGED = (
 )
 # Whatever can change the commands that a project's chats keep running.
 HABITS_CHANGED = (
-    *(f"{event} ON outlines WHEN instr(new.outline, '\"checks\"')" for event in ("INSERT", "UPDATE")),
+    *(
+        f"{event} ON outlines WHEN instr(new.outline, '\"checks\"')"
+        for event in ("INSERT", "UPDATE")
+    ),
     "DELETE ON outlines",
     "INSERT ON forgotten",
     "UPDATE OF project, server ON sessions",

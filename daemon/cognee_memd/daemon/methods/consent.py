@@ -18,6 +18,7 @@ from cognee_memd.daemon.chats import Asks
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curate import check_correction
 from cognee_memd.daemon.methods.curator import unknown
+from cognee_memd.daemon.methods.lesson_marks import LessonMarks
 from cognee_memd.daemon.methods.memories import check_note
 from cognee_memd.domain.proposals import Change, Proposal
 from cognee_memd.domain.turns import Turn
@@ -82,6 +83,7 @@ class Gate:
     callers: Callers
     store: Store
     asks: Asks
+    lessons: LessonMarks
 
     async def guard(self, method: str, run: Callable[[Any], Awaitable[Any]], params: Any) -> Any:
         chat = await self.callers.agents_chat(params)
@@ -128,7 +130,7 @@ class Gate:
         settings = (await self.callers.identify(params)).settings
         found = []
         for memory, change, text, undo in wishes:
-            turn = await self.store.read(proposals.turn_holding, memory, settings.dataset)
+            turn = await self.lessons.turn_holding(memory, params)
             if turn is None and not (change == "forget" and settings.server):
                 raise unknown([memory])
             if text and turn:  # its repository's own redaction rules apply too

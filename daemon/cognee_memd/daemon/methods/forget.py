@@ -19,7 +19,7 @@ from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator, unknown
-from cognee_memd.daemon.methods.lesson_marks import LessonMarks
+from cognee_memd.daemon.methods.lesson_marks import LessonMarks, Named
 from cognee_memd.daemon.methods.memories import Shown, memory_of
 from cognee_memd.domain.lessons import Lesson
 from cognee_memd.rpc.messages import CallerParams
@@ -71,9 +71,11 @@ class Forgetter:
         if absent and not settings.server:
             raise unknown(absent)
         seqs = [seq for seq in local.values() if seq is not None]
+        # A note that was saved for a lesson holds nothing else.
+        seqs += [each.turn.seq for each in found.values() if each and is_whole_note(each)]
         repeats = await self.store.read(forgetting.find, seqs, named)
         await self._delete(seqs, named, repeats)
-        here = len(seqs) + len(named)
+        here = len(ids) - len(absent)
         left = await self._wipe() + await self._clear_files(repeats.traces) if here else []
         cut = await self.store.read(forgetting.ids_of, repeats.cuts)
         # A server would delete the whole of a turn that another machine sent.
@@ -156,6 +158,10 @@ class Forgetter:
             f"The text is still in the files of {self.store.path}, because another program is"
             " reading them. Close it: the daemon then wipes the text when it is idle, or stops."
         ]
+
+
+def is_whole_note(named: Named) -> bool:
+    return named.turn.kind == "note" and not named.is_derived_rule
 
 
 async def forget(params: ForgetParams, forgetter: Forgetter, curator: Curator) -> Forgotten:

@@ -60,7 +60,9 @@ class LessonMarks:
             return turn
         for lesson in await self.callers.memory.lessons.listed(audience):
             if lesson.id == id:
-                return await self.store.read(proposals.turn_holding, lesson.turns[0], audience.dataset)
+                return await self.store.read(
+                    proposals.turn_holding, lesson.turns[0], audience.dataset
+                )
         return None
 
     async def written(self, id: str, params: CallerParams) -> Named | None:

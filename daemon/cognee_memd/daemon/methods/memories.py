@@ -15,6 +15,8 @@ from cognee_memd.daemon import notices
 from cognee_memd.daemon.learning import Learning
 from cognee_memd.daemon.methods.callers import Caller, Callers, session_named
 from cognee_memd.daemon.methods.curator import Curator, unknown
+from cognee_memd.daemon.methods.lesson_marks import LessonMarks
+from cognee_memd.daemon.methods.lessons import LessonJson, with_history
 from cognee_memd.daemon.methods.rules import Rules, check_length
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.lessons import Kind, Writer
@@ -25,6 +27,7 @@ from cognee_memd.domain.turns import AGENTS_NOTE, MemoryKind, Turn, make_id
 from cognee_memd.lessons.check import Failed
 from cognee_memd.lessons.merging import Merged
 from cognee_memd.lessons.reply import Cited, Draft
+from cognee_memd.memory.choices import standing_of
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import browse, curate, sessions, statements, syncs, turns
 from cognee_memd.store.database import Store
@@ -58,6 +61,7 @@ class Shown(Struct, kw_only=True):
     follows: str = ""  # the memory that it retold, if the marks are that one's
     source: str = "local"
     standing: Standing = Standing()
+    lesson: LessonJson | None = None  # if the id names one; the rest is then a turn that it quotes
 
 
 class RememberParams(CallerParams, kw_only=True):
@@ -103,7 +107,28 @@ class TurnsParams(CallerParams, kw_only=True):
     session: str
 
 
-async def show(params: ShowParams, callers: Callers, store: Store, remote: Remote) -> Shown:
+async def show(params: ShowParams, remote: Remote, marks: LessonMarks) -> Shown:
+    named = await marks.named(params.id, params)
+    of_turn = replace(params, id=named.turn.id) if named else params
+    shown = await show_turn(of_turn, marks.callers, marks.store, remote)
+    if named is None:
+        return shown
+    lesson = named.lesson
+    shown = replace(shown, lesson=await with_history(lesson, shown.dataset, marks))
+    if named.is_derived_rule:
+        return shown
+    return replace(
+        shown,
+        id=lesson.id,
+        pinned=lesson.pinned,
+        replaced=lesson.state in ("retired", "replaced"),
+        replaced_by=lesson.replaced_by,
+        correction=lesson.statement * lesson.corrected,
+        standing=standing_of(lesson),
+    )
+
+
+async def show_turn(params: ShowParams, callers: Callers, store: Store, remote: Remote) -> Shown:
     caller = await callers.identify(params)
     settings = caller.settings
     seq = await store.read(turns.find, params.id, settings.dataset)
@@ -251,15 +276,20 @@ async def save_note(
     project = replace(caller.project, branch=scrub_name(caller.project.branch, settings.redactor))
     host = AGENTS_NOTE if params.by_agent else curate.NOTE_HOST
     origin = Origin(host=host, dataset=settings.dataset, server=settings.server, project=project)
-    old_rule = await book.named(params.replaces, params) if params.replaces else None
-    is_memory = params.replaces and not (old_rule and not old_rule.is_note)
+    written = await book.lessons.written(params.replaces, params)
+    replaces = "" if written else params.replaces
+    old_rule = await book.named(replaces, params) if replaces else None
+    is_memory = replaces and not (old_rule and not old_rule.is_note)
     old = await curator.turn_named(params.replaces, params) if is_memory else None
     id = make_id(curate.NOTE_HOST, f"{now}{text}")
     rule = None
-    if params.rule or old_rule:  # a call that replaces something has passed the user
+    # A call that replaces something has passed the user.
+    if params.rule or old_rule or (written and written.lesson.kind == "rule"):
         rule = await book.saving(id, text, params, params.by_agent, accepted=bool(params.replaces))
         rule = replace(rule, state="suggested") if doubted else rule
     session = await store.write(curate.add_note, id, text, origin, now, rule)
+    if written:
+        await book.lessons.retire(written, params, id)
     if old_rule:
         await book.retire(old_rule)
     if old:
