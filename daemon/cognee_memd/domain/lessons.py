@@ -53,8 +53,9 @@ class Lesson(Struct, frozen=True, kw_only=True):
         return list(dict.fromkeys(quote.turn for quote in self.quotes))
 
 
-def has_fallen(lesson: Lesson, turns: set[str]) -> bool:
+def has_fallen(lesson: Lesson, turns: dict[str, bool]) -> bool:
     """A rule rests on the user's words alone. One that they marked rests on that mark."""
     users = [each for each in lesson.quotes if lesson.kind == "rule" and each.speaker == "user"]
     is_marked = lesson.pinned or lesson.corrected
-    return not is_marked and all(each.turn in turns for each in users or lesson.quotes)
+    gone = [turns.get(each.turn) for each in users] or [id in turns for id in lesson.turns]
+    return not is_marked and all(gone)

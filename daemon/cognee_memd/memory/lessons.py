@@ -10,7 +10,7 @@ import anyio
 from msgspec.structs import replace
 
 from cognee_memd.base.jobs import on_disk
-from cognee_memd.domain.lessons import CHOICE, Lesson, Quote
+from cognee_memd.domain.lessons import CHOICE, Lesson, Quote, has_fallen
 from cognee_memd.domain.rules import Rule
 from cognee_memd.episodes.standing import same_words
 from cognee_memd.language.terms import terms
@@ -122,14 +122,6 @@ def is_written(lesson: Lesson) -> bool:
     """What code derives is stored only to hold a mark. A choice's mark goes to its episode."""
     is_derived = lesson.writer == "code" and not (lesson.pinned or lesson.ended)
     return not (is_derived or lesson.id.endswith(CHOICE))
-
-
-def has_fallen(lesson: Lesson, turns: dict[str, bool]) -> bool:
-    """A rule rests on the user's words alone. One that they marked rests on that mark."""
-    users = [each for each in lesson.quotes if lesson.kind == "rule" and each.speaker == "user"]
-    is_marked = lesson.pinned or lesson.corrected
-    gone = [turns.get(each.turn) for each in users] or [id in turns for id in lesson.turns]
-    return not is_marked and all(gone)
 
 
 def as_it_stands(lesson: Lesson, fallen: set[str]) -> Lesson:

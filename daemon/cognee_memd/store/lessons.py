@@ -142,6 +142,8 @@ def cut(db: Connection, turn: int, without: Callable[[str], str]) -> None:
         if (new := replace(old, quotes=quotes, **words)) != old:
             query = "UPDATE lessons SET body = ? WHERE seq = ?"
             db.execute(query, (msgspec.json.encode(new).decode(), seq))
+            db.execute("DELETE FROM lesson_vectors WHERE lesson = ?", (seq,))
+            db.execute("UPDATE lesson_copies SET version = 0 WHERE version = ?", (seq,))
 
 
 def delete(db: Connection, id: str, dataset: str) -> None:

@@ -223,7 +223,7 @@ async def result_named(
     if local or SERVER_ID.fullmatch(id):  # any other word is not worth a search of the server
         asked = msgspec.convert(asdict(params) | {"id": local.id if local else id}, ShowParams)
         with suppress(UserError):  # it may be the id of something else, such as a commit
-            memory = await memories.show(asked, callers, store, remote)
+            memory = await memories.show_turn(asked, callers, store, remote)
             text = memory.answer or memory.prompt
             found = msgspec.convert(asdict(memory) | {"text": text, "score": 1.0}, Found)
             stored = await store.read(browse.previews_by_id, memory.dataset, [memory.id])

@@ -64,7 +64,8 @@ class LessonJson(Struct, kw_only=True):
 
 def as_json(lesson: Lesson) -> LessonJson:
     fields = {k: v for k, v in asdict(lesson).items() if k in LessonJson.__struct_fields__}
-    return LessonJson(**fields | {"time": iso_time(lesson.time), "times": len(lesson.turns)})
+    fields.update(time=iso_time(lesson.time), times=len(lesson.turns))
+    return LessonJson(**fields)
 
 
 def is_current(rule: Rule) -> bool:
@@ -110,12 +111,10 @@ async def beside_written(
     own = []
     for episode in found:
         if not is_restated(episode, written):
-            choice = choice_in(episode)
-            is_apart = choice and (
-                not shared.isdisjoint(turn.id for turn in episode.turns)
-                or await memory.store.read(lessons.history, choice.id, audience.dataset)
-            )
-            own.append((episode, choice.id if choice and is_apart else episode.id))
+            id = choice.id if (choice := choice_in(episode)) else episode.id
+            marks = await memory.store.read(lessons.history, id, audience.dataset)
+            is_apart = marks or not shared.isdisjoint(turn.id for turn in episode.turns)
+            own.append((episode, id if is_apart else episode.id))
     return own, await memory.store.read(as_episodes, written, audience.dataset)
 
 
