@@ -34,6 +34,7 @@ STEP_CHARS = 400
 MAX_LESSON_INDEXES = 8
 POOLED_TURNS = 24  # whose passages recall chooses from
 NAMED_TIME_WORTH = 1.0
+FOREIGN_WORTH = -1.5  # enough for its best matches, and too doubtful for many more
 SHELVES: tuple[Shelf, ...] = get_args(Shelf)
 MODEL_PATIENCE_SECONDS = 3.0  # for a search that someone asked for, never for a prompt
 EMBED_PATIENCE_SECONDS = 30
@@ -210,7 +211,7 @@ class Ranker:
             if request.past > -1 and search.is_from_named_time(hits[0].turn):
                 worth = max(worth, NAMED_TIME_WORTH)
             if request.is_foreign and request.asks_about_past:
-                worth = max(worth, 0.0)
+                worth = max(worth, FOREIGN_WORTH)
             found.append(Hits(pool.quoted(scores), worth))
         return found
 
