@@ -172,8 +172,8 @@ def test_commands_that_pass_in_several_chats_are_habits(stored):
         )
     found = habits(stored.db, AUDIENCE)
     assert [each.statement for each in found] == [
-        "To test, chats here run `uv run pytest -q`.",
-        "To lint, chats here run `cd web && pnpm lint`.",
+        "Chats here often test with `uv run pytest -q`.",
+        "Chats here often lint with `cd web && pnpm lint`.",
     ]
     stored.add("again", run("uv run pytest -q"))
     assert [each.id for each in habits(stored.db, AUDIENCE)] == [each.id for each in found]

@@ -19,7 +19,7 @@ RUNNERS = re.compile(
     r"(?:p?np[mx]|yarn|bunx?|deno|turbo|make|just|mise|task|go|cargo|dotnet|swift|mix|rake|bundle"
     r"|mvnw?|gradlew?|composer|ruff|python[\d.]*)"
 )
-NEEDS_A_SHELL = re.compile(r"[$`~*\n]|(?:^|[ =])/")  # or names a place on one machine
+NEEDS_A_SHELL = re.compile(r"[$`~*\n]|(?:^|[ =':])/")  # or names a place on one machine
 
 
 def checks_in(command: str, root: str) -> Iterator[str]:

@@ -31,7 +31,7 @@ def habits(db: Connection, audience: Audience) -> list[Lesson]:
             lesson = Lesson(
                 id=make_id(project, best),
                 kind="procedure",
-                statement=f"To {purpose}, chats here run `{command}`.",
+                statement=f"Chats here often {purpose} with `{command}`.",
                 quotes=[Quote(last.id, "tool", command)],
                 weight=3,
                 writer="code",

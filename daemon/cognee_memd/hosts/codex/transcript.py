@@ -140,6 +140,8 @@ class CodexTranscript(Transcript):
             self._meta = self._meta or msgspec.convert(logged.payload, Meta)
         elif self._meta is None or "subagent" in str(self._meta.source):
             return
+        elif hooks.MEMORIES_FOLDER.search(self._meta.cwd):
+            return
         elif logged.type == "turn_context":
             self._key = as_text(logged.payload.get("turn_id")) or self._key
             self._meta.cwd = as_text(logged.payload.get("cwd")) or self._meta.cwd
