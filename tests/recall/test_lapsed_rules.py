@@ -9,14 +9,14 @@ from tests.store.test_released_formats import put_database
 
 SHOP = "/tmp/scratch/rules/shop"
 NOW = {
-    "2198997b6c2b": "in force",  # always uv, not pip
-    "846a2466c032": "in force",  # every migration needs a rollback, which was pinned
-    "e48c66b6d465": "retired",
-    "6b2f16d84b2b": "retired",
-    "b03367e21bba": "suggested",  # ensure the changelog is updated, said in two chats
-    "1b081ca25362": "suggested",  # we are prerelease, we only do patch
-    "c951942f897d": "suggested",  # stop adding docstrings to tests
-    "0f9818762c36": "suggested",  # use bg-accent instead of bg-card
+    "b607a5e35e09": "in force",  # always uv, not pip
+    "173aaaf535c0": "in force",  # every migration needs a rollback, which was pinned
+    "8fb590bd968a": "retired",
+    "3e24dad488a4": "retired",
+    "d71ecd8638f1": "suggested",  # ensure the changelog is updated, said in two chats
+    "d108e0c2f5c3": "suggested",  # we are prerelease, we only do patch
+    "47ae6a1e5dfc": "suggested",  # stop adding docstrings to tests
+    "fe1fd4ef58f6": "suggested",  # use bg-accent instead of bg-card
 }
 
 
@@ -37,5 +37,5 @@ def test_they_keep_their_ids_and_marks_and_the_user_is_told_once(cold_home):
     assert states() == {id: state for id, state in NOW.items() if state != "retired"}
     assert "4 rule(s) that Cognee had learned" in greeting()
     assert "had learned" not in greeting()
-    home.cli("rules", "--confirm", "1b081ca25362")
-    assert states()["1b081ca25362"] == "in force"
+    home.cli("rules", "--confirm", "d108e0c2f5c3")
+    assert states()["d108e0c2f5c3"] == "in force"

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.harness import wait_for
 from tests.hosts import scenario
 from tests.hosts.agents import Claude, Codex
 from tests.hosts.conftest import launch, model  # noqa: F401
@@ -116,3 +117,18 @@ def test_the_transcripts_of_a_real_agent(cold_home, launch, kind, wired):  # noq
     assert outcomes(result) == {"known" if wired else "added": 4}
     if not wired:
         assert_chat(cold_home, kind.host)
+
+
+@each_host
+@pytest.mark.parametrize("attended", [False, True])
+def test_a_scripted_run_states_no_rule(home, tmp_path, host, attended):
+    """The recordings are of `claude -p` and `codex exec`."""
+    text = (FIXTURES / host / "chat.jsonl").read_text()
+    text = text.replace(SAID[0][0], "Always answer in JSON.")
+    if attended:
+        text = text.replace('"sdk-cli"', '"cli"').replace('"exec"', '"cli"')
+    (file := tmp_path / "chat.jsonl").write_text(text)
+    home.cli("import", file)
+    assert {turn.get("scripted", False) for turn in exported(home)} == {not attended}
+    wait_for(lambda: not home.query("SELECT 1 FROM derivations WHERE urgency > 0"))
+    assert home.query("SELECT text FROM statements") == [("Always answer in JSON.",)] * attended

@@ -90,5 +90,6 @@ def joined(old: Rule, new: Rule) -> Rule:
 
 
 def authority(rule: Rule) -> tuple[bool, bool, int, int, float]:
-    fullness = len(demand_of(rule.text).terms) if rule.odds >= SURE_ODDS else 0
+    # Of two doubtful wordings, the longer has more that was meant only for its moment.
+    fullness = len(demand_of(rule.text).terms) * (1 if rule.odds >= SURE_ODDS else -1)
     return rule.state != "suggested", rule.confirmed, REACH[rule.scope], fullness, rule.odds

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from cognee_memd.domain.events import Passage
-from cognee_memd.language import prose, reasons
+from cognee_memd.language import prose, reasons, wording
 
 MAX_CHOICE_CHARS = 450
 
@@ -18,9 +18,11 @@ CHOOSES = re.compile(
     rf"{OPENING}(?:(?:we|i)(?:'ve| have|'re| are|'m| am|'ll| will)? |let'?s )?(?:now |only )?"
     r"(?:cho(?:se|sen)|decided|picked|opted|settled on|(?:go|going|went|stick|sticking) with"
     r"|switch(?:ed|ing)?|us(?:e|ed|ing)|keep(?:ing)?|kept|pin(?:ned)?|cap(?:ped)?|limit(?:ed)?"
-    r"|stored?|set|raised?|lower(?:ed)?)\b(?! (?:it|this|that|them|these|those|going|in mind)\b)"
+    r"|stored?|set|raised?|lower(?:ed)?|replaced|dropped)"
+    r"[ :](?!(?:it|this|that|them|these|those|going|in mind)\b)"
     r"|^decision:"
 )
+USES = re.compile(rf"{OPENING}(?:we )?use ")
 # The agent reports what it did, so any verb serves once it names what it did not do.
 ALTERNATIVE = re.compile(r"(?i)\b(?:instead of|rather than)\b")
 # A question, a lead-in, a condition or a stopgap.
@@ -41,6 +43,7 @@ def choice_in(said: Sequence[Passage], changed_files: bool) -> Choice | None:
         if can_decide(passage, changed_files)
         and (reason := reason_for(said, at))
         and chooses(text := prose.with_list(said, at), passage)
+        and not is_errand(text, reason)
     ]
     return max(found, key=lambda each: each.by == "user", default=None)
 
@@ -51,6 +54,13 @@ def chooses(text: str, passage: Passage) -> bool:
     if not passage.by_user and ALTERNATIVE.search(text):
         return is_settled(text)
     return passage.occasion != "remark" and is_plain_choice(text)
+
+
+def is_errand(text: str, reason: str) -> bool:
+    """The verb "use" also names a tool for the moment, so it needs an outright word of cause."""
+    lower = reasons.folded(reason)
+    has_cause = reasons.CAUSE.search(lower) or wording.BECAUSE.search(lower)
+    return bool(USES.match(reasons.folded(text))) and not has_cause
 
 
 def is_plain_choice(text: str) -> bool:

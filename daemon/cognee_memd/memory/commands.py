@@ -25,7 +25,7 @@ def habits(db: Connection, audience: Audience) -> list[Lesson]:
     found = []
     for purpose in PURPOSES:
         suited = (check for check in runs if check.startswith(purpose))
-        best = max(suited, key=lambda check: len(runs[check]), default="")
+        best = max(suited, key=lambda check: (len(runs[check]), -len(check)), default="")
         if best and len(runs[best]) >= MIN_CHATS:
             command, last = best.partition(": ")[2], next(iter(runs[best].values()))
             lesson = Lesson(

@@ -87,6 +87,7 @@ class Logged(Struct, rename="camel"):
     cwd: str = ""
     git_branch: str | None = None
     prompt_id: str | None = None
+    entrypoint: str | None = None
     message: Message = msgspec.field(default_factory=Message)
     tool_use_result: Any = None
 
@@ -243,6 +244,7 @@ class ClaudeCodeTranscript(Transcript):
         self.prompt(
             logged.session_id, key, text, logged.timestamp, logged.cwd, logged.git_branch or ""
         )
+        self.turns[-1].scripted = logged.entrypoint == "sdk-cli"  # that of `claude -p`
 
     def _take_assistant(self, message: Message) -> None:
         if message.model == "<synthetic>":  # the host's own words, such as an API error

@@ -138,9 +138,11 @@ class CodexTranscript(Transcript):
         logged = msgspec.convert(row, Logged)
         if logged.type == "session_meta":
             self._meta = self._meta or msgspec.convert(logged.payload, Meta)
-        elif self._meta is None or "subagent" in str(self._meta.source):
-            return
-        elif hooks.MEMORIES_FOLDER.search(self._meta.cwd):
+        elif (
+            self._meta is None
+            or "subagent" in str(self._meta.source)
+            or hooks.MEMORIES_FOLDER.search(self._meta.cwd)
+        ):
             return
         elif logged.type == "turn_context":
             self._key = as_text(logged.payload.get("turn_id")) or self._key
@@ -225,6 +227,7 @@ class CodexTranscript(Transcript):
             self._rewinds.append(len(self.turns))
             branch = (meta.git and meta.git.branch) or ""
             self.prompt(meta.id, key, own, logged.timestamp, meta.cwd, branch)
+            self.turns[-1].scripted = meta.source == "exec"
             undone = first_undone(self.path, meta.id, meta.timestamp)
             self.turns[-1].taken_back = undone is not None and logged.ordinal >= undone
 
