@@ -9,6 +9,7 @@ from cognee_memd.base.display import one_line
 from cognee_memd.domain.lessons import Kind, Lesson, Quote, Writer
 from cognee_memd.domain.rules import MAX_MARKED_CHARS, Scope
 from cognee_memd.domain.turns import make_id
+from cognee_memd.language import prose
 from cognee_memd.language.demands import subject
 from cognee_memd.language.terms import terms
 from cognee_memd.lessons.evidence import Chat, Record, Words, folded, plain
@@ -127,7 +128,10 @@ class Evidence:
             return []
         record = self._turns[cited.turn][0]
         if whole := found_in(record, cited.text, cited.speaker):
-            return [whole]
+            # Of one that runs on into a paste, the typed sentences are the better evidence.
+            runs = prose.runs(cited.text) if whole.words.voice == "pasted" else ()
+            sentences = filter(None, (found_in(record, run, cited.speaker) for run in runs))
+            return [each for each in sentences if each.words.voice == "user"] or [whole]
         # Each side of an omission is a quotation of its own, so none can be pieced together.
         parts = (found_in(record, part, cited.speaker) for part in OMISSION.split(cited.text))
         return [part for part in parts if part]
@@ -160,12 +164,14 @@ def is_about(statement: str, own: Sequence[Found]) -> bool:
     def shared(texts: Iterable[str]) -> frozenset[str]:
         return stated.intersection(terms(" ".join(texts)))
 
-    typed = shared(record.text_of("user") for record in records)
+    said = " ".join(record.text_of("user") for record in records)
+    typed = shared([said])
     quoted = shared(each.quote.text for each in own)
     around = shared(record.text_of("agent") for record in records)
     around |= shared(record.previous.answer for record in records if record.previous)
     support = len(typed) + QUOTED_WEIGHT * len(quoted) + AROUND_WEIGHT * len(around - typed)
-    if not typed or support < MIN_SUPPORT * math.sqrt(len(stated)):
+    is_most_of_it = 2 * len(typed) >= len(subject(said))  # all that a terse message can give
+    if not typed or not (is_most_of_it or support >= MIN_SUPPORT * math.sqrt(len(stated))):
         return False
     copied = max(MIN_COPIED_SHARE * len(stated), 2 * len(typed) + 1)
     return not any(len(stated & line) >= copied for record in records for line in record.shown)

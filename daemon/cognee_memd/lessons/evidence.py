@@ -16,6 +16,7 @@ from cognee_memd.store.curate import NOTE_HOST
 # Only `user` is ours, and typed. The next three stand in the user's place without being theirs.
 Voice = Literal["user", "pasted", "script", "teammate", "agent", "tool"]
 LINK_TARGET = re.compile(r"(?<=\])\([^()\s]*\)")
+QUOTATION_MARKS = frozenset('"“”')
 NOT_LETTERS = re.compile(r"[\W_]+")
 
 
@@ -34,6 +35,11 @@ def folded(text: str) -> str:
     return NOT_LETTERS.sub("", unicodedata.normalize("NFKC", LINK_TARGET.sub("", text)).casefold())
 
 
+def is_anothers(line: typed.Line) -> bool:
+    """A sentence that only reports, as "did you say main?" does, is still the user's own."""
+    return line.quoted or (line.cites and not QUOTATION_MARKS.isdisjoint(line.text))
+
+
 def voices_in(saying: Saying, turn: Turn) -> Iterator[Words]:
     if saying.speaker != "user":
         yield Words("agent", saying.occasion, saying.text)
@@ -45,7 +51,7 @@ def voices_in(saying: Saying, turn: Turn) -> Iterator[Words]:
     elif turn.scripted and saying.text == turn.prompt:
         yield Words("script", saying.occasion, saying.text)
     else:
-        for pasted, lines in groupby(typed.read(saying.text), lambda line: line.pasted):
+        for pasted, lines in groupby(typed.read(saying.text), is_anothers):
             text = " ".join(line.text for line in lines)
             yield Words("pasted" if pasted else "user", saying.occasion, text)
 

@@ -99,4 +99,7 @@ def tidied(entry: Any) -> Any:
     given = {name: value for name, value in entry.items() if value not in (None, "", [])}
     for name in given.keys() & {"id", "confirms", "amends", "replaces"}:
         given[name] = str(given[name]) if isinstance(given[name], int) else given[name]
+    if isinstance(quotes := given.get("quotes"), list):  # a broken one costs only itself
+        whole = (each for each in quotes if isinstance(each, dict) and each.get("text"))
+        given["quotes"] = list(map(tidied, whole))
     return given
