@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -53,6 +54,25 @@ async def test_a_real_client_lists_and_calls_every_tool(home):
         assert (await call("status"))["dataset"] == "other"
         listed = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
         assert listed.keys() == called and listed["mark"].destructive_hint
+
+
+@pytest.mark.anyio
+async def test_an_agent_reads_the_unread_chats(home):
+    home.chat().turn("8080 is taken by my grafana", "The server now listens on 8081.")
+    server = StdioServerParameters(
+        command=COMMAND[0], args=COMMAND[1:], env=home.env, cwd=home.project()
+    )
+    async with Client(server) as client:
+
+        async def learn(**arguments):
+            return (await client.call_tool("learn", arguments)).content[0].text
+
+        turn, reading = re.search(r"(?s)## turn (\w+).*reading=(\w+)", await learn()).groups()
+        quotes = [{"turn": turn, "speaker": "user", "text": "8080 is taken by my grafana"}]
+        lesson = {"kind": "pitfall", "statement": "Grafana has port 8080.", "quotes": quotes}
+        assert json.loads(await learn(reading=reading, lessons=[lesson]))["added"] == 1
+        assert "No chat" in await learn()
+    assert [each["writer"] for each in home.json("lessons", cwd=home.project())] == ["agent"]
 
 
 def test_it_leaves_when_its_client_does(cold_home):

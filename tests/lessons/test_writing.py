@@ -227,7 +227,7 @@ def test_a_rule_that_code_learned_is_lifted_only_by_the_user(home):
 
     users = say(home, "fine to send it straight to main these days")
     assert submit(home, lesson("Pushing to main is allowed.", users, **lift)) == {"replaced": 1}
-    assert "Never push" not in brief(home)
+    assert "Never push" not in brief(home) and rules_in_force(home) == []
 
 
 def test_the_later_rule_replaces_the_earlier_and_a_replys_ids_are_its_own(home):

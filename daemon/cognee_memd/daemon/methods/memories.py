@@ -208,7 +208,7 @@ async def remember(
         (result,) = await learning.take([draft], settings, "user")
         return saved if isinstance(result, Failed) else told(result, saved.dataset)
     failure = ""
-    if draft:
+    if draft and (params.quotes or not params.replaces):  # or else the user has said yes to a note
         writer: Writer = "agent" if params.by_agent else "user"
         result = await learning.remember(draft, settings, writer, caller.project.id, chat)
         if not isinstance(result, Failed):
