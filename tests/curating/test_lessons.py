@@ -318,3 +318,20 @@ def test_a_lesson_that_the_user_saved_is_listed_once_and_forgotten_whole(home):
     assert [each["id"] for each in listed(home).values()] == [id]
     call(home, "forget", ids=[id])
     assert (listed(home, all=True), home.files_holding("a load balancer setting")) == ({}, [])
+
+
+def test_a_choice_takes_each_mark_by_its_own_id_and_an_undo_reaches_its_turns(home):
+    turn, id, _ = both(home)
+
+    call(home, "pin", id=id)
+    call(home, "correct", id=id, text="Checkout retries three times.")
+    [shown] = call(home, "decisions")
+    assert (shown["pinned"], shown["correction"]) == (True, "Checkout retries three times.")
+    assert ("three times" in brief(home), texts(home)) == (True, [RULE])
+
+    call(home, "correct", id=id, text="")
+    call(home, "pin", id=id, pinned=False)
+    call(home, "retire", id=turn)
+    call(home, "retire", id=id, retired=False)
+    [shown] = call(home, "decisions")
+    assert (shown["pinned"], shown["correction"]) == (False, "")

@@ -44,6 +44,7 @@ def choice_in(episode: Episode) -> Lesson | None:
         state=STATES.get(episode.standing.state, "retired"),
         writer="agent" if by_agent else "user" if is_note or marks.correction else "code",
         author="a teammate" * turn.theirs,
+        pinned=marks.pinned,
         confirmed=marks.pinned or bool(marks.correction) or (is_note and not by_agent),
         replaced_by=episode.standing.by * (episode.standing.state == "replaced"),
         session=turn.session,
@@ -89,7 +90,6 @@ def with_lessons(db: Connection, story: Story) -> Story:
 
 def marks_on(lesson: Lesson) -> Marks:
     return Marks(
-        pinned=lesson.pinned and lesson.id.endswith(CHOICE),
         retired=lesson.ended,
         replaced_by=lesson.replaced_by * lesson.ended,
         correction=lesson.statement * lesson.corrected,

@@ -17,7 +17,9 @@ class Versions:
     def __init__(self, db: Connection, dataset: str, lesson: Lesson, time: float) -> None:
         self.db, self.dataset, self.time = db, dataset, time
         self.stored = lessons.history(db, lesson.id, dataset)
-        self.all = self.stored or [replace(lesson, gone=False, stands_for=[])]
+        # The rest of its standing is worked out anew each time, and must not be frozen here.
+        bare = replace(lesson, state="in force", replaced_by="", gone=False, stands_for=[])
+        self.all = self.stored or [bare]
         self.now = self.all[-1]
 
     def before(self, *marks: str) -> Lesson:
@@ -98,8 +100,7 @@ def in_place_of(db: Connection, turn: Turn, others: list[Lesson], time: float) -
         if rules.named(db, lesson.id, turn.dataset):
             mark_rule(db, turn.dataset, lesson.id, "retired")
         elif lesson.id != turn.id and lesson.state != "in force":
-            held = replace(lesson, state="in force", replaced_by="")
-            retire(db, turn.dataset, held, time, turn.replaced_by)
+            retire(db, turn.dataset, lesson, time, turn.replaced_by)
 
 
 def end(db: Connection, dataset: str, id: str, by: str, time: float) -> None:

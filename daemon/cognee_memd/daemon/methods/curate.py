@@ -67,15 +67,20 @@ class Disputed(Struct):
 
 async def pin(params: PinParams, curator: Curator, book: Rules) -> Marked:
     if named := await book.lessons.written(params.id, params):
-        return await book.lessons.mark(named, params, lesson_marks.pin, params.pinned)
+        if not is_choice(named):
+            return await book.lessons.mark(named, params, lesson_marks.pin, params.pinned)
+        params = replace(params, id=named.turn.id)  # the brief gives it as an episode
     if rule := await book.named(params.id, params):
         await (book.confirm if params.pinned else book.restore)(rule)
         return await book.marked(params.id, params)
     turn = await curator.turn_named(params.id, params)
     await curator.store.write(curate.pin, turn.seq, params.pinned)
-    if not params.pinned and (choice := await book.lessons.written(turn.id + CHOICE, params)):
-        await book.lessons.mark(choice, params, lesson_marks.pin, False)
     return await curator.marked(turn)
+
+
+def is_choice(named: Named) -> bool:
+    """Then its turn's marks hold for it too, and an undo must reach those."""
+    return named.lesson.id.endswith(CHOICE)
 
 
 def check_correction(text: str) -> None:
@@ -93,7 +98,7 @@ async def correct(params: CorrectParams, callers: Callers, curator: Curator, boo
     text = scrub_text(params.text, settings.redactor).strip()
     if params.text.strip() and not text:
         raise UserError("nothing of the correction may be stored", "write it in plain words")
-    if named:
+    if named and (text or not is_choice(named)):
         return await correct_lesson(named, text, params, book)
     asked = turn
     if not (turn.correction and not text):  # a mark of its own is taken off where it is
@@ -148,7 +153,9 @@ async def retire(params: RetireParams, curator: Curator, book: Rules) -> Marked:
     if named := await marks.written(params.id, params):
         if params.retired:
             return await marks.retire(named, params, await successor_in(params, curator, book))
-        return await marks.mark(named, params, lesson_marks.restore)
+        if not is_choice(named) or named.lesson.ended:
+            return await marks.mark(named, params, lesson_marks.restore)
+        params = replace(params, id=named.turn.id)
     if rule := await book.named(params.id, params):
         await (book.retire(rule) if params.retired else book.restore(rule))
         if params.id not in (each.memory for each in (rule, *rule.repeats)):

@@ -80,7 +80,7 @@ async def list_lessons(params: ListParams, callers: Callers, memory: Memory) -> 
     seqs += await memory.store.read(lessons.notes, *scope, MAX_CHOICES)
     ids = {id for each in listed for id in (each.id, *each.stands_for)}
     chosen = [
-        replace(choice, pinned=each.marks.pinned, corrected=bool(each.marks.correction))
+        replace(choice, corrected=bool(each.marks.correction))
         for each in await memory.episodes(seqs, audience)
         if (choice := choice_in(each)) and choice.id not in ids and not is_restated(each, listed)
     ]

@@ -19,7 +19,7 @@ from cognee_memd.daemon.methods.lesson_marks import LessonMarks
 from cognee_memd.daemon.methods.lessons import LessonJson, with_history
 from cognee_memd.daemon.methods.rules import Rules, check_length
 from cognee_memd.domain.events import Saying, Step
-from cognee_memd.domain.lessons import Kind, Writer
+from cognee_memd.domain.lessons import CHOICE, Kind, Writer
 from cognee_memd.domain.marks import Marks, Standing
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.rules import Scope
@@ -117,6 +117,8 @@ async def show(params: ShowParams, remote: Remote, marks: LessonMarks) -> Shown:
     shown = replace(shown, lesson=await with_history(lesson, shown.dataset, marks))
     if named.is_derived_rule:
         return shown
+    if lesson.id.endswith(CHOICE):  # it has its episode's standing
+        return replace(shown, id=lesson.id)
     return replace(
         shown,
         id=lesson.id,
