@@ -4,7 +4,9 @@ import gzip
 import hashlib
 import json
 import shutil
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,9 +14,12 @@ import pytest
 from cognee_memd.episodes.derivation import VERSION
 from cognee_memd.store import salvage, schema
 from tests.harness import DECISION, QUESTION, REASON, wait_for
+from tests.store.sampling import AMENDED, THEIRS
+from tests.transfer.samples import AUTHOR, RULE
 
 SAMPLES = Path(__file__).with_name("format-1")
 SAMPLES_2 = Path(__file__).with_name("format-2")
+SAMPLES_3 = Path(__file__).with_name("format-3")
 SHOP = "/home/user/shop"  # where the samples were made
 HISTORYS_SHOP = "/tmp/scratch/home/shop"
 KINDS = {
@@ -179,6 +184,48 @@ def test_an_export_of_a_database_of_format_2(home):
     assert_holds_the_second_sample(home)
 
 
+def assert_holds_the_third_sample(home):
+    """It adds a corrected lesson, turns that were read, and a teammate's turn and lesson."""
+    assert_holds_the_sample(home)
+    rows = [json.loads(line) for line in home.cli("export").stdout.splitlines()]
+    mine, theirs = (row["versions"] for row in rows if row["type"] == "lesson")
+    assert [version["statement"] for version in mine] == [RULE, AMENDED]
+    assert [(version["statement"], version["author"]) for version in theirs] == [(THEIRS, AUTHOR)]
+    assert [row["prompt"] for row in rows if row.get("theirs")] == [THEIRS]
+    assert sum(row.get("read", False) for row in rows) == 3
+    wait_for(lambda: AMENDED in str(home.chat(cwd=SHOP).start()))
+
+
+def test_a_database_of_format_3(cold_home):
+    put_database(cold_home, samples=SAMPLES_3)
+
+    assert_holds_the_third_sample(cold_home)
+    assert [each["change"] for each in cold_home.json("proposals")] == ["pin"]
+
+
+def test_an_export_of_a_database_of_format_3(home):
+    home.cli("import", SAMPLES_3 / "export.jsonl", "--mine")
+
+    assert_holds_the_third_sample(home)
+
+
+@pytest.mark.parametrize("file", [SAMPLES / "history.db.gz", SAMPLES_2 / "memd.db.gz"])
+def test_migrating_keeps_every_row_that_cannot_be_derived(tmp_path, file):
+    path = tmp_path / "memd.db"
+    path.write_bytes(gzip.decompress(file.read_bytes()))
+    kept = {*salvage.MEMORIES, "forgotten", "entries", "deliveries", "deletions", "syncs"}
+    with closing(sqlite3.connect(path)) as db:
+        tables = kept & {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        cursors = {table: db.execute(f"SELECT * FROM {table}") for table in tables}
+        before = {
+            f"SELECT {', '.join(column[0] for column in rows.description)} FROM {table}": set(rows)
+            for table, rows in cursors.items()
+        }
+
+    with closing(schema.open_for_writing(path)) as db:
+        assert {query: set(map(tuple, db.execute(query))) for query in before} == before
+
+
 @pytest.mark.parametrize("samples", [SAMPLES, SAMPLES_2])
 def test_a_backup_is_known_to_the_upgraded_store_however_redaction_has_changed(cold_home, samples):
     put_database(cold_home, samples=samples)
@@ -191,7 +238,7 @@ def test_a_backup_is_known_to_the_upgraded_store_however_redaction_has_changed(c
     assert cold_home.cli("export").stdout == before
 
 
-@pytest.mark.parametrize(("version", "samples"), [(1, SAMPLES), (2, SAMPLES_2)])
+@pytest.mark.parametrize(("version", "samples"), [(1, SAMPLES), (2, SAMPLES_2), (3, SAMPLES_3)])
 def test_released_migrations_are_unchanged(version, samples):
     """Databases that exist will never run them again. Add a migration instead."""
     files = sorted(schema.MIGRATIONS.glob(f"{version}-*.sql"))

@@ -153,10 +153,10 @@ def mend(db: sqlite3.Connection) -> None:
         " SELECT session, 'recovered-' || session, dataset, '', '', '', '', '',"
         " min(time), max(time), max(time) FROM turns GROUP BY session"
     )
+    mend_lessons(db)
     for table, rowid, *_ in db.execute("PRAGMA foreign_key_check").fetchall():
         if rowid is not None:
             db.execute(f"DELETE FROM {table} WHERE rowid = ?", (rowid,))
-    mend_lessons(db)
     derivations.queue_unknown(db)
 
 

@@ -55,7 +55,7 @@ def later(versions: list[Lesson], held: list[Lesson]) -> list[Lesson]:
 
 
 def is_marked(lesson: Lesson) -> bool:
-    return lesson.confirmed or lesson.state == "retired"
+    return lesson.confirmed or lesson.ended
 
 
 def their_chats(db: Connection, lesson: Lesson, dataset: str) -> list[list[Turn]]:
