@@ -335,3 +335,16 @@ def test_a_choice_takes_each_mark_by_its_own_id_and_an_undo_reaches_its_turns(ho
     call(home, "retire", id=id, retired=False)
     [shown] = call(home, "decisions")
     assert (shown["pinned"], shown["correction"]) == (False, "")
+
+
+def test_the_guard_drops_a_rule_whose_lesson_is_retired(home):
+    def is_warned():
+        chat = home.chat()
+        chat.prompt("add a dependency")
+        pip = {"tool_name": "Bash", "tool_input": {"command": "pip install rich"}}
+        return "never pip" in chat.fire("PreToolUse", **pip) + chat.bash("pip install rich")
+
+    id = write(home, say(home, RULE), RULE, "Use uv and never pip.")
+    assert is_warned()
+    call(home, "retire", id=id)
+    assert not is_warned()

@@ -88,6 +88,12 @@ class Lessons:
     async def in_force(self, audience: Audience) -> list[Lesson]:
         return [each for each in await self.listed(audience) if each.state == "in force"]
 
+    async def rules_as_said(self, audience: Audience) -> list[Rule]:
+        """Code's rules in force, less those that were ended or reworded by way of a lesson."""
+        held = (each for each in await self.in_force(audience) if not each.corrected)
+        ids = {id for each in held for id in (each.id, *each.stands_for)}
+        return [rule for rule in await self._rules.in_force(audience.place) if rule.id in ids]
+
     async def _habits(self, audience: Audience, place: Place) -> list[Lesson]:
         if self._runs.take() or len(self._commands) > MAX_KEPT:
             self._commands = {}

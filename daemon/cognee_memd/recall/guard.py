@@ -130,7 +130,7 @@ class Guard:
             return not audience.remembers(story.turns[-1]) and bool(breaches.tried_in(story))
 
         tried = await moment.memory.decisions(audience, set_something_up)
-        in_force = await moment.memory.rules.in_force(audience.place)
+        in_force = await moment.memory.lessons.rules_as_said(audience)
         if len(self._watchlists) >= MAX_WATCHLISTS:
             self._watchlists.clear()
         fresh = Watchlist(in_force, {episode: breaches.tried_in(episode) for episode in tried})
