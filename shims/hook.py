@@ -30,7 +30,15 @@ MAX_PAYLOAD = 64 << 20
 QUICK_SECONDS, RECALL_SECONDS, SILENT_STDIN_SECONDS = 0.75, 2.6, 5.0
 SLOW_STDIN_SECONDS = 120.0
 RECALLS = (b"UserPromptSubmit", b"SessionStart", b"beforeSubmitPrompt", b"sessionStart")
-FORWARDED = (b"COGNEE_", b"LLM_", b"EMBEDDING_", b"CLAUDE_PID=", b"CLAUDE_CONFIG_DIR=", b"HOME=")
+FORWARDED = (
+    b"COGNEE_",
+    b"LLM_",
+    b"EMBEDDING_",
+    b"CLAUDE_PID=",
+    b"CLAUDE_CONFIG_DIR=",
+    b"CODEX_HOME=",
+    b"HOME=",
+)
 REQUEST = (
     b'{"jsonrpc":"2.0","id":1,"method":"hook","params":{"version":"%b","shim":"python",'
     b'"host":"%b","time":%f,"event_id":"%b","parent_pid":%d,"size":%d,"env":"%b","payload":"%b"}}\n'

@@ -24,7 +24,7 @@ from cognee_memd.language import prose, reasons, typed, wording
 from cognee_memd.language.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 15
+VERSION = 16
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600

@@ -10,7 +10,7 @@ from typing import Literal
 Form = Literal["", "doubtful", "plain"]
 
 FILLER = (
-    r"^(?:\w+: )?"
+    r"^(?:[\w ]{1,50}: )?"
     r"(?:(?:and|but|so|please|pls|also|btw|yes|no|ok|okay|actually|i told you)\b[,.:!]* )*"
 )
 NOT = r"(?:do not|don'?t)"
@@ -34,7 +34,9 @@ PLAIN = re.compile(
     rf"(?:always|never(?: ever)?|{NOT} ever) {VERB}"
     rf"|(?:{LASTING}|{ALL_PROJECTS})\b(?!,? (?:i|it|this|we (?:can|could|will))\b)"
     r"|(?:(?:new|ground|house|my|our) )?rules?: |remember: "
-    rf"|(?:you (?:should|must)|we must) (?:always|never) {VERB}|we (?:always|never|only) use "
+    rf"|(?:keep|bear) in mind\b(?=.*(?:{LIMIT}|\b(?:need|have) to\b))|keep (?:each|every) \w"
+    rf"|(?:you (?:should|must)|we must) (?:always|never) {VERB}|we must not {VERB}"
+    r"|(?:we [^,]+, )?we (?:always|never|only) (?:use|do) "
     r"|(?:whenever|every time|each time) you [^,]+, \w"
     rf"|{NOT} (?:\w+ )?(?:commit|push|merge)(?: directly)? (?:to|on|into) (?:main|master|trunk)\b"
     r"|we use \S+(?: \S+)?(?:,? not| here| instead)"
@@ -53,6 +55,8 @@ DOUBTFUL = re.compile(
 OF_THE_MOMENT = re.compile(
     r"\b(?:this|these|those)\b(?! (?:repo|project|codebase))|\b(?:yet|above|below)\b|\.\.\W*$"
 )
+# In "put logic in modules, and import those modules", it points at nothing outside the sentence.
+NAMED_BEFORE = re.compile(r"(\b(\w{4,})\b.*)\b(?:this|these|those) \2\b")
 HEDGED = re.compile(r"\?\W*$|\b(?:maybe|perhaps|might|wonder\w*|not sure|what if|i think)\b")
 # The words that take a rule back. What is left of the sentence names the rule.
 LIFTING = re.compile(
@@ -75,7 +79,9 @@ def form_of(sentence: str) -> Form:
     if HEDGED.search(text):
         return ""
     if PLAIN.search(text):
-        is_passing = OF_THE_MOMENT.search(text) and not re.search(TASK, text)
+        is_passing = OF_THE_MOMENT.search(NAMED_BEFORE.sub(r"\1", text)) and not re.search(
+            TASK, text
+        )
         return "doubtful" if is_passing else "plain"
     return "doubtful" if DOUBTFUL.search(text) and not OF_THE_MOMENT.search(text) else ""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cognee_memd.base.display import one_line
-from cognee_memd.domain.lessons import Kind, Lesson, Quote, Writer
+from cognee_memd.domain.lessons import UNNAMED_AUTHOR, Kind, Lesson, Quote, Writer
 from cognee_memd.domain.rules import MAX_MARKED_CHARS, Scope
 from cognee_memd.domain.turns import make_id
 from cognee_memd.language import prose
@@ -23,7 +23,6 @@ MAX_CUE_CHARS = 150
 # on true and forged pairs of rule and quotation: see docs/lessons.md.
 QUOTED_WEIGHT, AROUND_WEIGHT, MIN_SUPPORT = 2.0, 0.3, 1.3
 MIN_COPIED_SHARE = 0.6
-TEAMMATE = "a teammate"
 
 OMISSION = re.compile(r"\[?(?:\.{3}|…)\]?")
 CODE_SPAN = re.compile(r"`([^`]+)`")
@@ -105,7 +104,7 @@ class Evidence:
             files=files[:MAX_FILES],
             scope=scope_of(draft, files, own),
             writer=writer,
-            author=TEAMMATE if all(turn.theirs for turn in turns) else "",
+            author=UNNAMED_AUTHOR if all(turn.theirs for turn in turns) else "",
             confirmed=writer == "user",
             session=last.session,
             time=last.time,

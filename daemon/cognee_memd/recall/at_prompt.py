@@ -100,7 +100,7 @@ def bearing_on(asked: frozenset[str], rules: Sequence[Lesson]) -> list[Lesson]:
 
 
 def without_lessons(hits: Hits, given: Sequence[Lesson], ended: Sequence[Lesson]) -> Hits:
-    """Less the passages that a lesson has just said, or that bore out one that no longer holds."""
+    """Less the passages that a lesson has just said, or that bore out one since replaced."""
     told = [set(terms(f"{each.statement} {each.reason}")) for each in given]
     outdated = [letters(quote.text) for each in ended for quote in each.quotes]
 
@@ -144,7 +144,7 @@ async def related(
         room = TAUGHT_TASK_CHARS
     if rooms(request, shelves):
         listed = await moment.memory.lessons.listed(audience)
-        ended = [e for e in listed if e.state in ("replaced", "retired") and e.writer != "user"]
+        ended = [each for each in listed if each.state == "replaced" and each.when]
         if told or ended:
             shelves = {name: without_lessons(hits, told, ended) for name, hits in shelves.items()}
     room -= sum(size(section.text) for section in given)

@@ -174,7 +174,7 @@ async def decisions(memory: Memory, audience: Audience, found: list[Work]) -> li
     chosen = {each.key: each for each in (*pinned, *worthy, *decided)}.values()
     wanted = {each.key for each in (*pinned, *worthy)}
     holding = [each for each in chosen if each.standing.holds and each.key in wanted]
-    dropped = [each for each in chosen if each.standing.state == "dropped"]
+    dropped = [each for each in chosen if each.standing.state == "dropped" and each.decision]
     # A dropped attempt is worth more than the oldest decisions, which would use up the room.
     return [
         Recollection(

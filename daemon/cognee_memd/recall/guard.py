@@ -58,8 +58,8 @@ class Watchlist(NamedTuple):
     rules: list[Rule]
     attempts: dict[Episode, list[Call]]
 
-    def broken(self, command: str) -> list[Entry]:
-        calls = breaches.calls_in(command) if self.rules else []
+    def broken(self, command: str, cwd: str) -> list[Entry]:
+        calls = breaches.calls_in(command, cwd) if self.rules else []
         broken = (r for r in self.rules if any(breaches.breaks(call, r.text) for call in calls))
         return list(map(rule_entry, broken))
 
@@ -75,8 +75,8 @@ class Watchlist(NamedTuple):
                 found += [episode for episode in same if episode.standing.state == "dropped"]
         return list(map(dropped_entry, found))
 
-    def objects_to(self, command: str) -> bool:
-        return bool(self.broken(command) or self.repeated(command))
+    def objects_to(self, command: str, cwd: str) -> bool:
+        return bool(self.broken(command, cwd) or self.repeated(command))
 
 
 class Guard:
@@ -98,14 +98,14 @@ class Guard:
         if step.files:
             return step.ok or step.action == "shell"
         known = self._watchlists.get((event.session, event.cwd))
-        return step.action == "shell" and (known is None or known.objects_to(step.input))
+        return step.action == "shell" and (known is None or known.objects_to(step.input, event.cwd))
 
     async def warning(self, moment: Moment, call: Step) -> Block | None:
         """`call` is whole and unredacted. It is only compared: what is quoted was stored."""
         event, broken, others = moment.event, [], []
         if event.step and call.action == "shell":
             watchlist = await self._watchlist(moment, command := event.step.input)
-            broken, others = watchlist.broken(command), watchlist.repeated(command)
+            broken, others = watchlist.broken(command, event.cwd), watchlist.repeated(command)
         if event.step and event.step.files and call.ok:
             others += await reasons_against(moment, call)
         if event.kind == "before_tool" and call.call_id:
@@ -122,7 +122,7 @@ class Guard:
     async def _watchlist(self, moment: Moment, command: str) -> Watchlist:
         """Silence may come from the list that was kept, but a notice is always checked afresh."""
         key = moment.event.session, moment.event.cwd
-        if (kept := self._watchlists.get(key)) and not kept.objects_to(command):
+        if (kept := self._watchlists.get(key)) and not kept.objects_to(command, moment.event.cwd):
             return kept
         audience = await moment.audience()
 

@@ -5,24 +5,21 @@ Import it and build a client off the event loop: httpx and the certificates are 
 
 import hashlib
 import re
-import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from ipaddress import ip_address
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import anyio
 import httpx
 import msgspec
 
+from cognee_memd.base.http import client_for
 from cognee_memd.cognee.api import replies
 from cognee_memd.cognee.api.failures import Kind, ServerFailure
 from cognee_memd.cognee.api.replies import Ability, Dataset
 
 T = TypeVar("T")
 
-CONNECT_SECONDS = 5
 READ_SECONDS = 30
 WRITE_SECONDS = 180  # a write can wait for the server's model, and for its retries
 IMPROVE_SECONDS = 1800  # the run goes on after this, and the next call waits for it
@@ -84,11 +81,7 @@ class Client:
         self._learned_until = 0.0
         self._scrub = scrub
         self._quiet_until = 0.0
-        self._http = httpx.AsyncClient(
-            verify=trusted_authorities(),
-            trust_env=not is_loopback(url),  # a proxy would reach its own loopback
-            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
-        )
+        self._http = client_for(url)
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -376,19 +369,6 @@ def complaint(body: bytearray) -> str:
         fields = msgspec.json.decode(body, type=dict[str, Any])
         return " ".join(v for v in map(fields.get, ("error", "detail")) if isinstance(v, str))
     return ""
-
-
-def trusted_authorities() -> ssl.SSLContext:
-    context = httpx.create_ssl_context()
-    context.load_default_certs()  # a team's server is often signed by the company's own
-    return context
-
-
-def is_loopback(url: str) -> bool:
-    with suppress(ValueError):
-        host = urlsplit(url).hostname or ""
-        return host == "localhost" or ip_address(host).is_loopback
-    return False
 
 
 MAX_REDIRECTS = 5
