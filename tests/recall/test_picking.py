@@ -5,8 +5,7 @@ from msgspec.structs import replace
 from cognee_memd.domain.events import Passage
 from cognee_memd.language import prose
 from cognee_memd.language.requests import Request, understand
-from cognee_memd.recall.at_prompt import price
-from cognee_memd.recall.picking import picks
+from cognee_memd.recall.picking import picks, price
 from cognee_memd.search.query import Hit, Quote
 
 TASK, QUESTION = Request("", -9, -9), Request("", 9, -9)

@@ -29,6 +29,7 @@ from cognee_memd.memory.places import COMMIT_ID_CHARS, behind, locate
 from cognee_memd.memory.work import on_branch
 from cognee_memd.recall import at_prompt
 from cognee_memd.recall.entries import MAX_CHARS
+from cognee_memd.recall.picking import rooms
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hits
 from cognee_memd.search.ranking import Ranker
@@ -192,7 +193,7 @@ async def answer(
     await ranker.await_model()
     shelves = await ranker.shelves(request, settings.dataset, project.id, None, within.ids)
     match = "matches the question"
-    if not at_prompt.rooms(request, shelves):
+    if not rooms(request, shelves):
         match = "weak match"
         shelves = {
             name: Hits(hits[:WEAK_MATCHES], 0.0) for name, (hits, _) in shelves.items() if hits
