@@ -121,6 +121,9 @@ export function mcpServer({ python, variables }) {
 /** @param {(string | false | undefined)[]} texts */
 export const joined = (...texts) => texts.filter(Boolean).join("\n\n")
 
+/** The field that names a chat's subagent, if this session is one. @param {Chat} chat @param {string} id */
+export const actor = (chat, id) => (chat.id === id ? {} : { subagent: id })
+
 /** @param {Options} options @param {string} cwd @param {(notice: string) => void} [show] */
 export function link(options, cwd, show) {
   const message = messenger(options)

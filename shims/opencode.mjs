@@ -2,7 +2,7 @@
 // An exception in a hook loses the user's prompt, so every hook here catches everything.
 // The loader that `setup` writes imports `CogneeMemd` from this path.
 
-import { NAME, joined, link, mcpServer } from "./opencode-link.mjs"
+import { NAME, actor, joined, link, mcpServer } from "./opencode-link.mjs"
 
 const GUARDED = ["edit", "write", "apply_patch", "bash"]
 const OURS = `-${NAME}` // ends the id of a part that we added
@@ -12,7 +12,6 @@ const TOAST_MS = 10_000 // long enough to copy a command
  * @typedef {object} Progress
  * @property {string} [streaming] the id of the text that the model is writing
  * @property {boolean} [compacting]
- * @property {string} [owed] the guard's words on a failed call, whose result takes none
  */
 /** @typedef {import("./opencode-link.mjs").Chat & Progress} Chat */
 
@@ -54,6 +53,8 @@ export async function CogneeMemd({ directory, client }, options) {
   const chats = new Map()
   /** @type {Map<string, string>} What the guard said before a call, kept for its result. */
   const warnings = new Map()
+  /** @type {Map<string, string>} By session, its words on a failed call, whose result takes none. */
+  const owed = new Map()
 
   /** @param {string} id @returns {Chat} */
   function chatOf(id, source = "resume") {
@@ -62,11 +63,11 @@ export async function CogneeMemd({ directory, client }, options) {
     return chat
   }
 
-  /** @param {Chat} chat */
-  function takeOwed(chat) {
-    const { owed } = chat
-    chat.owed = undefined
-    return owed
+  /** @param {string} id */
+  function takeOwed(id) {
+    const words = owed.get(id)
+    owed.delete(id)
+    return words
   }
 
   /**
@@ -93,10 +94,13 @@ export async function CogneeMemd({ directory, client }, options) {
 
     async "chat.message"({ sessionID }, { message, parts }) {
       const chat = chatOf(sessionID)
-      if (chat.id !== sessionID) return
-      notices.hold()
+      const isOwn = chat.id === sessionID
+      if (isOwn) notices.hold()
       const typed = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? part.text : []))
-      const text = joined(takeOwed(chat), await prompt(chat, message.id, typed.join("\n")))
+      const context = isOwn
+        ? prompt(chat, message.id, typed.join("\n"))
+        : send(chat, "SubagentStart", actor(chat, sessionID))
+      const text = joined(takeOwed(sessionID), await context)
       if (!text) return
       // Kept with its prompt, so each request begins as the last did and the provider's cache holds.
       // `synthetic` hides it from the screen, and `ignored` from the request for a title.
@@ -124,13 +128,15 @@ export async function CogneeMemd({ directory, client }, options) {
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
       if (tool === "task" && args.task_id) chats.set(args.task_id, chatOf(sessionID))
       if (!GUARDED.includes(tool)) return
-      const warning = await send(chatOf(sessionID), "PreToolUse", { tool, call_id: callID, args })
+      const chat = chatOf(sessionID)
+      const call = { tool, call_id: callID, args, ...actor(chat, sessionID) }
+      const warning = await send(chat, "PreToolUse", call)
       if (warning) warnings.set(callID, warning)
     },
 
     async "tool.execute.after"({ tool, sessionID, callID, args }, result) {
       const chat = chatOf(sessionID)
-      const call = { tool, call_id: callID, args }
+      const call = { tool, call_id: callID, args, ...actor(chat, sessionID) }
       // An MCP tool's result has `content` instead of `output`.
       const output = result.output ?? Reflect.get(result, "content")
       const ok = tool !== "bash" || result.metadata?.exit === 0
@@ -142,7 +148,7 @@ export async function CogneeMemd({ directory, client }, options) {
       ])
       warnings.delete(callID)
       if (typeof result.output === "string") {
-        result.output = joined(result.output, takeOwed(chat), ...contexts)
+        result.output = joined(result.output, takeOwed(sessionID), ...contexts)
       }
     },
 
@@ -171,10 +177,11 @@ export async function CogneeMemd({ directory, client }, options) {
         if (chat?.id === part.sessionID) follow(chat, part)
         // A tool that fails skips `tool.execute.after`.
         if (chat?.turn && part.type === "tool" && part.state.status === "error") {
-          chat.owed = joined(chat.owed, warnings.get(part.callID))
+          owed.set(part.sessionID, joined(owed.get(part.sessionID), warnings.get(part.callID)))
           warnings.delete(part.callID)
           const call = { tool: part.tool, call_id: part.callID, args: part.state.input }
-          await send(chat, "PostToolUse", { ...call, output: part.state.error, ok: false, ran: false })
+          const failure = { output: part.state.error, ok: false, ran: false }
+          await send(chat, "PostToolUse", { ...call, ...failure, ...actor(chat, part.sessionID) })
         }
       } else if (event.type === "session.compacted" || event.type === "session.idle") {
         const chat = chats.get(event.properties.sessionID)

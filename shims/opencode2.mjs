@@ -2,7 +2,7 @@
 // One server can hold many folders. Each has its own copy of the plugin, whose hooks are called for
 // that folder alone. Events come from all folders, so only those of a known chat count.
 
-import { CAPTURE_MS, NAME, RECALL_MS, before, joined, link, mcpServer } from "./opencode-link.mjs"
+import { CAPTURE_MS, NAME, RECALL_MS, actor, before, joined, link, mcpServer } from "./opencode-link.mjs"
 
 const GUARDED = ["edit", "write", "patch", "shell"]
 const FAILED = { ok: false, ran: false }
@@ -115,8 +115,9 @@ export async function setup({ location, session, tool, mcp, event }, options) {
 
   await session.hook("prompt", guarded(async (input) => {
     const chat = await chatOf(input.sessionID)
-    if (chat.id !== input.sessionID) return
-    const context = await prompt(chat, input.messageID, input.prompt.text)
+    const context = await (chat.id === input.sessionID
+      ? prompt(chat, input.messageID, input.prompt.text)
+      : send(chat, "SubagentStart", actor(chat, input.sessionID)))
     if (context) input.metadata = { ...input.metadata, [NAME]: context }
   }))
 
@@ -140,7 +141,7 @@ export async function setup({ location, session, tool, mcp, event }, options) {
 
   await tool.hook("execute.before", guarded(async ({ tool, sessionID, id, input }) => {
     const chat = await chatOf(sessionID)
-    const call = { tool, call_id: id, args: input }
+    const call = { tool, call_id: id, args: input, ...actor(chat, sessionID) }
     running.set(id, { call })
     if (!GUARDED.includes(tool)) return
     const warning = await send(chat, "PreToolUse", call)
@@ -151,7 +152,7 @@ export async function setup({ location, session, tool, mcp, event }, options) {
     const { warning } = running.get(done.id) ?? {}
     running.delete(done.id)
     const chat = await chatOf(done.sessionID)
-    const call = { tool: done.tool, call_id: done.id, args: done.input }
+    const call = { tool: done.tool, call_id: done.id, args: done.input, ...actor(chat, done.sessionID) }
     if (done.status === "error") {
       const { feedback } = Object(done.error.error) // what the user typed when refusing
       const failure = { ...FAILED, output: done.error.message, refused: !!feedback, feedback }

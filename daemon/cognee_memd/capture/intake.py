@@ -236,6 +236,7 @@ def redact(event: Event, project: Project, settings: Settings) -> Event:
         session=settings.session_name or event.session,
         cwd=event.cwd,
         turn=scrub.valid_unicode(event.turn[: scrub.MAX_NAME_CHARS]),
+        subagent=event.subagent and digest(event.subagent.encode(errors="replace")),
         source=scrub.scrub_name(event.source, redactor),
         notice=event.notice,
     )

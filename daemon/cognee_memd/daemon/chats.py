@@ -10,18 +10,35 @@ from cognee_memd.recall.entries import Block
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import digest
 
-MAX_CHATS = 128
+MAX_CHATS = MAX_SUBAGENTS = 128
+
+
+@dataclass
+class Inbox:
+    """A chat has one, and so has each of its subagents."""
+
+    # Context that its host could not take when it was made, by the kind of event it was made for.
+    undelivered: dict[str, Block] = field(default_factory=dict)
+    offered: list[Block] = field(default_factory=list)  # sent, but perhaps not read
+    lacks_rules: bool = False
 
 
 @dataclass
 class Chat:
     current_settings: Callable[[], Settings]
-    # Context that its host could not take when it was made, by the kind of event it was made for.
-    undelivered: dict[str, Block] = field(default_factory=dict)
-    offered: list[Block] = field(default_factory=list)  # sent, but perhaps not read
+    own: Inbox = field(default_factory=Inbox)
+    subagents: dict[str, Inbox] = field(default_factory=dict)
     learned: dict[str, str] = field(default_factory=dict)  # by a rule's id, news for the user
     prompt_read: int | None = None  # the latest turn whose prompt was searched for such news
     stand_in: int = 0  # its number in the ledger until its session is stored
+
+    def inbox(self, subagent: str) -> Inbox:
+        if not subagent:
+            return self.own
+        inbox = self.subagents[subagent] = self.subagents.pop(subagent, Inbox(lacks_rules=True))
+        if len(self.subagents) > MAX_SUBAGENTS:
+            del self.subagents[next(iter(self.subagents))]
+        return inbox
 
 
 class Chats:
@@ -47,7 +64,8 @@ class Chats:
     def drop_undelivered(self) -> None:
         """It may quote something that has just been forgotten."""
         for chat in self._recent.values():
-            chat.undelivered.clear()
+            chat.own.undelivered.clear()
+            chat.subagents.clear()
             chat.learned.clear()
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 Kind = Literal[
     "start",
+    "subagent_start",
     "prompt",
     "before_tool",
     "tool",
@@ -89,6 +90,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     session: str
     cwd: str = ""
     turn: str = ""  # the host's key that ties a prompt to its tools and answer
+    subagent: str = ""  # the host's key for the subagent that acts. Empty: the chat itself.
     text: str = ""  # the prompt or the answer
     step: Step | None = None
     source: str = ""  # of a start: startup, resume, compact, clear or fork

@@ -56,4 +56,4 @@ class Record(Struct, kw_only=True):
             return bool(self.event.sayings or self.event.refusals)
         if self.event.kind == "tool":
             return self.captured
-        return self.event.kind not in ("before_tool", "passed_tool", "compact")
+        return self.event.kind not in ("subagent_start", "before_tool", "passed_tool", "compact")

@@ -13,6 +13,7 @@ class BaseHook(Struct):
     hook_event_name: str
     session_id: str
     cwd: str = ""
+    agent_id: str | None = None
     source: str = ""
     prompt: str = ""
     last_assistant_message: str | None = None
@@ -22,6 +23,7 @@ class BaseHook(Struct):
     tool_response: Any = None
 
 
+SUBAGENTS_OWN = ("subagent_start", "before_tool", "tool")
 H = TypeVar("H", bound=BaseHook)
 
 
@@ -36,6 +38,7 @@ def event_of(
         session=hook.session_id,
         cwd=hook.cwd,
         turn=turn or "",
+        subagent=(hook.agent_id or "") if kind in SUBAGENTS_OWN else "",
         text=texts.get(kind) or "",
         step=step_of(hook) if kind in ("tool", "before_tool") else None,
         source=hook.source,
@@ -52,7 +55,7 @@ def with_report(event: Event, hook: BaseHook, tool: str) -> Event:
 
 def carries_context(event: Event) -> bool:
     # Context on any other event restarts the model, or marks the hook as failed.
-    return event.kind in ("start", "prompt", "before_tool", "tool")
+    return event.kind in ("start", "prompt", *SUBAGENTS_OWN)
 
 
 def reply(payload: Payload, context: str, notice: str) -> Payload | None:

@@ -42,6 +42,7 @@ class Audience(Struct, frozen=True):
     host: str = ""
     horizon: float = 0.0  # its own turns before this have left its context
     unwritten: injections.Unwritten = NOTHING_UNWRITTEN
+    subagent: str = ""  # of that chat, with a context of its own
 
     @property
     def place(self) -> Place:
@@ -55,7 +56,7 @@ class Audience(Struct, frozen=True):
 
     def seen(self, db: Connection, keys: Sequence[str]) -> dict[str, injections.Form]:
         """Those that it has been handed, and in what form."""
-        return injections.seen(db, self.session, keys, self.unwritten)
+        return injections.seen(db, self.session, keys, self.unwritten, self.subagent)
 
 
 class Scope(Struct, frozen=True):

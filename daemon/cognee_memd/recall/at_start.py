@@ -62,11 +62,11 @@ DETAILS = (Detail(320, 10, True), Detail(200, 6, True), Detail(150, 4, False), D
 GLANCE = Detail(90, 1, False)
 
 
-async def taught(moment: Moment, audience: Audience, room: int, resumed: bool) -> list[Section]:
-    """The rules and the weightiest lessons. A resumed chat gets only those that are new."""
+async def taught(moment: Moment, audience: Audience, room: int, only_new: bool) -> list[Section]:
+    """The rules and the weightiest lessons."""
     in_force = await moment.memory.lessons.in_force(audience)
     chosen = sorted(filter(is_for_every_chat, in_force), key=weight_of, reverse=True)
-    if resumed:
+    if only_new:
         chosen = await moment.memory.store.read(lessons.unheard, audience, chosen)
     return await lessons.sections(chosen, audience, room, "every chat is given it")
 

@@ -38,6 +38,7 @@ class Note(NamedTuple):
     session: int
     time: float
     block: Block | None  # None: the session's context began afresh
+    subagent: str = ""
 
 
 class Ledger:
@@ -57,21 +58,23 @@ class Ledger:
                 self._waiting[at] = note._replace(session=session)
         self._arrived.set()
 
-    def handed(self, session: int, block: Block) -> None:
-        self._waiting.append(Note(session, time.time(), block))
+    def handed(self, session: int, block: Block, subagent: str = "") -> None:
+        self._waiting.append(Note(session, time.time(), block, subagent))
         self._arrived.set()
 
     def begin_afresh(self, session: int) -> None:
         self._waiting.append(Note(session, time.time(), None))
         self._arrived.set()
 
-    def unwritten(self, session: int, beside: Block | None = None) -> Unwritten:
+    def unwritten(self, session: int, beside: Block | None = None, subagent: str = "") -> Unwritten:
         """`beside` has waited, and goes in the same reply."""
         afresh, forms = 0.0, []
-        for note in (*self._waiting, *([Note(session, 0.0, beside)] if beside else [])):
-            if note.session == session and note.block:
+        for note in (*self._waiting, *([Note(session, 0.0, beside, subagent)] if beside else [])):
+            if (note.session, note.subagent) != (session, subagent):
+                continue
+            if note.block:
                 forms += injections.forms_in(note.block.memories, note.block.seen_keys)
-            elif note.session == session:
+            else:
                 afresh, forms = note.time, []
         return Unwritten(afresh, tuple(forms))
 
@@ -91,7 +94,9 @@ class Ledger:
                 memories = await self._store.read(with_positions, note.session, block.entries)
                 facts = block.turn, note.time, block.occasion, len(block.text)
                 injection = Injection(0, note.session, *facts, memories, block.rules)
-                await self._store.write(injections.record, injection, block.seen_keys)
+                await self._store.write(
+                    injections.record, injection, block.seen_keys, note.subagent
+                )
             else:
                 await self._store.write(injections.begin_afresh, note.session, note.time)
         except StoreUnavailable:

@@ -1,5 +1,6 @@
 """The moment at which a hook asks."""
 
+import math
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -30,11 +31,16 @@ class Moment:
     def newcomer(self) -> Audience:
         """The chat as if it had been told nothing, which takes no trip to the store."""
         session, server = self.session, self.settings.server
-        return Audience(
+        chat = Audience(
             session.dataset, self.project, server, False, session.seq, session.name, session.host
         )
+        # A subagent was there for none of its chat's turns.
+        subagent = self.event.subagent
+        return replace(chat, subagent=subagent, horizon=math.inf) if subagent else chat
 
     async def audience(self) -> Audience:
+        if self.event.subagent:
+            return replace(self.newcomer, unwritten=self.unwritten)
         horizon = await self.memory.store.read(injections.horizon, self.session.seq, self.unwritten)
         return replace(self.newcomer, horizon=horizon, unwritten=self.unwritten)
 

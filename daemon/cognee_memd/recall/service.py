@@ -60,6 +60,11 @@ class Recall:
         block = await self.guard.warning(moment, call)
         return block and replace(block, turn=moment.turn)
 
+    async def for_subagent(self, moment: Moment) -> Block | None:
+        """It gets none of its chat's context, so it starts with the rules and lessons."""
+        given = await at_start.taught(moment, await moment.audience(), at_start.LESSONS_CHARS, True)
+        return pack("brief", *given)
+
     async def _at_start(self, moment: Moment) -> Block | None:
         if not (is_replayed := moment.event.source in REPLAYED):
             self.ledger.begin_afresh(moment.session.seq)

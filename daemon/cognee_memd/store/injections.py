@@ -59,7 +59,14 @@ def forms_in(memories: Sequence[Injected], seen_keys: Sequence[str]) -> list[tup
     return [(each.id, each.form) for each in memories] + others
 
 
-def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> None:
+def seen_by(subagent: str, key: str) -> str:
+    """A subagent has a context of its own, so what it has seen is kept apart."""
+    return f"{subagent}/{key}" if subagent else key
+
+
+def record(
+    db: Connection, injection: Injection, seen_keys: Sequence[str], subagent: str = ""
+) -> None:
     """A turn may have been forgotten since the block was made, hence the look-ups."""
     added = db.execute(
         "INSERT INTO injections (session, turn, time, occasion, characters, rules)"
@@ -78,7 +85,10 @@ def record(db: Connection, injection: Injection, seen_keys: Sequence[str]) -> No
     db.executemany(
         "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT (session, key)"
         " DO UPDATE SET form = excluded.form WHERE form = 'mention' OR excluded.form = 'full'",
-        [(injection.session, key, form) for key, form in forms_in(injection.memories, seen_keys)],
+        [
+            (injection.session, seen_by(subagent, key), form)
+            for key, form in forms_in(injection.memories, seen_keys)
+        ],
     )
 
 
@@ -106,13 +116,14 @@ def retellings(db: Connection, turns: Sequence[int]) -> dict[int, int]:
 
 
 def seen(
-    db: Connection, session: int, keys: Sequence[str], unwritten: Unwritten
+    db: Connection, session: int, keys: Sequence[str], unwritten: Unwritten, subagent: str = ""
 ) -> dict[str, Form]:
+    stored = {seen_by(subagent, key): key for key in keys}
     rows = db.execute(
         "SELECT key, form FROM seen WHERE session = ? AND key IN (SELECT value FROM json_each(?))",
-        (session, as_json(keys)),
+        (session, as_json(list(stored))),
     )
-    found: dict[str, Form] = {} if unwritten.afresh else dict(rows)
+    found: dict[str, Form] = {} if unwritten.afresh else {stored[key]: form for key, form in rows}
     for key, form in unwritten.forms:
         if key in keys and (form == "full" or found.get(key, "mention") == "mention"):
             found[key] = form

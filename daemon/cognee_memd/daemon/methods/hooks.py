@@ -17,7 +17,7 @@ from cognee_memd.capture.intake import Arrival, Intake, decode_payload
 from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon import lapsed_rules, notices
-from cognee_memd.daemon.chats import Asks, Chat, Chats
+from cognee_memd.daemon.chats import Asks, Chat, Chats, Inbox
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.monitors import Latency, Timing
 from cognee_memd.daemon.projects import Projects
@@ -102,14 +102,14 @@ class Hooks:
             self.remote.notice(stored.session.seq, arrival.settings)
         exchange = self.asks.of(event.session)
         exchange.follow(arrival, scheduled=bool(stored and stored.scheduled))
-        session = None
+        session, inbox = None, chat.inbox(event.subagent)
         if event.kind == "prompt":
-            chat.undelivered.pop("prompt", None)
+            inbox.undelivered.pop("prompt", None)
         # With a rule unread, the prompt may hold a secret that a query must not carry.
         wanted = self.recall.wants(event) and arrival.settings.capture.readable
         wanted = wanted and not (stored and stored.scheduled)
         guarded = self.recall.guard.wants(event)
-        if (wanted or guarded or chat.undelivered) and not arrival.echo:
+        if (wanted or guarded or inbox.undelivered or inbox.lacks_rules) and not arrival.echo:
             with anyio.move_on_after(RECALL_SECONDS.get(event.kind, QUICK_RECALL_SECONDS)):
                 try:
                     session = await self._recall(arrival, chat, stored, wanted, guarded)
@@ -129,7 +129,7 @@ class Hooks:
             )
         if is_awaited(arrival):
             notice = await notices.with_written_rules(notice, self.store, arrival, stored)
-        context = "" if session is None else self._hand_over(arrival, chat, session)
+        context = "" if session is None else self._hand_over(arrival, inbox, session)
         if event.kind in ("start", "prompt"):  # last, since loading would slow this very answer
             self.ranker.warm()
         self.latency.add(event.kind, time.perf_counter() - began)
@@ -139,43 +139,54 @@ class Hooks:
         self, arrival: Arrival, chat: Chat, stored: Stored | None, wanted: bool, guarded: bool
     ) -> int | None:
         """Put any context among the chat's undelivered, and return the chat's session."""
-        event = arrival.event
-        session = await self._session(arrival.record, chat, stored, guarded)
+        event, ledger = arrival.event, self.recall.ledger
+        inbox = chat.inbox(event.subagent)
+        session = await self._session(arrival.record, chat, stored, guarded or inbox.lacks_rules)
         if session is None:
             return None
         settings = replace(arrival.settings, dataset=session.dataset)
         patience = NEW_CHECKOUT_SECONDS.get(event.kind, 0)
         project = await self.projects.identify_for_hook(arrival.record.origin.project, patience)
         turn = stored.turn if stored else None
-        brief = None if event.kind == "start" else chat.undelivered.get("start")
         if (wanted or guarded) and event.kind in DERIVING_WAITS:
             await self.deriver.caught_up(*DERIVING_WAITS[event.kind])
-        unwritten = self.recall.ledger.unwritten(session.seq, brief)
-        moment = Moment(event, session, turn, project, settings, self.memory, unwritten)
+
+        def now() -> Moment:
+            brief = None if event.kind == "start" else inbox.undelivered.get("start")
+            unwritten = ledger.unwritten(session.seq, brief, event.subagent)
+            return Moment(event, session, turn, project, settings, self.memory, unwritten)
+
+        # At its start, or else at its first call, for a host that tells of no start.
+        if inbox.lacks_rules:
+            rules = await self.recall.for_subagent(now())
+            if rules and inbox.lacks_rules:  # a call beside this one may have been quicker
+                inbox.undelivered["start"] = rules
+            inbox.lacks_rules = False
+        moment = now()
         if guarded and arrival.call and (told := await self.recall.warning(moment, arrival.call)):
             # Calls run side by side, and one of them may have said the same meanwhile.
-            said = dict(self.recall.ledger.unwritten(session.seq).forms)
+            said = dict(ledger.unwritten(session.seq, None, event.subagent).forms)
             if not said.keys() >= set(told.seen_keys):
-                chat.undelivered["guard"] = told
+                inbox.undelivered["guard"] = told
         if wanted and (context := await self.recall.block(moment)):
-            chat.undelivered[event.kind] = context
+            inbox.undelivered[event.kind] = context
         return session.seq
 
     async def _session(
-        self, record: Record, chat: Chat, stored: Stored | None, guarded: bool
+        self, record: Record, chat: Chat, stored: Stored | None, needed: bool
     ) -> Session | None:
         """A new chat gets a stand-in for as long as the database cannot take it."""
         session = stored.session if stored else await self.store.read(captures.session_of, record)
         if session and chat.stand_in:
             self.recall.ledger.adopt(chat.stand_in, session.seq)
             chat.stand_in = 0
-        if session or not (record.matters or guarded or chat.stand_in):
+        if session or not (record.matters or needed or chat.stand_in):
             return session
         origin = await self.store.read(captures.current_origin, record)
         chat.stand_in = chat.stand_in or self.recall.ledger.new_stand_in()
         return sessions.stand_in(chat.stand_in, record.event.session, origin, record.time)
 
-    def _hand_over(self, arrival: Arrival, chat: Chat, session: int) -> str:
+    def _hand_over(self, arrival: Arrival, inbox: Inbox, session: int) -> str:
         """Nothing is awaited between this and the reply, so what counts as seen is sent."""
         event = arrival.event
         # Context that nobody reads must not count as seen. It waits for the next event.
@@ -183,14 +194,16 @@ class Hooks:
             return ""
         ready = []
         if arrival.host.carries_context(event):
-            ready = [chat.undelivered.pop(kind) for kind in list(chat.undelivered)[:INLINE_BLOCKS]]
+            ready = [
+                inbox.undelivered.pop(kind) for kind in list(inbox.undelivered)[:INLINE_BLOCKS]
+            ]
             for context in ready:
-                self.recall.ledger.handed(session, context)
+                self.recall.ledger.handed(session, context, event.subagent)
         elif arrival.host.may_carry_context(event):
-            waiting = list(chat.undelivered.values())
-            offered = [context for context in waiting if context in chat.offered]
+            waiting = list(inbox.undelivered.values())
+            offered = [context for context in waiting if context in inbox.offered]
             ready = [context for context in waiting if context not in offered][:INLINE_BLOCKS]
-            chat.offered = offered + ready
+            inbox.offered = offered + ready
         return "\n\n".join(context.text for context in ready)
 
     async def _greeting(self, arrival: Arrival, stored: Stored | None) -> str:

@@ -62,6 +62,7 @@ KINDS: dict[str, Kind] = {
     "PostToolUseFailure": "tool",
     "PostToolBatch": "said",  # the only word of a refused call
     "MessageDisplay": "said",
+    "SubagentStart": "subagent_start",
     "SubagentStop": "said",
     "Interrupt": "interrupt",
     "Stop": "answer",
@@ -96,7 +97,6 @@ class Hook(hook_format.BaseHook):
     tool_input: dict[str, Any] = msgspec.field(default_factory=dict)
     error: Any = None
     is_interrupt: bool | None = None
-    agent_id: str | None = None
     agent_type: str | None = None
     tool_calls: list[Call] = msgspec.field(default_factory=list)
     session_crons: list[Cron] | None = None
@@ -118,9 +118,10 @@ def parse(payload: Payload) -> Event | None:
         case "PostToolBatch":
             event.refusals = [found for call in hook.tool_calls if (found := refusal_of(call))]
             return event if event.refusals else None
+        case "SubagentStart" | "SubagentStop" if not hook.agent_type:
+            return None  # the host's own, such as the one that sums up for a compaction
         case "SubagentStop":
-            # One of no type is the host's own, such as the one that sums up for a compaction.
-            return hook_format.with_report(event, hook, "Agent") if hook.agent_type else None
+            return hook_format.with_report(event, hook, "Agent")
         case "PostToolUse":
             said = words.said_in_call(hook.tool_name, hook.tool_input, hook.tool_response)
             return with_sayings(event, said)

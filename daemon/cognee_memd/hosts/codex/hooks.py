@@ -54,7 +54,6 @@ FAILED = re.compile(
 
 class Hook(hook_format.BaseHook):
     turn_id: str | None = None
-    agent_id: str | None = None
 
 
 class Question(msgspec.Struct):
@@ -108,9 +107,11 @@ def parse(payload: Payload) -> Event | None:
     kind = KINDS.get(hook.hook_event_name)
     if MEMORIES_FOLDER.search(hook.cwd):
         return None
-    # Of a subagent only the calls and the report count. Its turn id is its own: time places them.
-    if kind is None or (hook.agent_id and not hook.tool_name and kind != "said"):
+    if hook.agent_id and kind == "prompt":
+        kind = "subagent_start"  # these are its parent's words, not the user's
+    if kind is None or (hook.agent_id and kind not in (*hook_format.SUBAGENTS_OWN, "said")):
         return None
+    # A subagent's turn id is its own, so time places its calls and its report.
     turn = None if hook.agent_id else hook.turn_id
     event = hook_format.event_of(hook, kind, turn, typed, step_of)
     if kind == "said":

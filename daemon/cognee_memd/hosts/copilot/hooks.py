@@ -48,7 +48,6 @@ class Result(msgspec.Struct):
 class Hook(hook_format.BaseHook):
     tool_result: Result = msgspec.field(default_factory=Result)
     error: str = ""
-    agent_id: str = ""
     parent_agent_id: str = ""
 
     @property
@@ -65,6 +64,8 @@ def parse(payload: Payload) -> Event | None:
         if kind not in ("before_tool", "tool"):
             return None
         hook.session_id = hook.parent_agent_id
+    else:
+        hook.agent_id = None
     is_compaction = hook.hook_event_name == "PreCompact"
     hook.source = "compact" if is_compaction else SOURCES.get(hook.source, hook.source)
     event = hook_format.event_of(hook, kind, None, typed, step_of)

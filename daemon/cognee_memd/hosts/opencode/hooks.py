@@ -23,6 +23,7 @@ from cognee_memd.hosts.adapter import (
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
+    "SubagentStart": "subagent_start",
     "PreToolUse": "before_tool",
     "PostToolUse": "tool",
     "Remark": "said",
@@ -52,6 +53,7 @@ class Hook(msgspec.Struct):
     session: str
     cwd: str = ""
     turn: str = ""
+    subagent: str = ""
     source: str = ""
     text: str = ""
     tool: str = ""
@@ -75,6 +77,7 @@ def parse(payload: Payload) -> Event | None:
         session=hook.session,
         cwd=hook.cwd,
         turn=hook.turn,
+        subagent=hook.subagent,
         text=quoted[1].replace('\\"', '"') if quoted else hook.text,
         step=step_of(hook) if hook.tool else None,
         source=hook.source,
@@ -135,7 +138,7 @@ def carries_context(event: Event) -> bool:
     # Other tools' failures come as events, whose replies reach no model.
     step = event.step if event.kind == "tool" else None
     ran = step is not None and (step.action == "shell" or (step.action == "edit" and step.ok))
-    return ran or event.kind in ("start", "prompt", "before_tool")
+    return ran or event.kind in ("start", "subagent_start", "prompt", "before_tool")
 
 
 HOST = Host(
