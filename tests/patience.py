@@ -30,6 +30,7 @@ DEADLINES = {
         "SHIM_SECONDS",
         "QUICK_SHIM_SECONDS",
     ],
+    "daemon.commits": ["PROMPT_SECONDS"],
     "memory.working_tree": ["DISK_SECONDS"],
     "memory.rules": ["DISK_SECONDS"],
     "recall.at_prompt": ["SERVER_SECONDS"],

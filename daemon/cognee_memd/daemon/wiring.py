@@ -15,6 +15,7 @@ from cognee_memd.capture.recorder import Recorder
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Asks, Chats
+from cognee_memd.daemon.commits import Commits
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.learning import Learning
 from cognee_memd.daemon.monitors import Activity, Clock, Latency
@@ -56,6 +57,7 @@ class Daemon:
         self.deriver = Deriver(self.store)
         self.projects = Projects(self.store, self.deriver)
         self.ranker = Ranker(self.store, self.problems, own.embeddings)
+        self.commits = Commits(self.store, self.projects, self.deriver, self.ranker)
         self.remote = Remote(
             self.store, self.problems, state, self.launches, lambda texts: self.ranker.embed(texts)
         )
@@ -96,6 +98,7 @@ class Daemon:
             "reader": lambda: self.background_reader.run(tasks),
             "deriving": self.deriver.run,
             "projects": self.projects.run,
+            "commits": self.commits.run,
             "ranking": self.ranker.run,
             "recall ledger": self.recall.ledger.run,
             "server": self.remote.run,

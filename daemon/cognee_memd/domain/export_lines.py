@@ -20,6 +20,7 @@ MAX_BATCH = 200  # lines in one `import` call
 
 Kind = str  # what an import reads: one of transfer.KINDS
 DOCUMENTS: tuple[Kind, ...] = ("notes", "decisions")
+INDEXED = "git-log"  # the host of a commit that was indexed unasked; an imported one has "git"
 KIND_BY_HOST: dict[str, MemoryKind] = {
     "remember": "note",
     "agent": "note",

@@ -26,7 +26,7 @@ MAX_DATASET_CHARS = 200
 CAPTURE_NAMES = {
     f"COGNEE_CAPTURE{end}"
     for end in ("", "_TOOLS", "_DENY_TOOLS", "_DENY_PATHS", "_REDACT", "_REDACT_PATTERNS")
-}
+} | {"COGNEE_CAPTURE_COMMITS"}
 GLOBS = re.compile(r"(?=\S*[/*.])\S+(?: +(?=\S*[/*.])\S+)+")
 TOOL_RULE = re.compile(r"([\w*?.:/-]+)(?:\(([^()]+):\*\))?")  # Edit, mcp__* or Bash(git:*)
 MODES: dict[str, Mode] = {
@@ -47,6 +47,7 @@ class CaptureRules(Struct, frozen=True):
     denied_paths: tuple[str, ...] = ()
     redact_patterns: tuple[str, ...] = ()
     readable: bool = True  # False: some rule is unknown, so no text may be stored or sent
+    commits: bool = True  # whether the repository's latest commits are indexed unasked
 
     def allows_tool(self, tool: str, command: str = "") -> bool:
         def listed(rules: tuple[str, ...]) -> bool:
@@ -62,6 +63,7 @@ class CaptureRules(Struct, frozen=True):
             self.denied_paths + other.denied_paths,
             self.redact_patterns + other.redact_patterns,
             self.readable and other.readable,
+            self.commits and other.commits,
         )
 
 
@@ -200,6 +202,7 @@ class Reader:
             self.tools("COGNEE_CAPTURE_DENY_TOOLS"),
             self.paths("COGNEE_CAPTURE_DENY_PATHS"),
             self.patterns("COGNEE_CAPTURE_REDACT_PATTERNS"),
+            commits=self.flag("COGNEE_CAPTURE_COMMITS", True),
         )
 
     def mode(self, host_variable: str, observer: bool) -> Mode:

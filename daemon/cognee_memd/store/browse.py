@@ -7,7 +7,9 @@ import msgspec
 from msgspec import Struct, structs
 
 from cognee_memd.base.project import Project
+from cognee_memd.domain.export_lines import INDEXED
 from cognee_memd.domain.marks import Standing
+from cognee_memd.episodes.derivation import clue
 from cognee_memd.store import episodes, projects, sessions, syncs, turns
 from cognee_memd.store.episodes import as_json
 from cognee_memd.store.syncs import Sync
@@ -107,13 +109,12 @@ def datasets(db: Connection) -> list[str]:
 
 
 def count_turns(db: Connection, dataset: str) -> int:
-    """All, less the other datasets': SQLite counts a whole table without reading its rows."""
-    others = [name for name in datasets(db) if name != dataset]
+    """All, less the others: SQLite counts a whole table without reading its rows."""
     query = (
-        "SELECT (SELECT count(*) FROM turns) - count(*) FROM json_each(?)"
-        " CROSS JOIN sessions AS s ON s.dataset = value CROSS JOIN turns AS t ON t.session = s.seq"
+        "SELECT (SELECT count(*) FROM turns) - count(*) FROM sessions AS s"
+        " CROSS JOIN turns AS t ON t.session = s.seq WHERE s.dataset != ? OR host = ?"
     )
-    return int(db.execute(query, (as_json(others),)).fetchone()[0])
+    return int(db.execute(query, (dataset, INDEXED)).fetchone()[0])
 
 
 def project_summaries(db: Connection, dataset: str) -> list[ProjectSummary]:
@@ -133,7 +134,7 @@ def latest_sessions(
     """Those that have turns. `before` is the (active, seq) to go on from."""
     rows = db.execute(
         f"SELECT seq FROM sessions AS s WHERE {IN_SCOPE} AND (active, seq) < (:active, :seq)"
-        " AND EXISTS (SELECT 1 FROM turns WHERE session = s.seq)"
+        f" AND host != '{INDEXED}' AND EXISTS (SELECT 1 FROM turns WHERE session = s.seq)"
         " ORDER BY active DESC, seq DESC LIMIT :limit",
         scope.bind(active=before[0], seq=before[1], limit=limit),
     )
@@ -250,7 +251,8 @@ def touching(db: Connection, scope: Scope, path: str, limit: int) -> list[int]:
         if scope.project
         else [each.id for each in project_summaries(db, scope.dataset)]
     )
-    seqs = [seq for id in ids for seq in episodes.touching(db, scope.dataset, id, path, limit)]
+    keys = [clue("file", scope.dataset, id, path) for id in ids]
+    seqs = [seq for key in keys for seq in episodes.with_clue_among(db, key, False, limit)]
     return list(episodes.times_of(db, seqs))[:limit]
 
 

@@ -5,6 +5,7 @@ from sqlite3 import Connection
 
 import msgspec
 
+from cognee_memd.domain.export_lines import INDEXED
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.derivation import (
     LOOK_BACK_TURNS,
@@ -100,14 +101,30 @@ def with_clue(db: Connection, key: int, limit: int, before: float = float("inf")
     return [turn for (turn,) in db.execute(query, (key, before, limit))]
 
 
+def with_clue_among(
+    db: Connection, key: int, indexed: bool, limit: int, before: float = float("inf")
+) -> list[int]:
+    """Among the commits that were indexed unasked, or among all other turns."""
+    rows = db.execute(
+        "SELECT c.turn FROM clues AS c CROSS JOIN turns AS t ON t.seq = c.turn"
+        " CROSS JOIN sessions AS s ON s.seq = t.session WHERE key = ? AND c.time < ?"
+        " AND (host = ?) = ? ORDER BY c.time DESC, c.turn DESC LIMIT ?",
+        (key, before, INDEXED, indexed, limit),
+    )
+    return [turn for (turn,) in rows]
+
+
 def recent_decisions(db: Connection, dataset: str, project: str, limit: int) -> list[int]:
-    return with_clue(db, clue("decision", dataset, project), limit)
+    return with_clue_among(db, clue("decision", dataset, project), False, limit)
 
 
 def touching(
     db: Connection, dataset: str, project: str, path: str, limit: int, before: float = float("inf")
 ) -> list[int]:
-    return with_clue(db, clue("file", dataset, project, path), limit, before)
+    """Indexed commits come last, with a limit of their own, so that they crowd nothing out."""
+    key = clue("file", dataset, project, path)
+    others = with_clue_among(db, key, False, limit, before)
+    return others + with_clue_among(db, key, True, limit, before)
 
 
 def with_ids(db: Connection, dataset: str, ids: Sequence[str]) -> list[int]:
@@ -155,8 +172,9 @@ def latest_turns(db: Connection, session: int, limit: int) -> list[int]:
 def latest_in_project(db: Connection, dataset: str, project: str, limit: int) -> list[int]:
     rows = db.execute(
         "SELECT t.seq FROM sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
-        " WHERE s.dataset = ? AND s.project = ? ORDER BY t.time DESC, t.seq DESC LIMIT ?",
-        (dataset, project, limit),
+        " WHERE s.dataset = ? AND s.project = ? AND host != ?"
+        " ORDER BY t.time DESC, t.seq DESC LIMIT ?",
+        (dataset, project, INDEXED, limit),
     )
     return [seq for (seq,) in rows]
 
@@ -270,7 +288,7 @@ def latest_chats(
     """Newest first, those that were on this branch or made it. A busy one did more than look."""
     rows = db.execute(
         """SELECT seq FROM (
-            SELECT seq, active FROM sessions WHERE dataset = ?1 AND project = ?2
+            SELECT seq, active FROM sessions WHERE dataset = ?1 AND project = ?2 AND host != ?7
             ORDER BY active DESC, seq DESC LIMIT ?6
         ) AS s WHERE EXISTS (
             SELECT 1 FROM turns AS t WHERE session = s.seq AND kind = 'chat' AND NOT theirs AND (
@@ -282,7 +300,7 @@ def latest_chats(
                 SELECT 1 FROM steps WHERE turn = t.seq AND action NOT IN ('read', 'search')
             ))
         ) ORDER BY active DESC, seq DESC LIMIT ?4""",
-        (dataset, project, branch, limit, busy, SCANNED_CHATS),
+        (dataset, project, branch, limit, busy, SCANNED_CHATS, INDEXED),
     )
     return [seq for (seq,) in rows]
 

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cognee_memd.domain.export_lines import INDEXED
+
 Action = Literal["send", "improve", "erase", "share"]
 LAST_QUEUED = "coalesce(consented, (SELECT max(seq) FROM entries), 0)"
 # What may leave a server with something to be sent. In embedded mode none of it happens.
@@ -317,10 +319,11 @@ def abandon(db: Connection, server: str) -> Dropped | None:
     return Dropped(dropped, deletions)
 
 
-LOCAL_ONLY = """
+LOCAL_ONLY = f"""
     FROM sessions AS s LEFT JOIN deliveries AS d ON d.session = s.seq
     CROSS JOIN entries AS e ON e.session = s.seq AND e.seq > coalesce(d.consented, 0)
     WHERE s.server = '' AND s.dataset = :dataset AND coalesce(d.server, :server) = :server
+    AND s.host != '{INDEXED}'
 """
 
 

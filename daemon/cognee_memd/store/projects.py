@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from cognee_memd.base.project import Project, has_history, of_kind
 from cognee_memd.domain.events import Step
-from cognee_memd.domain.export_lines import DOCUMENTS
+from cognee_memd.domain.export_lines import DOCUMENTS, INDEXED
 from cognee_memd.store import derivations
 from cognee_memd.store.derivations import Urgency
 
@@ -245,9 +245,10 @@ def move(db: Connection, old: str, new: str, root: str | None = None) -> None:
 def count_turns(db: Connection, id: str) -> int:
     query = (
         "SELECT (SELECT count(*) FROM sessions AS s CROSS JOIN turns ON session = s.seq"
-        " WHERE project = ?1) + (SELECT count(DISTINCT turn) FROM visits WHERE project = ?1)"
+        " WHERE project = ?1 AND host != ?2)"
+        " + (SELECT count(DISTINCT turn) FROM visits WHERE project = ?1)"
     )
-    return int(db.execute(query, (id,)).fetchone()[0])
+    return int(db.execute(query, (id, INDEXED)).fetchone()[0])
 
 
 def name_in_documents(db: Connection, project: Project) -> str:

@@ -5,6 +5,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from cognee_memd.domain.events import Step
+from cognee_memd.domain.export_lines import INDEXED
 from cognee_memd.domain.marks import Marks
 from cognee_memd.domain.turns import Turn
 from cognee_memd.store import curate, turns
@@ -110,8 +111,11 @@ def note_shared(db: Connection, server: str, account: str, name: str, id: str) -
 
 
 def turns_by_dataset(db: Connection) -> dict[str, int]:
-    query = "SELECT dataset, count(*) FROM turns GROUP BY 1"
-    return dict(db.execute(query).fetchall())
+    query = (
+        "SELECT s.dataset, count(*) FROM sessions AS s CROSS JOIN turns ON session = s.seq"
+        " WHERE host != ? GROUP BY 1"
+    )
+    return dict(db.execute(query, (INDEXED,)).fetchall())
 
 
 def observer_calls(db: Connection, day: str) -> int:

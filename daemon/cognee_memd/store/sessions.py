@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cognee_memd.base.project import Project
+from cognee_memd.domain.export_lines import INDEXED
 from cognee_memd.domain.records import Origin, Record
 from cognee_memd.store import projects, syncs, turns
 
@@ -70,7 +71,9 @@ def starting_with(db: Connection, prefix: str) -> list[str]:
 
 
 def latest(db: Connection, dataset: str) -> list[Session]:
-    return select(db, "WHERE dataset = ? ORDER BY active DESC LIMIT 1", dataset)
+    return select(
+        db, "WHERE dataset = ? AND host != ? ORDER BY active DESC LIMIT 1", dataset, INDEXED
+    )
 
 
 def find(db: Connection, name: str, origin: Origin) -> Session | None:

@@ -11,6 +11,7 @@ from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import (
     DOCUMENTS,
+    INDEXED,
     Kind,
     LessonLine,
     Line,
@@ -44,6 +45,13 @@ PAGE_CHARS = 500_000
 # Their ids are chosen by whoever wrote the file. Any other id is derived from the thing itself.
 FREE_IDS: tuple[Kind, ...] = ("export", "sessions")
 REVIVE_ALL = "all"
+# The user has said something of the turn `t`.
+MARKED = (
+    "(t.pinned OR t.replaced OR t.correction != ''"
+    " OR EXISTS (SELECT 1 FROM rule_marks WHERE turn = t.seq)"
+    " OR EXISTS (SELECT 1 FROM disputes WHERE memory = t.id)"
+    " OR EXISTS (SELECT 1 FROM lesson_turns WHERE turn = t.seq))"
+)
 
 
 class Terms(NamedTuple):
@@ -86,11 +94,12 @@ def add(db: Connection, arrival: Arrival, terms: Terms) -> Outcome:
     query = "SELECT seq, closed FROM turns WHERE id = ? AND dataset = ?"
     if row := db.execute(query, (line.id, line.dataset)).fetchone():
         (stored,) = turns.load(db, [row["seq"]])
-        return meet(db, stored, row["closed"], arrival._replace(line=line), terms)
+        outcome = meet(db, stored, row["closed"], arrival._replace(line=line), terms)
+        return adopt(db, stored, outcome) if terms.mine else outcome
     if line.original and db.execute(query, (line.original, line.dataset)).fetchone():
         return "known"
-    if line.key and (outcome := held_elsewhere(db, line, kind)):
-        return outcome
+    if line.key and (held := held_elsewhere(db, line, kind)):
+        return held
     if not (line.prompt or line.answer or line.steps or line.sayings or line.correction):
         return "empty"
     session = session_for(db, line, kind)
@@ -101,6 +110,17 @@ def add(db: Connection, arrival: Arrival, terms: Terms) -> Outcome:
     fill_in(db, session, turn, line if terms.mine else theirs.harmless(db, line, session))
     if not terms.mine:
         theirs.propose(db, turn, line)
+    return "added"
+
+
+def adopt(db: Connection, stored: Turn, outcome: Outcome) -> Outcome:
+    """A commit that was indexed unasked becomes an imported one, once the user imports it."""
+    if stored.host != INDEXED or outcome == "refused":
+        return outcome
+    db.execute("UPDATE sessions SET host = 'git' WHERE seq = ?", (stored.session_seq,))
+    query = "INSERT INTO entries SELECT NULL, ?, turn, seq FROM steps WHERE turn = ?"
+    db.execute(query, (stored.session_seq, stored.seq))
+    turns.close(db, stored.session_seq, stored.seq, Urgency.IMPORTED)
     return "added"
 
 
@@ -201,7 +221,7 @@ def held_elsewhere(db: Connection, line: TurnLine, kind: Kind) -> Outcome | None
             (stored,) = turns.load(db, [row["seq"]])
             if contradicts(stored, line):
                 return "refused"
-            return complete(db, stored, row["closed"], line)
+            return adopt(db, stored, complete(db, stored, row["closed"], line))
     return None
 
 
@@ -329,7 +349,9 @@ def tombstones_after(db: Connection, after: tuple[str, str], dataset: str) -> li
 def turns_after(db: Connection, after: int, dataset: str) -> tuple[list[Line], int]:
     """One page in the order stored, and where the next begins."""
     query = (
-        "SELECT seq, closed FROM turns WHERE seq > ? AND ? IN ('', dataset) ORDER BY seq LIMIT ?"
+        "SELECT t.seq, closed FROM turns AS t CROSS JOIN sessions AS s ON s.seq = t.session"
+        f" WHERE t.seq > ? AND ? IN ('', t.dataset) AND (host != '{INDEXED}' OR {MARKED})"
+        " ORDER BY t.seq LIMIT ?"
     )
     page: list[Line] = []
     size = 0
@@ -365,7 +387,7 @@ def line_of(db: Connection, turn: Turn, closed: bool) -> TurnLine:
         id=turn.id,
         dataset=turn.dataset,
         session=turn.session,
-        host=turn.host,
+        host="git" if turn.host == INDEXED else turn.host,
         kind=turn.kind,
         project=projects.with_traits(db, project),
         visited=[projects.with_traits(db, tree) for tree in turn.visited],

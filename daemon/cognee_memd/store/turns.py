@@ -6,6 +6,7 @@ from sqlite3 import Connection, Row
 import msgspec
 
 from cognee_memd.domain.events import Saying, Step
+from cognee_memd.domain.export_lines import INDEXED
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.derivation import Source
 from cognee_memd.store import derivations, index, marks, outbox, projects, retellings
@@ -217,8 +218,15 @@ def was_forgotten(db: Connection, id: str) -> bool:
 
 
 def count(db: Connection) -> dict[str, int]:
-    query = "SELECT (SELECT count(*) FROM turns) AS turns, (SELECT count(*) FROM steps) AS steps"
-    return dict(db.execute(query).fetchone())
+    """Commits that were indexed unasked are not among the turns."""
+    row = db.execute(
+        "WITH apart AS (SELECT t.seq FROM sessions AS s CROSS JOIN turns AS t"
+        " ON t.session = s.seq WHERE host = ?)"
+        " SELECT (SELECT count(*) FROM turns) - (SELECT count(*) FROM apart) AS turns,"
+        " (SELECT count(*) FROM steps) - (SELECT count(*) FROM steps WHERE turn IN apart) AS steps",
+        (INDEXED,),
+    )
+    return dict(row.fetchone())
 
 
 def changes(

@@ -26,7 +26,7 @@ CHUNK_BYTES = 1 << 16
 LOG = (
     *("-c", "log.showRoot=true", "log", "--reverse", "-z", "--name-only", "--no-renames"),
     *("--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8"),
-    *("--format=%x01%H %at %P%n%B", "HEAD", "--"),
+    *("--format=%x01%H %at %P%n%B", "--ignore-missing"),
 )
 COMMIT = re.compile(r"\n?\x01([0-9a-f]{40,64}) (\d{0,10})\d* ([0-9a-f ]*)\n")
 TRAILER = re.compile(r"([A-Za-z][\w-]{0,40})(?:: | (?=#\d))(.+(?:\n[ \t]+.+)*)(?:\n|\Z)")
@@ -56,13 +56,20 @@ def read(folder: Path, advance: Callable[[], None]) -> Iterator[Item]:
     project = find_project(os.path.abspath(folder))
     # The daemon may not know this clone yet, and must not take its rebased commits for new.
     traits = (*project.traits, *lineage_of(project.root).traits)
-    project = replace(project, branch="", traits=traits)
+    yield from log(folder, replace(project, traits=traits), advance)
+
+
+def log(
+    folder: Path, project: Project, advance: Callable[[], None], latest: int = -1
+) -> Iterator[Item]:
+    """Only so many of the `latest`, if that is given."""
+    project = replace(project, branch="")
     seen: Counter[str] = Counter()
     shallow = git(folder, "rev-parse", "--is-shallow-repository").communicate()[0] == b"true\n"
-    with git(folder, *LOG) as log:
-        assert log.stdout
+    with git(folder, *LOG, f"--max-count={latest}", "HEAD", "--") as listing:
+        assert listing.stdout
         turn, lists_changes = None, True
-        for field in fields(log.stdout):
+        for field in fields(listing.stdout):
             if commit := COMMIT.match(field):
                 if turn:
                     yield keyed(turn, seen)
@@ -74,7 +81,7 @@ def read(folder: Path, advance: Callable[[], None]) -> Iterator[Item]:
                 turn.steps = turn.steps or [Step(tool="Edit", action="edit")]
                 if len(turn.steps[0].files) < MAX_FILES:
                     turn.steps[0].files.append(path)
-    if log.returncode:
+    if listing.returncode:
         raise UserError(f"git could not list every commit of {folder}", "see its message above")
     if turn:
         yield keyed(turn, seen)

@@ -18,6 +18,7 @@ from cognee_memd.capture.recorder import Recorder
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon import lapsed_rules, notices
 from cognee_memd.daemon.chats import Asks, Chat, Chats, Inbox
+from cognee_memd.daemon.commits import Commits
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.monitors import Latency, Timing
 from cognee_memd.daemon.projects import Projects
@@ -66,6 +67,7 @@ class Hooks:
     recorder: Recorder
     deriver: Deriver
     projects: Projects
+    commits: Commits
     ranker: Ranker
     memory: Memory
     recall: Recall
@@ -100,6 +102,7 @@ class Hooks:
         stored = await self.recorder.record(record, patience) if record.matters else None
         if stored:
             self.remote.notice(stored.session.seq, arrival.settings)
+            self.commits.notice(record.origin.project, arrival.settings, stored.session.dataset)
         exchange = self.asks.of(event.session)
         exchange.follow(arrival, scheduled=bool(stored and stored.scheduled))
         session, inbox = None, chat.inbox(event.subagent)
@@ -147,6 +150,8 @@ class Hooks:
         settings = replace(arrival.settings, dataset=session.dataset)
         patience = NEW_CHECKOUT_SECONDS.get(event.kind, 0)
         project = await self.projects.identify_for_hook(arrival.record.origin.project, patience)
+        if wanted and event.kind == "prompt":
+            await self.commits.first_pass(project, session.dataset)
         turn = stored.turn if stored else None
         if (wanted or guarded) and event.kind in DERIVING_WAITS:
             await self.deriver.caught_up(*DERIVING_WAITS[event.kind])
