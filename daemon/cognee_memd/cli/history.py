@@ -1,10 +1,12 @@
 """`why`, `decisions` and `timeline`."""
 
+import time
 from typing import Any
 
 import click
 
-from cognee_memd.base.display import local_time, one_line
+from cognee_memd.base.display import iso_time, local_time, one_line
+from cognee_memd.base.periods import FORMS, start_of
 from cognee_memd.cli.lessons import WRITERS
 from cognee_memd.cli.output import (
     correction_of,
@@ -88,15 +90,14 @@ def episode_rows(episode: dict[str, Any]) -> list[tuple[str, str]]:
 
 TITLE_CHARS = 100
 LISTED_FILES = 3
-
-limit_option = click.option(
-    "--limit", type=click.IntRange(1, 1000), default=20, help="How many, at most."
-)
+LISTED = 20
+MAX_LISTED = 1_000
+LIMITS = click.IntRange(1, MAX_LISTED)
 
 
 @click.command()
 @click.option("--all", "every", is_flag=True, help="Also what was replaced, dropped or retired.")
-@limit_option
+@click.option("--limit", type=LIMITS, default=LISTED, help="How many, at most.")
 @dataset_option
 @json_option
 def decisions(every: bool, limit: int, dataset: str, as_json: bool) -> None:
@@ -123,17 +124,22 @@ def decisions(every: bool, limit: int, dataset: str, as_json: bool) -> None:
 
 
 @click.command()
-@limit_option
+@click.option("--since", metavar="WHEN", help=f"Only from then on: {FORMS}.")
+@click.option("--limit", type=LIMITS, help="How many, at most: 20, or 1,000 with --since.")
 @dataset_option
 @json_option
-def timeline(limit: int, dataset: str, as_json: bool) -> None:
+def timeline(since: str | None, limit: int | None, dataset: str, as_json: bool) -> None:
     """List this project's changes, fixes and decisions, newest first.
 
     \b
-    Example:
+    Examples:
       cognee-memd timeline --limit 50
+      cognee-memd timeline --since yesterday
     """
-    found = Client().call("timeline", limit=limit, dataset=dataset)
+    # Read here, since this terminal's time zone may not be the daemon's.
+    start = "" if since is None else iso_time(start_of(since, time.time()))
+    limit = limit or (MAX_LISTED if start else LISTED)
+    found = Client().call("timeline", since=start, limit=limit, dataset=dataset)
     if as_json:
         print_json(found)
         return
@@ -145,7 +151,8 @@ def timeline(limit: int, dataset: str, as_json: bool) -> None:
         for line in remarks(episode):
             say(one_line(line, LINE_CHARS), indent=2)
     if not found:
-        say("No work is remembered in this project yet.")
+        when = f"since {local_time(start)}" if start else "yet"
+        say(f"No work is remembered in this project {when}.")
 
 
 def remarks(episode: dict[str, Any]) -> list[str]:

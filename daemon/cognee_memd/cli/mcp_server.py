@@ -1,6 +1,8 @@
 """The MCP server: a thin client of the daemon, for any agent."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
@@ -9,8 +11,9 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from cognee_memd import __version__
-from cognee_memd.base.display import one_line
+from cognee_memd.base import periods
 from cognee_memd.base.errors import UserError
+from cognee_memd.cli import gists
 from cognee_memd.cli.curate import VERDICTS
 from cognee_memd.cli.learn import ALL_READ
 from cognee_memd.cli.memories import bare_id
@@ -19,20 +22,18 @@ from cognee_memd.domain.lessons import Kind
 from cognee_memd.domain.rules import Scope
 from cognee_memd.rpc.client import Client
 
-HIT_CHARS = 300
 SYNC_SECONDS = 600.0
-GIST = (
-    "id",
-    "time",
-    "trigger",
-    "decision",
-    "decision_reason",
-    "outcome",
-    "correction",
-    "corrected_by_agent",
-    "standing",
-    "writer",
-)
+MAX_LISTED = 1_000  # these two are the daemon's limits
+MAX_EPISODES = 100
+WHY_ENTRIES = 3
+LISTS = {
+    "rules": gists.rule,
+    "lessons": gists.lesson,
+    "decisions": gists.event,
+    "timeline": gists.event,
+    "work": gists.work,
+    "disputes": gists.dispute,
+}
 INSTRUCTIONS = (
     "Long-term memory of past coding sessions: decisions, their reasons, and what failed."
     " Use `search` or `why` before undoing or repeating earlier work, and `show` for one in full."
@@ -44,65 +45,92 @@ DELETES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
 
 Dataset = Annotated[str, Field(description="Another dataset, for this call only.")]
 Project = Annotated[str, Field(description="Another project's name, or * for all. Default: this.")]
+Limit = Annotated[int, Field(ge=1, le=50, description="The most entries on a page.")]
+Page = Annotated[int, Field(ge=1)]
 
 server = MCPServer("cognee-memd", instructions=INSTRUCTIONS, version=__version__, log_level="ERROR")
 
 
+@contextmanager
+def told_to_the_model() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise ToolError(str(error)) from None
+
+
+@told_to_the_model()
 def call(method: str, **params: Any) -> Any:
-    try:
-        return Client().call(method, as_chat=True, **params)
-    except UserError as error:
-        raise ToolError(str(error)) from None
+    return Client().call(method, as_chat=True, **params)
 
 
-def as_text(result: Any) -> str:
-    return json.dumps(result, ensure_ascii=False)
+def as_text(result: gists.Json) -> str:
+    """Always one object, since Gemini CLI rejects a list."""
+    return json.dumps(gists.filled(result), ensure_ascii=False)
+
+
+def lessons_on(page: int, **params: str) -> gists.Json:
+    found = call("lessons.search", **params) if page == 1 else []
+    return {"lessons": [gists.lesson(each) for each in found]}
 
 
 @server.tool(annotations=READS, structured_output=False)
+@told_to_the_model()
 def search(
-    query: str,
-    limit: Annotated[int, Field(ge=1, le=50)] = 8,
-    dataset: Dataset = "",
-    project: Project = "",
+    query: str, limit: Limit = 5, page: Page = 1, dataset: Dataset = "", project: Project = ""
 ) -> str:
-    """Search this project's past sessions. Returns short hits, best first, with ids for `show`."""
-    hits = call("search", query=query, limit=limit, dataset=dataset, project=project)
-    return as_text([hit | {"text": one_line(hit["text"], HIT_CHARS)} for hit in hits])
+    """Search this project's lessons and past sessions. Short hits, best first; `show` has more."""
+    asked = {"query": query, "dataset": dataset, "project": project}
+    hits = call("search", limit=min(limit * page + 1, MAX_LISTED), **asked)
+    listed = gists.paged("hits", map(gists.hit, hits), limit, page)
+    return as_text(lessons_on(page, **asked) | listed)
 
 
 @server.tool(annotations=READS, structured_output=False)
-def show(id: str, dataset: Dataset = "", page: Annotated[int, Field(ge=1)] = 1) -> str:
+@told_to_the_model()
+def show(id: str, dataset: Dataset = "", page: Page = 1) -> str:
     """The record of one memory: all that was said, tool calls and source. A long one has pages."""
-    memory = call("show", id=bare_id(id), dataset=dataset)
-    try:
-        return as_text(page_of(memory, page))
-    except UserError as error:
-        raise ToolError(str(error)) from None
+    return as_text(gists.record(page_of(call("show", id=bare_id(id), dataset=dataset), page)))
 
 
 @server.tool(annotations=READS, structured_output=False)
+@told_to_the_model()
 def overview(
-    of: Literal["rules", "decisions", "timeline", "disputes"],
-    limit: Annotated[int, Field(ge=1, le=50)] = 20,
+    of: Literal["rules", "lessons", "decisions", "timeline", "work", "disputes"],
+    since: Annotated[str, Field(description=f"For the timeline: {periods.FORMS}.")] = "",
+    limit: Limit = 10,
+    page: Page = 1,
     dataset: Dataset = "",
 ) -> str:
-    """List this project's rules, its standing decisions, its recent work, or disputed memories."""
-    if of in ("rules", "disputes"):
-        listed = call(of, dataset=dataset)
-        return as_text({of: listed[:limit], "left_out": len(listed[limit:])})
-    episodes = call(of, limit=limit, dataset=dataset)
-    return as_text({of: [{name: each[name] for name in GIST if each[name]} for each in episodes]})
+    """List this project's rules, lessons, standing decisions, timeline of what was done,
+    unfinished work, or disputed memories."""
+    if since and of != "timeline":
+        raise ToolError("only the timeline takes `since`; leave it out")
+    listed = call(of, limit=min(limit * page + 1, MAX_LISTED), since=since, dataset=dataset)
+    return as_text(gists.paged(of, map(LISTS[of], listed), limit, page))
 
 
 @server.tool(annotations=READS, structured_output=False)
+@told_to_the_model()
 def why(
     target: Annotated[str, Field(description="PATH, PATH:LINE or a question.")],
+    page: Page = 1,
     dataset: Dataset = "",
     project: Project = "",
 ) -> str:
-    """The episodes behind a file, a line or a decision: trigger, failures, fix and reason."""
-    return as_text(call("why", target=target, dataset=dataset, project=project))
+    """The lessons and episodes behind a file, a line or a decision: reasons, failures and fix."""
+    where = {"dataset": dataset, "project": project}
+    found = call("why", target=target, limit=min(WHY_ENTRIES * page + 1, MAX_EPISODES), **where)
+    kind, target = found["kind"], found["target"]
+    about = "query" if kind == "question" else "path"
+    subject = target.rpartition(":")[0] if kind == "line" else target
+    if commit := found["commit"]:
+        commit["subject"] = gists.short(commit["subject"])
+    return as_text(
+        {"target": gists.short(target), "kind": kind, "commit": commit}
+        | lessons_on(page, **{about: subject}, **where)
+        | gists.paged("episodes", map(gists.explanation, found["episodes"]), WHY_ENTRIES, page)
+    )
 
 
 @server.tool(annotations=ADDS, structured_output=False)
@@ -152,7 +180,7 @@ def learn(
     With no arguments it gives a chat and instructions. With `reading` it stores your lessons.
     """
     if reading or lessons:
-        reply = as_text(lessons)
+        reply = json.dumps(lessons, ensure_ascii=False)
         return as_text(
             call(
                 "learn.submit", timeout=SYNC_SECONDS, reply=reply, reading=reading, dataset=dataset
@@ -160,11 +188,9 @@ def learn(
         )
     request = call("learn.request", timeout=SYNC_SECONDS, dataset=dataset)
     if not request["reading"]:
-        return ALL_READ
-    return (
-        f"{request['instructions']}\n\n{request['text']}\n\n# Next\nCall `learn` with"
-        f" reading={request['reading']} and your lessons. Other unread chats: {request['unread']}."
-    )
+        return as_text({"note": ALL_READ})
+    next_step = f"Call `learn` with reading={request['reading']} and your lessons."
+    return as_text(request | {"next": next_step})
 
 
 @server.tool(annotations=DELETES, structured_output=False)
@@ -209,8 +235,8 @@ def forget(
 
 def preview(memory: dict[str, Any]) -> dict[str, str]:
     if lesson := memory["lesson"]:
-        return {"id": lesson["id"], "text": one_line(lesson["statement"], HIT_CHARS)}
-    text = one_line(f"{memory['prompt']} {memory['answer']}", HIT_CHARS)
+        return {"id": lesson["id"], "text": gists.short(lesson["statement"])}
+    text = gists.short(f"{memory['prompt']} {memory['answer']}")
     return {"id": memory["id"], "text": text}
 
 

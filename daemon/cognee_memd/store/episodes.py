@@ -169,12 +169,14 @@ def latest_turns(db: Connection, session: int, limit: int) -> list[int]:
     return [seq for (seq,) in db.execute(query, (session, limit))]
 
 
-def latest_in_project(db: Connection, dataset: str, project: str, limit: int) -> list[int]:
+def latest_in_project(
+    db: Connection, dataset: str, project: str, since: float, limit: int
+) -> list[int]:
     rows = db.execute(
         "SELECT t.seq FROM sessions AS s CROSS JOIN turns AS t ON t.session = s.seq"
-        " WHERE s.dataset = ? AND s.project = ? AND host != ?"
+        " WHERE s.dataset = ? AND s.project = ? AND host != ? AND t.time >= ?"
         " ORDER BY t.time DESC, t.seq DESC LIMIT ?",
-        (dataset, project, INDEXED, limit),
+        (dataset, project, INDEXED, since, limit),
     )
     return [seq for (seq,) in rows]
 

@@ -1,6 +1,7 @@
 """`decisions`, `timeline`, `work`, `why` and `episode`: what happened in a project."""
 
 import math
+import time
 from collections.abc import Callable
 from typing import Annotated, Literal
 
@@ -10,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.periods import start_of
 from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import scrub_name
 from cognee_memd.daemon.methods.callers import Caller, Callers
@@ -17,7 +19,7 @@ from cognee_memd.daemon.methods.curator import unknown
 from cognee_memd.daemon.methods.lesson_marks import LessonMarks
 from cognee_memd.daemon.methods.lessons import as_episode, beside_written
 from cognee_memd.daemon.methods.memories import ShowParams
-from cognee_memd.daemon.methods.search import scope_asked
+from cognee_memd.daemon.methods.search import being_answered, scope_asked
 from cognee_memd.domain.lessons import CHOICE
 from cognee_memd.episodes.episode import Episode, EpisodeJson
 from cognee_memd.episodes.work import Work
@@ -61,12 +63,17 @@ async def list_decisions(
     return sorted(both, key=lambda each: each.time, reverse=True)[: params.limit]
 
 
+class TimelineParams(ListParams, kw_only=True):
+    since: str = ""  # see base/periods.py
+
+
 async def timeline(
-    params: ListParams, callers: Callers, store: Store, memory: Memory
+    params: TimelineParams, callers: Callers, store: Store, memory: Memory
 ) -> list[EpisodeJson]:
     audience = await audience_in(params.project, params, callers)
     scope = audience.dataset, audience.project.id
-    seqs = await store.read(episodes.latest_in_project, *scope, MAX_TURNS_READ)
+    since = start_of(params.since, time.time()) if params.since else -math.inf
+    seqs = await store.read(episodes.latest_in_project, *scope, since, MAX_TURNS_READ)
     return [each.as_json() for each in await listed(seqs, is_event, params.limit, audience, memory)]
 
 
@@ -153,6 +160,7 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
     if within.known and (named := within.known[0]).id != project.id and named.root:
         cwd, project = named.root, named  # a path is read as that project's
     place = await anyio.to_thread.run_sync(locate, target, cwd, project)
+    asking = await being_answered(params, caller, store)
     found: list[tuple[Episode, str]] = []
     if place:
         if place.project != project:
@@ -162,17 +170,14 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
         )
         matches = await store.read(behind, place, settings.dataset)
         there = replace(caller.audience, project=place.project)
-        judged = await callers.memory.by_turn([*matches][: 3 * params.limit], there)
+        seqs = [seq for seq in matches if seq not in asking]
+        judged = await callers.memory.by_turn(seqs[: 3 * params.limit], there)
         first = {episode.key: matches[seq] for seq, episode in reversed(judged.items())}
         found = [(episode, first[episode.key]) for episode in distinct(judged)][: params.limit]
     if place is None or not (found or place.exists):
         question = caller.query(target)
-        return Why(
-            question,
-            "question",
-            None,
-            await answer(caller, within, question, params.limit, callers.memory, ranker),
-        )
+        answers = await answer(caller, within, question, asking, callers.memory, ranker)
+        return Why(question, "question", None, answers[: params.limit])
 
     explained = [Explanation(**asdict(each.as_json()), match=match) for each, match in found]
     if place.line is None:
@@ -185,19 +190,22 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
 
 
 async def answer(
-    caller: Caller, within: Scope, question: str, limit: int, memory: Memory, ranker: Ranker
+    caller: Caller, within: Scope, question: str, asking: set[int], memory: Memory, ranker: Ranker
 ) -> list[Explanation]:
     """Someone asked, so the nearest turns are better than silence, if they are labelled."""
     settings, project = caller.settings, caller.project
     request = understand(question)._replace(past=math.inf)
     await ranker.await_model()
     shelves = await ranker.shelves(request, settings.dataset, project.id, None, within.ids)
+    shelves = {
+        name: Hits(others, worth)
+        for name, (hits, worth) in shelves.items()
+        if (others := [hit for hit in hits if hit.turn not in asking])
+    }
     match = "matches the question"
     if not rooms(request, shelves):
         match = "weak match"
-        shelves = {
-            name: Hits(hits[:WEAK_MATCHES], 0.0) for name, (hits, _) in shelves.items() if hits
-        }
+        shelves = {name: Hits(hits[:WEAK_MATCHES], 0.0) for name, (hits, _) in shelves.items()}
     recalled, _ = await at_prompt.select(memory, caller.audience, request, shelves)
     return [
         Explanation(
@@ -205,7 +213,7 @@ async def answer(
             match=item.label or match,
             passage=" … ".join(hit.excerpt(MAX_CHARS) for hit in item.hits),
         )
-        for item in recalled[:limit]
+        for item in recalled
         if item.episode
     ]
 

@@ -1,5 +1,8 @@
-"""`search`."""
+"""`search` and `lessons.search`."""
 
+import math
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -8,19 +11,26 @@ from msgspec.structs import replace
 from cognee_memd.base.display import iso_time
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.daemon.methods.callers import Caller, Callers
+from cognee_memd.daemon.methods.lessons import LessonJson, as_json
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.marks import Standing
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.episode import Episode
+from cognee_memd.language.demands import subject
+from cognee_memd.language.requests import understand
 from cognee_memd.memory import audience
 from cognee_memd.memory.episodes import Memory
+from cognee_memd.recall.at_prompt import bar_for, bearing_on
+from cognee_memd.recall.lessons import is_an_order
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hit
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings.launches import shares_projects
-from cognee_memd.store import turns
+from cognee_memd.store import rules, turns
 from cognee_memd.store.database import Store
 
 MAX_RESULTS = 1_000
+MAX_LESSONS = 3
 WHOLE_TEXT_CHARS = 600  # a longer turn is shown by its best passage
 SERVER_SEARCH_SECONDS = 10.0
 
@@ -68,6 +78,16 @@ async def scope_asked(project: str, as_chat: bool, caller: Caller, store: Store)
     return await store.read(audience.of_argument, caller.project, began_in, project)
 
 
+async def being_answered(params: CallerParams, caller: Caller, store: Store) -> set[int]:
+    """The turn in which an agent's tool asks. It matches best of all, and tells nothing."""
+    if not params.as_chat:
+        return set()
+    if caller.session:
+        return {turn.seq for turn in await store.read(rules.under_way, caller.session.seq)}
+    # Its chat is not known, so it may be any that is open here.
+    return {seq for seq, *_ in await store.read(rules.open_turns, caller.audience.place)}
+
+
 async def search_within(
     within: audience.Scope,
     params: SearchParams,
@@ -78,16 +98,18 @@ async def search_within(
 ) -> list[Found]:
     settings = caller.settings
     query = caller.query(params.query)
-    limit = params.limit
+    asking = await being_answered(params, caller, memory.store)
+    limit = wanted = params.limit + len(asking)
     while True:
         ranked, worth = await ranker.search(
             query, settings.dataset, caller.project.id, limit, within.ids
         )
+        ranked = [hit for hit in ranked if hit.turn not in asking]
         hits = {hit.turn: hit for hit in ranked}
         judged = await memory.by_turn(list(hits), caller.audience)
         # What the user has retired comes last, and takes no other's place.
         retired = [seq for seq, episode in judged.items() if episode.marks.retired]
-        if limit > params.limit or not retired:
+        if limit > wanted or not retired:
             break
         limit += len(retired)
     seqs = sorted(judged, key=retired.__contains__)[: params.limit]
@@ -135,5 +157,53 @@ def found_remotely(hit: RemoteHit) -> Found:
     return Found(hit.id, hit.session, when, hit.project, hit.text, hit.score, source="server")
 
 
-READ_DERIVED = (search,)
-METHODS = {"search": search}
+class LessonsParams(CallerParams, kw_only=True):
+    query: str = ""
+    path: str = ""  # instead of a query: a file, from the project's root
+    project: str = ""  # a name or an id; the caller's if empty or *
+
+
+async def search_lessons(
+    params: LessonsParams, callers: Callers, store: Store, ranker: Ranker
+) -> list[LessonJson]:
+    caller = await callers.identify(params)
+    within = await scope_asked(params.project, params.as_chat, caller, store)
+    if within.names:  # only a server knows it, and lessons are local
+        return []
+    project = within.known[0] if within.known else caller.project
+    chat = caller.session.name if caller.session else ""
+    held = await callers.memory.lessons.in_force(
+        replace(caller.audience, project=project, chat=chat)
+    )
+    if params.path:
+        found = sorted(
+            (each for each in held if is_about(each, PurePosixPath(params.path))),
+            key=lambda each: (params.path not in each.files, -each.weight, -each.time),
+        )
+    else:
+        found = await answering(caller.query(params.query), held, caller.settings.dataset, ranker)
+    return [as_json(each) for each in found[:MAX_LESSONS]]
+
+
+def is_about(lesson: Lesson, path: PurePosixPath) -> bool:
+    """Whether it names the file, a folder above it, or a pattern for it."""
+    return any(path.is_relative_to(file) or fnmatchcase(str(path), file) for file in lesson.files)
+
+
+async def answering(query: str, held: list[Lesson], dataset: str, ranker: Ranker) -> list[Lesson]:
+    """Those that a question about the past would be handed at a prompt, best first."""
+    request = understand(query)._replace(past=math.inf)
+    orders = [each for each in held if is_an_order(each) and not each.when]
+    others = [each for each in held if each not in orders and each.writer != "code"]
+    await ranker.await_model()
+    scores = await ranker.lessons(query, dataset, others)
+    margins = {
+        each.id: score - bar_for(each, request) for each, score in zip(others, scores, strict=True)
+    }
+    best = sorted((each for each in others if margins[each.id] >= 0), key=lambda e: -margins[e.id])
+    near = bearing_on(subject(query), orders)
+    return near[:1] + best + near[1:]
+
+
+READ_DERIVED = (search, search_lessons)
+METHODS = {"search": search, "lessons.search": search_lessons}
