@@ -1,4 +1,3 @@
-import json
 import re
 import subprocess
 import sys
@@ -6,6 +5,7 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.curating.test_tools import read
 from tests.harness import DECISION, QUESTION, REASON
 
 COMMAND = [sys.executable, "-m", "cognee_memd", "mcp"]
@@ -25,10 +25,10 @@ async def test_a_real_client_lists_and_calls_every_tool(home):
             called.add(tool)
             result = await client.call_tool(tool, arguments)
             assert not result.is_error, result.content
-            return json.loads(result.content[0].text)
+            return read(result)
 
         id = (await call("remember", text=DECISION))["id"]
-        assert [hit["id"] for hit in await call("search", query=QUESTION)] == [id]
+        assert [hit["id"] for hit in (await call("search", query=QUESTION))["hits"]] == [id]
         assert (await call("show", id=id))["prompt"] == DECISION
         assert REASON in str(await call("why", target=QUESTION))
         assert (await call("learn", reading="lapsed"))["added"] == 0
@@ -65,13 +65,14 @@ async def test_an_agent_reads_the_unread_chats(home):
     async with Client(server) as client:
 
         async def learn(**arguments):
-            return (await client.call_tool("learn", arguments)).content[0].text
+            return read(await client.call_tool("learn", arguments))
 
-        turn, reading = re.search(r"(?s)## turn (\w+).*reading=(\w+)", await learn()).groups()
+        request = await learn()
+        turn, reading = re.search(r"## turn (\w+)", request["text"])[1], request["reading"]
         quotes = [{"turn": turn, "speaker": "user", "text": "8080 is taken by my grafana"}]
         lesson = {"kind": "pitfall", "statement": "Grafana has port 8080.", "quotes": quotes}
-        assert json.loads(await learn(reading=reading, lessons=[lesson]))["added"] == 1
-        assert "No chat" in await learn()
+        assert (await learn(reading=reading, lessons=[lesson]))["added"] == 1
+        assert "No chat" in (await learn())["note"]
     assert [each["writer"] for each in home.json("lessons", cwd=home.project())] == ["agent"]
 
 

@@ -11,6 +11,19 @@ from cognee_memd.cli.pages import PAGE_CHARS, page_of
 from tests.curating.test_marks import OBJECTION, POOL, THREE, decide, last_id, retell
 
 
+def read(result):
+    """Every result is one object with no empty field."""
+
+    def checked(fields):
+        assert not [name for name, value in fields.items() if value in (None, "", [], {})]
+        return fields
+
+    [content] = result.content
+    found = json.loads(content.text, object_hook=checked)
+    assert isinstance(found, dict)
+    return found
+
+
 @asynccontextmanager
 async def tools(home):
     arguments = ["-m", "cognee_memd", "mcp"]
@@ -21,8 +34,7 @@ async def tools(home):
 
         async def call(tool, **arguments):
             result = await client.call_tool(tool, arguments)
-            text = result.content[0].text
-            return text if result.is_error else json.loads(text)
+            return result.content[0].text if result.is_error else read(result)
 
         yield call
 
@@ -48,8 +60,8 @@ async def test_an_agent_puts_a_memory_right(home):
             ("uphold", "replaced", ""),
         ):
             assert (await agreed("mark", id=id, action=action, text=text))[field]
-            assert not (await agreed("mark", id=id, action=action, undo=True))[field]
-        assert not (await agreed("mark", id=id, action="dismiss"))["dispute"]
+            assert not (await agreed("mark", id=id, action=action, undo=True)).get(field)
+        assert "dispute" not in await agreed("mark", id=id, action="dismiss")
         assert "needs `text`" in await call("mark", id=id, action="correct")
         assert copy in [each["id"] for each in (await call("forget", ids=[id]))["retold_in"]]
 

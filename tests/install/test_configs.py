@@ -256,3 +256,12 @@ def test_every_hook_has_a_timeout_in_seconds(installer, file):
     hooks = [hook for entry in chain(*events.values()) for hook in entry.get("hooks", [entry])]
 
     assert {hook["timeout"] for hook in hooks} == {3, 5}
+
+
+def test_the_handoff_and_standup_skills_come_and_go(installer):
+    home = installer.write(".claude/settings.json", "{}").parent
+    skills = [home / f"skills/cognee-{name}/SKILL.md" for name in ("handoff", "standup")]
+    installer.setup()
+    assert all("timeline --since" in skill.read_text() for skill in skills)
+    installer.uninstall()
+    assert not any(skill.parent.exists() for skill in skills)

@@ -219,9 +219,9 @@ async def test_every_surface_shows_one_standing(shop, label):
     command = {"command": sys.executable, "args": ["-m", "cognee_memd", "mcp"]}
     async with Client(StdioServerParameters(**command, env=shop.home.env, cwd=shop.root)) as client:
         searched = await client.call_tool("search", {"query": QUESTION})
+    assert json.loads(searched.content[0].text)["hits"][0]["standing"].startswith(label)
     elsewhere = shop.home.call  # as the viewer does, from outside the project
     found = [
-        json.loads(searched.content[0].text)[0],
         elsewhere("browse.search", query=QUESTION)[0]["found"],
         elsewhere("browse.turn", id=decided)["episode"],
         shop.call("timeline")[0],

@@ -53,8 +53,9 @@ def short(text: str, limit: int = TEXT_CHARS) -> str:
 
 
 def few(texts: Iterable[str], most: int) -> list[str]:
-    all = [short(text, DETAIL_CHARS) for text in dict.fromkeys(texts)]
-    return all[:most] + [f"and {len(all) - most} more"] * (len(all) > most)
+    clipped = [short(text, DETAIL_CHARS) for text in dict.fromkeys(texts)]
+    more = len(clipped) - most
+    return clipped[:most] + [f"and {more} more"] * (more > 0)
 
 
 def dated(source: Json) -> Json:

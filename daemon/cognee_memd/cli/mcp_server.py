@@ -107,6 +107,7 @@ def overview(
     if since and of != "timeline":
         raise ToolError("only the timeline takes `since`; leave it out")
     listed = call(of, limit=min(limit * page + 1, MAX_LISTED), since=since, dataset=dataset)
+    listed.sort(key=lambda each: each.get("state") == "suggested")  # what holds comes first
     return as_text(gists.paged(of, map(LISTS[of], listed), limit, page))
 
 

@@ -190,22 +190,32 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
 
 
 async def answer(
-    caller: Caller, within: Scope, question: str, asking: set[int], memory: Memory, ranker: Ranker
+    caller: Caller,
+    within: Scope,
+    question: str,
+    asking: dict[int, int],
+    memory: Memory,
+    ranker: Ranker,
 ) -> list[Explanation]:
     """Someone asked, so the nearest turns are better than silence, if they are labelled."""
     settings, project = caller.settings, caller.project
     request = understand(question)._replace(past=math.inf)
     await ranker.await_model()
     shelves = await ranker.shelves(request, settings.dataset, project.id, None, within.ids)
-    shelves = {
-        name: Hits(others, worth)
-        for name, (hits, worth) in shelves.items()
-        if (others := [hit for hit in hits if hit.turn not in asking])
-    }
+    found = (hit.turn for hits, _ in shelves.values() for hit in hits)
+    if chat := next((asking[seq] for seq in found if seq in asking), None):
+        # The asking prompt would make any match look sure, so the other chats say how sure.
+        apart = await ranker.shelves(request, settings.dataset, project.id, chat, within.ids)
+        shelves = {
+            name: Hits([hit for hit in hits if hit.turn not in asking], apart[name].worth)
+            for name, (hits, _) in shelves.items()
+        }
     match = "matches the question"
     if not rooms(request, shelves):
         match = "weak match"
-        shelves = {name: Hits(hits[:WEAK_MATCHES], 0.0) for name, (hits, _) in shelves.items()}
+        shelves = {
+            name: Hits(hits[:WEAK_MATCHES], 0.0) for name, (hits, _) in shelves.items() if hits
+        }
     recalled, _ = await at_prompt.select(memory, caller.audience, request, shelves)
     return [
         Explanation(

@@ -78,14 +78,16 @@ async def scope_asked(project: str, as_chat: bool, caller: Caller, store: Store)
     return await store.read(audience.of_argument, caller.project, began_in, project)
 
 
-async def being_answered(params: CallerParams, caller: Caller, store: Store) -> set[int]:
-    """The turn in which an agent's tool asks. It matches best of all, and tells nothing."""
+async def being_answered(params: CallerParams, caller: Caller, store: Store) -> dict[int, int]:
+    """The turn in which an agent's tool asks, and its session: a match that tells nothing."""
     if not params.as_chat:
-        return set()
+        return {}
     if caller.session:
-        return {turn.seq for turn in await store.read(rules.under_way, caller.session.seq)}
-    # Its chat is not known, so it may be any that is open here.
-    return {seq for seq, *_ in await store.read(rules.open_turns, caller.audience.place)}
+        found = await store.read(rules.under_way, caller.session.seq)
+    else:  # it may be any that is open
+        rows = await store.read(rules.open_turns, caller.audience.place)
+        found = await store.read(turns.load_bare, [seq for seq, *_ in rows])
+    return {turn.seq: turn.session_seq for turn in found}
 
 
 async def search_within(
@@ -178,7 +180,7 @@ async def search_lessons(
     if params.path:
         found = sorted(
             (each for each in held if is_about(each, PurePosixPath(params.path))),
-            key=lambda each: (params.path not in each.files, -each.weight, -each.time),
+            key=lambda each: (params.path not in each.files, len(each.files), -each.time),
         )
     else:
         found = await answering(caller.query(params.query), held, caller.settings.dataset, ranker)
