@@ -104,7 +104,7 @@ def explanation(episode: Json) -> Json:
     failed = (
         f"{each['command'] or 'the user said'}: {each['error']}" for each in episode["attempts"]
     )
-    entry = event(episode) | {
+    entry: Json = event(episode) | {
         **given(episode, "project", "match"),
         "reasons": reasons[:MAX_DETAILS],
         "failed": few(failed, MAX_DETAILS),
