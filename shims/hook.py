@@ -30,15 +30,8 @@ MAX_PAYLOAD = 64 << 20
 QUICK_SECONDS, RECALL_SECONDS, SILENT_STDIN_SECONDS = 0.75, 2.6, 5.0
 SLOW_STDIN_SECONDS = 120.0
 RECALLS = (b"UserPromptSubmit", b"SessionStart", b"beforeSubmitPrompt", b"sessionStart")
-FORWARDED = (
-    b"COGNEE_",
-    b"LLM_",
-    b"EMBEDDING_",
-    b"CLAUDE_PID=",
-    b"CLAUDE_CONFIG_DIR=",
-    b"CODEX_HOME=",
-    b"HOME=",
-)
+FORWARDED = (b"COGNEE_", b"LLM_", b"EMBEDDING_", b"CLAUDE_PID=", b"HOME=")
+ACCOUNTS = (b"CLAUDE_CONFIG_DIR=", b"CODEX_HOME=")  # forwarded too, for a reader
 REQUEST = (
     b'{"jsonrpc":"2.0","id":1,"method":"hook","params":{"version":"%b","shim":"python",'
     b'"host":"%b","time":%f,"event_id":"%b","parent_pid":%d,"size":%d,"env":"%b","payload":"%b"}}\n'
@@ -74,7 +67,9 @@ def read_payload(detached: bool = False) -> None:
 def request() -> bytes:
     host = sys.argv[1].encode() if sys.argv[1].replace("-", "").isalnum() else b""
     settings = [
-        pair for pair in map(b"=".join, posix.environ.items()) if pair.startswith(FORWARDED)
+        pair
+        for pair in map(b"=".join, posix.environ.items())
+        if pair.startswith(FORWARDED + ACCOUNTS)
     ]
     env = b2a_base64(b"\0".join(settings), newline=False)
     payload = b2a_base64(b"".join(CHUNKS) if size <= MAX_PAYLOAD else b"", newline=False)

@@ -14,7 +14,7 @@ NOW = {
     "8fb590bd968a": "retired",
     "3e24dad488a4": "retired",
     "d71ecd8638f1": "suggested",  # ensure the changelog is updated, said in two chats
-    "d108e0c2f5c3": "suggested",  # we are prerelease, we only do patch
+    "d108e0c2f5c3": "in force",  # we are prerelease, we only do patch
     "47ae6a1e5dfc": "suggested",  # stop adding docstrings to tests
     "fe1fd4ef58f6": "suggested",  # use bg-accent instead of bg-card
 }
@@ -35,7 +35,7 @@ def test_they_keep_their_ids_and_marks_and_the_user_is_told_once(cold_home):
 
     assert states(all=True) == NOW
     assert states() == {id: state for id, state in NOW.items() if state != "retired"}
-    assert "4 rule(s) that Cognee had learned" in greeting()
+    assert "3 rule(s) that Cognee had learned" in greeting()
     assert "had learned" not in greeting()
-    home.cli("rules", "--confirm", "d108e0c2f5c3")
-    assert states()["d108e0c2f5c3"] == "in force"
+    home.cli("rules", "--confirm", "47ae6a1e5dfc")
+    assert states()["47ae6a1e5dfc"] == "in force"

@@ -77,7 +77,9 @@ class Lessons:
             shelf = shelves[place, root] = Shelf(await self._store.read(written_for, place))
         await shelf.look(root, audience.patient)
         found = shelf.beside(await self._rules.listed(audience.place))
-        if habits := await self._habits(audience, place):
+        # A reader writes down the commands that matter, and says what they are for.
+        is_read = any(each.writer == "reader" for each in shelf.written)
+        if not is_read and (habits := await self._habits(audience, place)):
             marked = {each.id for each in shelf.written}
             found = [*found, *(each for each in habits if each.id not in marked)]
         chats = {audience.chat}
