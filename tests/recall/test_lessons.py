@@ -13,8 +13,8 @@ PITFALL = "The dev server cannot listen on port 8080."
 WHY = "Grafana has that port."
 
 
-def teach(home, said, kind, statement, weight, **fields):
-    home.chat().turn(said)
+def teach(home, said, kind, statement, weight, cwd=None, **fields):
+    home.chat(cwd=cwd).turn(said)
     ((turn,),) = home.query("SELECT id FROM turns ORDER BY seq DESC LIMIT 1")
     quotes = [{"turn": turn, "speaker": "user", "text": said}]
     lesson = {"id": "L1", "kind": kind, "statement": statement, "weight": weight, "quotes": quotes}

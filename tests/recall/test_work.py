@@ -143,3 +143,39 @@ def test_a_long_chats_anchor_keeps_its_first_request(memory):
     for n in range(45):
         memory.add("next file", edit(f"part{n}.py", "a", "b"), session="s")
     assert at_start.own_work(memory.db, Audience("d", SHOP, session=1)).goal == GOAL
+
+
+@pytest.mark.parametrize(
+    ("said", "steps", "is_open"),
+    [
+        ("still need docs for it but thats for tomorrow", [], True),
+        ("ok good. we still have to backfill the old invoices", [], True),
+        ("commit it, we'll do the credit notes next week", [run("git commit -am x")], True),
+        ("fix the typo and leave the changelog for later", [EDIT], True),
+        ("we still need to push", [run("git push")], False),
+        ("I need the totals fixed for tomorrow", [EDIT], False),
+        ("thanks, I'll be away tomorrow", [], False),
+        ("do we still need the old helper?", [], False),
+    ],
+)
+def test_what_the_user_leaves_for_later_is_unfinished(memory, said, steps, is_open):
+    memory.add(GOAL, EDIT, session="s")
+    memory.add(said, *steps, answer="Fine.", session="s")
+    [work] = at_start.asked_for(memory.db, ON_MAIN, "where did we leave off?")
+    assert (work.unfinished, bool(work.deferred)) == (is_open, is_open) and work.deferred in said
+
+
+def test_it_is_no_longer_left_once_a_later_chat_takes_it_up(memory):
+    memory.add(GOAL, EDIT, session="s")
+    memory.add("still need docs for it but thats for tomorrow", session="s")
+    memory.add("Make the heading bold", edit("page.css", "400", "700"))
+    assert unfinished(memory)
+    memory.add("write up the rounding", edit("docs/billing.md", "a", "b"))
+    assert not unfinished(memory)
+
+
+def test_a_failed_look_up_is_not_open_and_a_link_is_no_goal(memory):
+    memory.add(GOAL, EDIT, Step(tool="Tool", ok=False, output="Error: no such file"), session="s")
+    assert not unfinished(memory)
+    memory.add("https://example.invalid/shop/pull/188#review-38", EDIT, answer="", session="s")
+    assert [(work.goal, work.request) for work in unfinished(memory)] == [(GOAL, "")]

@@ -19,7 +19,7 @@ from cognee_memd.language.terms import terms
 
 NEXT_CHARS = 320
 # Agents seldom tidy up. What this many later turns of editing have passed over is not open.
-FAILURE_TURNS, TODO_TURNS = 2, 4
+FAILURE_TURNS, TODO_TURNS = 2, 1
 DONE_SHARE = 0.6  # of a todo's terms, in one sentence of a later answer
 MAX_FAILURES = 3
 
@@ -38,6 +38,20 @@ LEFT_TO_DO = re.compile(
     r"|(?:have|has|is|are)(?:n't| not) (?:\w+ ){1,5}yet|not yet (?:done|implemented|written|\w+ed))"
     r"|^next (?:is|comes)\b"
 )
+LATER = (
+    r"(?:tomorrow|later(?! (?:version|release)s?\b)|(?:another|some other) (?:day|time)"
+    r"|next (?:time|week|session|sprint)|in the morning|(?:mon|tues|wednes|thurs|fri)day)\b"
+)
+# A later time alone may be a deadline, so something must be said to be for then, or be done then.
+PUT_OFF = re.compile(
+    r"(?i)(?:(?:\b(?:is|are|thats|its)|['’]s) (?:a \w+ )?for"
+    r"|\b(?:leav|sav|park|postpon|defer|wait)\w* (?:\S+ ){0,6}?(?:for|until|till))"
+    rf" {LATER}"
+    r"|\b(?:(?:I|we)(?:['’]ll| will| can)|let['’]?s) (?!be\b|need\b)(?:[^\s,;]+ ){1,8}?"
+    rf"(?<!for )(?<!by )(?<!before ){LATER}"
+)
+STILL_WANTED = re.compile(r"(?i)\bstill needs?\b")
+URL = re.compile(r"\w+://\S+")
 VERDICT = re.compile(
     r"(?i)\b(?:(?P<fails>still (?:\w+ )?(?:fail|red|brok)|fails\b|(?:is|are) failing|WIP\b"
     r"|(?:not|n't) (?:yet )?(?:pass|re-?run))|pass(?:es|ed|ing)?\b|green\b|pre-?existing|unrelated)"
@@ -91,6 +105,26 @@ def announces_rest(lead: str) -> bool:
     return any(LEFT_TO_DO.search(f"{run.strip()}:") for run in prose.runs(lead))
 
 
+def put_off(stages: Sequence[Stage], later: Sequence[Stage]) -> str:
+    """What the user last postponed, or called open with nothing done about it since."""
+    acted = False
+    for at, stage in reversed(list(enumerate(stages))):
+        acted = acted or bool(stage.outline.moves or stage.outline.files or stage.outline.git)
+        own = (s.text for s in stage.turn.said if s.speaker == "user" and not stage.turn.scripted)
+        lines = (line for text in own for line in typed.sentences(text))
+        said = [line.text for line in lines if line.is_prose and not line.pasted]
+        cues = [PUT_OFF] if acted else [PUT_OFF, LEFT_TO_DO, STILL_WANTED]
+        found = [text for text in said if "?" not in text and any(c.search(text) for c in cues)]
+        subject = set(terms(STILL_WANTED.sub("", re.sub(LATER, "", " ".join(found).lower()))))
+        if subject and not any(each.closes for each in stages[at + 1 :]):
+            since = (
+                f"{s.turn.prompt} {' '.join(s.outline.files)}" for s in later if s.outline.files
+            )
+            is_taken_up = any(subject.intersection(terms(text)) for text in since)
+            return "" if is_taken_up else fitting(found, NEXT_CHARS)
+    return ""
+
+
 def edits_in(stages: Sequence[Stage]) -> int:
     return sum(bool(stage.outline.files) for stage in stages)
 
@@ -106,7 +140,7 @@ def open_todos(stages: Sequence[Stage]) -> tuple[int, list[Todo], int]:
     if (
         edits_in(since) > TODO_TURNS
         or any(stage.closes for stage in stages[at:])
-        or any(map(ALL_DONE.search, answers))
+        or any(map(ALL_DONE.search, [stages[at].turn.answer, *answers]))
     ):
         return at, [], 0
     claims = [
@@ -133,18 +167,17 @@ def still_failing(stages: Sequence[Stage], later: Sequence[Stage]) -> tuple[int,
     found: dict[str, tuple[int, Failure]] = {}
     for attempt in trace(moves)[0]:
         at, command = int(attempt.turn), attempt.command
-        if attempt.resolved or at >= len(stages) or LOOKS_ELSEWHERE.match(command):
+        is_check = CHECK.search(command) and not LOOKS_ELSEWHERE.match(command)
+        if attempt.resolved or at >= len(stages) or not is_check:
             continue
         if edits_in(stages[at + 1 :]) > FAILURE_TURNS or any(s.closes for s in stages[at:]):
             continue
         ran = max(n for n, (_, m) in enumerate(moves) if (m.kind, m.text) == ("fail", command))
-        after = [(int(turn), move) for turn, move in moves[ran + 1 :] if int(turn) < len(stages)]
-        # The agent got round it if another check passed or, for any other command, if it went on.
-        if any(m.kind == "run" and is_alike(m.text, command) for _, m in after):
+        after = [move for turn, move in moves[ran + 1 :] if int(turn) < len(stages)]
+        # The agent got round it if another check passed.
+        if any(m.kind == "run" and is_alike(m.text, command) for m in after):
             continue
-        if not CHECK.search(command) and any(turn == at for turn, _ in after):
-            continue
-        changed = any(move.writes for _, move in after)
+        changed = any(move.writes for move in after)
         moved_on = changed or any(stage.committed for stage in stages[at:])
         denied = any(ALL_CLEAR.search(stage.turn.answer) for stage in stages[at:])
         if not (moved_on or denied) or is_admitted(stages[at:]):
@@ -172,7 +205,7 @@ GOAL_CHARS, OUTCOME_CHARS = 300, 200
 RESUME_BAR = -0.5  # log-odds; docs/brief.md has what it costs
 STRANGE_WORD = 1.0
 GOAL_TERMS = 3
-LAPSE_CHATS = 3  # of real work, that outdate a next step or an unanswered prompt
+LAPSE_CHATS = 3  # of real work, that outdate all but a failing command
 
 HEADING = re.compile(r"(?:[^\n]{0,80}:\s*)?#+ +(.+)")
 ABOUT = re.compile(r"(?i)\b(?:on|with|for|in|about) (?:the|our|my) ([\w -]{1,60})")
@@ -198,8 +231,10 @@ class Work(Struct, kw_only=True):
     done: int  # how many others were ticked off
     failing: list[Failure]
     next: str
+    deferred: str  # the user's own words on what is left
     outcome: str
     files: list[str]
+    live: bool = False  # its chat is in mid-turn now
     pinned: bool = False  # these three are the marks on the episode of the goal
     correction: str = ""
     corrected_by_agent: bool = False
@@ -239,7 +274,8 @@ def work_of(stages: Sequence[Stage], later: Sequence[list[Stage]] = ()) -> Work:
     """`later` is what other chats have done since: a command may have passed there."""
     last = stages[-1].turn
     listed, todos, done = open_todos(stages)
-    failed, failing = still_failing(stages, [stage for chat in later for stage in chat])
+    since = [stage for chat in later for stage in chat]
+    failed, failing = still_failing(stages, since)
     worked = [at for at, stage in enumerate(stages) if stage.outline.files or stage.todos]
     latest = worked[-1] if worked else len(stages) - 1
     began = goal_of(stages, min(listed if todos else latest, failed if failing else latest))
@@ -252,9 +288,10 @@ def work_of(stages: Sequence[Stage], later: Sequence[list[Stage]] = ()) -> Work:
     # A chat that is closed in mid-turn has no answer, though it may have said its last word.
     cut_off = unanswered and latest == len(stages) - 1 and bool(worked)
     cut_off &= not (stages[-1].committed or closed or (done and not todos))
+    deferred = put_off(closing, since)
     if sum(not is_small(chat) for chat in later) >= LAPSE_CHATS:
-        step, cut_off = "", False
-    is_waiting = unanswered and began < len(stages) - 1
+        todos, step, deferred, cut_off = [], "", "", False
+    is_waiting = unanswered and began < len(stages) - 1 and bool(URL.sub("", last.prompt).strip())
     return Work(
         id=stages[began].turn.id,
         turn=stages[began].turn.seq,
@@ -262,7 +299,7 @@ def work_of(stages: Sequence[Stage], later: Sequence[list[Stage]] = ()) -> Work:
         session=last.session,
         time=iso_time(last.time),
         branch=last.branch,
-        unfinished=bool(todos or failing or cut_off or (step and worked)),
+        unfinished=bool(todos or failing or cut_off or deferred or (step and worked)),
         cut_off=cut_off,
         goal=asked(stages[began].turn.prompt),
         opening=asked(stages[first].turn.prompt) if first < began else "",
@@ -271,6 +308,7 @@ def work_of(stages: Sequence[Stage], later: Sequence[list[Stage]] = ()) -> Work:
         done=done if todos else 0,
         failing=failing,
         next=step,
+        deferred=deferred,
         outcome=gist(last.answer if closed else stages[latest].turn.answer, OUTCOME_CHARS),
         files=[path for path in files_of(stages[began:]) if not path.startswith("/")],
     )
@@ -283,7 +321,7 @@ def goal_of(stages: Sequence[Stage], at: int) -> int:
 
 
 def stands_alone(stage: Stage, may_ask: bool) -> bool:
-    text, outline = asked(stage.turn.prompt), stage.outline
+    text, outline = URL.sub("", asked(stage.turn.prompt)), stage.outline
     if not may_ask:
         only_asks = "?" in text and not (outline.files and REQUESTS.search(text))
         lines = typed.read(stage.turn.prompt.lstrip("# \n"))

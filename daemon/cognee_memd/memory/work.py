@@ -9,7 +9,7 @@ from cognee_memd.episodes.derivation import outline_turn
 from cognee_memd.episodes.work import Stage, Work, files_of, is_small, threads, work_of
 from cognee_memd.hosts import HOSTS
 from cognee_memd.memory.audience import Audience
-from cognee_memd.store import episodes, marks, turns
+from cognee_memd.store import episodes, marks, sessions, turns
 
 CHATS = 8  # work that this many chats of some size have passed over was given up
 CHATS_READ = 24  # small ones included
@@ -23,17 +23,24 @@ DELIVERS = re.compile(r"\bgh (?:pr (?:create|merge)|release create)\b")
 
 
 def on_branch(db: Connection, audience: Audience, branch: str) -> list[Work]:
-    """Other chats' work, the unfinished first and then the newest. No branch means any."""
+    """Other chats' work, the unfinished first, then the nearest and newest. No branch means any."""
     chats: list[list[Stage]] = []
     for seq in episodes.latest_chats(db, audience.dataset, audience.project.id, branch, CHATS_READ):
         if seq != audience.session and sum(not is_small(chat) for chat in chats) < CHATS:
             chats.append(stages_of(db, seq, audience, branch))
     chats = sorted(filter(None, chats), key=lambda chat: chat[-1].turn.time)
-    found = []
+    found, asker = [], next(iter(sessions.select(db, "WHERE seq = ?", audience.session)), None)
     for thread in reversed(threads(chats)):
         ended = thread[-1].turn.time
         later = [[stage for stage in chat if stage.turn.time > ended] for chat in chats]
         each = work_of(thread, later)
+        chat = sessions.get(db, thread[-1].turn.session_seq)
+        same_process = asker is not None and share_a_process(asker, chat)
+        # A process that holds one chat at a time has left that one, though its end may be late.
+        is_open = chat.ended is None and not (same_process and chat.idle_limit is None)
+        if is_open and each.cut_off:
+            each.live, each.cut_off = True, False
+        distance = not same_process, chat.root != audience.project.root, is_open
         marked = marks.of_episode(db, each.turn)
         each.pinned, each.correction = marked.pinned, marked.correction
         each.corrected_by_agent = marked.corrected_by_agent
@@ -41,8 +48,13 @@ def on_branch(db: Connection, audience: Audience, branch: str) -> list[Work]:
             continue
         # A command that failed in a chat that changed nothing is soon out of date.
         if files_of(thread) or each.todos or (each.failing and not any(map(files_of, later))):
-            found.append(each)
-    return sorted(found, key=lambda each: not each.unfinished)
+            found.append(((not each.unfinished, *distance), each))
+    return [each for _, each in sorted(found, key=lambda pair: pair[0])]
+
+
+def share_a_process(one: sessions.Session, other: sessions.Session) -> bool:
+    process = one.agent_pid, one.agent_created
+    return one.agent_pid is not None and process == (other.agent_pid, other.agent_created)
 
 
 def when_asked(db: Connection, audience: Audience, branch: str) -> list[Work]:

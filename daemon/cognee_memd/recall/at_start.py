@@ -12,7 +12,7 @@ from cognee_memd.episodes.work import ABOUT, Work, work_of
 from cognee_memd.language import wording
 from cognee_memd.language.requests import understand
 from cognee_memd.language.terms import terms
-from cognee_memd.memory import work
+from cognee_memd.memory import branches, work
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.episodes import Memory, stands
 from cognee_memd.recall import lessons, writing
@@ -30,7 +30,7 @@ from cognee_memd.recall.entries import (
 )
 from cognee_memd.recall.moment import Moment
 from cognee_memd.recall.writing import Recollection
-from cognee_memd.store import episodes
+from cognee_memd.store import episodes, injections, turns
 from cognee_memd.store.injections import Injected
 
 BRIEF_CHARS, ANCHOR_CHARS = 2_500, 3_500
@@ -68,7 +68,21 @@ async def taught(moment: Moment, audience: Audience, room: int, only_new: bool) 
     chosen = sorted(filter(is_for_every_chat, in_force), key=weight_of, reverse=True)
     if only_new:
         chosen = await moment.memory.store.read(lessons.unheard, audience, chosen)
+    decided = [each for each in chosen if each.kind == "decision" and not each.confirmed]
+    places = await moment.memory.store.read(places_of, audience, decided) if decided else {}
+    away = await branches.unmerged(places, audience.project)
+    chosen = [each for each in chosen if each.id not in away]
     return await lessons.sections(chosen, audience, room, "every chat is given it")
+
+
+def places_of(
+    db: Connection, audience: Audience, found: Sequence[Lesson]
+) -> dict[str, tuple[str, float]]:
+    """By id, the branch and time of the last turn that bore each out."""
+    last = {each.id: injections.turn_for(db, audience.session, each.turns) for each in found}
+    loaded = turns.load(db, [seq for seq in last.values() if seq], with_steps=False)
+    places = {turn.seq: (turn.branch, turn.time) for turn in loaded}
+    return {id: places[seq] for id, seq in last.items() if seq in places}
 
 
 def is_for_every_chat(lesson: Lesson) -> bool:
@@ -134,8 +148,10 @@ def asked_for(db: Connection, audience: Audience, question: str) -> list[Work]:
     found = work.when_asked(db, audience, audience.project.branch)
     if topic := topic_of(question):
         found = [each for each in found if topic & terms_of(each)]
-    finished = [] if understand(question).is_routine else found[:1]
-    return [each for each in found if each.unfinished][:MAX_WORK] or finished
+    still_open = [each for each in found if each.unfinished]
+    if all(each.live for each in still_open) and not understand(question).is_routine:
+        still_open[:0] = [each for each in found if not each.unfinished][:1]
+    return still_open[:MAX_WORK]
 
 
 def topic_of(question: str) -> set[str]:
@@ -146,7 +162,11 @@ def topic_of(question: str) -> set[str]:
 
 def terms_of(found: Work) -> set[str]:
     todos = (todo.text for todo in found.todos)
-    return set(terms(" ".join([found.opening, found.goal, found.next, *todos, *found.files])))
+    return set(
+        terms(
+            " ".join([found.opening, found.goal, found.next, found.deferred, *todos, *found.files])
+        )
+    )
 
 
 async def decisions(memory: Memory, audience: Audience, found: list[Work]) -> list[Recollection]:
@@ -156,6 +176,11 @@ async def decisions(memory: Memory, audience: Audience, found: list[Work]) -> li
         await memory.store.read(episodes.pinned, *scope, PINNED), audience
     )
     decided = await memory.decisions(audience)
+    # The code may show that it has arrived, as after a squashed merge.
+    unproven = (e for e in decided if stands(e) and e.standing.evidence not in ("code", "user"))
+    places = {e.id: (e.branch, e.first.time) for e in unproven}
+    away = await branches.unmerged(places, audience.project)
+    decided = [each for each in decided if each.id not in away]
     lately = {episode.key for episode in decided[:LATELY]}
 
     def weight(episode: Episode) -> tuple[bool, ...]:
@@ -217,6 +242,8 @@ def work_forms(
     work: Work, details: list[Detail], branch: str, said: Sequence[str], is_own: bool
 ) -> Iterator[Entry]:
     state = "Unfinished work" if work.unfinished else "Last work, with nothing recorded as open"
+    if work.live:
+        state = "Under way in another chat"
     parts = [state, day(datetime.fromisoformat(work.time).timestamp())]
     if is_own:
         parts = ["This chat's work"]
@@ -239,12 +266,12 @@ def add_details(entry: Entry, work: Work, detail: Detail, said: Sequence[str], o
             entry.say(label, clipped(text, width), width)
 
     say(correction_label(work.corrected_by_agent), work.correction)
-    if own or background:
+    if own:
         say("First asked", work.opening)
     say("Then asked" if len(entry.lines) > 1 + bool(work.correction) else "Goal", work.goal)
     for constraint in said[-most:]:
         say("The user also said", constraint)
-    say("Under way" if own else "Last prompt, with no answer recorded", work.request)
+    say("Under way" if own or work.live else "Last prompt, with no answer recorded", work.request)
     if work.todos:
         todos = [
             entry.quote("Open todo", width, clipped(todo.text, width))
@@ -257,10 +284,11 @@ def add_details(entry: Entry, work: Work, detail: Detail, said: Sequence[str], o
         label = "Failed, not rerun since an edit" if failure.changed_since else "Still fails"
         error = entry.quote(label, width, failure.error)
         entry.lines.append(f"{label}: `{plain(failure.command, width)}` → {error}")
+    say("The user left for later", work.deferred)
     say("Next", work.next)
     if work.cut_off and not (own or work.request):
         entry.lines.append("The chat ended before the agent answered.")
-    if background and not (own or work.todos or work.next or work.cut_off):
+    if background and not (own or work.unfinished):
         say("Last answer", work.outcome)
-    if background and work.files:
+    if background and own and work.files:
         entry.lines.append(f"Files: {listed([plain(path, 80) for path in work.files], MAX_FILES)}")
