@@ -9,6 +9,7 @@ from cognee_memd.rpc.client import Client
 from tests.harness import DECISION, REASON, context_of, hook_params, wait_for
 
 START = "RETRIES = 3\nTIMEOUT = 5\n"
+BANNED = "The gateway bans a client on its third attempt."
 RULE = "Always use uv, not pip."
 
 
@@ -176,6 +177,9 @@ def test_codexs_patches(home, event):
         "Nur zwei Versuche, weil das Gateway sonst überlastet.",
         "Ustaw dwie próby. Trzecia przeciąża bramkę testową banku.",
         "Set retries to 2. A third attempt overloads the test gateway.",
+        "make it 2 by default. nagios checks look at exit code 2",
+        "jenkins bounces anything slower, go with 2",
+        "2 retries - the bank locks the card after that",
     ],
 )
 def test_a_reason_in_any_language(home, prompt):
@@ -184,11 +188,42 @@ def test_a_reason_in_any_language(home, prompt):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["Set retries to 2.", "把重试次数改成2。", "Setz das bitte auf zwei."]
+    "prompt",
+    [
+        "Set retries to 2.",
+        "把重试次数改成2。",
+        "Setz das bitte auf zwei.",
+        "make it 2 by default. then rename foo to bar and update docs, thanks a lot",
+        "retries are 3 now. make it 2",
+    ],
 )
 def test_a_change_with_no_reason_is_not_guarded(home, prompt):
     decide(home, prompt)
     assert Coder(home).edit("RETRIES = 2", "RETRIES = 5") == ""
+
+
+def commit(home, text, *message):
+    (home.project() / "checkout.py").write_text(text)
+    home.git(home.project(), "add", "-A")
+    home.git(home.project(), "commit", "-q", *(f"-m{each}" for each in message))
+
+
+def with_history(home):
+    commit(home, START + "POOL_SIZE = 4\n", "Add the checkout")
+    commit(home, "RETRIES = 2\nTIMEOUT = 5\nPOOL_SIZE = 4\n", "Retry twice", BANNED)
+    commit(home, "RETRIES = 2\nTIMEOUT = 9\nPOOL_SIZE = 4\n", "Raise the timeout to 9")
+    commit(home, "RETRIES = 2\nTIMEOUT = 9\nPOOL_SIZE = 8\n", "Grow the pool", "Set its size to 8.")
+    home.cli("import", "--from", "git", home.project(), cwd=home.project())
+    return Coder(home).done()
+
+
+@pytest.mark.parametrize("before", [True, False], ids=["before", "after"])
+def test_a_commit_explains_the_line_that_no_chat_wrote(home, before):
+    with_history(home)
+    later = Coder(home, before=before)
+    assert later.edit("TIMEOUT = 9", "TIMEOUT = 1") + later.edit("SIZE = 8", "SIZE = 1") == ""
+    told = later.edit("RETRIES = 2", "RETRIES = 5")
+    assert BANNED in told and "its commit said" in told
 
 
 def test_each_line_gets_its_own_reason(home):

@@ -41,7 +41,7 @@ def of_lines(
     db: Connection, dataset: str, project: str, path: str, lines: Sequence[str] | None
 ) -> list[Writing]:
     """Newest first. None stands for every line. Check those of another path with `has_moved`."""
-    seqs = episodes.touching(db, dataset, project, path, FILE_TURNS)
+    seqs = episodes.touching_as(db, dataset, project, path, FILE_TURNS, commits=False)
     if lines is None:
         return [each for each in written_in(db, seqs, project, []) if each.path == path]
     pairs = code_lines.pairs(lines, MAX_PAIRS)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from cognee_memd.actions.shell_commands import files_read
 from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.domain.events import Step
+from cognee_memd.episodes import occasions
 from cognee_memd.episodes.derivation import clue
 from cognee_memd.episodes.episode import Episode, Story
 from cognee_memd.episodes.outlines import move_of
@@ -14,6 +15,7 @@ from cognee_memd.episodes.standing import outlasts_its_episode
 from cognee_memd.episodes.tracing import Fix
 from cognee_memd.memory import authors
 from cognee_memd.memory.audience import Audience
+from cognee_memd.recall import lessons
 from cognee_memd.recall.entries import PREAMBLE, Block, Section, pack, plain, size
 from cognee_memd.recall.moment import Moment
 from cognee_memd.recall.writing import Recollection, as_episode
@@ -46,7 +48,16 @@ async def after_failure(moment: Moment) -> Block | None:
     fixed.sort(key=lambda e: (e.first.project != audience.project.id, not e.fixes[-1].passed))
     section = Section("error", head=[ERROR_SEEN, PREAMBLE])
     await add_unheard(section, [Recollection(e, "same error") for e in fixed[:1]], moment, audience)
-    return pack("error", section)
+    return pack("error", *await pitfalls(moment), section)
+
+
+async def pitfalls(moment: Moment) -> list[Section]:
+    """The lessons that quote this command's error."""
+    if not (step := moment.event.step) or step.action != "shell":
+        return []
+    in_force = await moment.memory.lessons.in_force(moment.newcomer)
+    quoting = occasions.with_error(in_force, step.output)
+    return await lessons.at_action(quoting, moment, "same error")
 
 
 def fixes_for(story: Story, signature: str) -> list[Fix]:

@@ -8,10 +8,12 @@ from cognee_memd.domain.turns import make_id
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.rules import written_in
 from cognee_memd.recall.entries import Entry, Quotation, Section, day, listed, plain, size, tag
+from cognee_memd.recall.moment import Moment
 from cognee_memd.store.injections import Injected
 
 MAX_LINE_CHARS = 600
 MAX_PATHS = 3
+ACTION_CHARS = 1_200
 FOLLOW = "The user's standing instructions. Follow them; of two that conflict, the later:"
 LEARNED = "Learned in earlier chats. Follow the user's rules; the rest is experience, not orders:"
 BY_A_MODEL = (
@@ -44,6 +46,28 @@ async def sections(
     for lesson in others:
         learned.add(forms(lesson, why, reasons))
     return [own, learned]
+
+
+async def at_action(lessons: Sequence[Lesson], moment: Moment, why: str) -> list[Section]:
+    """Each once more, whatever the brief gave: by now, that may be far behind."""
+    if not lessons:
+        return []
+    audience = await moment.audience()
+    # A rule in the user's words adds nothing to a lesson that was drawn from them.
+    drawn_on = {turn for each in lessons if each.writer != "code" for turn in each.turns}
+    kept = (each for each in lessons if each.writer != "code" or drawn_on.isdisjoint(each.turns))
+    by_key = {action_key(lesson): lesson for lesson in kept}
+    seen = await moment.memory.store.read(audience.seen, list(by_key))
+    new = [lesson for own, lesson in by_key.items() if own not in seen]
+    new.sort(key=lambda lesson: (-lesson.weight, -lesson.time))
+    found = await sections(new, audience, ACTION_CHARS, why, reasons=True) if new else []
+    for entry in (entry for section in found for entry in section.entries):
+        entry.keys += [action_key(entry.lesson)] if entry.lesson else []
+    return found
+
+
+def action_key(lesson: Lesson) -> str:
+    return f"action:{key(lesson)}"
 
 
 def is_an_order(lesson: Lesson) -> bool:

@@ -127,6 +127,18 @@ def touching(
     return others + with_clue_among(db, key, True, limit, before)
 
 
+def touching_as(
+    db: Connection, dataset: str, project: str, path: str, limit: int, *, commits: bool
+) -> list[int]:
+    """Only the commits, or all but those, so that neither crowds out the other."""
+    rows = db.execute(
+        "SELECT c.turn FROM clues AS c CROSS JOIN turns AS t ON t.seq = c.turn"
+        " WHERE c.key = ? AND (t.kind = 'commit') = ? ORDER BY c.time DESC, c.turn DESC LIMIT ?",
+        (clue("file", dataset, project, path), commits, limit),
+    )
+    return [seq for (seq,) in rows]
+
+
 def with_ids(db: Connection, dataset: str, ids: Sequence[str]) -> list[int]:
     query = "SELECT seq FROM turns WHERE id IN (SELECT value FROM json_each(?)) AND dataset = ?"
     return [seq for (seq,) in db.execute(query, (as_json(ids), dataset))]

@@ -1,0 +1,178 @@
+"""Tells whether a lesson concerns an action: a command, an error or an edit.
+
+A lesson that only shares words with an action does not: it must name the action itself.
+"""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from cognee_memd.actions import code_lines, error_lines
+from cognee_memd.actions.edits import Edit
+from cognee_memd.actions.git import past_options
+from cognee_memd.actions.shell_commands import is_inspection
+from cognee_memd.domain.lessons import Lesson
+from cognee_memd.episodes.breaches import INSTALLS, Call, bans_in, breaks
+from cognee_memd.episodes.explanations import COMPOUND
+from cognee_memd.language.reasons import CODE_SPAN
+from cognee_memd.language.terms import terms
+
+WARNINGS = ("pitfall", "dead_end")
+ERROR_WORDS = 3  # fewer are in many errors
+MAX_OUTPUT_CHARS = 8_000
+
+# A rule is about a step if it opens with it, or says what comes before it. "Never commit to main"
+# is about every commit, and "never commit secrets" is about hardly any.
+STEP = (
+    r"(?:(?:^|[;:.] )(?:(?:always|only|every|each|an?|when|in) )*|\bbefore (?:[\w']+,? ){{0,3}}){0}"
+    r"|\b(?:never|not|don't) {0}(?: (?:(?:in)?to|on|with\w*|unless|until|directly|straight)\b|[.;,]|$)"
+)
+COMMIT, PULL_REQUEST = r"commit(?:s|ting)?\b", r"(?:prs?|pull requests?)\b"
+CONVENTIONS = {
+    ("git", "commit"): re.compile(
+        rf"{STEP.format(COMMIT)}|\b(?:every|each|all|conventional) {COMMIT}|^\w+ commits\b"
+        r"|\bcommit (?:messages?|msgs?|subjects?|titles?)\b"
+    ),
+    ("git", "push"): re.compile(STEP.format(r"push(?:es|ing)?\b(?! back)")),
+    ("gh", "pr", "create"): re.compile(
+        rf"(?:^(?:an? |every |each )?|\b(?:open|creat)\w* (?:\w+ )?){PULL_REQUEST}"
+    ),
+    ("gh", "pr", "merge"): re.compile(STEP.format(r"(?:squash.)?merg(?:e|es|ing)\b")),
+}
+# What follows in a warning is the way out, and one who takes that needs no warning.
+REMEDY = re.compile(r"[;:.] |, (?:so|but|use) |\binstead\b")
+QUOTED = re.compile(r"""(?<!\w)['"`“‘](.{10,200}?)['"`”’](?!\w)""")
+LEFT_OUT = re.compile(r"\.\.\.|…|<[^<>]*>")
+
+
+def may_concern_a_call(lesson: Lesson) -> bool:
+    return lesson.kind == "rule" or is_about_a_command(lesson)
+
+
+def concerns(lesson: Lesson, call: Call) -> bool:
+    if lesson.scope == "paths" and not any(
+        f"/{x.strip('/')}/" in f"{call.folder}/" for x in lesson.files
+    ):
+        return False
+    return is_convention_for(lesson, call) or warns_of(lesson, call) or forbids(lesson, call)
+
+
+def forbids(lesson: Lesson, call: Call) -> bool:
+    """A written rule has many words, so it must forbid this very program, option or installer."""
+    if lesson.kind != "rule" or lesson.writer == "code" or not breaks(call, lesson.statement):
+        return False
+    if call.program != "git" and INSTALLS.intersection(call.arguments[:1]):
+        return True
+    name, bans = call.program, bans_in(lesson.statement)
+    if name == "git":
+        name = " ".join([name, *past_options("", call.arguments)[1][:1]])
+        if any(len(ban) > 1 and set(terms(name)[1:2]) < ban <= call.terms for ban in bans):
+            return True
+    names = [name, *(word for word in call.arguments if word.startswith("--"))]
+    own = [set(terms(each)) for each in names if mentions(lesson, each)]
+    return any(each and each <= ban for each in own for ban in bans)
+
+
+def mentions(lesson: Lesson, name: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", lesson.statement))
+
+
+def is_convention_for(lesson: Lesson, call: Call) -> bool:
+    """Whether it is a rule for handing work on in this way."""
+    if lesson.kind != "rule" or call.program not in ("git", "gh") or "--help" in call.arguments:
+        return False
+    words = call.program, *past_options("", call.arguments)[1]
+    pattern = CONVENTIONS.get(words[:2]) or CONVENTIONS.get(words[:3])
+    return bool(pattern and pattern.search(lesson.statement.lower().replace("`", "")))
+
+
+def warns_of(lesson: Lesson, call: Call) -> bool:
+    if not is_about_a_command(lesson) or is_inspection(call.program):
+        return False
+    given = {word.partition("=")[0] for word in call.arguments} | set(call.arguments)
+    return any(
+        program == call.program
+        and given.issuperset(rest)
+        and (rest[0].startswith("-") or call.arguments[0] == rest[0])
+        for program, *rest in commands_in(lesson.statement)
+    )
+
+
+def is_about_a_command(lesson: Lesson) -> bool:
+    """A pitfall that quotes its error waits for that, since the command mostly works."""
+    waits = lesson.kind == "pitfall" and errors_in(lesson)
+    return lesson.kind in WARNINGS and bool(commands_in(lesson.statement)) and not waits
+
+
+@lru_cache(maxsize=2048)
+def commands_in(statement: str) -> list[list[str]]:
+    """Those that it writes as code before it comes to the way out."""
+    masked = CODE_SPAN.sub(lambda span: "x" * len(span[0]), statement)
+    end = REMEDY.search(masked)
+    spans = CODE_SPAN.findall(statement[: end.start() if end else None])
+    named = (LEFT_OUT.sub("", span).split() for span in spans)
+    return [words for words in named if len(words) > 1]
+
+
+def with_error(lessons: Sequence[Lesson], output: str) -> list[Lesson]:
+    """Those that quote an error which this output has."""
+    lines = error_lines.lines_of(output[:MAX_OUTPUT_CHARS])
+    printed = [steady(line) for line in lines]
+    return [
+        lesson
+        for lesson in lessons
+        if lesson.kind in (*WARNINGS, "procedure")
+        and lesson.writer != "code"
+        and any(
+            all(part in line for part in parts) for parts in errors_in(lesson) for line in printed
+        )
+    ]
+
+
+def errors_in(lesson: Lesson) -> list[list[str]]:
+    """Each in parts, since a quotation may leave words out."""
+    failures = [quote.text for quote in lesson.quotes if quote.speaker == "tool"]
+    # Between backticks it may as well be a command, which a runner prints as it fails.
+    cited = [found[1] for found in QUOTED.finditer(lesson.statement) if not is_command(found[0])]
+    errors = [*map(error_lines.telling_line, failures), *cited]
+    split = (
+        [part for part in map(steady, LEFT_OUT.split(each)) if part.strip()] for each in errors
+    )
+    return [parts for parts in split if len("".join(parts).split()) >= ERROR_WORDS]
+
+
+def is_command(quotation: str) -> bool:
+    tells = any(pattern.search(quotation.strip("`")) for pattern, _ in error_lines.TELLING)
+    return quotation[0] == "`" and not tells
+
+
+def steady(line: str) -> str:
+    return " ".join(["", *re.findall(r"[^\W\d]+", line.lower()), ""])
+
+
+def covers(lesson: Lesson, path: str) -> bool:
+    return any(
+        fnmatchcase(path, name) or f"{path}/".startswith(f"{name.rstrip('/')}/")
+        for name in lesson.files
+    )
+
+
+def bears_on_edit(lesson: Lesson, path: str, edit: Edit) -> bool:
+    """Other lessons also list files, as where they came up. Those must name what is changed."""
+    if not covers(lesson, path):
+        return False
+    if lesson.scope == "paths":
+        return True
+    if lesson.kind == "rule" and any(mentions(lesson, name) for name in names_of(lesson, path)):
+        return True
+    names = {word for word in code_lines.words(lesson.statement) if COMPOUND.search(word)}
+    names = {name for name in names if name not in path and not name.istitle()}
+    is_named = any(names.intersection(code_lines.words(line)) for line in edit.removed + edit.added)
+    return lesson.kind in (*WARNINGS, "rule") and path in lesson.files and is_named
+
+
+def names_of(lesson: Lesson, path: str) -> list[str]:
+    """What a rule that is about this file, or about its folder, would call it."""
+    folders = [name.strip("./") for name in lesson.files if path.startswith(name.rstrip("/") + "/")]
+    return [name for name in (*folders, path.rpartition("/")[2]) if name]
