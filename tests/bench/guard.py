@@ -52,7 +52,7 @@ def teach(db, written, chat):
         quotes = [q for q in each["quotes"] if episodes.with_ids(db, "d", [q["turn"]])]
         if quotes and not any(q["turn"].startswith(chat) for q in quotes):
             written.remove(each)
-            fields = each | {"quotes": quotes, "replaces": each["replaces"] or ""}
+            fields = each | {"quotes": quotes, "replaces": each.get("replaces") or ""}
             lessons.save(db, "d", msgspec.convert(fields, Lesson))
             for old in lessons.history(db, fields["replaces"], "d")[-1:]:
                 lessons.save(db, "d", msgspec.structs.replace(old, state="replaced"))

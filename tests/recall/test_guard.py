@@ -213,8 +213,8 @@ def with_history(home):
     commit(home, "RETRIES = 2\nTIMEOUT = 5\nPOOL_SIZE = 4\n", "Retry twice", BANNED)
     commit(home, "RETRIES = 2\nTIMEOUT = 9\nPOOL_SIZE = 4\n", "Raise the timeout to 9")
     commit(home, "RETRIES = 2\nTIMEOUT = 9\nPOOL_SIZE = 8\n", "Grow the pool", "Set its size to 8.")
-    home.cli("import", "--from", "git", home.project(), cwd=home.project())
-    return Coder(home).done()
+    Coder(home).done()
+    wait_for(lambda: BANNED in home.cli("why", "checkout.py", cwd=home.project()).stdout)
 
 
 @pytest.mark.parametrize("before", [True, False], ids=["before", "after"])
@@ -224,6 +224,16 @@ def test_a_commit_explains_the_line_that_no_chat_wrote(home, before):
     assert later.edit("TIMEOUT = 9", "TIMEOUT = 1") + later.edit("SIZE = 8", "SIZE = 1") == ""
     told = later.edit("RETRIES = 2", "RETRIES = 5")
     assert BANNED in told and "its commit said" in told
+
+
+def test_a_commit_is_not_quoted_for_a_line_that_a_chat_wrote(home):
+    commit(home, START, "Add the checkout")
+    decide(home)
+    commit(home, "RETRIES = 2\nTIMEOUT = 5\n", "Retry twice", BANNED)
+    Coder(home).done()
+    wait_for(lambda: BANNED in home.cli("why", "checkout.py", cwd=home.project()).stdout)
+    told = Coder(home).edit("RETRIES = 2", "RETRIES = 5")
+    assert REASON in told and BANNED not in told
 
 
 def test_each_line_gets_its_own_reason(home):

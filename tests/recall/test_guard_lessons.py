@@ -61,7 +61,7 @@ def test_a_paths_rule_comes_at_the_first_edit_there(home):
         ("Do not force push.", "git push --force", "git push"),
         ("Use pnpm for every package.", "npm install zod", "pnpm install"),
         (
-            "Do not add another branch, and never pass --no-verify.",
+            "Do not add another branch, and never use --no-verify.",
             "git am --no-verify",
             "git branch",
         ),

@@ -71,7 +71,8 @@ def beside_the_order(turn: int, passages: Sequence[Passage]) -> list[Said]:
         return []
     facts = list(filter(states_a_fact, clauses))
     ordered = set(terms(" ".join(each for each in clauses if each not in facts)))
-    if len(set(terms(" ".join(facts))) - ordered - COMMONPLACE) < FACT_TERMS:
+    news = set(terms(" ".join(facts))) - ordered - COMMONPLACE
+    if sum(not term.isdigit() for term in news) < FACT_TERMS:
         return []
     whole = " ".join(each.text + "." * each.text[-1].isalnum() for each in passages[:-1])
     return [Said(turn, replace(passages[0], lead="", text=f"{whole} {passages[-1].text}"), True)]

@@ -26,7 +26,8 @@ MAX_OUTPUT_CHARS = 8_000
 # is about every commit, and "never commit secrets" is about hardly any.
 STEP = (
     r"(?:(?:^|[;:.] )(?:(?:always|only|every|each|an?|when|in) )*|\bbefore (?:[\w']+,? ){{0,3}}){0}"
-    r"|\b(?:never|not|don't) {0}(?: (?:(?:in)?to|on|with\w*|unless|until|directly|straight)\b|[.;,]|$)"
+    r"|\b(?:never|not|don't) {0}"
+    r"(?: (?:(?:in)?to|on|with\w*|unless|until|directly|straight)\b|[.;,]|$)"
 )
 COMMIT, PULL_REQUEST = r"commit(?:s|ting)?\b", r"(?:prs?|pull requests?)\b"
 CONVENTIONS = {
@@ -70,7 +71,7 @@ def forbids(lesson: Lesson, call: Call) -> bool:
         if any(len(ban) > 1 and set(terms(name)[1:2]) < ban <= call.terms for ban in bans):
             return True
     names = [name, *(word for word in call.arguments if word.startswith("--"))]
-    own = [set(terms(each)) for each in names if mentions(lesson, each)]
+    own = [set(terms(each.removeprefix("--no-"))) for each in names if mentions(lesson, each)]
     return any(each and each <= ban for each in own for ban in bans)
 
 

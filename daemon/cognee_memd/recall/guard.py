@@ -106,7 +106,7 @@ class Watchlist(NamedTuple):
 class Guard:
     def __init__(self) -> None:
         self._checked: deque[tuple[str, str]] = deque(maxlen=MAX_CHECKED_CALLS)
-        self._watchlists: dict[tuple[str, str], Watchlist] = {}  # by chat and folder
+        self._watchlists: dict[tuple[str, str, str], Watchlist] = {}  # by listener and folder
 
     def wants(self, event: Event) -> bool:
         """A call is checked before it runs, or else after, for a host with no earlier hook."""
@@ -121,7 +121,7 @@ class Guard:
             return False
         if step.files:
             return step.ok or step.action == "shell"
-        known = self._watchlists.get((event.session, event.cwd))
+        known = self._watchlists.get((event.session, event.subagent, event.cwd))
         return step.action == "shell" and (known is None or known.objects_to(step.input, event.cwd))
 
     async def warning(self, moment: Moment, call: Step) -> Block | None:
@@ -151,7 +151,7 @@ class Guard:
 
     async def _watchlist(self, moment: Moment, command: str) -> Watchlist:
         """Silence may come from the list that was kept, but a notice is always checked afresh."""
-        key = moment.event.session, moment.event.cwd
+        key = moment.event.session, moment.event.subagent, moment.event.cwd
         if (kept := self._watchlists.get(key)) and not kept.objects_to(command, moment.event.cwd):
             return kept
         audience = await moment.audience()
