@@ -149,8 +149,9 @@ export function work(piece) {
       correction(piece),
       todos.length > 0 && h("ul.todos", todos.map(({ text }) => h("li", inline(text)))),
       failing.map(failure),
+      piece.deferred && h("p.muted", inline(piece.deferred)),
       next && h("p.muted", inline(next)),
-      cutOff && h("p.muted", "The agent has not answered the last prompt."),
+      (cutOff || piece.live) && h("p.muted", "The agent has not answered the last prompt."),
     ],
     about: [
       ...marks(piece),
