@@ -219,10 +219,12 @@ async def test_every_surface_shows_one_standing(shop, label):
     command = {"command": sys.executable, "args": ["-m", "cognee_memd", "mcp"]}
     async with Client(StdioServerParameters(**command, env=shop.home.env, cwd=shop.root)) as client:
         searched = await client.call_tool("search", {"query": QUESTION})
-    assert json.loads(searched.content[0].text)["hits"][0]["standing"].startswith(label)
+    hits = {hit["id"]: hit for hit in json.loads(searched.content[0].text)["hits"]}
+    assert hits[decided]["standing"].startswith(label)
     elsewhere = shop.home.call  # as the viewer does, from outside the project
+    browsed = [each["found"] for each in elsewhere("browse.search", query=QUESTION)]
     found = [
-        elsewhere("browse.search", query=QUESTION)[0]["found"],
+        next(each for each in browsed if each["id"] == decided),
         elsewhere("browse.turn", id=decided)["episode"],
         shop.call("timeline")[0],
     ]
