@@ -26,6 +26,7 @@ from cognee_memd.transfer import commits as git_log
 from cognee_memd.transfer.screening import Screen
 
 MAX_COMMITS = 1_000  # of each working tree
+MAX_TREES = 32  # that are kept in mind; one that returns is only compared again
 BATCH = 50
 GIT_SECONDS = 60.0
 PROMPT_SECONDS = 0.7  # that one prompt waits for a working tree's first pass
@@ -49,14 +50,17 @@ class Commits:
         self._deriver = deriver
         self._ranker = ranker
         self._trees: dict[tuple[str, str], Tree] = {}  # by root and dataset
-        self._due: dict[tuple[str, str], Settings] = {}
+        self._due: dict[tuple[str, str], tuple[Tree, Settings]] = {}
         self._noticed = anyio.Event()
 
     def notice(self, project: Project, settings: Settings, dataset: str) -> None:
         """A chat is at work there. Nothing else makes us look, so an idle daemon sleeps."""
         if project.traits and settings.capture.enabled:
-            self._trees.setdefault((project.root, dataset), Tree())
-            self._due[project.root, dataset] = settings
+            place = project.root, dataset
+            self._trees[place] = tree = self._trees.pop(place, None) or Tree()
+            if len(self._trees) > MAX_TREES:
+                del self._trees[next(iter(self._trees))]
+            self._due[place] = tree, settings
             self._noticed.set()
 
     async def first_pass(self, project: Project, dataset: str) -> None:
@@ -69,11 +73,11 @@ class Commits:
         while True:
             while self._due:
                 root, dataset = place = next(iter(self._due))
-                settings, tree = replace(self._due.pop(place), dataset=dataset), self._trees[place]
+                tree, settings = self._due.pop(place)
                 try:
                     # A repository that git cannot read is tried again when it changes.
                     with suppress(OSError, UserError):
-                        await self._follow(root, tree, settings)
+                        await self._follow(root, tree, replace(settings, dataset=dataset))
                 finally:
                     tree.ready.set()
             self._noticed = anyio.Event()

@@ -196,6 +196,8 @@ def session_for(db: Connection, line: TurnLine, kind: Kind) -> int:
     if kind in FREE_IDS and session.project_name != line.project.name:  # two projects' "s1"
         name = f"{line.session}@{line.project.name}"
         session = sessions.find_or_add(db, name, origin, seconds, live=False)
+    if session.host == INDEXED != line.host:  # left by a forgotten commit, which is being revived
+        db.execute("UPDATE sessions SET host = ? WHERE seq = ?", (line.host, session.seq))
     if not session.started <= seconds <= session.active:
         db.execute(
             "UPDATE sessions SET started = min(started, ?1), active = max(active, ?1),"
