@@ -15,10 +15,10 @@ from cognee_memd.language.terms import terms
 from cognee_memd.language.typed import letters
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.episodes import Memory, distinct
-from cognee_memd.recall import lessons
+from cognee_memd.recall import lessons, thread
 from cognee_memd.recall.entries import MAX_CHARS, Section, size
 from cognee_memd.recall.moment import Moment
-from cognee_memd.recall.picking import CLOSE, Pick, rooms, unheard_picks
+from cognee_memd.recall.picking import CLOSE, rooms
 from cognee_memd.recall.writing import Recollection
 from cognee_memd.search.query import Hit, Hits, Shelf
 from cognee_memd.search.ranking import Ranker
@@ -140,16 +140,17 @@ async def select(
     """What to tell, best first, and the room for it."""
     if not (allowed := rooms(request, shelves, room)) and not served:
         return [], 0
-    chosen, leads = await memory.store.read(unheard_picks, audience, request, shelves, allowed)
-    found = await memory.by_turn([pick.hit.turn for pick in chosen], audience)
-    recalled = await in_order(recollect(chosen, found, leads), memory, audience)
+    told = await memory.store.read(thread.unheard, audience, request, shelves, allowed)
+    found = await memory.by_turn([pick.hit.turn for pick in told.picks], audience)
+    recalled = await in_order(recollect(told, found), memory, audience)
     extra = await from_server(memory, audience, served, set(found)) if served else []
     recalled[LEADING:LEADING] = extra
     return recalled, min(room, sum(allowed.values()) + bool(extra) * SERVER_ROOM)
 
 
-def recollect(chosen: list[Pick], found: dict[int, Episode], leads: bool) -> list[Recollection]:
+def recollect(told: thread.Told, found: dict[int, Episode]) -> list[Recollection]:
     """By episode. Those near the best have their frame, unless the chat has heard the best."""
+    chosen, labels, leads = told
     quotes: dict[int, Hit] = {}
     for hit, quote in chosen:
         quotes.setdefault(hit.turn, replace(hit, quotes=[])).quotes.append(quote)
@@ -158,7 +159,7 @@ def recollect(chosen: list[Pick], found: dict[int, Episode], leads: bool) -> lis
         hits = [quotes[seq] for seq, each in found.items() if each is episode]
         is_near = hits[0].quotes[0].score >= chosen[0].quote.score - CLOSE
         is_framed = leads and rank < FRAMED and is_near
-        item = Recollection(episode, "matches the prompt", hits)
+        item = Recollection(episode, "matches the prompt", hits, labels.get(hits[0].turn, ""))
         recalled.append(item if is_framed else replace(item, form="passage"))
     return recalled
 
