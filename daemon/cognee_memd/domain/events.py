@@ -128,6 +128,11 @@ class Passage(Struct, frozen=True, array_like=True, gc=False):
     routine: float = 0.0  # log-odds that it speaks of a chore, such as a commit or a merge
     quoted: bool = False  # its speaker pasted or quoted it
     explains: bool = False  # it gives a reason
+    command: str = ""  # the short code block that it introduces, on one line
+
+    @property
+    def asks(self) -> bool:
+        return self.text.endswith(("?", "？"))
 
     @property
     def by_user(self) -> bool:

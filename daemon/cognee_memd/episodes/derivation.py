@@ -21,10 +21,11 @@ from cognee_memd.episodes.outlines import Outline, outline_of
 from cognee_memd.episodes.rules import stated_in
 from cognee_memd.episodes.tracing import MAX_TURNS, continues
 from cognee_memd.language import prose, reasons, typed, wording
+from cognee_memd.language.ignorance import is_admission
 from cognee_memd.language.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 16
+VERSION = 17
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600
@@ -181,7 +182,7 @@ def passages_in(
     pasted = typed.quoted_among(said, saying) if by_user and in_chat else [s.quoted for s in said]
     is_terse = len(said) <= TERSE_PASSAGES
     terse_foreign = is_terse and not reasons.is_english(" ".join(each.text for each in said))
-    for at, ((text, shape, lead, _), quoted) in enumerate(zip(said, pasted, strict=True)):
+    for at, ((text, shape, lead, _, command), quoted) in enumerate(zip(said, pasted, strict=True)):
         if MAX_PASSAGES <= at < len(said) - MAX_PASSAGES:
             continue  # it would be dropped anyway
         whole = f"{lead} {text}".strip()
@@ -195,5 +196,6 @@ def passages_in(
             remark=occasion == "remark",
             terse_foreign=terse_foreign,
         )
-        judged = reason, len(own), routine, quoted, explains
+        explains = explains and (by_user or not is_admission(text))
+        judged = reason, len(own), routine, quoted, explains, command
         yield Passage(text, lead, shape, speaker, occasion, number, *judged), own

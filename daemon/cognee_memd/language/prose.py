@@ -26,6 +26,8 @@ FINISHED = re.compile(r"[.!?。！？][*_\"”)`]*$")
 # A drawn divider, perhaps with a title in it, is layout.
 DIVIDER = re.compile(r"(?m)^.{0,40}?[─━═]{8}.{0,80}$")
 BLOCK_START = re.compile(r"\n\s*\n|\n(?=[-*#\d])")
+MAX_COMMAND_LINES = 3
+SHELLS = ("", "sh", "bash", "zsh", "fish", "shell", "console", "powershell", "text")
 LISTS = ("bullet_list", "ordered_list", "table")
 
 
@@ -34,6 +36,7 @@ class Sentence(NamedTuple):
     shape: Shape = "prose"
     lead: str = ""  # "Never:" or "We picked Huey, because", without which an item may mislead
     quoted: bool = False  # in a blockquote
+    command: str = ""  # the short code block that it introduces
 
 
 @cache
@@ -66,6 +69,8 @@ def sentences(markdown: str) -> list[Sentence]:
             found += (Sentence(row, "row", "", quotes > 0) for row in bounded(" | ".join(cells)))
             cells = []
         elif token.type == "fence":
+            if found and found[-1].text == last and last.rstrip("*_").endswith((":", "：")):
+                found[-1] = found[-1]._replace(command=command_in(token.info, token.content))
             last = ""
         elif token.type == "inline" and opened == "td_open":
             cells.append(token.content)
@@ -77,6 +82,14 @@ def sentences(markdown: str) -> list[Sentence]:
                 found.append(Sentence(last, "item" if leads else "prose", lead, quotes > 0))
         opened = token.type
     return found or [Sentence(text) for text in bounded(heading)]
+
+
+def command_in(language: str, code: str) -> str:
+    """Each line as a code span. Half a command is worse than none, so a long one is left out."""
+    lines = [" ".join(line.split()) for line in code.replace("\\\n", " ").split("\n")]
+    spans = [f"`{line}`" for line in lines if line and not line.startswith("#")]
+    is_short = len(spans) <= MAX_COMMAND_LINES and sum(map(len, spans)) <= MAX_CODE_SPAN_CHARS
+    return " ".join(spans) if is_short and language.strip().lower() in SHELLS else ""
 
 
 def with_list(said: Sequence[Sentence | Passage], at: int) -> str:

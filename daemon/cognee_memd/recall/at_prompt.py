@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.domain.events import Passage
 from cognee_memd.domain.lessons import Lesson
+from cognee_memd.domain.marks import Marks
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.language.demands import demand_of, subject
 from cognee_memd.language.requests import Request
@@ -142,7 +143,7 @@ async def select(
         return [], 0
     told = await memory.store.read(thread.unheard, audience, request, shelves, allowed)
     found = await memory.by_turn([pick.hit.turn for pick in told.picks], audience)
-    recalled = await in_order(recollect(told, found), memory, audience)
+    recalled = await in_order(in_threads(recollect(told, found)), memory, audience)
     extra = await from_server(memory, audience, served, set(found)) if served else []
     recalled[LEADING:LEADING] = extra
     return recalled, min(room, sum(allowed.values()) + bool(extra) * SERVER_ROOM)
@@ -162,6 +163,42 @@ def recollect(told: thread.Told, found: dict[int, Episode]) -> list[Recollection
         item = Recollection(episode, "matches the prompt", hits, labels.get(hits[0].turn, ""))
         recalled.append(item if is_framed else replace(item, form="passage"))
     return recalled
+
+
+def in_threads(recalled: list[Recollection]) -> list[Recollection]:
+    """A thread's episodes stand together, where its first one stood."""
+    groups: dict[str | int, list[Recollection]] = {}
+    for at, item in enumerate(recalled):
+        groups.setdefault(item.label or at, []).append(item)
+    return [item for group in groups.values() for item in as_thread(group)]
+
+
+def as_thread(items: list[Recollection]) -> list[Recollection]:
+    """As one entry. If any has more to tell than its words, they stay apart, newest first."""
+    parts = [(item, item.episode) for item in items if item.episode]
+    parts.sort(key=lambda part: max(part[0].turn_of(hit).time for hit in part[0].hits))
+    (first, head), is_plain = parts[0], items[0].label == thread.SETTLED
+    if is_plain and not all(episode.standing.holds for _, episode in parts):
+        return [replace(item, label="") for item in items]  # its standing says how it ended
+    if len(parts) == 1:
+        return [replace(first, label="") if is_plain and len(first.hits) == 1 else first]
+    if all(is_only_words(*part) for part in parts):
+        whole = replace(
+            head,
+            turns=[turn for _, episode in parts for turn in episode.turns],
+            outlines=[outline for _, episode in parts for outline in episode.outlines],
+        )
+        hits = [hit for item in items for hit in item.hits]
+        return [replace(first, source=whole, hits=hits, form="passage")]
+    last, *earlier = (item for item, _ in reversed(parts))
+    if is_plain:
+        return [replace(last, label=thread.LATEST), *(replace(each, label="") for each in earlier)]
+    return [last, *earlier]
+
+
+def is_only_words(item: Recollection, episode: Episode) -> bool:
+    is_framed = item.form == "full" and episode.has_work
+    return episode.standing.holds and episode.marks == Marks() and not is_framed
 
 
 async def in_order(

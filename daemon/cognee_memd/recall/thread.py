@@ -5,7 +5,7 @@ the last word, and a later chat that took the subject up again.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -13,36 +13,42 @@ from msgspec.structs import replace
 
 from cognee_memd.domain.events import Passage
 from cognee_memd.domain.turns import Turn
-from cognee_memd.language.requests import Request
+from cognee_memd.language.ignorance import knows_nothing
+from cognee_memd.language.requests import POINTS_BACK, Request
 from cognee_memd.language.terms import terms
 from cognee_memd.memory.audience import NOTHING_UNWRITTEN, Audience
-from cognee_memd.recall.picking import HEADING_CHARS, WRAPPER_CHARS, Pick, unheard_picks
+from cognee_memd.recall.picking import HEADING_CHARS, PLAINLY, WRAPPER_CHARS, Pick, unheard_picks
 from cognee_memd.recall.writing import passage_key
 from cognee_memd.search.query import Hit, Hits, Quote, Shelf
-from cognee_memd.store import episodes, index, injections, turns
+from cognee_memd.store import episodes, index, turns
 
 MAX_TURNS = 12
 MAX_PAUSE_SECONDS = 6 * 3600
-FEW_TERMS = 4  # so short a prompt names no new subject
+FEW_TERMS = 4  # an answer that shares fewer with the subject is not about it
 ON_SUBJECT = 0.25  # the share of a prompt's terms that the thread has used
 ANSWERS_IT = 0.4  # or of its answer's
 MAX_ASIDE = 2
-SAME_SUBJECT = 0.3  # the likeness of two chats' terms
+SAME_SUBJECT = 0.28  # the likeness of two chats' terms
+ONE_SUBJECT = 200  # terms: longer threads are alike because both touch on many things
 RIVALS = 6  # of the best turns, whose chats may have taken the subject up again
-REPEATS = 0.5  # the share of a passage's terms that the prompt has
+RIVAL_SHARE = 0.4  # of the best turn's score
+BRIEF_TERMS = 15  # in so short a prompt, "it" is what the last turn did
+REPEATS, REPEATS_A_REASON = 0.4, 0.8  # the share of a passage's terms that the prompt has
 TYPED_CHARS = 700  # a longer prompt is a new brief or a pasted text, and corrects nothing
-LAST_WORD_CHARS = 750
+LAST_WORD_CHARS = 700
 # The room that a thread may take from other passages, and beyond theirs when memory is sure.
-SHARE, ASKED_SHARE, SURE, SURE_CHARS = 0.35, 0.12, 2.0, 2_000
+SHARE, SURE, SURE_CHARS = 0.2, 2.0, 2_000
+LEAST_CHARS = 900  # with less, a doubtful match would come without its ending
+ASKED_CHARS = 750  # what it may add to the answer to a question
+KEPT = 2  # of the best matches, which no thread displaces
 
-LAST, EARLIER = "how that chat ended", "earlier in that chat"
-AMENDS, AMENDED = "the latest chat on this", "older: the later chat holds where they differ"
+SETTLED, LATEST = "in order: the last word holds", "the latest from that chat"
+AMENDS, AMENDED = "the later chat on this", "OLDER: the later chat holds where they differ"
 
 
 class Said(NamedTuple):
     turn: Turn
     passages: list[Passage]
-    is_reaction: bool = False
 
     @property
     def typed(self) -> list[int]:
@@ -52,6 +58,14 @@ class Said(NamedTuple):
     @property
     def answer(self) -> list[int]:
         return [at for at, p in enumerate(self.passages) if p.occasion == "answer"]
+
+    @property
+    def remarks(self) -> list[int]:
+        """Those of them that tell something, if the user was brief."""
+        said = self.passages
+        if self.turn.scripted or sum(len(p.text) for p in said if p.by_user) > TYPED_CHARS:
+            return []
+        return [at for at in self.typed if not (said[at].asks or is_chore(said[at]))]
 
     def terms(self, places: Sequence[int]) -> set[str]:
         return set(terms(" ".join(self.passages[at].text for at in places)))
@@ -78,7 +92,7 @@ def unheard(
     pooled = turns.load_bare(db, [hit.turn for name in allowed for hit in shelves[name].best_first])
     own = {turn.seq for turn in pooled if audience.remembers(turn)}
     shelves = {
-        name: Hits([hit for hit in hits if hit.turn not in own], worth)
+        name: Hits([knowing(hit) for hit in hits if hit.turn not in own], worth)
         for name, (hits, worth) in shelves.items()
     }
     newcomer = replace(audience, session=0, unwritten=NOTHING_UNWRITTEN)
@@ -92,46 +106,82 @@ def unheard(
     return Told(left, told.labels, left[:1] == told.picks[:1])
 
 
+def knowing(hit: Hit) -> Hit:
+    """A question, and an answer that only says that it knows nothing, tell nothing."""
+    answer = [each for each in hit.passages if each.occasion == "answer"]
+    if not knows_nothing([each.text for each in answer]) or any(each.explains for each in answer):
+        return hit
+    said = ((quote, hit.passages[quote.place]) for quote in hit.quotes)
+    return replace(hit, quotes=[q for q, p in said if p.occasion != "answer" and not p.asks])
+
+
 def followed(
     db: Connection, audience: Audience, request: Request, found: Hits, picks: list[Pick], room: int
 ) -> Told:
     """The picks, with what the best one's chat settled in place of the weakest."""
     pooled = {hit.turn for hit in found.best_first}
     own = [pick for pick in picks if pick.hit.turn in pooled]
-    if not own:
+    if not own or own[0] is not picks[0]:
         return Told(picks, {})
-    hits = found.best_first[:RIVALS]
-    first = thread_of(db, audience, own[0].hit, hits)
-    later = taken_up(db, audience, first, hits)
-    threads = [later, first] if later else [first]
+    threads = threads_from(db, audience, own[0].hit, found.best_first[:RIVALS])
     asked, score = set(terms(request.text)), own[0].quote.score
-    settled = [pick for each in threads for pick in outcome(each, asked, score)]
+    endings = [outcome(each, asked, score, each is not threads[-1]) for each in threads]
+    # Each chat's last word comes before any chat's corrections.
+    settled = [pick for part in zip(*endings, strict=True) for each in part for pick in each]
     if not settled:
         return Told(picks, {})
-
-    had = cost(own)
-    is_sure = found.worth >= SURE
-    extra = int(had * (ASKED_SHARE if request.asks_about_past else SHARE))
-    if is_sure and not request.asks_about_past:
-        extra = SURE_CHARS
-    room = min(room - WRAPPER_CHARS, max(had, SURE_CHARS * is_sure))
-    news = [pick for pick in own if not repeats(pick.passage, asked)]
-    best = own[:1] if request.asks_about_past else [p for p in own[:1] if p in news]
-    ending = fitting(settled, min(extra, room - cost(best)))
-    chosen = fitting([*best, *ending, *news], room)
-
-    labels: dict[int, str] = {}
-    ended = {pick.hit.turn for pick in ending}
-    for thread in threads if ending else []:
-        told = [each.turn.seq for each in reversed(thread)]
-        if later and thread is first:
-            labels |= dict.fromkeys(told, AMENDED)
-        elif last := next((seq for seq in told if seq in ended), None):
-            labels |= dict.fromkeys(told[told.index(last) :], EARLIER)
-            labels[last] = AMENDS if later else LAST
-    order = list(labels)
-    chosen.sort(key=lambda p: order.index(p.hit.turn) if p.hit.turn in labels else len(order))
+    had, room = cost(own), room - WRAPPER_CHARS
+    if request.asks_about_past:  # its matches are its answer, and give up no room
+        news = kept = own
+        room = min(room, had + ASKED_CHARS)
+    else:
+        news = [pick for pick in own if not repeats(pick.passage, asked)]
+        kept = news[:KEPT]
+        room = min(room, max(had, SURE_CHARS if found.worth >= SURE else LEAST_CHARS))
+    most = room if found.worth >= SURE else max(int(had * SHARE), LAST_WORD_CHARS)
+    ending = fitting(settled, most)
+    chosen = fitting([*kept, *ending, *news], room)
+    chats = {said.turn.seq: rank for rank, thread in enumerate(threads) for said in thread}
+    if not request.asks_about_past:  # a question's own answer leads
+        chosen.sort(key=lambda pick: chats.get(pick.hit.turn, len(threads)))
+    names = (AMENDS, AMENDED) if threads[1:] else (SETTLED,)
+    labels = {seq: names[rank] for seq, rank in chats.items()}
     return Told(chosen + [pick for pick in picks if pick.hit.turn not in pooled], labels)
+
+
+def threads_from(
+    db: Connection, audience: Audience, best: Hit, hits: Sequence[Hit]
+) -> list[list[Said]]:
+    """The best turn's thread, and another chat's on the same subject. The later comes first."""
+    own = thread_of(db, audience, best, hits)
+    start, subject = own[0].turn, subject_of(own)
+    rivals = {hit.turn: hit for hit in hits if hit.score >= RIVAL_SHARE * hits[0].score}
+    tried = {start.session_seq}
+    found = turns.load_bare(db, list(rivals))
+    # A later chat may amend it, so the latest is tried first, from its first turn that matched.
+    begun = {turn.session_seq: turn.time for turn in sorted(found, key=lambda t: -t.time)}
+    for turn in sorted(found, key=lambda t: (-begun[t.session_seq], t.time)):
+        if turn.session_seq in tried or not audience.sees(turn):
+            continue
+        tried.add(turn.session_seq)
+        other = thread_of(db, audience, rivals[turn.seq], hits)
+        words = subject_of(other)
+        is_alike = len(subject & words) >= SAME_SUBJECT * math.sqrt(len(subject) * len(words))
+        later, earlier = (other, own) if turn.time > start.time else (own, other)
+        if is_alike and max(len(subject), len(words)) <= ONE_SUBJECT and can_amend(later):
+            return [later, earlier]
+    return [own]
+
+
+def can_amend(thread: list[Said]) -> bool:
+    """Only the user's own words can, and only while they stand."""
+    if any(said.turn.theirs or said.turn.replaced or said.turn.taken_back for said in thread):
+        return False
+    return thread[0].turn.kind == "chat" and any(said.remarks for said in thread)
+
+
+def subject_of(thread: list[Said]) -> set[str]:
+    return set[str]().union(*(said.terms(said.typed + said.answer) for said in thread))
 
 
 def thread_of(db: Connection, audience: Audience, hit: Hit, hits: Sequence[Hit]) -> list[Said]:
@@ -147,10 +197,11 @@ def thread_of(db: Connection, audience: Audience, hit: Hit, hits: Sequence[Hit])
             break
         if turn.time - thread[-1].turn.time > MAX_PAUSE_SECONDS:
             break
-        said = Said(turn, stored[turn.seq].passages, bool(outlines[turn.seq].reaction))
+        said = Said(turn, stored[turn.seq].passages)
         typed, answer = said.terms(said.typed), said.terms(said.answer)
         goes_on = share(typed, subject) >= ON_SUBJECT or share(answer, subject) >= ANSWERS_IT
-        if goes_on or said.is_reaction or turn.seq in matched:
+        points_back = len(typed) <= BRIEF_TERMS and not aside and POINTS_BACK.search(turn.prompt)
+        if goes_on or points_back or outlines[turn.seq].reaction or turn.seq in matched:
             thread += [*aside, said]
             subject |= typed | answer
             aside = []
@@ -161,34 +212,16 @@ def thread_of(db: Connection, audience: Audience, hit: Hit, hits: Sequence[Hit])
     return thread
 
 
-def taken_up(
-    db: Connection, audience: Audience, thread: list[Said], hits: Sequence[Hit]
-) -> list[Said]:
-    return []
-
-
-def outcome(thread: list[Said], asked: set[str], score: float) -> Iterator[Pick]:
+def outcome(
+    thread: list[Said], asked: set[str], score: float, amends: bool
+) -> tuple[list[Pick], list[Pick]]:
     """The last answer that is about it, and what the user said after the opening, newest first."""
-    replies = [each for each in thread[1:] if is_reply(each)]
-    if not replies:
-        return
-    subject = asked.union(*(each.terms(each.typed) for each in thread))
-    for each in reversed(thread[1:]):
-        if len(each.terms(each.answer) & subject) >= FEW_TERMS:
-            yield from each.picks(last_word(each, subject), score)
-            break
-    for each in reversed(replies):
-        yield from each.picks([at for at in each.typed if tells(each.passages[at])], score)
-
-
-def is_reply(said: Said) -> bool:
-    typed = [said.passages[at] for at in said.typed]
-    is_short = sum(len(each.text) for each in said.passages if each.by_user) <= TYPED_CHARS
-    return is_short and not said.turn.scripted and any(map(tells, typed))
-
-
-def tells(passage: Passage) -> bool:
-    return passage.routine < 0 and not passage.text.endswith(("?", "？"))
+    sequel = (thread if amends else thread[1:])[::-1]
+    remarks = [pick for said in sequel for pick in said.picks(said.remarks, score)]
+    subject = asked.union(*(said.terms(said.typed) for said in thread))
+    about = (said for said in sequel if len(said.terms(said.answer) & subject) >= FEW_TERMS)
+    last = next(about, None) if remarks else None
+    return last.picks(last_word(last, subject), score) if last else [], remarks
 
 
 def last_word(said: Said, subject: set[str]) -> list[int]:
@@ -201,16 +234,21 @@ def last_word(said: Said, subject: set[str]) -> list[int]:
         return (shared + passage.explains) / math.sqrt(passage.terms + FEW_TERMS)
 
     for at in sorted(said.answer, key=weight, reverse=True):
-        if len(text := said.passages[at].text) <= room and not text.endswith(("?", "？")):
+        if len(text := said.passages[at].text) <= room and not said.passages[at].asks:
             room -= len(text)
             places.append(at)
     return places
 
 
+def is_chore(passage: Passage) -> bool:
+    """One that says more than a few words must sound plainly like one."""
+    return passage.routine > PLAINLY * (passage.terms > FEW_TERMS)
+
+
 def repeats(passage: Passage, asked: set[str]) -> bool:
     """An earlier statement of the same complaint."""
-    is_like = share(set(terms(passage.text)), asked) >= REPEATS
-    return passage.by_user and is_like and not passage.explains
+    bar = REPEATS_A_REASON if passage.explains else REPEATS
+    return passage.by_user and share(set(terms(passage.text)), asked) >= bar
 
 
 def share(own: set[str], among: set[str]) -> float:

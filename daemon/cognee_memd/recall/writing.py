@@ -270,12 +270,13 @@ def quotations(entry: Entry, item: Recollection, hit: Hit, in_frame: bool) -> It
     turn, said, places = item.turn_of(hit), hit.passages, places_of(hit, in_frame)
     entry.keys += [passage_key(turn.id, said[at].text) for at in places]
     said = [replace(each, text=still_said(each.text, item.episode)) for each in said]
+    shown = [replace(each, text=f"{each.text} {each.command}".rstrip()) for each in said]
     prefix = "" if turn.id == item.id else f"{tag(turn.id)} "
     spoken = (at for at in places if said[at].occasion != "correction")
     for label, group in groupby(spoken, lambda at: speaker_of(turn, said[at])):
         run = list(group)
         entry.quotations += [Quotation(label, plain(said[at].text, MAX_CHARS)) for at in run]
-        yield f"{prefix}{label}: {quoted(joined(said, run), MAX_CHARS)}"
+        yield f"{prefix}{label}: {quoted(joined(shown, run), MAX_CHARS)}"
         prefix = ""
 
 
@@ -289,6 +290,15 @@ def places_of(hit: Hit, in_frame: bool) -> list[int]:
     follows = best and passages[best - 1].saying == passages[best].saying
     if in_frame and follows and REFERS_BACK.match(passages[best].text):
         places.add(best - 1)
+    # What is said around a command is about that command.
+    places |= {
+        at
+        for place in places
+        for at in (place - 1, place + 1)
+        if 0 <= at < len(passages)
+        if passages[at].command and passages[at].saying == passages[place].saying
+        if in_frame
+    }
     return sorted(places)
 
 
@@ -299,6 +309,8 @@ def standalone(turn: Turn) -> str:
 
 def speaker_of(turn: Turn, passage: Passage) -> str:
     occasion = "" if passage.speaker == THEIR_USER else OCCASIONS.get(passage.occasion)
+    if passage.speaker == "user" and not occasion and (turn.scripted or passage.quoted):
+        return "Script's prompt" if turn.scripted else "Pasted text"  # not what the user settled
     return standalone(turn) or occasion or passage.speaker.capitalize()
 
 
