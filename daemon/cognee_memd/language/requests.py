@@ -12,8 +12,16 @@ from cognee_memd.language.terms import terms
 MAX_CHARS = 6_000  # around pasted text, the request is at the start or at the end
 MAX_EARLIER_CHARS = 300
 LONG_SENTENCES = 5  # with so many, a question at either end is about the rest or apart from it
-FOREIGN_ODDS = 2.0  # that a question in another language is about the past
-QUESTION_MARK = re.compile("[?？؟\u037e]")
+# Log-odds that a prompt in another language asks about the past.
+FOREIGN_PAST, FOREIGN_QUESTION, FOREIGN_TASK = 2.0, 0.7, -2.0
+# Chinese, Japanese, Korean and Thai often ask with a word or an ending, and no mark.
+QUESTION = re.compile(
+    r"[?？¿؟՞፧\u037e]|[α-ω]\w*;\s*$|什[么麼]|怎[么麼样樣]|哪|是否|多少|教えて|ทำไม|อะไร"
+    r"|(?:[吗嗎呢까]|来着|[すのた]か|かな|っけ|나요|ไหม)(?!\w)"
+)
+LOOKS_BACK = re.compile(
+    r"原因|理由|[当當][时時初]|之前|以前|上次|来着|経緯|前回|っけ|[でし]したか|ましたか|이유|지난번"
+)
 FEW_TERMS = 2
 FEW_TERMS_POINTING = 4
 
@@ -53,8 +61,7 @@ def understand(prompt: str, earlier: str | None = None) -> Request:
         asked, wording.odds("past", asked), wording.odds("routine", asked), earlier is None
     )
     if not (asked.isascii() or is_english(asked)):
-        asks = QUESTION_MARK.search(asked) or wording.WHY.search(asked.lower())
-        request = Request(asked, FOREIGN_ODDS * (1 if asks else -1), -1.0, earlier is None, True)
+        request = Request(asked, foreign_odds(asked.lower()), -1.0, earlier is None, True)
     if not leans_on_context(asked):
         return request
     if pasted:
@@ -62,6 +69,15 @@ def understand(prompt: str, earlier: str | None = None) -> Request:
     if earlier and request.routine < 0:
         return request._replace(text=f"{asked}\n{split(earlier)[0][:MAX_EARLIER_CHARS]}")
     return request
+
+
+def foreign_odds(asked: str) -> float:
+    """Any question may be about the past, and gets its best matches. A plain one gets more room."""
+    if wording.WHY.search(asked):
+        return FOREIGN_PAST
+    if QUESTION.search(asked):
+        return FOREIGN_PAST if LOOKS_BACK.search(asked) else FOREIGN_QUESTION
+    return FOREIGN_TASK
 
 
 @lru_cache(maxsize=4)  # a prompt is read for the model, for recall, and as the next one's earlier

@@ -30,7 +30,8 @@ BECAUSE = re.compile(
     r"|因为|由于|原因|ので|ため|理由|때문"
 )
 WHY = re.compile(
-    r"\b(?:warum|wieso|pourquoi|por qu[éê]|waarom|dlaczego|почему)\b|为什么|为何|なぜ|왜"
+    r"\b(?:warum|wieso|pourquoi|por qu[éê]|waarom|dlaczego|почему)\b"
+    r"|[为為](?:什[么麼]|何|啥)|なぜ|何故|なんで(?![もす])|どうして(?!も)|왜"
 )
 
 

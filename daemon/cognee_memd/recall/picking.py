@@ -27,9 +27,10 @@ SURER = 1.5  # how far the bar falls for each unit of log-odds that the past is 
 ELSEWHERE = 1.0  # how much less a task gains from another project's memory
 
 # The price of a passage (see picking.picks) when memory is sure, and its rise with doubt.
-PAST_PRICE = (-13.7, 2.0)
-TASK_PRICE = (-12.2, 3.5)
-TASK_CHARS = 3_200
+PAST_PRICE = (-14.5, 1.2)
+TASK_PRICE = (-12.8, 1.5)
+TASK_CHARS = 3_400
+OWN_WORDS = 1.0  # on a passage's score: what the user typed binds a task more than a report does
 
 CHATS_SHARE = 0.7  # of the room, when imported records have something to say too
 RETELLING = 2.0  # off a passage's score, if its turn only retold what it had been handed
@@ -117,7 +118,7 @@ def rooms(
     elif request.is_routine:
         bar = min(bar + request.routine / 2, ROUTINE_BAR)
     # In mid-chat, a doubtful "how did that happen?" is mostly about the work in hand.
-    past_bar = max(PAST_BAR, bar - SURER * request.past)
+    past_bar = PAST_BAR if request.is_foreign else max(PAST_BAR, bar - SURER * request.past)
     worth = worth_of(request, shelves)
     chosen = [shelf for shelf in worth if worth[shelf] >= bar]
     best = max(worth, key=worth.__getitem__)
@@ -213,4 +214,9 @@ def for_a_task(request: Request, hit: Hit, shelf: Shelf) -> Hit:
             return shelf != "other projects" and not (is_routine and passage.occasion == "prompt")
         return len(passage.text) > SCRAP_CHARS and not (is_routine and len(hit.passages) <= BRIEF)
 
-    return replace(hit, quotes=[quote for quote in hit.quotes if tells(hit.passages[quote.place])])
+    quotes = [
+        Quote(place, score + OWN_WORDS * (passage.speaker == "user" and not passage.quoted))
+        for place, score in hit.quotes
+        if tells(passage := hit.passages[place])
+    ]
+    return replace(hit, quotes=sorted(quotes, key=lambda quote: -quote.score))

@@ -30,6 +30,10 @@ YOUNG_TURNS = 30
 # A commit message retells its turn, and a subagent's report is mostly what it read. No label covers
 # either, so this much comes off their scores by rule.
 SECOND_HAND, SECOND_HAND_COST = ("commit", "report"), 2.0
+# A grown store has something near any long task. The fit cannot learn that, since its long tasks
+# were all written to have an answer. So a task loses worth if its best passages cover little of it.
+COVERED, UNCOVERED_COST = 0.5, 7.0
+NEW_TASK = 1.0  # with those held back, a chat's first task can be given the benefit of the doubt
 
 
 class Pool:
@@ -97,7 +101,14 @@ class Pool:
         if not self.passages:
             return -math.inf
         weights = wording.weights(f"worth-by-{self.by}")
-        return sum(weights[name] * value for name, value in self.evidence(scores, request).items())
+        evidence = self.evidence(scores, request)
+        worth = sum(weights[name] * value for name, value in evidence.items())
+        if request.asks_about_past:
+            return worth
+        is_new_task = request.opens_chat and not request.names_no_subject
+        uncovered = max(0.0, COVERED - evidence["window"])
+        grown = 1 - evidence[f"young: {wording.BIAS}"]
+        return worth + grown * (NEW_TASK * is_new_task - UNCOVERED_COST * uncovered)
 
     def quoted(self, scores: Scores) -> list[Hit]:
         """The hits, each with its best passage and any others that are among the best of all."""
