@@ -13,7 +13,7 @@ MAX_CHARS = 6_000  # around pasted text, the request is at the start or at the e
 MAX_EARLIER_CHARS = 300
 LONG_SENTENCES = 5  # with so many, a question at either end is about the rest or apart from it
 # Log-odds that a prompt in another language asks about the past.
-FOREIGN_PAST, FOREIGN_QUESTION, FOREIGN_TASK = 2.0, 0.7, -2.0
+FOREIGN_PAST, FOREIGN_QUESTION, FOREIGN_TASK = 2.0, 0.3, -2.0
 # Chinese, Japanese, Korean and Thai often ask with a word or an ending, and no mark.
 QUESTION = re.compile(
     r"[?？¿؟՞፧\u037e]|[α-ω]\w*;\s*$|什[么麼]|怎[么麼样樣]|哪|是否|多少|教えて|ทำไม|อะไร"

@@ -29,8 +29,9 @@ ELSEWHERE = 1.0  # how much less a task gains from another project's memory
 # The price of a passage (see picking.picks) when memory is sure, and its rise with doubt.
 PAST_PRICE = (-14.5, 1.2)
 TASK_PRICE = (-12.8, 1.5)
-TASK_CHARS = 3_400
-OWN_WORDS = 1.0  # on a passage's score: what the user typed binds a task more than a report does
+# Room at the bar, and what each unit of log-odds adds: of worth over it, or of being about the past.
+LEAST_CHARS, TASK_CHARS, PAST_CHARS = 750, 1_000, 2_000
+OWN_WORDS = 2.0  # on a passage's score: what the user typed binds a task more than a report does
 
 CHATS_SHARE = 0.7  # of the room, when imported records have something to say too
 RETELLING = 2.0  # off a passage's score, if its turn only retold what it had been handed
@@ -41,8 +42,6 @@ WRAPPER_CHARS = len(PREAMBLE + CREDIT) + 50
 BREVITY = 1.2  # how much a passage's length counts against it
 QUOTE_CHARS, HEADING_CHARS = 5, 32  # what each passage and each turn adds to a block
 SAME_SHARE = 0.75  # of two passages' words
-NARRATION = -3.0  # log-odds of a reason
-LEADING = 3  # passages that are taken even if they read like narration
 
 WORD = re.compile(r"[\w']+")
 CHANGES_THE_POINT = re.compile(r"\d|^(?:no|not|never|\w+n't)$")
@@ -82,7 +81,7 @@ def picks(hits: Sequence[Hit], room: int, price: float) -> list[Pick]:
     for pick in (pick for pick in found if pick.value >= floor or pick.quote.score == best):
         cost = len(pick.passage.text) + QUOTE_CHARS + HEADING_CHARS * (pick.hit.turn not in headed)
         cost += len(pick.passage.lead) * (pick.passage.lead not in led)
-        if (cost > room and chosen) or (len(chosen) >= LEADING and is_narration(pick.passage)):
+        if cost > room and chosen:
             continue
         words = set(WORD.findall(f"{pick.passage.lead} {pick.passage.text}".lower()))
         twin = next((at for at, (_, said) in enumerate(chosen) if says_the_same(words, said)), None)
@@ -94,11 +93,6 @@ def picks(hits: Sequence[Hit], room: int, price: float) -> list[Pick]:
         elif pick.hit.turn < (later := chosen[twin][0]).hit.turn:  # the later one retells it
             chosen[twin] = Pick(pick.hit, pick.quote._replace(score=later.quote.score)), words
     return sorted((pick for pick, _ in chosen), key=lambda pick: -pick.quote.score)
-
-
-def is_narration(passage: Passage) -> bool:
-    """Most of what an agent says between tool calls only announces the next one."""
-    return passage.occasion == "remark" and passage.reason < NARRATION
 
 
 def says_the_same(one: set[str], other: set[str]) -> bool:
@@ -129,7 +123,8 @@ def rooms(
     # Another project's ways are not this one's. They serve only where it has no word of its own.
     if len(chosen) > 1 and not (request.asks_about_past and best == "other projects"):
         chosen = [shelf for shelf in chosen if shelf != "other projects"]
-    room = most if request.asks_about_past else min(most, TASK_CHARS)
+    asked = request.past if request.asks_about_past else 0
+    room = min(most, LEAST_CHARS + max(TASK_CHARS * (worth[best] - bar), PAST_CHARS * asked))
     shares = [CHATS_SHARE] + [(1 - CHATS_SHARE) / max(1, len(chosen) - 1)] * 2
     return {
         shelf: int(room * (share if len(chosen) > 1 else 1))

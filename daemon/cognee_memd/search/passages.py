@@ -32,8 +32,8 @@ YOUNG_TURNS = 30
 SECOND_HAND, SECOND_HAND_COST = ("commit", "report"), 2.0
 # A grown store has something near any long task. The fit cannot learn that, since its long tasks
 # were all written to have an answer. So a task loses worth if its best passages cover little of it.
-COVERED, UNCOVERED_COST = 0.5, 7.0
-NEW_TASK = 1.0  # with those held back, a chat's first task can be given the benefit of the doubt
+COVERED, UNCOVERED_COST = 0.5, 7.3
+NEW_TASK = 2.0  # with those held back, a chat's first task can be given the benefit of the doubt
 
 
 class Pool:
