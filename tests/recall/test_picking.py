@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from cognee_memd.domain.events import Passage
 from cognee_memd.language import prose
 from cognee_memd.language.requests import Request, understand
-from cognee_memd.recall.picking import picks, price
-from cognee_memd.search.query import Hit, Quote
+from cognee_memd.recall.picking import picks, price, rooms
+from cognee_memd.search.query import Hit, Hits, Quote
 
-TASK, QUESTION = Request("", -9, -9), Request("", 9, -9)
+TASK, QUESTION = Request("compress the archives", -9, -9), Request("", 9, -9)
 EVEN = [-n / 10 for n in range(30)]
 
 
@@ -18,7 +18,8 @@ def count(scores, request, worth):
         for n in range(len(scores))
     ]
     hit = Hit(1, 1.0, passages=passages, quotes=list(map(Quote._make, enumerate(scores))))
-    return len(picks([hit], 4_000, price(request, worth)))
+    room = rooms(request, {"chats": Hits([hit], worth)})["chats"]
+    return len(picks([hit], room, price(request, worth)))
 
 
 def test_a_clear_winner_comes_alone():
@@ -40,11 +41,15 @@ def test_an_aside_after_a_quoted_sentence_stays_with_it():
 
 
 def test_room_follows_confidence():
-    assert 1 == count(EVEN, TASK, -3) < count(EVEN, TASK, -0.5) < count(EVEN, TASK, 3) == len(EVEN)
+    assert count(EVEN, TASK, -0.5) < count(EVEN, TASK, 0) < count(EVEN, TASK, 3) == len(EVEN)
 
 
 def test_a_question_about_the_past_gets_more_than_a_task():
-    assert count(EVEN, QUESTION, -1) > count(EVEN, TASK, -1)
+    assert count(EVEN, QUESTION, -0.5) > count(EVEN, TASK, -0.5)
+
+
+def test_a_doubtful_question_gets_less_than_a_plain_one():
+    assert count(EVEN, Request("", 0.1, -9), -0.5) < count(EVEN, QUESTION, -0.5)
 
 
 def test_a_prompt_with_one_telling_word_names_no_subject_unless_it_asks_why():

@@ -29,7 +29,7 @@ ELSEWHERE = 1.0  # how much less a task gains from another project's memory
 # The price of a passage (see picking.picks) when memory is sure, and its rise with doubt.
 PAST_PRICE = (-14.5, 1.2)
 TASK_PRICE = (-12.8, 1.5)
-# Room at the bar, and what each unit of log-odds adds: of worth over it, or of being about the past.
+# Room at the bar, and what each unit of log-odds adds: of worth, or of asking about the past.
 LEAST_CHARS, TASK_CHARS, PAST_CHARS = 750, 1_000, 2_000
 OWN_WORDS = 2.0  # on a passage's score: what the user typed binds a task more than a report does
 
