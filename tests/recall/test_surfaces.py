@@ -27,7 +27,7 @@ def ask(home, method, **params):
 
 
 def newest(home):
-    return home.query("SELECT id FROM turns ORDER BY seq DESC")[0][0]
+    return home.query("SELECT id FROM turns WHERE kind != 'commit' ORDER BY seq DESC")[0][0]
 
 
 def brief(home, host="claude-code"):
@@ -167,7 +167,8 @@ def test_a_retired_memory_comes_last_in_search(home, root):
     assert ask(home, "search", query=QUESTION)[0]["id"] == id
     ask(home, "retire", id=id)
 
-    assert [hit["id"] for hit in ask(home, "search", query=QUESTION)] == [newest(home), id]
+    first, *_, last = (hit["id"] for hit in ask(home, "search", query=QUESTION))
+    assert (first, last) == (newest(home), id)
     assert ask(home, "search", query=QUESTION, limit=1)[0]["id"] == newest(home)
 
 

@@ -7,6 +7,7 @@ from cognee_memd.memory.working_tree import state_of
 from tests.harness import DECISION, QUESTION, REASON
 
 TIMEOUT = "Set the payment timeout to 30, because banks are slow."
+START = "Start the shop"
 
 
 def change(home, prompt, old, new, path="checkout.py"):
@@ -27,7 +28,7 @@ def commit(home, root, message):
 def root(home):
     root = home.project()
     (root / "checkout.py").write_text("RETRIES = 3\nTIMEOUT = 5\nCURRENCY = 'EUR'\n")
-    commit(home, root, "Start the shop\n\nPrices are in euros because we sell in France.")
+    commit(home, root, f"{START}\n\nPrices are in euros because we sell in France.")
     change(home, DECISION, "RETRIES = 3", "RETRIES = 2")
     change(home, TIMEOUT, "TIMEOUT = 5", "TIMEOUT = 30")
     commit(home, root, "Tune checkout")
@@ -39,7 +40,7 @@ def triggers(found):
 
 
 def test_a_file_a_line_and_a_question(home, root):
-    assert triggers(home.json("why", "checkout.py", cwd=root)) == [TIMEOUT, DECISION]
+    assert triggers(home.json("why", "checkout.py", cwd=root)) == [TIMEOUT, DECISION, START]
     for target in ("checkout.py:1", "./checkout.py:1:9", f"{root}/checkout.py#L1"):
         found = home.json("why", target, cwd=root)
         assert (found["kind"], triggers(found)) == ("line", [DECISION])
@@ -57,7 +58,7 @@ def test_a_line_is_followed_through_a_rename_and_an_uncommitted_shift(home, root
     file.write_text("import os\n\n" + file.read_text())
     found = home.json("why", "pay é.py:3", cwd=root / "src")
     assert (triggers(found), found["commit"]["subject"]) == ([DECISION], "Tune checkout")
-    assert triggers(home.json("why", "src/pay é.py", cwd=root)) == [TIMEOUT, DECISION]
+    assert triggers(home.json("why", "src/pay é.py", cwd=root)) == [TIMEOUT, DECISION, START]
     assert home.json("why", "src/pay é.py:1", cwd=root)["commit"] is None
 
 
@@ -67,7 +68,7 @@ def test_an_old_name_that_another_file_has_taken(home, root):
     time.sleep(1.1)  # git keeps whole seconds
     (root / "checkout.py").write_text("PAGE = 1\n")
     change(home, "Start a new checkout page", "1", "2")
-    assert triggers(home.json("why", "pay.py", cwd=root)) == [TIMEOUT, DECISION]
+    assert triggers(home.json("why", "pay.py", cwd=root)) == [TIMEOUT, DECISION, START]
 
 
 def test_a_deleted_file_keeps_its_story(home, root):

@@ -129,3 +129,10 @@ def drop(db: Connection, seqs: Sequence[int]) -> list[int]:
                 (row[0],),
             )
     return dropped
+
+
+def after_the_rest(db: Connection, seqs: Sequence[int]) -> list[int]:
+    """The indexed commits among these turns go last. A bare subject counts only if it is all."""
+    indexed = {turn.seq: turn for turn in turns.load_bare(db, seqs) if turn.host == INDEXED}
+    rest = [seq for seq in seqs if seq not in indexed]
+    return rest + [seq for seq, turn in indexed.items() if turn.answer] or list(indexed)

@@ -36,6 +36,7 @@ from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.query import Hits
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.store import browse, episodes, turns
+from cognee_memd.store.commits import after_the_rest
 from cognee_memd.store.database import Store
 
 MAX_LISTED = 1_000
@@ -170,7 +171,7 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
         )
         matches = await store.read(behind, place, settings.dataset)
         there = replace(caller.audience, project=place.project)
-        seqs = [seq for seq in matches if seq not in asking]
+        seqs = await store.read(after_the_rest, [seq for seq in matches if seq not in asking])
         judged = await callers.memory.by_turn(seqs[: 3 * params.limit], there)
         first = {episode.key: matches[seq] for seq, episode in reversed(judged.items())}
         found = [(episode, first[episode.key]) for episode in distinct(judged)][: params.limit]
