@@ -18,7 +18,7 @@ import msgspec
 
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Event, Saying
-from cognee_memd.domain.lessons import Lesson
+from cognee_memd.domain.lessons import Lesson, Quote
 from cognee_memd.domain.records import Origin
 from cognee_memd.episodes.outlines import has_failed
 from cognee_memd.recall import at_call
@@ -47,11 +47,15 @@ def told(guard, memory, session, event):
 
 
 def teach(db, written, chat):
-    """A lesson is written once the chat that first bears it out has given way to another."""
-    for each in list(written):
+    """A lesson is written, or gains a quotation, once the chat that bears it out is over."""
+    for each in written:
         quotes = [q for q in each["quotes"] if episodes.with_ids(db, "d", [q["turn"]])]
-        if quotes and not any(q["turn"].startswith(chat) for q in quotes):
-            written.remove(each)
+        quotes = [q for q in quotes if not q["turn"].startswith(chat)]
+        last = next(reversed(lessons.history(db, each["id"], "d")), None)
+        if last and len(quotes) > len(last.quotes):
+            grown = msgspec.structs.replace(last, quotes=msgspec.convert(quotes, list[Quote]))
+            lessons.save(db, "d", grown)
+        elif quotes and not last:
             fields = each | {"quotes": quotes, "replaces": each.get("replaces") or ""}
             lessons.save(db, "d", msgspec.convert(fields, Lesson))
             for old in lessons.history(db, fields["replaces"], "d")[-1:]:

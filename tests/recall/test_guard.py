@@ -236,6 +236,12 @@ def test_a_commit_is_not_quoted_for_a_line_that_a_chat_wrote(home):
     assert REASON in told and BANNED not in told
 
 
+def test_resolving_a_conflict_explains_no_line(home):
+    conflict = "<<<<<<< HEAD\nRETRIES = 3\n=======\nRETRIES = 4\n>>>>>>> main"
+    decide(home, "the branch has merge conflicts. fix them", start=conflict, old=conflict)
+    assert Coder(home).edit("RETRIES = 2", "RETRIES = 5") == ""
+
+
 def test_each_line_gets_its_own_reason(home):
     slow = "Set the timeout to 30 seconds, because the banks are slow."
     decide(home, f"{DECISION} {slow}", old=START, new="RETRIES = 2\nTIMEOUT = 30\n")

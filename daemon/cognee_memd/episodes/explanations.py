@@ -29,6 +29,7 @@ MAX_SHORT_PASSAGES = 4
 FACT_WORDS, FACT_TERMS = 3, 2
 MAX_NAMED_LINES = 8  # a name that more of a turn's lines have does not single one out
 
+CONFLICT = "<<<<<<< "
 COMPOUND = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]")
 SETTING = re.compile(r"""[=:] *(?:\d|["']\w|(?i:true|false)\b)""")
 COMMENT = re.compile(r"//|/?\*+ |# |<!--|-- ")
@@ -106,6 +107,8 @@ def best(
     lines: Sequence[str], edits: Sequence[Edit], reasons: Sequence[Said], is_whole: bool = True
 ) -> tuple[str, Said] | None:
     """The best explained of some lines that these edits, all of one turn, added, and its reason."""
+    if any(line.startswith(CONFLICT) for edit in edits for line in edit.old):
+        return None  # it merged what others wrote
     written = list(dict.fromkeys(each for edit in edits for each in edit.added))
     tested = {each for edit in edits if not TEST_FILE.search(edit.path) for each in edit.added}
     own = [line for line in written if line in tested] or written

@@ -37,12 +37,13 @@ CONVENTIONS = {
     ),
     ("git", "push"): re.compile(STEP.format(r"push(?:es|ing)?\b(?! back)")),
     ("gh", "pr", "create"): re.compile(
-        rf"(?:^(?:an? |every |each )?|\b(?:open|creat)\w* (?:\w+ )?){PULL_REQUEST}"
+        rf"(?:^(?:an? |every |each )?|^write |\b(?:open|creat)\w* (?:\w+ )?){PULL_REQUEST}"
     ),
     ("gh", "pr", "merge"): re.compile(STEP.format(r"(?:squash.)?merg(?:e|es|ing)\b")),
 }
 # What follows in a warning is the way out, and one who takes that needs no warning.
 REMEDY = re.compile(r"[;:.] |, (?:so|but|use) |\binstead\b")
+FORBIDDEN = re.compile(r"(?i)\b(?:never|do not|don't) (?:use |run |pass )?(?:`([^`]+)`|(--[\w-]+))")
 QUOTED = re.compile(r"""(?<!\w)['"`“‘](.{10,200}?)['"`”’](?!\w)""")
 LEFT_OUT = re.compile(r"\.\.\.|…|<[^<>]*>")
 
@@ -60,19 +61,33 @@ def concerns(lesson: Lesson, call: Call) -> bool:
 
 
 def forbids(lesson: Lesson, call: Call) -> bool:
-    """A written rule has many words, so it must forbid this very program, option or installer."""
-    if lesson.kind != "rule" or lesson.writer == "code" or not breaks(call, lesson.statement):
+    """A written rule has many words, so it must rule out this very command or installer."""
+    if lesson.kind != "rule" or lesson.writer == "code":
         return False
-    if call.program != "git" and INSTALLS.intersection(call.arguments[:1]):
+    if any(is_run_by(words, call) for words in forbidden_in(lesson.statement)):
         return True
-    name, bans = call.program, bans_in(lesson.statement)
-    if name == "git":
-        name = " ".join([name, *past_options("", call.arguments)[1][:1]])
-        if any(len(ban) > 1 and set(terms(name)[1:2]) < ban <= call.terms for ban in bans):
-            return True
-    names = [name, *(word for word in call.arguments if word.startswith("--"))]
-    own = [set(terms(each.removeprefix("--no-"))) for each in names if mentions(lesson, each)]
-    return any(each and each <= ban for each in own for ban in bans)
+    if call.program == "git":  # as in "do not force push"
+        verb = set(terms(" ".join(past_options("", call.arguments)[1][:1])))
+        is_named = any(verb and verb < ban for ban in bans_in(lesson.statement))
+    else:
+        is_named = bool(INSTALLS.intersection(call.arguments[:1]))
+    return is_named and breaks(call, lesson.statement)
+
+
+@lru_cache(maxsize=2048)
+def forbidden_in(statement: str) -> list[list[str]]:
+    named = (LEFT_OUT.sub("", code or option) for code, option in FORBIDDEN.findall(statement))
+    return list(filter(None, map(str.split, named)))
+
+
+def is_run_by(words: list[str], call: Call) -> bool:
+    """Whether the call is this command, or has this option."""
+    given = {word.partition("=")[0] for word in call.arguments} | set(call.arguments)
+    if words[0].startswith("--"):
+        return given.issuperset(words)
+    verbs = [word for word in words[1:2] if not word.startswith("-")]
+    opens = call.program == words[0] and call.arguments[: len(verbs)] == verbs
+    return opens and given.issuperset(words[1:])
 
 
 def mentions(lesson: Lesson, name: str) -> bool:
@@ -85,19 +100,15 @@ def is_convention_for(lesson: Lesson, call: Call) -> bool:
         return False
     words = call.program, *past_options("", call.arguments)[1]
     pattern = CONVENTIONS.get(words[:2]) or CONVENTIONS.get(words[:3])
-    return bool(pattern and pattern.search(lesson.statement.lower().replace("`", "")))
+    said = lesson.statement.lower().replace("`", "")
+    if call.program == "git" and re.match(rf"(?:\w+ )?{PULL_REQUEST}", said):
+        return False
+    return bool(pattern and pattern.search(said))
 
 
 def warns_of(lesson: Lesson, call: Call) -> bool:
-    if not is_about_a_command(lesson) or is_inspection(call.program):
-        return False
-    given = {word.partition("=")[0] for word in call.arguments} | set(call.arguments)
-    return any(
-        program == call.program
-        and given.issuperset(rest)
-        and (rest[0].startswith("-") or call.arguments[0] == rest[0])
-        for program, *rest in commands_in(lesson.statement)
-    )
+    named = commands_in(lesson.statement) if is_about_a_command(lesson) else []
+    return not is_inspection(call.program) and any(is_run_by(words, call) for words in named)
 
 
 def is_about_a_command(lesson: Lesson) -> bool:
