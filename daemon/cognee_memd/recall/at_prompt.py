@@ -176,7 +176,7 @@ def in_threads(recalled: list[Recollection]) -> list[Recollection]:
 def as_thread(items: list[Recollection]) -> list[Recollection]:
     """As one entry. If any has more to tell than its words, they stay apart, newest first."""
     parts = [(item, item.episode) for item in items if item.episode]
-    parts.sort(key=lambda part: max(part[0].turn_of(hit).time for hit in part[0].hits))
+    parts.sort(key=lambda part: max(map(part[0].order_of, part[0].hits)))
     (first, head), is_plain = parts[0], items[0].label == thread.SETTLED
     if is_plain and not all(episode.standing.holds for _, episode in parts):
         return [replace(item, label="") for item in items]  # its standing says how it ended

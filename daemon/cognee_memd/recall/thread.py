@@ -18,7 +18,7 @@ from cognee_memd.language.requests import POINTS_BACK, Request
 from cognee_memd.language.terms import terms
 from cognee_memd.memory.audience import NOTHING_UNWRITTEN, Audience
 from cognee_memd.recall.picking import HEADING_CHARS, PLAINLY, WRAPPER_CHARS, Pick, unheard_picks
-from cognee_memd.recall.writing import passage_key
+from cognee_memd.recall.writing import is_pasted, passage_key
 from cognee_memd.search.query import Hit, Hits, Quote, Shelf
 from cognee_memd.store import episodes, index, turns
 
@@ -39,6 +39,7 @@ LAST_WORD_CHARS = 700
 # The room that a thread may take from other passages, and beyond theirs when memory is sure.
 SHARE, SURE, SURE_CHARS = 0.2, 2.0, 2_000
 LEAST_CHARS = 900  # with less, a doubtful match would come without its ending
+FRAME_CHARS = 600  # of a full block, that go to frames and files
 ASKED_CHARS = 750  # what it may add to the answer to a question
 KEPT = 2  # of the best matches, which no thread displaces
 
@@ -53,7 +54,8 @@ class Said(NamedTuple):
     @property
     def typed(self) -> list[int]:
         """The places of the user's own words."""
-        return [at for at, p in enumerate(self.passages) if p.by_user and not p.quoted]
+        said = enumerate(self.passages)
+        return [at for at, each in said if each.by_user and not is_pasted(self.turn, each)]
 
     @property
     def answer(self) -> list[int]:
@@ -133,7 +135,7 @@ def followed(
     had, room = cost(own), room - WRAPPER_CHARS
     if request.asks_about_past:  # its matches are its answer, and give up no room
         news = kept = own
-        room = min(room, had + ASKED_CHARS)
+        room = max(had, min(room - FRAME_CHARS, had + ASKED_CHARS))
     else:
         news = [pick for pick in own if not repeats(pick.passage, asked)]
         kept = news[:KEPT]
@@ -141,6 +143,8 @@ def followed(
     most = room if found.worth >= SURE else max(int(had * SHARE), LAST_WORD_CHARS)
     ending = fitting(settled, most)
     chosen = fitting([*kept, *ending, *news], room)
+    if not (threads[1:] or any(pick.passage == each.passage for pick in chosen for each in settled)):
+        return Told(picks, {})
     chats = {said.turn.seq: rank for rank, thread in enumerate(threads) for said in thread}
     if not request.asks_about_past:  # a question's own answer leads
         chosen.sort(key=lambda pick: chats.get(pick.hit.turn, len(threads)))
@@ -219,7 +223,8 @@ def outcome(
     sequel = (thread if amends else thread[1:])[::-1]
     remarks = [pick for said in sequel for pick in said.picks(said.remarks, score)]
     subject = asked.union(*(said.terms(said.typed) for said in thread))
-    about = (said for said in sequel if len(said.terms(said.answer) & subject) >= FEW_TERMS)
+    answers = ((said, said.terms(said.answer)) for said in sequel)
+    about = (s for s, own in answers if len(own & subject) >= FEW_TERMS and len(own & asked) > 1)
     last = next(about, None) if remarks else None
     return last.picks(last_word(last, subject), score) if last else [], remarks
 

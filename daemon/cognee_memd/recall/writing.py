@@ -75,6 +75,10 @@ class Recollection(Struct, frozen=True):
     def id(self) -> str:
         return self.turn_of(self.hits[0]).id if self.hits else self.source.id
 
+    def order_of(self, hit: Hit) -> tuple[float, int]:
+        """An imported chat may give all its turns one time."""
+        return self.turn_of(hit).time, hit.turn
+
     def turn_of(self, hit: Hit) -> Turn:
         assert self.episode
         return next(turn for turn in self.episode.turns if turn.seq == hit.turn)
@@ -237,7 +241,7 @@ def passages(item: Recollection, episode: Episode, here: Project, query: str) ->
     # A chat that has yet to hear of a fix is told it, should the same error come.
     is_whole = in_frame and len(frame.fixes if frame else []) == len(episode.fixes)
     entry = headed(item, here, "full" if is_whole else "passage", in_frame)
-    hits = sorted(item.hits, key=lambda hit: item.turn_of(hit).time)
+    hits = sorted(item.hits, key=item.order_of)
     said = [line for hit in hits for line in quotations(entry, item, hit, in_frame)]
     if frame:
         trigger = quoted(episode.trigger, MAX_CHARS)
@@ -309,9 +313,14 @@ def standalone(turn: Turn) -> str:
 
 def speaker_of(turn: Turn, passage: Passage) -> str:
     occasion = "" if passage.speaker == THEIR_USER else OCCASIONS.get(passage.occasion)
-    if passage.speaker == "user" and not occasion and (turn.scripted or passage.quoted):
+    if passage.speaker == "user" and not occasion and (turn.scripted or is_pasted(turn, passage)):
         return "Script's prompt" if turn.scripted else "Pasted text"  # not what the user settled
     return standalone(turn) or occasion or passage.speaker.capitalize()
+
+
+def is_pasted(turn: Turn, passage: Passage) -> bool:
+    """A typed sentence with code in it looks pasted too, so a prompt of one line is not doubted."""
+    return passage.quoted and (passage.occasion != "prompt" or "\n" in turn.prompt.strip())
 
 
 def passage_key(turn_id: str, text: str) -> str:
