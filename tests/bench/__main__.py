@@ -8,7 +8,7 @@ from importlib import import_module
 
 BENCHES = [
     *("hooks", "late_steps", "ingest", "footprint", "growth", "prompt"),
-    *("redaction", "secrets", "codegraph", "scenarios", "recall", "real"),
+    *("redaction", "secrets", "codegraph", "scenarios", "recall", "real", "settled"),
     "guard",
     *("command", "embedding", "viewer"),
 ]

@@ -12,6 +12,7 @@ from cognee_memd.language.reasons import is_quantity
 
 MAX_TURNS = 8
 MAX_CHANGES = 6
+RAN = "ran "  # begins a change that a command made
 PLAIN_SUBJECT_TERMS = 7  # two longer subjects share a word or two by chance
 SMALL_CHANGE_WORDS = 16
 TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|specs?)[/._-]")
@@ -81,7 +82,7 @@ def changes_in(moves: list[Move]) -> list[str]:
 
 
 def describe(move: Move) -> str:
-    return move.text if move.kind == "edit" else f"ran {move.text}"
+    return move.text if move.kind == "edit" else RAN + move.text
 
 
 def retries(command: str, failure: Attempt, since: list[Move]) -> bool:

@@ -6,6 +6,7 @@ from os.path import isabs
 from msgspec.structs import replace
 
 from cognee_memd.episodes.episode import Episode
+from cognee_memd.episodes.tracing import RAN
 from cognee_memd.language.terms import terms, words
 
 SMALL_MOVES, SMALL_FILES = 14, 3
@@ -34,6 +35,11 @@ def frame_of(episode: Episode, subject: str) -> Episode | None:
     if is_small and (said <= PLAIN_CHARS or is_one_fix):
         if (trouble := set_up_trouble(episode)) and len(wanted & trouble) < SHARED_WORDS:
             return replace(told, attempts=[], fixes=[])
+        if not told.fixes:  # a command that merely failed on the way tells nothing
+            kept = (
+                a for a in told.attempts if a.tried or not a.command or is_about(a.error, wanted)
+            )
+            return replace(told, attempts=list(kept))
         return told
     mended = (each for each in told.attempts if each.command and each.resolved)
     failures = (each for each in mended if is_about(each.error, wanted))
@@ -59,11 +65,17 @@ def without_scraps(episode: Episode) -> Episode:
         if can_be_quoted(changes, FIX_CHARS):
             return changes
         names = (next(filter(each.startswith, paths), each) for each in changes)
-        return list(dict.fromkeys(names))
+        whole = (
+            each
+            for each in names
+            if not each.startswith(RAN) or can_be_quoted([each], FIX_CHARS // 2)
+        )
+        return list(dict.fromkeys(whole))
 
+    edits = [each for each in episode.changes if not each.startswith(RAN)]
     return replace(
         episode,
-        changes=episode.changes if can_be_quoted(episode.changes, CHANGES_CHARS) else [],
+        changes=edits if can_be_quoted(edits, CHANGES_CHARS) else [],
         attempts=[replace(each, tried=named(each.tried)) for each in episode.attempts],
         fixes=[replace(each, changes=named(each.changes)) for each in episode.fixes],
         files=[file for file in episode.files if not isabs(file.path)],

@@ -28,10 +28,10 @@ FEW_TERMS = 4  # an answer that shares fewer with the subject is not about it
 ON_SUBJECT = 0.25  # the share of a prompt's terms that the thread has used
 ANSWERS_IT = 0.4  # or of its answer's
 MAX_ASIDE = 2
-SAME_SUBJECT = 0.28  # the likeness of two chats' terms
-ONE_SUBJECT = 200  # terms: longer threads are alike because both touch on many things
-RIVALS = 6  # of the best turns, whose chats may have taken the subject up again
-RIVAL_SHARE = 0.4  # of the best turn's score
+SAME_SUBJECT = 0.17  # the likeness of two chats' terms
+ALL_SUBJECTS = 1_000  # terms
+RIVALS = 8  # of the best turns, whose chats may have taken the subject up again
+RIVAL_SHARE = 0.3  # of the best turn's score
 BRIEF_TERMS = 15  # in so short a prompt, "it" is what the last turn did
 REPEATS, REPEATS_A_REASON = 0.4, 0.8  # the share of a passage's terms that the prompt has
 TYPED_CHARS = 700  # a longer prompt is a new brief or a pasted text, and corrects nothing
@@ -132,25 +132,38 @@ def followed(
     settled = [pick for part in zip(*endings, strict=True) for each in part for pick in each]
     if not settled:
         return Told(picks, {})
-    had, room = cost(own), room - WRAPPER_CHARS
-    if request.asks_about_past:  # its matches are its answer, and give up no room
-        news = kept = own
-        room = max(had, min(room - FRAME_CHARS, had + ASKED_CHARS))
-    else:
-        news = [pick for pick in own if not repeats(pick.passage, asked)]
-        kept = news[:KEPT]
-        room = min(room, max(had, SURE_CHARS if found.worth >= SURE else LEAST_CHARS))
-    most = room if found.worth >= SURE else max(int(had * SHARE), LAST_WORD_CHARS)
-    ending = fitting(settled, most)
-    chosen = fitting([*kept, *ending, *news], room)
-    if not (threads[1:] or any(pick.passage == each.passage for pick in chosen for each in settled)):
+    # No passage of an amended chat may take the room of the amendment.
+    amendment = (endings[0][0] or endings[0][1]) if threads[1:] else []
+    chosen = blended(request, found.worth, own, settled, amendment, room - WRAPPER_CHARS)
+    if not {pick.passage for pick in chosen} & {pick.passage for pick in amendment or settled}:
         return Told(picks, {})
     chats = {said.turn.seq: rank for rank, thread in enumerate(threads) for said in thread}
-    if not request.asks_about_past:  # a question's own answer leads
+    if amendment or not request.asks_about_past:  # otherwise a question's own answer leads
         chosen.sort(key=lambda pick: chats.get(pick.hit.turn, len(threads)))
     names = (AMENDS, AMENDED) if threads[1:] else (SETTLED,)
     labels = {seq: names[rank] for seq, rank in chats.items()}
     return Told(chosen + [pick for pick in picks if pick.hit.turn not in pooled], labels)
+
+
+def blended(
+    request: Request,
+    worth: float,
+    matches: list[Pick],
+    settled: list[Pick],
+    first: list[Pick],
+    room: int,
+) -> list[Pick]:
+    """A doubtful thread takes a little of the matches' room, and a sure one what it needs."""
+    had, is_sure = cost(matches), worth >= SURE
+    if request.asks_about_past:  # its matches are its answer, and give up no room
+        kept, room = matches, max(had, min(room - FRAME_CHARS, had + ASKED_CHARS))
+    else:
+        asked = set(terms(request.text))
+        matches = [pick for pick in matches if not repeats(pick.passage, asked)]
+        room = min(room, max(had, SURE_CHARS if is_sure else LEAST_CHARS))
+        kept = fitting(matches[:KEPT], room // 2)
+    ending = fitting(settled, room if is_sure else max(int(had * SHARE), LAST_WORD_CHARS))
+    return fitting([*first, *kept, *ending, *matches], room)
 
 
 def threads_from(
@@ -158,23 +171,32 @@ def threads_from(
 ) -> list[list[Said]]:
     """The best turn's thread, and another chat's on the same subject. The later comes first."""
     own = thread_of(db, audience, best, hits)
-    start, subject = own[0].turn, subject_of(own)
     rivals = {hit.turn: hit for hit in hits if hit.score >= RIVAL_SHARE * hits[0].score}
-    tried = {start.session_seq}
-    found = turns.load_bare(db, list(rivals))
+    found = [turn for turn in turns.load_bare(db, list(rivals)) if audience.sees(turn)]
+    found.sort(key=lambda turn: (turn.time, turn.seq))
+    tried = {own[0].turn.session_seq}
+    # The best turn may lie in the middle of its thread.
+    for turn in [turn for turn in found if turn.session_seq in tried and turn.seq < best.turn][:1]:
+        whole = thread_of(db, audience, rivals[turn.seq], hits)
+        own = whole if whole[-1].turn.seq == own[-1].turn.seq else own
+    start, subject = own[0].turn, subject_of(own)
     # A later chat may amend it, so the latest is tried first, from its first turn that matched.
-    begun = {turn.session_seq: turn.time for turn in sorted(found, key=lambda t: -t.time)}
-    for turn in sorted(found, key=lambda t: (-begun[t.session_seq], t.time)):
-        if turn.session_seq in tried or not audience.sees(turn):
+    begun = {turn.session_seq: turn.time for turn in reversed(found)}
+    for turn in sorted(found, key=lambda turn: -begun[turn.session_seq]):
+        if turn.session_seq in tried:
             continue
         tried.add(turn.session_seq)
         other = thread_of(db, audience, rivals[turn.seq], hits)
-        words = subject_of(other)
-        is_alike = len(subject & words) >= SAME_SUBJECT * math.sqrt(len(subject) * len(words))
         later, earlier = (other, own) if turn.time > start.time else (own, other)
-        if is_alike and max(len(subject), len(words)) <= ONE_SUBJECT and can_amend(later):
+        if are_alike(subject, subject_of(other)) and can_amend(later):
             return [later, earlier]
     return [own]
+
+
+def are_alike(one: set[str], other: set[str]) -> bool:
+    """Long threads must share more, as both touch on many things."""
+    bar = SAME_SUBJECT + max(len(one), len(other)) / ALL_SUBJECTS
+    return len(one & other) >= max(FEW_TERMS, bar * math.sqrt(len(one) * len(other)))
 
 
 def can_amend(thread: list[Said]) -> bool:
@@ -223,10 +245,15 @@ def outcome(
     sequel = (thread if amends else thread[1:])[::-1]
     remarks = [pick for said in sequel for pick in said.picks(said.remarks, score)]
     subject = asked.union(*(said.terms(said.typed) for said in thread))
-    answers = ((said, said.terms(said.answer)) for said in sequel)
-    about = (s for s, own in answers if len(own & subject) >= FEW_TERMS and len(own & asked) > 1)
+    about = (said for said in sequel if sums_up(said.terms(said.answer), subject, asked))
     last = next(about, None) if remarks else None
     return last.picks(last_word(last, subject), score) if last else [], remarks
+
+
+def sums_up(answer: set[str], subject: set[str], asked: set[str]) -> bool:
+    """It speaks of what is asked now, or mostly restates what the user said then."""
+    is_near = len(answer & asked) > 1 or share(answer, subject) >= ANSWERS_IT
+    return is_near and len(answer & subject) >= FEW_TERMS
 
 
 def last_word(said: Said, subject: set[str]) -> list[int]:
