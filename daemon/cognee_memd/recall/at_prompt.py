@@ -34,7 +34,7 @@ SERVER_SECONDS = 1.5  # of the prompt's 2
 LESSON_BAR, ASKED, MID_CHAT, ROUTINE, WEIGHTLESS, GONE = 0.95, -0.13, 0.1, 0.15, 0.05, 0.3
 MAX_LESSONS, LESSONS_CHARS = 4, 1_500
 # A task that lessons answer needs less of the chats' own words, and only sure ones.
-TAUGHT_TASK_CHARS, TAUGHT_BAR = 1_800, 0.8
+TAUGHT_TASK_CHARS, TAUGHT_BAR = 1_700, 0.8
 RETOLD_SHARE = 0.75  # of a passage's terms
 MAX_SHARING = 3  # a word that more of the waiting rules have does not tell which one is meant
 
