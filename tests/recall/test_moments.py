@@ -80,7 +80,7 @@ def test_with_nothing_to_tell_the_brief_is_silent(home):
     decide(home, home.project("elsewhere"))
     assert started(home.chat(env=QUIET)) == ""
     assert "MEMORY.md" in (brief := started(home.chat()))
-    assert "Records" not in brief
+    assert "Earlier work" not in brief
 
 
 @pytest.mark.load
