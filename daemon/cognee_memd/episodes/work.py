@@ -167,8 +167,11 @@ def still_failing(stages: Sequence[Stage], later: Sequence[Stage]) -> tuple[int,
     found: dict[str, tuple[int, Failure]] = {}
     for attempt in trace(moves)[0]:
         at, command = int(attempt.turn), attempt.command
-        is_check = CHECK.search(command) and not LOOKS_ELSEWHERE.match(command)
-        if attempt.resolved or at >= len(stages) or not is_check:
+        if attempt.resolved or at >= len(stages) or LOOKS_ELSEWHERE.match(f"{command} "):
+            continue
+        # Any other command is open only if the work stopped right at its failure.
+        is_last = at == len(stages) - 1 and stages[at].outline.moves[-1].text == command
+        if not (CHECK.search(command) or (is_last and not stages[at].turn.answer)):
             continue
         if edits_in(stages[at + 1 :]) > FAILURE_TURNS or any(s.closes for s in stages[at:]):
             continue

@@ -14,7 +14,6 @@ from cognee_memd.language.prose import SCRAP_CHARS
 from cognee_memd.language.requests import Request
 from cognee_memd.memory.audience import Audience
 from cognee_memd.recall.entries import CREDIT, MAX_CHARS, PREAMBLE
-from cognee_memd.recall.writing import passage_key
 from cognee_memd.search.query import Hit, Hits, Quote, Shelf
 from cognee_memd.store import injections, turns
 
@@ -147,17 +146,13 @@ def price(request: Request, worth: float) -> float:
     return surely * past + (1 - surely) * task
 
 
-def unheard_picks(
+def within_rooms(
     db: Connection,
     audience: Audience,
     request: Request,
     shelves: Mapping[Shelf, Hits],
     allowed: Mapping[Shelf, int],
-) -> tuple[list[Pick], bool]:
-    """What the chat has been handed has used its room, and is not given again.
-
-    Also whether the best passage is among those that are left.
-    """
+) -> list[Pick]:
     worth = worth_of(request, shelves)
     chosen: list[Pick] = []
     for shelf, room in allowed.items():
@@ -170,11 +165,7 @@ def unheard_picks(
                 continue
         room -= WRAPPER_CHARS // len(allowed)
         chosen += picks(hits, room, price(request, worth[shelf]))
-    ids = {turn.seq: turn.id for turn in turns.load_bare(db, [pick.hit.turn for pick in chosen])}
-    keys = [passage_key(ids[pick.hit.turn], pick.passage.text) for pick in chosen]
-    seen = audience.seen(db, keys)
-    left = [pick for pick, key in zip(chosen, keys, strict=True) if key not in seen]
-    return left, left[:1] == chosen[:1]
+    return chosen
 
 
 def usable(db: Connection, audience: Audience, hits: Sequence[Hit]) -> list[Hit]:

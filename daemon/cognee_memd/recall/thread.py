@@ -17,7 +17,7 @@ from cognee_memd.language.ignorance import knows_nothing
 from cognee_memd.language.requests import POINTS_BACK, Request
 from cognee_memd.language.terms import terms
 from cognee_memd.memory.audience import NOTHING_UNWRITTEN, Audience
-from cognee_memd.recall.picking import HEADING_CHARS, PLAINLY, WRAPPER_CHARS, Pick, unheard_picks
+from cognee_memd.recall.picking import HEADING_CHARS, PLAINLY, WRAPPER_CHARS, Pick, within_rooms
 from cognee_memd.recall.writing import is_pasted, passage_key
 from cognee_memd.search.query import Hit, Hits, Quote, Shelf
 from cognee_memd.store import episodes, index, turns
@@ -98,7 +98,7 @@ def unheard(
         for name, (hits, worth) in shelves.items()
     }
     newcomer = replace(audience, session=0, unwritten=NOTHING_UNWRITTEN)
-    told = Told(unheard_picks(db, newcomer, request, shelves, allowed)[0], {})
+    told = Told(within_rooms(db, newcomer, request, shelves, allowed), {})
     if "chats" in allowed and not request.is_routine:
         told = followed(db, audience, request, shelves["chats"], told.picks, allowed["chats"])
     ids = {t.seq: t.id for t in turns.load_bare(db, [pick.hit.turn for pick in told.picks])}
