@@ -31,7 +31,7 @@ LEADING = 3  # memories that bring along the decision that replaced them
 LATER = "later decision"
 SERVER_SECONDS = 1.5  # of the prompt's 2
 # Lessons: the score that one needs (see search/lessons.py), and what moves that bar.
-LESSON_BAR, ASKED, MID_CHAT, ROUTINE, WEIGHTLESS, GONE = 0.95, -0.13, 0.1, 0.15, 0.05, 0.3
+LESSON_BAR, ASKED, MID_CHAT, ROUTINE, WEIGHTLESS, GONE = 0.95, -0.13, 0.35, 0.15, 0.05, 0.3
 MAX_LESSONS, LESSONS_CHARS = 4, 1_500
 # A task that lessons answer needs less of the chats' own words, and only sure ones.
 TAUGHT_TASK_CHARS, TAUGHT_BAR = 1_700, 0.8
