@@ -4,7 +4,9 @@ import uuid
 
 import pytest
 
+from cognee_memd.domain.lessons import Lesson
 from cognee_memd.episodes.breaches import breaks, calls_in
+from cognee_memd.episodes.occasions import concerns
 from cognee_memd.rpc.client import Client
 from tests.harness import DECISION, REASON, context_of, hook_params, wait_for
 
@@ -378,3 +380,17 @@ def test_another_repositorys_reason_is_not_told_but_a_nested_ones_is(home):
     coder.chat = home.chat(cwd=home.project("blog"))
     coder.say("go on")
     assert REASON in coder.edit("RETRIES = 2", "RETRIES = 7")
+
+
+@pytest.mark.parametrize(
+    ("command", "is_broken"), [("grep id a.json", True), ("grep id a.py", False)]
+)
+def test_a_rule_for_one_case_needs_a_sign_of_that_case(command, is_broken):
+    assert breaks(calls_in(command)[0], "When reading json, never use grep.") == is_broken
+
+
+def test_a_written_rule_against_a_whole_command_spares_its_program():
+    rule = Lesson(id="a", kind="rule", statement="Use the global tool, not `bun run`.")
+    assert not concerns(rule, calls_in("bun install")[0])
+    rule = Lesson(id="a", kind="rule", statement="Install with pnpm, never with `bun`.")
+    assert concerns(rule, calls_in("bun install")[0])

@@ -16,6 +16,8 @@ from cognee_memd.language.terms import terms
 MAX_COMMANDS = 30
 MAX_WORDS = 30
 FILLER = frozenset(terms("run call invoke execute command directly plain bare raw flag option"))
+# "When reading JSON, never use grep" says nothing of a command that shows no sign of that case.
+CASE = re.compile(r"(?i)(?:^|: )(?:when|if) ([^,]+),")
 ALTERNATIVES = re.compile(r"(?i)\b(?:or|nor)\b")
 INSTALLS = frozenset({"install", "add", "i", "get", "require"})
 # To name one of these as the one to use is to rule out the others.
@@ -60,6 +62,8 @@ def calls_in(command: str, cwd: str = "") -> list[Call]:
 def breaks(call: Call, rule: str) -> bool:
     folders = folders_in(rule)
     if folders and not any(f"/{each}/" in f"/{call.folder}/" for each in folders):
+        return False
+    if (case := CASE.search(rule)) and call.terms.isdisjoint(terms(case[1])):
         return False
     bans = [ban for ban in bans_in(rule) if ban & call.terms]
     if not (bans or INSTALLS.intersection(call.arguments[:1])):

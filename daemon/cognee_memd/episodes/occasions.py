@@ -71,7 +71,9 @@ def forbids(lesson: Lesson, call: Call) -> bool:
         is_named = any(verb and verb < ban for ban in bans_in(lesson.statement))
     else:
         is_named = bool(INSTALLS.intersection(call.arguments[:1]))
-    return is_named and breaks(call, lesson.statement)
+    # A whole command in it means that command, and not its program.
+    in_words = CODE_SPAN.sub(lambda span: "x" if " " in span[1] else span[0], lesson.statement)
+    return is_named and breaks(call, lesson.statement if call.program == "git" else in_words)
 
 
 @lru_cache(maxsize=2048)

@@ -294,7 +294,9 @@ def work_of(stages: Sequence[Stage], later: Sequence[list[Stage]] = ()) -> Work:
     deferred = put_off(closing, since)
     if sum(not is_small(chat) for chat in later) >= LAPSE_CHATS:
         todos, step, deferred, cut_off = [], "", "", False
-    is_waiting = unanswered and began < len(stages) - 1 and bool(URL.sub("", last.prompt).strip())
+    is_waiting = unanswered and began < len(stages) - 1
+    if is_waiting and not URL.sub("", last.prompt).strip():  # a bare link says nothing of the work
+        is_waiting = cut_off = False
     return Work(
         id=stages[began].turn.id,
         turn=stages[began].turn.seq,
