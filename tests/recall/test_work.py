@@ -177,5 +177,8 @@ def test_it_is_no_longer_left_once_a_later_chat_takes_it_up(memory):
 def test_a_failed_look_up_is_not_open_and_a_link_is_no_goal(memory):
     memory.add(GOAL, EDIT, Step(tool="Tool", ok=False, output="Error: no such file"), session="s")
     assert not unfinished(memory)
-    memory.add("https://example.invalid/shop/pull/188#review-38", EDIT, answer="", session="s")
+    link = "https://example.invalid/shop/pull/188#review-38"
+    memory.add(link, EDIT, answer="", session="s")
+    assert not unfinished(memory)  # the goal was answered, and the link names no other work
+    memory.add(link, EDIT, TODOS, answer="", session="s")
     assert [(work.goal, work.request) for work in unfinished(memory)] == [(GOAL, "")]
