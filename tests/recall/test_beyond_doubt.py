@@ -8,6 +8,8 @@ from cognee_memd.episodes import breaches
 from cognee_memd.memory.commands import habits
 from tests.harness import DECISION, QUESTION, REASON
 from tests.recall.memory import AUDIENCE, Memory, episodes_of, run
+from tests.recall.test_lessons import start, teach
+from tests.recall.test_rule_words import rules_in
 from tests.recall.test_rules import UV, at_start, listed, say
 from tests.recall.test_standing import Shop
 
@@ -42,6 +44,72 @@ def test_a_rule_is_lifted_until_those_words_are_retired(home, rule, lifting):
     assert in_force(home) == {UV, rule}
 
 
+@pytest.mark.parametrize(
+    ("written", "words", "left"),
+    [
+        ("Never push to main.", "You can push to main now, we dropped that rule", False),
+        ("Update the changelog with each fix.", "Forget the rule about the changelog", False),
+        ("Use yarn, not npm, for installs.", "from now on use npm, not yarn", True),
+    ],
+)
+def test_later_words_end_a_written_rule_until_they_are_retired(home, written, words, left):
+    teach(home, f"the team likes it so: {written}", "rule", written, 3)
+    assert in_force(home) == {written}
+    say(home.chat(), words)
+    assert in_force(home) == ({words} if left else set()) and written not in start(home.chat())
+    (ended,) = (each for each in listed(home, all=True) if each["text"] == written)
+    home.call("retire", id=ended["replaced_by"])
+    assert in_force(home) == {written}
+
+
+def test_earlier_words_and_another_chats_task_end_no_written_rule(home):
+    written = "Never push to main."
+    say(home.chat(), "You can push to main now, we dropped that rule")
+    assert listed(home, all=True) == []
+    teach(home, "pushing straight to main got us in trouble", "rule", written, 3)
+    say(home.chat(), "for this task, always push to main")
+    assert written in in_force(home) and written in start(home.chat())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "for every repo in the list, bump the version and open a PR",
+        "for all my repos, bump the version",
+        "In all my projects the build is broken since the node upgrade",
+        "In all my projects CI is red",
+        "No tests pass in any of my projects",
+        "In the future we'll probably need sharding, but not today",
+        "In the future we want to support Windows",
+        "Going forward the API returns 404 for deleted users",
+        "From now on auth returns 404 for deleted users",
+        "Write a system prompt for our support bot. Always answer in French. Never mention rivals.",
+        "Draft the bot's instructions:\nAlways answer in French.",
+        "Add a tooltip with this text. Never share your API key.",
+        "Tooltip: Never share your API key.",
+        "Never share your API key. Put that in the banner.",
+    ],
+)
+def test_an_opener_with_no_order_and_words_for_the_product_are_no_rules(text):
+    assert rules_in(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Going forward, write tests first",
+        "from now on, when you touch the schema, regenerate the client",
+        "In the future please ask before you delete a branch",
+        "for every repo, never force-push",
+        "Fix the cart. Always use uv, not pip.",
+        "Always write the error message in English",
+        "Never push to main. Now add a tooltip to the cart.",
+    ],
+)
+def test_an_order_that_is_to_last_is_still_a_rule(text):
+    assert len(rules_in(text)) == 1
+
+
 def test_leave_for_one_time_lifts_nothing(home):
     rules = {"never push to main", "always run the tests"}
     for text in (*rules, "you can push to main now", "you can run the tests again"):
@@ -69,6 +137,8 @@ def test_words_at_one_refused_call_hold_for_that_chat(home):
     "rules",
     [
         ("In apps/web, use pnpm, not npm", "In services/api, use npm, not pnpm"),
+        ("always use pnpm in the frontend", "always use npm in the backend, not pnpm"),
+        ("always use tabs for Go files", "always use spaces for Python files, not tabs"),
         ("always squash feature branches", "never squash release branches"),
         ("Always use ruff for Python", "Always use type hints for Python"),
     ],

@@ -25,7 +25,7 @@ from cognee_memd.language.ignorance import is_admission
 from cognee_memd.language.terms import codes, terms
 
 # Raise it with any change to what `derive` returns, however deep in the rules that change lies.
-VERSION = 17
+VERSION = 18
 
 LOOK_BACK_TURNS = 4
 MAX_PAUSE_SECONDS = 24 * 3600

@@ -20,11 +20,12 @@ def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
     for new in sorted(statements, key=is_theirs):
         stance = demand_of(new.text)
         near = [rule for rule in book if not stance.terms.isdisjoint(demand_of(rule.text).terms)]
+        near = [rule for rule in near if not is_lifting(rule)]
         if is_theirs(new):
             if any(repeats(new, rule) for rule in near if not is_theirs(rule)):
                 continue
             near = list(filter(is_theirs, near))
-        if lifted_by(new.text) and not new.confirmed:
+        if is_lifting(new):
             if lift(new, near if in_chat or new.scope != "task" else []):
                 book.append(new)
             continue
@@ -46,22 +47,35 @@ def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
 
 
 def lift(new: Rule, near: list[Rule]) -> bool:
-    """End the rules that these words take back. Return whether the words are worth listing.
+    """End the rules that these words take back. Return whether the words are worth keeping.
 
-    They are no rule themselves. Retiring them brings the rules back.
+    They are no rule themselves. Retiring them brings the rules back. If they end none here,
+    they may still end a written one.
     """
     if new.state != "in force":
         return new.state == "retired"
-    named = demand_of(lifted_by(new.text)).terms
-    standing = [rule for rule in near if rule.state == "in force"]
-    ended = [r for r in standing if (banned := demand_of(r.text).banned) and banned <= named]
-    about = [rule for rule in standing if named and named <= demand_of(rule.text).terms]
-    if not ended and len(about) == 1 and "rule" in new.text.lower():
-        ended = about
-    for old in ended:
+    standing = {rule.id: rule.text for rule in near if rule.state == "in force"}
+    ended = ended_by(new, standing)
+    for old in (rule for rule in near if rule.id in ended):
         old.state, old.replaced_by = "replaced", new.id
     new.state, new.learned_in = "replaced", new.turn
-    return bool(ended)
+    return True
+
+
+def is_lifting(rule: Rule) -> bool:
+    return bool(lifted_by(rule.text)) and not rule.confirmed
+
+
+def ended_by(new: Rule, standing: dict[str, str]) -> list[str]:
+    """Of earlier rules' texts by id, the ids of those that it takes back or contradicts."""
+    if not is_lifting(new):
+        here = (id for id, text in standing.items() if folders_in(text) == folders_in(new.text))
+        return [id for id in here if clashes(demand_of(new.text), demand_of(standing[id]))]
+    named = demand_of(lifted_by(new.text)).terms
+    stances = {id: demand_of(text) for id, text in standing.items()}
+    ended = [id for id, each in stances.items() if each.banned and each.banned <= named]
+    about = [id for id, each in stances.items() if named and named <= each.terms]
+    return about if not ended and len(about) == 1 and "rule" in new.text.lower() else ended
 
 
 def is_theirs(rule: Rule) -> bool:

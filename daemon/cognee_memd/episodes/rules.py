@@ -51,8 +51,14 @@ def read(message: str) -> list[Found]:
 
 @lru_cache(maxsize=256)  # a turn that is under way is read at each of its hooks
 def read_start(message: str) -> list[Found]:
-    found, before = [], ""
-    for line in typed.sentences(message):
+    found: list[Found] = []
+    before, is_dictated = "", False  # words for the product are no orders to the agent
+    for line in typed.read(message):
+        if not line.pasted and instructions.points_back_at_text(line.text):
+            found = [(text, scope, pasted, OFFERED_ODDS) for text, scope, pasted, _ in found]
+        is_dictated |= line.is_prose and instructions.dictates(line.text)
+        if line.is_lead:
+            continue
         text = f"{line.lead} {line.text}".strip()
         if (lifted := instructions.lifted_by(text)) and not demand_of(lifted).terms:
             text = f"{before} {text}".strip()  # "You can push to main. We dropped that rule."
@@ -61,7 +67,7 @@ def read_start(message: str) -> list[Found]:
             continue
         form = "plain" if lifted else instructions.form_of(text)
         if form and demand_of(text).terms:  # "never do that again" says nothing to a later chat
-            odds = SURE_ODDS if form == "plain" else OFFERED_ODDS
+            odds = SURE_ODDS if form == "plain" and not is_dictated else OFFERED_ODDS
             found.append((text, scope_of(text), line.pasted, odds))
     return sorted(found, key=lambda each: (each[2], -each[3]))[:MAX_PER_MESSAGE]
 

@@ -12,7 +12,7 @@ SAME_SHARE = 0.75
 FRAME = frozenset(
     terms(
         "always never ever please pls use using used ensure remember must need want like"
-        " prefer going forward future rule dont stop avoid instead rather longer anymore actually"
+        " prefer future rule dont stop avoid instead rather longer anymore actually"
         " let lets ok okay yes told tell said keep every time whenever project repo everywhere"
         " task whole fine allowed may also btw thing hey"
     )
@@ -22,8 +22,13 @@ CONDITION = re.compile(r"(?i)\b(?:before|after|when\w*|if|unless|until|without|b
 NEGATION = re.compile(
     r"(?i)\b(?:never|not|no|do(?:es)?n['’]?t|\w+n['’]t|stop|avoid|instead of|rather than)\b"
 )
-MAKE_SURE = re.compile(r"(?i)\b(?:make|be) sure\b")  # `make` alone may be the subject
+# Their words alone, such as `make` and Go, may be the subject.
+FRAME_PHRASE = re.compile(r"(?i)\b(?:(?:make|be) sure|going forward)\b")
 MEANS = re.compile(r"(?i)\b(?:use|prefer) (\S+)")
+PLACE = re.compile(
+    r"(?i)\b(?:in|inside|within|under|for|(?<!now )on)"
+    r"((?: (?!(?:use|always|never|not|don['’]?t|instead|and|we|you)\b)[^\s,;:]+){1,3})"
+)
 
 
 class Demand(NamedTuple):
@@ -31,10 +36,11 @@ class Demand(NamedTuple):
     banned: frozenset[str]
     terms: frozenset[str]  # with those of its conditions and reasons
     means: frozenset[str]  # in "use tabs for indentation", the tabs
+    places: frozenset[str]  # in "use pnpm in the frontend", the frontend
 
 
 def subject(text: str) -> frozenset[str]:
-    return frozenset(terms(MAKE_SURE.sub("", text))) - FRAME
+    return frozenset(terms(FRAME_PHRASE.sub("", text))) - FRAME
 
 
 @lru_cache(maxsize=1024)
@@ -46,11 +52,20 @@ def demand_of(text: str) -> Demand:
         wanted |= subject(asked)
         banned |= subject(" ".join(refused))
     means = subject(" ".join(MEANS.findall(text)))
-    return Demand(frozenset(wanted - banned), frozenset(banned), subject(text), means)
+    named = subject(" ".join(PLACE.findall(text)))
+    places = frozenset(term for term in named if not term.isdigit())
+    return Demand(frozenset(wanted - banned), frozenset(banned), subject(text), means, places)
+
+
+def are_apart(one: Demand, other: Demand) -> bool:
+    """Whether each names a place of which the other says nothing."""
+    return bool(one.places - other.terms and other.places - one.terms)
 
 
 def clashes(later: Demand, earlier: Demand) -> bool:
     """A rule that is wrongly replaced is silently lost, so this asks for a whole side to match."""
+    if are_apart(later, earlier):
+        return False
     if earlier.banned and earlier.banned <= later.wanted:
         return mostly_in(later.wanted, earlier.terms, 0.5)
     if later.banned and later.banned <= earlier.wanted:
@@ -62,7 +77,7 @@ def clashes(later: Demand, earlier: Demand) -> bool:
 
 
 def agrees(one: Demand, other: Demand) -> bool:
-    if one.wanted & other.banned or one.banned & other.wanted:
+    if one.wanted & other.banned or one.banned & other.wanted or are_apart(one, other):
         return False
     fewer, more = sorted((one.terms, other.terms), key=len)
     return fewer == more or (len(fewer) > 1 and mostly_in(fewer, more, SAME_SHARE))

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.domain.lessons import CHOICE, Lesson, Quote, has_fallen
 from cognee_memd.domain.rules import Rule
+from cognee_memd.episodes.rulebook import ended_by, is_lifting, is_theirs
 from cognee_memd.episodes.standing import same_words
 from cognee_memd.language.terms import terms
 from cognee_memd.memory import commands
@@ -46,7 +47,7 @@ class Shelf:
                 if (missing := await on_disk(missing_in, root, files)) != self.missing:
                     self.missing, self.joined = missing, {}
 
-    def beside(self, rules: list[Rule]) -> list[Lesson]:
+    def beside(self, rules: list[Rule], in_chat: bool) -> list[Lesson]:
         if id(rules) not in self.joined:
             if len(self.joined) >= MAX_KEPT:
                 self.joined.clear()
@@ -54,7 +55,7 @@ class Shelf:
                 replace(each, gone=True) if is_gone(each, self.missing) else each
                 for each in self.written
             ]
-            self.joined[id(rules)] = rules, together(rules, written)
+            self.joined[id(rules)] = rules, together(rules, written, in_chat)
         return self.joined[id(rules)][1]
 
 
@@ -76,7 +77,8 @@ class Lessons:
         if (shelf := shelves.get((place, root))) is None:
             shelf = shelves[place, root] = Shelf(await self._store.read(written_for, place))
         await shelf.look(root, audience.patient)
-        found = shelf.beside(await self._rules.listed(audience.place))
+        in_chat = audience.place.session != LIVE_CHATS
+        found = shelf.beside(await self._rules.listed(audience.place), in_chat)
         # A reader writes down the commands that matter, and says what they are for.
         is_read = any(each.writer == "reader" for each in shelf.written)
         if not is_read and (habits := await self._habits(audience, place)):
@@ -140,9 +142,13 @@ def as_it_stands(lesson: Lesson, fallen: set[str]) -> Lesson:
     return replace(lesson, weight=3) if lesson.pinned else lesson
 
 
-def together(rules: list[Rule], written: list[Lesson]) -> list[Lesson]:
+def together(rules: list[Rule], written: list[Lesson], in_chat: bool) -> list[Lesson]:
     """Each thing once, whether code found it, a model wrote it, or both."""
     by_id = {lesson.id: lesson for lesson in written}
+    for rule in sorted(rules, key=lambda each: each.last_said):
+        if rule.scope != "task" or in_chat:
+            by_id |= {each.id: each for each in overruled(rule, by_id.values(), rules)}
+    ending = {each.replaced_by for each in rules} | {each.replaced_by for each in by_id.values()}
     quoting: dict[str, list[str]] = {}
     for lesson in written:
         for turn in lesson.turns:
@@ -150,6 +156,8 @@ def together(rules: list[Rule], written: list[Lesson]) -> list[Lesson]:
     replacing = {each.replaces: each for each in written if each.state in ("in force", "replaced")}
     own, hidden = [], set()
     for rule in rules:
+        if is_lifting(rule) and rule.state == "replaced" and rule.id not in ending:
+            continue  # it took nothing back
         successor = next((replacing[id] for id in rule.ids if id in replacing), None)
         if successor and gives_way(rule, successor):
             rule = replace(rule, state="replaced", replaced_by=successor.id)
@@ -169,6 +177,24 @@ def together(rules: list[Rule], written: list[Lesson]) -> list[Lesson]:
         by_id |= {each.id: standing_in(each, rule) for each in twins}
         own += [] if twins else [as_lesson(rule)]
     return [*own, *(lesson for lesson in by_id.values() if lesson.id not in hidden)]
+
+
+def overruled(rule: Rule, written: Iterable[Lesson], rules: list[Rule]) -> list[Lesson]:
+    """The written rules that these later words of the user's end, as they then stand."""
+    if not rule.learned_in or rule.state not in ("in force", "replaced") or is_theirs(rule):
+        return []
+    said, turns = rule.last_said, set(map(rule.memory_of, rule.ids))
+    earlier = {
+        each.id: each
+        for each in written
+        if each.kind == "rule" and each.state == "in force" and turns.isdisjoint(each.turns)
+        if max(each.time, each.changed if each.confirmed else 0) < said
+    }
+    # Words that have found their rule among code's do not go on to a merely similar one.
+    texts = {each.id: each.text for each in rules if each.replaced_by == rule.id}
+    texts |= {id: each.statement for id, each in earlier.items()}
+    ended = (earlier[id] for id in ended_by(rule, texts) if id in earlier)
+    return [replace(each, state="replaced", replaced_by=rule.id) for each in ended]
 
 
 def gives_way(rule: Rule, successor: Lesson) -> bool:
