@@ -108,6 +108,27 @@ def test_a_rebase_renames_them_and_brings_no_forgotten_one_back(home, root):
     assert home.query("SELECT id FROM turns WHERE pinned") == [(rebased,)] != [(before["first"],)]
 
 
+@pytest.mark.parametrize("body", ["It is Owl Bank.", ""])
+@pytest.mark.parametrize("squash", [False, True])
+def test_an_amend_or_a_squash_brings_no_forgotten_one_back(home, root, squash, body):
+    subject = "Name the customer" if body else "Bill Owl Bank monthly"
+    home.git(root, "checkout", "-q", "-b", "trial")
+    commit(home, root, subject, body, ["customer.py"])
+    home.chat(cwd=root).start()
+    wait_for(lambda: subject in indexed(home))
+    home.cli("forget", indexed(home)[subject], "--yes")
+    if squash:
+        home.git(root, "checkout", "-q", "main")
+        home.git(root, "merge", "--squash", "trial")
+        home.git(root, "commit", "--no-edit")
+    else:
+        home.git(root, "commit", "--amend", "-m", f"PROJ-12 {subject}", "-m", body)
+    look(home, root, "first")
+    home.cli("import", root)
+    assert indexed(home).keys() == {SUBJECT, "first"}
+    assert not home.files_holding("Owl Bank")
+
+
 def test_a_commit_goes_and_comes_with_its_branch(home, root):
     home.git(root, "checkout", "-q", "-b", "trial")
     look(home, root, "tried")

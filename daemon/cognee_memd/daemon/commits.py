@@ -18,7 +18,7 @@ from cognee_memd.domain.export_lines import INDEXED, TurnLine
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Settings
 from cognee_memd.settings.launches import version_of
-from cognee_memd.store import commits
+from cognee_memd.store import commits, forgotten_commits
 from cognee_memd.store.commits import Stock
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
@@ -139,6 +139,7 @@ class Commits:
             await self._store.write(commits.rename, screen.settings.dataset, some)
         for start in range(0, len(new), BATCH):
             batch = await on_disk(screened, new[start : start + BATCH], screen)
+            batch = await on_disk(unforgotten, batch, stock)
             if made := {line.key: turn for line in batch if (turn := made_in(line, stock))}:
                 await self._store.write(commits.note_made, made)
                 twice = [stock.indexed[key].seq for key in made if key in stock.indexed]
@@ -172,6 +173,10 @@ def screened(lines: list[TurnLine], screen: Screen) -> list[TurnLine]:
             if isinstance(safe := screen.line(line), TurnLine) and (safe.prompt or safe.answer):
                 clean.append(safe)
     return clean
+
+
+def unforgotten(lines: list[TurnLine], stock: Stock) -> list[TurnLine]:
+    return [line for line in lines if stock.settled.isdisjoint(forgotten_commits.keys_in(line))]
 
 
 def breaking_rules(stored: dict[int, TurnLine], screen: Screen) -> list[int]:

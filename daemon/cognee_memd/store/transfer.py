@@ -26,6 +26,7 @@ from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.copies import contradicts, is_copy, is_same_text, leads_to
 from cognee_memd.store import (
     derivations,
+    forgotten_commits,
     gaps,
     lessons,
     projects,
@@ -224,6 +225,8 @@ def held_elsewhere(db: Connection, line: TurnLine, kind: Kind) -> Outcome | None
             if contradicts(stored, line):
                 return "refused"
             return adopt(db, stored, complete(db, stored, row["closed"], line))
+    if kind == "commits" and forgotten_commits.is_repeated_in(db, line, project):
+        return "forgotten"
     return None
 
 

@@ -9,7 +9,15 @@ from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.export_lines import INDEXED
 from cognee_memd.domain.turns import MemoryKind, Turn
 from cognee_memd.episodes.derivation import Source
-from cognee_memd.store import derivations, index, marks, outbox, projects, retellings
+from cognee_memd.store import (
+    derivations,
+    forgotten_commits,
+    index,
+    marks,
+    outbox,
+    projects,
+    retellings,
+)
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.episodes import as_json
 
@@ -199,6 +207,7 @@ def close_open(db: Connection, session: int, before: float = float("inf")) -> No
 def forget(db: Connection, seqs: Sequence[int], time: float) -> None:
     for turn in seqs:
         outbox.note_forgotten(db, turn)
+        forgotten_commits.note(db, turn)
         index.unindex_turn(db, turn)
         db.execute(
             "INSERT OR IGNORE INTO forgotten SELECT id, dataset, ? FROM turns WHERE seq = ?",
