@@ -244,6 +244,61 @@ def test_the_later_rule_replaces_the_earlier_and_a_replys_ids_are_its_own(home):
     assert statements(home) == ["Use US English spelling.", "Add no new deps."]
 
 
+@pytest.mark.parametrize(
+    ("rule", "words", "statement"),
+    [
+        (
+            "Never push to main.",
+            "push the fix to the feature branch",
+            "Push fixes to the feature branch.",
+        ),
+        (
+            "Never push to main.",
+            "push the fix to the feature branch",
+            "Push fixes to the feature branch, not main.",
+        ),
+        ("Never push to main.", "rebase the branch on main", "Rebase branches on main."),
+        ("Always run the tests before a commit.", "sign the commit", "Sign commits."),
+    ],
+)
+def test_a_lesson_that_fits_beside_a_rule_does_not_end_it(home, rule, words, statement):
+    old = say(home, rule)
+    (before,) = call(home, "rules")
+    new = lesson(statement, old, say(home, words), replaces=before["id"])
+    assert submit(home, new) == {"added": 1, "suggested": 1}
+    assert rules_in_force(home) == [rule] and statements(home, "suggested") == [statement]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"statement": "Exports stay under 500 rows for the Krellwick merger."},
+        {"reason": "The limit is that of db7.krellwick.example."},
+        {"when": ["export for Krellwick"]},
+    ],
+)
+def test_forgetting_takes_a_lesson_that_drew_on_the_turn_without_quoting_it(home, fields):
+    chat = home.chat()
+    secret = "the Krellwick merger is secret, so exports from db7.krellwick.example stay small"
+    gone = say(home, secret, chat=chat)
+    cap = say(home, "yes keep the export cap at 500 rows", chat=chat)
+    drawn = lesson("Cap exports at 500 rows.", cap, kind="decision") | fields
+    other = lesson("Add no new deps.", say(home, NO_DEPS, chat=chat))
+    assert submit(home, drawn, other) == {"added": 2}
+
+    done = call(home, "forget", ids=[gone["turn"]])
+    assert done["wiped"] and len(done["lessons"]) == 1
+    assert statements(home) == ["Add no new deps."]
+    assert home.files_holding("Krellwick") == home.files_holding("krellwick") == []
+
+
+def test_forgetting_a_later_turn_leaves_a_lesson_that_shares_a_word(home):
+    chat = home.chat()
+    submit(home, lesson("Add no new deps.", say(home, NO_DEPS, chat=chat), when=["install it"]))
+    call(home, "forget", ids=[say(home, "install the printer", chat=chat)["turn"]])
+    assert statements(home) == ["Add no new deps."]
+
+
 def test_words_with_one_refused_call_hold_for_that_chat(home):
     words = "don't run the integration tests, too slow"
     refusal = (

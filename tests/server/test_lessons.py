@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness import wait_for
+from tests.lessons.test_writing import lesson, say, submit
 from tests.server.fake import Reply
 from tests.server.launching import upload, use
 from tests.transfer.samples import AUTHOR, RULE, WHY, teach
@@ -92,3 +93,16 @@ def test_a_lesson_waits_out_an_outage_and_a_restart(fake, connected):
     connected.start_forked()
 
     assert len(settled(connected, fake)) == 1
+
+
+def test_a_lesson_leaves_the_server_with_a_turn_that_it_does_not_quote(fake, connected):
+    chat = connected.chat()
+    gone = say(connected, "the Krellwick merger is secret, so exports stay small", chat=chat)
+    cap = say(connected, "yes keep the export cap at 500 rows", chat=chat)
+    submit(connected, lesson("Cap exports at 500 rows for Krellwick.", cap, kind="decision"))
+    connected.call("sync")
+    assert settled(connected, fake)
+
+    connected.cli("forget", gone["turn"], "--yes", cwd=connected.project())
+
+    assert settled(connected, fake) == []

@@ -51,6 +51,7 @@ class Checked(NamedTuple):
     project: str
     by_user: bool  # it rests on words that the user typed, and is about them
     is_marked: bool  # the user has retired or corrected all its turns
+    typed: list[Quote]  # the quotations that are the user's own words
 
 
 class Evidence:
@@ -110,7 +111,7 @@ class Evidence:
             time=last.time,
         )
         is_marked = all(turn.replaced or turn.correction for turn in turns)
-        return Checked(draft, lesson, last.project, by_user, is_marked)
+        return Checked(draft, lesson, last.project, by_user, is_marked, [e.quote for e in own])
 
     def _quotations(self, draft: Draft, kind: Kind) -> list[Found]:
         """Those that stand in their turns, oldest first, and all of one project."""

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from cognee_memd.domain.lessons import Lesson, Quote
+from cognee_memd.language.demands import MEANS, SAME_SHARE, demand_of, mostly_in, subject
 from cognee_memd.language.terms import terms
 from cognee_memd.lessons.check import Checked, Failed
 from cognee_memd.lessons.evidence import folded
@@ -58,7 +59,7 @@ class Book:
             return self._confirm(twin, new)
         if old is None:
             return self._add(new, self._wait(checked))
-        if old.kind == "rule" and not (checked.by_user and bears_on(new, old)):
+        if old.kind == "rule" and not checked.by_user:
             raise Failed("only the user's own words about a rule can change it")
         if new.time < old.time and old.id not in self._touched:
             raise Failed("the lesson that it would change has come up since")
@@ -95,6 +96,8 @@ class Book:
             return "it would replace what the user confirmed"
         if old and new.author and not old.author:
             return "it is a teammate's, and would replace one of the user's"
+        if old and old.kind == "rule" and not bears_on(checked, old):
+            return "the user's words that it quotes do not speak of the rule that it would end"
         marked = (e for e in self._lessons.values() if e.state == "retired" or e.confirmed)
         if checked.is_marked or any(undoes(new, each) for each in marked):
             return "the user has retired or corrected what it says"
@@ -166,9 +169,22 @@ def alike(one: Lesson, other: Lesson) -> bool:
     return len(first & second) >= ALIKE * len(first | second)
 
 
-def bears_on(new: Lesson, old: Lesson) -> bool:
-    """What lifts a rule must name it. A new rule has been checked against the user's words."""
-    return new.kind == "rule" or not set(terms(old.statement)).isdisjoint(terms(new.statement))
+def bears_on(checked: Checked, rule: Lesson) -> bool:
+    """Whether the user's new words, and the lesson made of them, speak of what the rule says."""
+    new = checked.lesson
+    said = subject(" ".join(q.text for q in fresh(new, rule) if q in checked.typed))
+    was, now = demand_of(rule.statement), demand_of(new.statement)
+    purpose = was.terms - was.means
+    if was.means and purpose and purpose <= now.terms and MEANS.search(new.statement):
+        return bool(said & now.terms) and not was.means <= now.wanted  # another means to its end
+    # A rule opens with its verb, which other orders share: "push" says nothing of main.
+    verb = frozenset([term for term in terms(rule.statement) if term in was.terms][:1]) - was.means
+    if not (named := said & (was.terms - verb or was.terms)):
+        return False
+    if was.banned and was.wanted <= verb:
+        return mostly_in(was.banned, now.terms | said, SAME_SHARE)
+    is_turned = named & (was.wanted & now.banned | was.banned & now.wanted)
+    return bool(is_turned) or len(was.terms & now.terms) >= min(2, len(was.terms))
 
 
 def undoes(new: Lesson, marked: Lesson) -> bool:

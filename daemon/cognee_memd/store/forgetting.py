@@ -1,5 +1,6 @@
 """Cuts forgotten words out of later turns, and out of the database's copies, the spool and logs."""
 
+import math
 import mmap
 import os
 import re
@@ -25,6 +26,7 @@ from cognee_memd.episodes.forgetting import (
 )
 from cognee_memd.episodes.retellings import has_changed_files
 from cognee_memd.episodes.standing import same_words
+from cognee_memd.language.demands import subject
 from cognee_memd.language.terms import codes, terms
 from cognee_memd.store import (
     curate,
@@ -72,6 +74,7 @@ def find(db: Connection, seqs: Sequence[int], named: Sequence[tuple[Lesson, str]
             for lesson in lessons.quoting(db, [turn.seq])
             if turn.seq in doomed or any(quoted(db, lesson, turn, piece) for piece in pieces)
         )
+    add_unquoted(db, found, doomed)
     if named:
         add_words_of(db, found, named, doomed)
     for id, dataset in found.lessons:
@@ -84,6 +87,43 @@ def find(db: Connection, seqs: Sequence[int], named: Sequence[tuple[Lesson, str]
 def quoted(db: Connection, lesson: Lesson, turn: Turn, words: str) -> bool:
     versions = lessons.history(db, lesson.id, turn.dataset)
     return any(q.turn == turn.id and same_words(q.text, words) for v in versions for q in v.quotes)
+
+
+def add_unquoted(db: Connection, found: Repeats, doomed: set[int]) -> None:
+    """A lesson's writer saw the whole chat, and may have drawn on a turn without quoting it."""
+    chats: dict[tuple[int, str], list[tuple[float, frozenset[str]]]] = {}
+    for turn in turns.load(db, [*doomed, *found.cuts]):
+        lost = subject("\n".join(texts_of(turn) if turn.seq in doomed else found.cuts[turn.seq]))
+        chats.setdefault((turn.session_seq, turn.dataset), []).append((turn.time, lost))
+    for (session, dataset), losses in chats.items():
+        for id in lessons.of_chat(db, session):
+            if (id, dataset) not in found.lessons:
+                since = unquoted_terms(db, lessons.history(db, id, dataset), dataset, found.cuts)
+                if any(since[t] >= time for time, lost in losses for t in lost & since.keys()):
+                    found.lessons.add((id, dataset))
+
+
+def unquoted_terms(
+    db: Connection, versions: list[Lesson], dataset: str, cuts: dict[int, set[str]]
+) -> dict[str, float]:
+    """A lesson's terms that its own turns will lack, each with when it was first written."""
+    since: dict[str, float] = {}
+    for each in versions:
+        for term in terms("\n".join([each.statement, each.reason, *each.when, *each.files])):
+            since.setdefault(term, each.changed or math.inf)
+    ids = [id for each in versions for id in each.turns]
+    for turn in turns.load(db, with_ids(db, dataset, ids)):
+        # The call that saved the lesson does not bear it out.
+        steps = [s for s in turn.steps if not any(v.statement in s.input for v in versions)]
+        text = "\n".join(texts_of(replace(turn, steps=steps)))
+        for term in terms(without(text, cuts[turn.seq]) if turn.seq in cuts else text):
+            since.pop(term, None)
+    return since
+
+
+def texts_of(turn: Turn) -> list[str]:
+    done = (text for step in turn.steps for text in (step.input, step.output, *step.files))
+    return [*spoken(turn), *done]
 
 
 def add_words_of(

@@ -92,6 +92,15 @@ def quoting(db: Connection, turns: Sequence[int]) -> list[Lesson]:
     return [decode(body) for (body,) in rows]
 
 
+def of_chat(db: Connection, session: int) -> list[str]:
+    """The ids of those that quote any of its turns."""
+    query = (
+        "SELECT DISTINCT l.id FROM turns AS t JOIN lesson_turns AS l ON l.turn = t.seq"
+        " WHERE t.session = ?"
+    )
+    return [id for (id,) in db.execute(query, (session,))]
+
+
 def has_held(db: Connection, lesson: Lesson, turn: Turn) -> bool:
     """To turn a suggestion down says nothing against the words that it quotes."""
     return any(each.state == "in force" for each in history(db, lesson.id, turn.dataset))
