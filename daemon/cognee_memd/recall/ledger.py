@@ -91,12 +91,7 @@ class Ledger:
     async def _write(self, note: Note) -> None:
         try:
             if block := note.block:
-                memories = await self._store.read(with_positions, note.session, block.entries)
-                facts = block.turn, note.time, block.occasion, len(block.text)
-                injection = Injection(0, note.session, *facts, memories, block.rules)
-                await self._store.write(
-                    injections.record, injection, block.seen_keys, note.subagent
-                )
+                await self._store.write(record, note, block)
             else:
                 await self._store.write(injections.begin_afresh, note.session, note.time)
         except StoreUnavailable:
@@ -105,6 +100,14 @@ class Ledger:
             log.exception("cannot note what a session was handed")
         with suppress(ValueError):  # newer notes have pushed it out
             self._waiting.remove(note)
+
+
+def record(db: Connection, note: Note, block: Block) -> None:
+    """In one write, so that it is stored before the answer that may retell the block."""
+    memories = with_positions(db, note.session, block.entries)
+    facts = block.turn, note.time, block.occasion, len(block.text)
+    injection = Injection(0, note.session, *facts, memories, block.rules)
+    injections.record(db, injection, block.seen_keys, note.subagent)
 
 
 def quotable(db: Connection, memory: Injected) -> dict[str, tuple[str, str]]:
