@@ -4,7 +4,7 @@ import pytest
 
 from cognee_memd.language.ignorance import knows_nothing
 from cognee_memd.language.prose import sentences
-from tests.harness import wait_for
+from tests.harness import QUESTION, wait_for
 from tests.recall.test_standing import Shop
 
 SYMPTOM = "Invoice totals are off by a cent again against the ledger export. Fix round_total."
@@ -77,6 +77,19 @@ def test_an_amendment_leads_and_the_old_policy_is_marked(shop):
     assert AMENDMENT[-1][1] in later
     assert "toward zero" not in later
     assert "away from zero" not in older
+
+
+def test_a_chat_that_only_asked_about_it_amends_nothing(shop):
+    decided = "We chose two checkout retries because a third attempt overloaded the test gateway."
+    retold = "It is two because a third attempt overloaded the test gateway."
+    talk(shop, [(decided, "Noted.")])
+    for chat, aside in [("two", "The runbook needs it."), ("three", "Support is writing a page.")]:
+        talk(shop, [(f"{QUESTION} {aside}", retold)], chat=chat)
+
+    told = shop.handed(QUESTION)
+
+    assert decided in told
+    assert "OLDER" not in told
 
 
 def test_a_task_that_invites_a_rejected_library_gets_the_rejection(shop):

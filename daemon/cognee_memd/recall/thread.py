@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from cognee_memd.domain.events import Passage
 from cognee_memd.domain.turns import Turn
 from cognee_memd.language.ignorance import knows_nothing
-from cognee_memd.language.requests import POINTS_BACK, Request
+from cognee_memd.language.requests import POINTS_BACK, Request, understand
 from cognee_memd.language.terms import terms
 from cognee_memd.memory.audience import NOTHING_UNWRITTEN, Audience
 from cognee_memd.recall.picking import HEADING_CHARS, PLAINLY, WRAPPER_CHARS, Pick, within_rooms
@@ -200,10 +200,11 @@ def are_alike(one: set[str], other: set[str]) -> bool:
 
 
 def can_amend(thread: list[Said]) -> bool:
-    """Only the user's own words can, and only while they stand."""
+    """Only the user's own words can, and only while they stand. Asking about it changes nothing."""
     if any(said.turn.theirs or said.turn.replaced or said.turn.taken_back for said in thread):
         return False
-    return thread[0].turn.kind == "chat" and any(said.remarks for said in thread)
+    remarked = (understand(said.turn.prompt) for said in thread if said.remarks)
+    return thread[0].turn.kind == "chat" and any(not each.asks_about_past for each in remarked)
 
 
 def subject_of(thread: list[Said]) -> set[str]:
