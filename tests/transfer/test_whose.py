@@ -15,13 +15,6 @@ MY_RULE = "In all my projects, never push to main."
 THEIR_RULE = "In all my projects, always push to main."
 
 
-@pytest.fixture
-def mate(tmp_path):
-    with Home(tmp_path / "mate") as mate:
-        mate.start_forked()
-        yield mate
-
-
 def export(home):
     return home.cli("export").stdout
 
