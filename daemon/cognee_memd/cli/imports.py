@@ -2,9 +2,7 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ from cognee_memd.base.display import printable
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
+from cognee_memd.cli.progress import STALL_SECONDS, progress_bar, wait_for_embeddings
 from cognee_memd.domain.export_lines import Fault, Item, Kind
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.installation import Installation
@@ -24,8 +23,6 @@ from cognee_memd.transfer import KINDS, TRANSCRIPTS, sources
 from cognee_memd.transfer.batches import Batches
 from cognee_memd.transfer.sources import Source
 
-POLL_SECONDS = 0.25
-STALL_SECONDS = 600.0  # with no turn embedded, which allows for the model's download
 MAX_SHOWN_FAULTS = 100
 MAX_SHOWN_IDS = 10
 STANDARD_INPUT = "standard input"
@@ -162,33 +159,6 @@ def under_first_name(project: Project) -> Project:
     if not project.traits:
         return project
     return replace(project, name=Client().call("import.name", cwd=project.root))
-
-
-def wait_for_embeddings(patience: float) -> int:
-    """Return how many turns can still be found by their words alone."""
-    client = Client()
-    progress = client.call("import.progress")
-    moved = time.monotonic()
-
-    def goes_on() -> bool:
-        alive = progress["state"] in ("ready", "downloading")
-        return bool(progress["waiting"]) and alive and time.monotonic() - moved < patience
-
-    if goes_on():
-        label = "Embedding (Ctrl-C leaves it to the daemon)"
-        with suppress(KeyboardInterrupt), progress_bar(label, progress["waiting"]) as bar:
-            while goes_on():
-                time.sleep(POLL_SECONDS)
-                before, progress = progress["waiting"], client.call("import.progress")
-                if progress["waiting"] < before:
-                    bar.update(before - progress["waiting"])
-                    moved = time.monotonic()
-    return 0 if progress["state"] == "off" else int(progress["waiting"])
-
-
-def progress_bar(label: str, length: int) -> Any:
-    hidden = not (length and sys.stderr.isatty())
-    return click.progressbar(length=length, label=label, file=sys.stderr, hidden=hidden, width=20)
 
 
 def summarise(batches: Batches, waiting: int) -> None:

@@ -11,10 +11,10 @@ import click
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import find_project
 from cognee_memd.base.state import launch_environment
-from cognee_memd.cli.imports import progress_bar
 from cognee_memd.cli.learn import COUNTS
 from cognee_memd.cli.long_term import save_settings
 from cognee_memd.cli.output import count, print_json, say
+from cognee_memd.cli.progress import progress_bar
 from cognee_memd.lessons.readers import codex_route
 from cognee_memd.rpc.client import Client
 from cognee_memd.settings import Launches, Settings
