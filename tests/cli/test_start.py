@@ -10,7 +10,16 @@ import pytest
 from tests.harness import DECISION
 
 LIGHT = {"base", "cli", "rpc"}
-SLOW_TO_LOAD = {"anyio", "hashlib", "psutil", "regex", "sqlite3", "subprocess"}
+SLOW_TO_LOAD = {
+    "anyio",
+    "dataclasses",
+    "hashlib",
+    "msgspec",
+    "psutil",
+    "regex",
+    "sqlite3",
+    "subprocess",
+}
 
 
 def search(home, *arguments, env=None, stdout=subprocess.PIPE):
@@ -30,7 +39,9 @@ def home(home):
     return home
 
 
-@pytest.mark.parametrize("command", ["search checkout", "why checkout", "decisions", "rules"])
+@pytest.mark.parametrize(
+    "command", ["search checkout", "why checkout", "decisions", "rules", "lessons"]
+)
 def test_it_loads_nothing_slow(cold_home, command):
     cold_home.cli("remember", DECISION)
     listing = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"

@@ -5,10 +5,9 @@ import fcntl
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
-from typing import IO
+from typing import IO, NamedTuple
 
 from cognee_memd.base.errors import UserError
 
@@ -60,8 +59,7 @@ MAX_SOCKET_PATH_BYTES = 100  # sun_path holds 104 on macOS and 108 on Linux
 _working_directory = Lock()
 
 
-@dataclass(frozen=True)
-class StateFolder:
+class StateFolder(NamedTuple):
     path: Path
 
     @classmethod

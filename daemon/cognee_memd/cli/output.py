@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 import click
-import msgspec
 
 from cognee_memd.base.display import printable
 
@@ -27,7 +26,9 @@ def standing_of(memory: dict[str, Any]) -> str:
     """In words, or nothing for a memory that stands."""
     if memory["standing"]["state"] == "stands":
         return ""
-    from cognee_memd.domain.marks import Standing  # slow to load, and seldom needed
+    import msgspec  # both are slow to load, and seldom needed
+
+    from cognee_memd.domain.marks import Standing
 
     return str(msgspec.convert(memory["standing"], Standing))
 

@@ -1,5 +1,9 @@
-"""A blocking client of the socket, which starts the daemon when no service manager has."""
+"""A blocking client of the socket, which starts the daemon when no service manager has.
 
+Every command loads it, so it uses `json`: loading msgspec would add a seventh to each one's time.
+"""
+
+import json
 import os
 import socket
 import sys
@@ -8,8 +12,6 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from threading import Thread
 from typing import IO, TYPE_CHECKING, Any
-
-import msgspec
 
 from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
@@ -20,7 +22,7 @@ from cognee_memd.base.state import (
     refused_socket,
     try_lock,
 )
-from cognee_memd.rpc.messages import HANDING_OVER, Failure, Response
+from cognee_memd.rpc import HANDING_OVER
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -52,18 +54,20 @@ class Client:
         self, method: str, timeout: float | None = DEFAULT_TIMEOUT_SECONDS, **params: Any
     ) -> Any:
         """Call a method as this launch, and return its result as plain JSON values."""
+        try:
+            line = json.dumps(self.request(method, **params), ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise UserError("the text is not valid UTF-8", "check its encoding") from None
+        return self.send(line + b"\n", timeout)
+
+    def request(self, method: str, **params: Any) -> dict[str, Any]:
         caller = {
             "version": __version__,
             "env": launch_environment(self._environ),
             "cwd": self._cwd,
             "pid": os.getpid(),
         }
-        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": caller | params}
-        try:
-            line = msgspec.json.encode(request) + b"\n"
-        except UnicodeEncodeError:
-            raise UserError("the text is not valid UTF-8", "check its encoding") from None
-        return self.send(line, timeout)
+        return {"jsonrpc": "2.0", "id": 1, "method": method, "params": caller | params}
 
     def send(self, line: bytes, timeout: float | None) -> Any:
         """Send one request line. If an older daemon hands over, send it to the new one."""
@@ -73,9 +77,9 @@ class Client:
             time.sleep(HANDOVER_POLL_SECONDS)
             with suppress(NoReply):  # the old daemon may close its socket on us
                 response = Client(self._environ)._exchange(line, timeout)
-        if isinstance(response.error, Failure):
-            raise UserError(response.error.message)
-        return response.result
+        if "error" in response:
+            raise UserError(response["error"]["message"])
+        return response["result"]
 
     def _connect(self) -> socket.socket:
         if self._start:
@@ -84,22 +88,22 @@ class Client:
             return connection
         raise NotRunning("the daemon is not running", "the next hook or command starts it")
 
-    def _exchange(self, line: bytes, timeout: float | None) -> Response:
+    def _exchange(self, line: bytes, timeout: float | None) -> Any:
         with self._connect() as connection, connection.makefile("rb") as replies:
             try:
                 connection.settimeout(timeout)
                 connection.sendall(line)
-                return msgspec.json.decode(replies.readline(), type=Response)
+                return json.loads(replies.readline())
             except TimeoutError:
                 fix = "restart it with `cognee-memd stop`"
                 raise NoReply(f"the daemon did not answer within {timeout:g} s", fix) from None
-            except (OSError, msgspec.DecodeError):
+            except (OSError, ValueError):
                 fix = f"try again, and see {self.state.log}"
                 raise NoReply("the daemon closed the connection", fix) from None
 
 
-def is_handover(response: Response) -> bool:
-    return isinstance(response.error, Failure) and response.error.code == HANDING_OVER
+def is_handover(response: dict[str, Any]) -> bool:
+    return "error" in response and response["error"]["code"] == HANDING_OVER
 
 
 START_SECONDS = 20.0

@@ -21,7 +21,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder
-from cognee_memd.rpc import messages
+from cognee_memd.rpc import HANDING_OVER, messages
 from cognee_memd.rpc.messages import Failure, Params, Request, Response
 
 BACKLOG = 1024
@@ -135,7 +135,7 @@ class Server:
         method = self._methods.get(request.method)
         try:
             if self._steps_aside(msgspec.json.decode(request.params, type=Params).version):
-                return failure(id, messages.HANDING_OVER, "handing over to a newer release")
+                return failure(id, HANDING_OVER, "handing over to a newer release")
             if method is None:
                 return failure(id, messages.UNKNOWN_METHOD, "no such method; see docs/rpc.md")
             params = method.params.decode(request.params)

@@ -78,9 +78,10 @@ class Batches:
     def send(self) -> None:
         if not self._lines:
             return
-        done = self._client.call(
-            "import", None, kind=self._kind, lines=self._lines, dataset=self._dataset, **self._said
+        request = self._client.request(
+            "import", kind=self._kind, lines=self._lines, dataset=self._dataset, **self._said
         )
+        done = self._client.send(msgspec.json.encode(request) + b"\n", None)
         for at, outcome in enumerate(done["outcomes"]):
             if outcome == "refused":
                 self.refuse(*self._places[at], done["faults"][str(at)])
