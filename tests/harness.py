@@ -24,6 +24,7 @@ from tests import leftovers, patience, preloaded
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SHIM = CHECKOUT / "shims/hook.py"
+FORWARDING = CHECKOUT / "shims/forwarding.py"
 MODEL_CACHE = CHECKOUT / ".cache/huggingface"
 
 DECISION = (

@@ -56,15 +56,15 @@ def stretch_deadlines():
 def copy_shims(folder):
     """Return the patient hook.py. OpenCode's plugins lie beside it."""
     shims = shutil.copytree(SHIM.parent, folder / "shims", ignore=lambda *_: ["__pycache__"])
-    hook, link = shims / SHIM.name, shims / "opencode-link.mjs"
-    source = hook.read_text()
+    forwarding, link = shims / "forwarding.py", shims / "opencode-link.mjs"
+    source = forwarding.read_text()
     [line] = [line for line in source.splitlines() if line.startswith("QUICK_SECONDS")]
     longer = f"{line}\nQUICK_SECONDS *= {TIMES}\nRECALL_SECONDS *= {TIMES}"
-    hook.write_text(source.replace(line, longer))
+    forwarding.write_text(source.replace(line, longer))
     source, count = re.subn(r"const (RECALL|CAPTURE)_MS = ", rf"\g<0>{TIMES} * ", link.read_text())
     assert count == 2
     link.write_text(source)
-    return hook
+    return shims / SHIM.name
 
 
 @cache

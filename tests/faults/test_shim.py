@@ -4,6 +4,7 @@ import ast
 import fcntl
 import json
 import os
+import shutil
 import signal
 import socket
 import sqlite3
@@ -19,7 +20,7 @@ import pytest
 
 from cognee_memd.daemon.methods import hooks
 from cognee_memd.hosts.config import edits
-from tests.harness import DECISION, QUESTION, REASON, SHIM, Home, context_of, wait_for
+from tests.harness import DECISION, FORWARDING, QUESTION, REASON, SHIM, Home, context_of, wait_for
 
 
 @pytest.fixture
@@ -48,11 +49,28 @@ def test_it_imports_nothing_but_c_modules(home):
         timed = subprocess.run(command, input="{}", env=home.env, capture_output=True, text=True)
         return {line.split("|")[-1].strip() for line in timed.stderr.splitlines()}
 
-    assert imports(SHIM, "claude-code") - imports("-c", "pass") == {"_socket", "binascii"}
+    assert imports(SHIM, "claude-code") - imports("-c", "pass") == {
+        "forwarding",
+        "_socket",
+        "binascii",
+    }
+
+
+def test_it_works_when_its_bytecode_was_cut_short(home, tmp_path):
+    shim, chat = shim_of(tmp_path, "0.0.1"), home.chat()
+    call = chat.payload("PostToolUse", tool_name="Bash", tool_input={"command": "make"})
+    home.hook(call, shim=shim)
+    [bytecode] = tmp_path.glob("__pycache__/forwarding.*.pyc")
+    os.truncate(bytecode, 512)
+    home.hook(call, shim=shim)
+
+    assert settled(home)["steps"] == 2
 
 
 def test_the_daemon_knows_the_shims_deadlines_and_the_hosts_wait_longer():
-    [line] = [line for line in SHIM.read_text().splitlines() if line.startswith("QUICK_SECONDS")]
+    [line] = [
+        line for line in FORWARDING.read_text().splitlines() if line.startswith("QUICK_SECONDS")
+    ]
     quick, recall, _ = ast.literal_eval(line.partition("= ")[2])
 
     assert (quick, {recall}) == (hooks.QUICK_SHIM_SECONDS, set(hooks.SHIM_SECONDS.values()))
@@ -429,6 +447,7 @@ def test_it_runs_on_python_3_9(home):
 
 def shim_of(folder, version):
     shim = folder / f"hook-{version}.py"
+    shutil.copy(FORWARDING, folder)
     shim.write_text(SHIM.read_text().replace('VERSION = b"', f'VERSION = b"{version}.'))
     return shim
 

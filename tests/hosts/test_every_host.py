@@ -11,13 +11,13 @@ import pytest
 
 from cognee_memd import hosts
 from cognee_memd.hosts.config.installation import SHIM_RECALL_EVENTS, Installation, is_hook_line
-from tests.harness import SHIM
+from tests.harness import FORWARDING
 
 each_host = pytest.mark.parametrize("name", hosts.HOSTS)
 
 
 def shim_constant(name):
-    [line] = [line for line in SHIM.read_text().splitlines() if line.startswith(f"{name} = ")]
+    [line] = [line for line in FORWARDING.read_text().splitlines() if line.startswith(f"{name} = ")]
     return tuple(value.decode() for value in ast.literal_eval(line.partition("= ")[2]))
 
 

@@ -50,7 +50,7 @@ DERIVING_WAITS = {
     **dict.fromkeys(("before_tool", "tool"), (0.15, Urgency.FRESH)),
 }
 NEW_CHECKOUT_SECONDS = {"start": 0.5, "prompt": 0.5}
-SHIM_SECONDS = {"start": 2.6, "prompt": 2.6}  # after which shims/hook.py has given up
+SHIM_SECONDS = {"start": 2.6, "prompt": 2.6}  # after which the shim has given up
 QUICK_SHIM_SECONDS = 0.75
 INLINE_BLOCKS = 2  # what every host takes inline; a third waits for the next event
 
