@@ -1,7 +1,7 @@
 import pytest
 
 from cognee_memd import __version__
-from cognee_memd.cli import COMMANDS, cli
+from cognee_memd.cli.commands import COMMANDS, cli
 from tests.harness import DECISION, QUESTION, SHIM
 
 

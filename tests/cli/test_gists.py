@@ -8,7 +8,7 @@ import pytest
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.periods import start_of
-from cognee_memd.cli.gists import LIST_CHARS
+from cognee_memd.daemon.mcp.gists import LIST_CHARS
 from tests.curating.test_tools import tools
 from tests.harness import DECISION, QUESTION, REASON
 

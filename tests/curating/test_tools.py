@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, StdioServerParameters
 
-from cognee_memd.cli.pages import PAGE_CHARS, page_of
+from cognee_memd.rpc.pages import PAGE_CHARS, page_of
 from tests.curating.test_marks import OBJECTION, POOL, THREE, decide, last_id, retell
 
 

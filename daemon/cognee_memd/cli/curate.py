@@ -5,11 +5,10 @@ from typing import Any
 import click
 
 from cognee_memd.base.display import local_time, one_line
-from cognee_memd.cli.memories import bare_id, print_parts, text_of
+from cognee_memd.cli.memories import print_parts, text_of
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
 from cognee_memd.rpc.client import Client
-
-VERDICTS = {"uphold": "upheld", "dismiss": "dismissed", "reopen": "open"}
+from cognee_memd.rpc.wording import VERDICTS, bare_id
 
 undo_option = click.option("--undo", is_flag=True, help="Take the mark off again.")
 

@@ -9,6 +9,7 @@ from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.package import fingerprint
 from cognee_memd.base.state import Sandboxed, StateFolder
+from cognee_memd.cli import mcp_pipe
 from cognee_memd.cli.output import count, json_option, print_json, say
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
 
@@ -125,6 +126,4 @@ def mcp() -> None:
     \b
       {"mcpServers": {"cognee-memd": {"command": "cognee-memd", "args": ["mcp"]}}}
     """
-    from cognee_memd.cli.mcp_server import server  # slow to load
-
-    server.run()
+    mcp_pipe.main()

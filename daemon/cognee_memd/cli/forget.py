@@ -7,9 +7,10 @@ import click
 
 from cognee_memd.base.display import one_line
 from cognee_memd.base.errors import UserError
-from cognee_memd.cli.memories import PREVIEW_CHARS, bare_id, print_heading
+from cognee_memd.cli.memories import PREVIEW_CHARS, print_heading
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
 from cognee_memd.rpc.client import Client
+from cognee_memd.rpc.wording import bare_id
 
 YES = ("y", "yes")
 

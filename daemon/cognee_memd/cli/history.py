@@ -15,9 +15,9 @@ from cognee_memd.cli.output import (
     json_option,
     print_json,
     say,
-    standing_of,
 )
 from cognee_memd.rpc.client import Client
+from cognee_memd.rpc.wording import standing_of
 
 LINE_CHARS = 600
 LABEL_WIDTH = 11

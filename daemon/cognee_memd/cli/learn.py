@@ -6,9 +6,9 @@ import click
 
 from cognee_memd.cli.output import dataset_option, json_option, print_json, say
 from cognee_memd.rpc.client import Client
+from cognee_memd.rpc.wording import ALL_READ
 
 SECONDS = 300.0
-ALL_READ = "No chat of this project waits to be read."
 COUNTS = ("added", "confirmed", "amended", "replaced", "known", "dropped")
 
 

@@ -6,16 +6,10 @@ import click
 
 from cognee_memd.base.display import local_time, one_line
 from cognee_memd.cli.lessons import print_lesson
-from cognee_memd.cli.output import (
-    correction_of,
-    dataset_option,
-    json_option,
-    print_json,
-    say,
-    standing_of,
-)
-from cognee_memd.cli.pages import page_of
+from cognee_memd.cli.output import correction_of, dataset_option, json_option, print_json, say
 from cognee_memd.rpc.client import Client
+from cognee_memd.rpc.pages import page_of
+from cognee_memd.rpc.wording import bare_id, standing_of
 
 YES = ("y", "yes")
 KINDS = ("rule", "decision", "pitfall", "dead_end", "procedure")
@@ -126,11 +120,6 @@ def remember(text: tuple[str, ...], replaces: str, as_json: bool, **given: Any) 
             say(f"It is a rule. To drop it: cognee-memd retire {saved['id']}")
         if old and not saved.get("check"):
             say(f"It replaces {old}. To undo that: cognee-memd retire {old} --undo")
-
-
-def bare_id(id: str) -> str:
-    """As it was copied from a block or a list."""
-    return id.strip("[]`, \t\r\n")
 
 
 def text_of(words: tuple[str, ...]) -> str:

@@ -22,17 +22,6 @@ def say(text: str = "", indent: int = 0, **style: Any) -> None:
         click.echo(click.style(" " * indent + line, **style) if style else " " * indent + line)
 
 
-def standing_of(memory: dict[str, Any]) -> str:
-    """In words, or nothing for a memory that stands."""
-    if memory["standing"]["state"] == "stands":
-        return ""
-    import msgspec  # both are slow to load, and seldom needed
-
-    from cognee_memd.domain.marks import Standing
-
-    return str(msgspec.convert(memory["standing"], Standing))
-
-
 def correction_of(memory: dict[str, Any]) -> str:
     label = "Agent's correction" if memory.get("corrected_by_agent") else "Correction"
     return f"{label}: {memory['correction']}" if memory["correction"] else ""

@@ -27,7 +27,8 @@ def method_modules() -> list[ModuleType]:
 
 
 def bind_methods(parts: Mapping[str, Any]) -> dict[str, Method]:
-    methods = {}
+    methods: dict[str, Method] = {}
+    parts = {**parts, "methods": methods}  # for `mcp`, whose tools call the others
     gate = built(consent.Gate, parts)
     for module in method_modules():
         for name, run in getattr(module, "METHODS", {}).items():

@@ -5,9 +5,9 @@ from typing import Any
 
 from cognee_memd.base.display import local_time, one_line
 from cognee_memd.base.errors import UserError
-from cognee_memd.cli.output import standing_of
-from cognee_memd.cli.pages import size
 from cognee_memd.domain.turns import AGENTS_NOTE
+from cognee_memd.rpc.pages import size
+from cognee_memd.rpc.wording import standing_of
 
 LIST_CHARS = 6_000  # of JSON, for the entries of one page
 TEXT_CHARS = 300
@@ -36,6 +36,8 @@ def paged(name: str, entries: Iterable[Json], limit: int, page: int) -> Json:
     for entry in map(filled, entries):
         if pages[-1] and (len(pages[-1]) == limit or size([*pages[-1], entry]) > LIST_CHARS):
             pages.append([])
+            if len(pages) > page:
+                break
         pages[-1].append(entry)
     if page > len(pages):
         raise UserError(f"there is no page {page}", f"the last is {len(pages)}")
