@@ -19,7 +19,7 @@ from cognee_memd.capture.chats import FirstRoots, Pieces
 from cognee_memd.capture.templates import is_template
 from cognee_memd.domain.events import Event, Refusal, Saying, Step
 from cognee_memd.domain.records import Agent, Origin, Record
-from cognee_memd.hosts import HOSTS
+from cognee_memd.hosts import HOSTS, sender_of
 from cognee_memd.hosts.adapter import Host, Payload
 from cognee_memd.language.credit import credited_ids
 from cognee_memd.privacy.redact import PatternTooSlow, Redactor
@@ -124,7 +124,7 @@ class Intake:
         project = replace(project, branch=branch)
         record = Record(
             # Both hook lines get the same payload, so it is what identifies the event.
-            id=digest(params.payload) if host.signature_field else params.event_id[:64],
+            id=digest(params.payload) if host.also_runs else params.event_id[:64],
             time=params.time,
             event=event if captured else without_content(event),
             origin=Origin(
@@ -179,10 +179,7 @@ def decode_payload(params: HookParams) -> Payload:
 def sender(named: str, payload: Payload) -> Host:
     if named not in HOSTS:
         raise BadPayload("the hook line names an unknown host", "run `cognee-memd setup`")
-    signed = (
-        host for host in HOSTS.values() if (field := host.signature_field) and field in payload
-    )
-    return next(signed, HOSTS[named])
+    return sender_of(payload, named)
 
 
 def parse(host: Host, payload: Payload) -> Event | None:

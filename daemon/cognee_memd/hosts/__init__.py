@@ -9,7 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from cognee_memd.hosts.adapter import Host
+from cognee_memd.hosts.adapter import Host, Payload
 
 if TYPE_CHECKING:
     from cognee_memd.hosts.config.agent import AgentConfig
@@ -29,6 +29,15 @@ _packages = {module.HOST.name: module.__package__ for module in _hooks}
 
 HOSTS: dict[str, Host] = {module.HOST.name: module.HOST for module in _hooks}
 WITH_TRANSCRIPTS = tuple(name for name in HOSTS if find_spec(".transcript", _packages[name]))
+_PROGRAMS = [each for host in HOSTS.values() for each in (*host.variants, host)]
+_RUNNERS = {
+    name: [host for host in _PROGRAMS if name in (host.name, *host.also_runs)] for name in HOSTS
+}
+
+
+def sender_of(payload: Payload, named: str) -> Host:
+    """Who ran the hook line that names this host."""
+    return next((host for host in _RUNNERS[named] if host.wrote(payload)), HOSTS[named])
 
 
 def configs() -> "dict[str, type[AgentConfig]]":

@@ -50,8 +50,11 @@ class Host:
     editor_arguments: tuple[str, ...] = ()
     # The templates that it sends in the place of a prompt, as globs from the project or the home.
     templates: tuple[str, ...] = ()
-    # A field that marks this host's payloads, when it also runs another host's hooks.
-    signature_field: str = ""
+    # The other hosts whose hooks it runs, and how its payloads are told from theirs.
+    also_runs: tuple[str, ...] = ()
+    wrote: Callable[[Payload], bool] = lambda payload: False
+    # Programs that run its hooks, and send payloads of another form.
+    variants: tuple["Host", ...] = ()
     # Runs in a thread when a chat starts, given the launch. Returns a notice for the user.
     at_start: Callable[[Mapping[str, str], Settings], str] | None = None
 

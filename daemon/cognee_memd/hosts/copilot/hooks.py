@@ -17,6 +17,7 @@ from cognee_memd.hosts.adapter import (
     paths_in,
     with_sayings,
 )
+from cognee_memd.hosts.copilot import long_output, vs_code
 
 KINDS: dict[str, Kind] = {
     "SessionStart": "start",
@@ -101,6 +102,7 @@ def step_of(hook: Hook) -> Step:
         step.input = as_text(arguments.get("command"))
         if ended := EXIT.search(step.output):  # a command that fails is still a success to it
             step.output, step.ok = step.output[: ended.start()], step.ok and ended[1] == "0"
+        step.output = long_output.in_full(step.output)
     elif step.action == "edit":
         step.output = "" if step.ok else step.output
         if isinstance(hook.tool_input, str):  # OpenAI's models edit with apply_patch
@@ -111,6 +113,12 @@ def step_of(hook: Hook) -> Step:
     else:
         step.input = path or as_json(hook.tool_input)
     return step
+
+
+def wrote(payload: Payload) -> bool:
+    """Claude Code sends no time, and always names a transcript that is called after the chat."""
+    claudes = f"/{payload.get('session_id')}.jsonl"
+    return "timestamp" in payload and not str(payload.get("transcript_path")).endswith(claudes)
 
 
 def carries_context(event: Event) -> bool:
@@ -135,4 +143,7 @@ HOST = Host(
     instruction_files=("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"),
     hosts_many_chats=lambda command: {"-p", "--prompt"}.isdisjoint(command),
     passes_on_answers=False,
+    also_runs=("claude-code",),  # those in a project's .claude folder
+    wrote=wrote,
+    variants=(vs_code.HOST,),
 )

@@ -147,6 +147,7 @@ HOST = Host(
     may_carry_context=lambda event: event.kind == "prompt",
     reply=reply,
     hosts_many_chats=lambda command: True,
-    signature_field="cursor_version",
+    also_runs=("claude-code",),
+    wrote=lambda payload: "cursor_version" in payload,
     todo_tools={"TodoWrite": todos_after, "todo_write": todos_after},
 )
