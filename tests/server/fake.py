@@ -89,6 +89,7 @@ class FakeServer(ThreadingHTTPServer):
         self.lock = threading.Lock()
         self.closing = threading.Event()
         self.users = {}  # by key
+        self.connections = set()  # the users who have registered one
         self.requests = []
         self.datasets = []
         self.cache = {}  # a session's entries
@@ -132,6 +133,11 @@ class FakeServer(ThreadingHTTPServer):
         match request.route.replace("/", " ").split():
             case ["GET", "users", "me"]:
                 return Reply(200, {"id": user})
+            case ["POST", "agents", "register"]:
+                self.connections.add(user)
+                return Reply(201, {"user_id": user})
+            case ["GET", "agents", "connections", "me"] if user in self.connections:
+                return Reply(200, {"agent": {"user_id": user}})
             case ["GET", "datasets"]:
                 return Reply(200, self.datasets)
             case ["POST", "datasets"]:

@@ -58,7 +58,7 @@ def test_check_and_sync_work_through_a_proxy_like_clouds(fake, home):
     with CloudProxy(fake.url) as proxy:
         use(home, fake.settings | proxy.settings)
         said = home.cli("server", "check").stdout
-        assert "reached dataset agent_sessions" in said and "no /users/me" in said
+        assert "reached dataset agent_sessions" in said and "who you are" not in said
         assert fake.cache == {}
         home.chat().turn("Set the retries", DECISION)
         home.call("sync")
@@ -67,6 +67,38 @@ def test_check_and_sync_work_through_a_proxy_like_clouds(fake, home):
         assert server_status(home, {"COGNEE_API_KEY": "wrong"} | proxy.settings)["state"] == (
             "wrong_cognee_key"
         )
+
+
+def without(*routes):
+    return lambda request: Reply(404) if request.route.split()[1].startswith(routes) else None
+
+
+def test_without_users_me_a_connection_says_who_the_user_is(fake, home):
+    fake.fault = without("users/me")
+    fake.add_dataset("theirs", "member")
+    fake.add_dataset("mine", "owner")
+    use(home, fake.settings)
+    listed = {each["name"]: each["shared"] for each in home.call("datasets.list")["datasets"]}
+    assert (listed["theirs"], listed["mine"], server_status(home)["lacks"]) == (True, False, [])
+    assert fake.connections == {"owner"}
+
+
+def test_what_was_sent_while_the_user_was_unknown_goes_on_once_they_are_known(connected, fake):
+    fake.fault = without("users/me", "agents")
+    connected.kill()
+    connected.start()
+    chat = connected.chat()
+    chat.turn("Set the retries", DECISION)
+    connected.call("sync")
+    tries = fake.count("POST agents/register")
+    assert "does not say who you are" in connected.cli("server").stdout
+    assert fake.count("POST agents/register") == tries
+    connected.kill()
+    fake.fault = without("users/me")
+    connected.start()
+    chat.turn("next", "later")
+    connected.call("sync")
+    assert (fake.answers(), connected.problems()) == ([DECISION, "later"], [])
 
 
 def test_check_fails_until_a_write_lands(connected, fake):

@@ -48,7 +48,7 @@ def test_a_round_trip_through_a_proxy_that_redirects_as_cloud_does(real, cold_ho
     owner = real.account()
     with CloudProxy(real.url) as proxy:
         status = round_trip(owner, owner.settings | proxy.settings, cold_home, teammate)
-    assert (status["lacks"], proxy.redirected) == (["identify_user"], {"GET", "POST"})
+    assert (status["lacks"], proxy.redirected) == ([], {"GET", "POST"})
 
 
 @pytest.mark.oldest_server

@@ -36,13 +36,15 @@ def decide(home):
 
 
 def handed_in_time(home, question):
-    """What a fresh chat gets once the server answers in time. A late answer pauses recall."""
+    """What a fresh chat gets once the server answers in time."""
 
     def attempt():
         if server_status(home)["recall_paused"]:
             return None
+        was_slow = server_status(home)["recall_slow"]
         handed = home.chat(env={"COGNEE_CAPTURE": "false"}).prompt(question)
-        return None if server_status(home)["recall_paused"] else [handed]
+        now = server_status(home)
+        return None if was_slow or now["recall_slow"] or now["recall_paused"] else [handed]
 
     return wait_for(attempt, 600, every=1)[0]
 

@@ -16,7 +16,7 @@ from cognee_memd.cognee.api.failures import RETRY, SILENCES, ServerFailure
 from cognee_memd.cognee.api.links import Datasets, Links, list_datasets
 from cognee_memd.cognee.api.records import Library
 from cognee_memd.cognee.api.replies import Ability
-from cognee_memd.cognee.api.search import Admits, Embed, RemoteHit, Search
+from cognee_memd.cognee.api.search import Admits, Answer, Embed, RemoteHit, Search
 from cognee_memd.cognee.local.managed import LocalServers
 from cognee_memd.cognee.local.observer import calls_today, daily_cap, uses_observer
 from cognee_memd.cognee.outbox.courier import Courier, Keyring, write_check
@@ -26,7 +26,7 @@ from cognee_memd.store import outbox, servers, sessions
 from cognee_memd.store.database import Store
 from cognee_memd.store.outbox import Dropped, History
 
-__all__ = ["Datasets", "Remote", "RemoteHit", "RemoteStatus"]
+__all__ = ["Answer", "Datasets", "Remote", "RemoteHit", "RemoteStatus"]
 
 
 class RemoteStatus(Struct, kw_only=True):
@@ -43,6 +43,7 @@ class RemoteStatus(Struct, kw_only=True):
     pending_deletes: int = 0
     local_only: int = 0  # entries of this dataset that need the user's consent to be uploaded
     recall_paused: bool = False
+    recall_slow: bool = False  # prompts do not wait for its answers
     observer_calls_today: int | None = None
     observer_daily_cap: int | None = None
 
@@ -110,6 +111,11 @@ class Remote:
         return await self._search.recall(
             self._links.of(settings), settings.dataset, query, deadline, admits
         )
+
+    def ask(self, query: str, settings: Settings, deadline: float, admits: Admits) -> Answer:
+        """Like `recall`, but the search goes on in the background after the deadline."""
+        link = self._links.of(settings)
+        return self._search.ask(link, settings.dataset, query, deadline, admits)
 
     async def find(self, ids: list[str], settings: Settings) -> list[RemoteHit]:
         """The server's copies of these turns or documents."""
@@ -200,7 +206,8 @@ class Remote:
             status.state = "embedded" if settings.mode == "embedded" else "missing_url"
             return status
         link = self._links.of(settings)
-        status.recall_paused = self._search.is_paused(link, settings.dataset)
+        pace = self._search.pace(link, settings.dataset)
+        status.recall_paused, status.recall_slow = pace.pause is not None, pace.is_slow
         local = self._local.of(settings) if settings.mode == "local" else None
         if local and local.phase not in ("running", "adopted", "failed"):
             failures.clear(self._problems, "status")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.capture.intake import Arrival
 from cognee_memd.recall.entries import Block
+from cognee_memd.recall.moment import Question
 from cognee_memd.settings import Settings
 from cognee_memd.store.captures import digest
 
@@ -20,6 +21,7 @@ class Inbox:
     # Context that its host could not take when it was made, by the kind of event it was made for.
     undelivered: dict[str, Block] = field(default_factory=dict)
     offered: list[Block] = field(default_factory=list)  # sent, but perhaps not read
+    questions: list[Question] = field(default_factory=list)  # that a slow server was asked
     lacks_rules: bool = False
 
 
@@ -65,6 +67,7 @@ class Chats:
         """It may quote something that has just been forgotten."""
         for chat in self._recent.values():
             chat.own.undelivered.clear()
+            chat.own.questions.clear()
             chat.subagents.clear()
             chat.learned.clear()
 

@@ -55,7 +55,7 @@ def with_report(event: Event, hook: BaseHook, tool: str) -> Event:
 
 def carries_context(event: Event) -> bool:
     # Context on any other event restarts the model, or marks the hook as failed.
-    return event.kind in ("start", "prompt", *SUBAGENTS_OWN)
+    return event.kind in ("start", "prompt", "passed_tool", *SUBAGENTS_OWN)
 
 
 def reply(payload: Payload, context: str, notice: str) -> Payload | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import anyio
 from msgspec.structs import replace
 
 from cognee_memd.cognee.remote import Remote, RemoteHit
@@ -16,17 +15,16 @@ from cognee_memd.language.terms import terms
 from cognee_memd.language.typed import letters
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.episodes import Memory, distinct
-from cognee_memd.recall import lessons, thread
+from cognee_memd.recall import late_answers, lessons, thread
 from cognee_memd.recall.entries import MAX_CHARS, Section, size
 from cognee_memd.recall.moment import Moment
 from cognee_memd.recall.picking import CLOSE, rooms
 from cognee_memd.recall.writing import Recollection
 from cognee_memd.search.query import Hit, Hits, Shelf
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import episodes, turns
 
 FRAMED = 2  # episodes that may have their frame, if they are close to the best
-MAX_SERVER_HITS, SERVER_ROOM = 3, 1_500
+SERVER_ROOM = 1_500
 LEADING = 3  # memories that bring along the decision that replaced them
 LATER = "later decision"
 SERVER_SECONDS = 1.5  # of the prompt's 2
@@ -103,19 +101,12 @@ async def related(
     remote: Remote,
     given: Sequence[Section] = (),
 ) -> tuple[list[Recollection], int]:
-    served: list[RemoteHit] = []
-    within = await moment.scope(request)
-
-    async def ask_server() -> None:
-        found = await remote.recall(request.text, moment.settings, SERVER_SECONDS, within.admits)
-        served.extend(hit for hit in found if hit.session != audience.chat)
-
-    async with anyio.create_task_group() as tasks:
-        if audience.server and not request.is_routine:
-            tasks.start_soon(ask_server)
-        own = None if audience.horizon else audience.session
-        here = audience.project.id
-        shelves = await ranker.shelves(request, audience.dataset, here, own, within.ids)
+    within, answer = await moment.scope(request), None
+    if audience.server and not request.is_routine:
+        answer = remote.ask(request.text, moment.settings, SERVER_SECONDS, within.admits)
+    own = None if audience.horizon else audience.session
+    shelves = await ranker.shelves(request, audience.dataset, audience.project.id, own, within.ids)
+    served = await late_answers.in_time(moment, answer) if answer else []
     told = [entry.lesson for section in given for entry in section.entries if entry.lesson]
     room = MAX_CHARS
     if any(lesson.when for lesson in told) and not request.asks_about_past:
@@ -144,7 +135,7 @@ async def select(
     told = await memory.store.read(thread.unheard, audience, request, shelves, allowed)
     found = await memory.by_turn([pick.hit.turn for pick in told.picks], audience)
     recalled = await in_order(in_threads(recollect(told, found)), memory, audience)
-    extra = await from_server(memory, audience, served, set(found)) if served else []
+    extra = await late_answers.from_server(memory, audience, served, set(found)) if served else []
     recalled[LEADING:LEADING] = extra
     return recalled, min(room, sum(allowed.values()) + bool(extra) * SERVER_ROOM)
 
@@ -218,19 +209,3 @@ async def in_order(
                 ordered.setdefault(later.key, Recollection(each, LATER, label=LATER))
         ordered.setdefault(episode.key, item)
     return list(ordered.values())
-
-
-async def from_server(
-    memory: Memory, audience: Audience, served: Sequence[RemoteHit], told: set[int]
-) -> list[Recollection]:
-    """Of a turn that the server found, the local copy is used: it has the episode and its marks."""
-    found: list[Episode | RemoteHit] = []
-    for hit in {hit.id: hit for hit in served}.values():
-        if local := await memory.store.read(episodes.with_ids, audience.dataset, [hit.id]):
-            own = await memory.episodes([seq for seq in local if seq not in told], audience)
-            found += [each for each in own if not audience.remembers(each.turns[-1])]
-        elif not await memory.store.read(turns.was_forgotten, hit.id):
-            found.append(hit)
-    seen = await memory.store.read(audience.seen, [each.id for each in found])
-    new = [each for each in found if seen.get(each.id, "mention") == "mention"]
-    return [Recollection(each, "found by the server") for each in new[:MAX_SERVER_HITS]]

@@ -1,12 +1,14 @@
 """The moment at which a hook asks."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project
+from cognee_memd.cognee.remote import Answer
 from cognee_memd.domain.events import Event
 from cognee_memd.language.requests import Request
 from cognee_memd.memory.audience import Audience, Scope, not_folders, of_chat, typed_names
@@ -15,6 +17,15 @@ from cognee_memd.settings import Settings
 from cognee_memd.settings.launches import shares_projects
 from cognee_memd.store import injections, projects
 from cognee_memd.store.sessions import Session
+
+
+class Question(NamedTuple):
+    """A prompt that went on without the server's answer. See recall/late_answers.py."""
+
+    prompt: str
+    time: float
+    asker: tuple[str, ...]
+    answer: Answer
 
 
 @dataclass
@@ -26,6 +37,7 @@ class Moment:
     settings: Settings  # its dataset is the session's
     memory: Memory
     unwritten: injections.Unwritten  # what the chat has been handed, and the store lacks
+    questions: list[Question] = field(default_factory=list)  # the chat's own list
 
     @property
     def newcomer(self) -> Audience:

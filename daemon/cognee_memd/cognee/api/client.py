@@ -28,6 +28,8 @@ MAX_DETAIL_CHARS = 300
 MAX_RETRY_AFTER_SECONDS = 3600
 PAGE_SIZE = 1000
 MAX_PAGES = 1000
+CONNECTION = "cognee-memd"
+NOT_OFFERED: tuple[Kind, ...] = ("not_found", "unsupported", "forbidden", "refused", "bad_url")
 ABILITIES_FRESH_SECONDS = 600  # the server may be upgraded under us
 
 STATUS_KINDS: dict[int, Kind] = {
@@ -78,6 +80,9 @@ class Client:
         self.url = url
         self.key = key.strip()
         self.lacks: set[Ability] = set()  # as far as is known
+        # For the user's id, where the server does not say whose the key is.
+        self.stand_in = f"key-{hashlib.sha256(self.key.encode()).hexdigest()[:16]}"
+        self._may_register = True
         self._learned_until = 0.0
         self._scrub = scrub
         self._quiet_until = 0.0
@@ -112,11 +117,29 @@ class Client:
                     raise self._failure("server_error", f"use its {name}", component.details)
 
     async def user(self) -> str:
-        """Proves that the key works. Where the server does not say whose it is, it stands in."""
-        with self._unless_lacking("identify_user", "not_found"):
-            return (await self._call("GET users/me", replies.User, "identify you")).id
+        """Proves that the key works."""
+        id = None
+        with ignoring("not_found", "unsupported"):
+            id = (await self._call("GET users/me", replies.User, "identify you")).id
+        if not (id := id or await self._connected_user()) and self._may_register:
+            with ignoring(*NOT_OFFERED):
+                await self.announce(CONNECTION, present=True)
+                id = await self._connected_user()
+            self._may_register = False
+        if id:
+            self.lacks.discard("identify_user")
+            return id
+        self.lacks.add("identify_user")
         await self.datasets()
-        return f"key-{hashlib.sha256(self.key.encode()).hexdigest()[:16]}"
+        return self.stand_in
+
+    async def _connected_user(self) -> str | None:
+        """cognee Cloud names the user only in a connection, which must have been registered."""
+        route, ours = "GET agents/connections/me", {"agent_session_name": CONNECTION}
+        with ignoring(*NOT_OFFERED):
+            found = await self._call(route, replies.Connection, "identify you", params=ours)
+            return found.agent.user_id if found.agent else None
+        return None
 
     async def sign_up(self, email: str, password: str) -> str:
         """Make the account if it is new, and return a new API key for it."""
@@ -355,11 +378,11 @@ class Client:
 
 
 @contextmanager
-def ignoring(kind: Kind) -> Iterator[None]:
+def ignoring(*kinds: Kind) -> Iterator[None]:
     try:
         yield
     except ServerFailure as failure:
-        if failure.kind != kind:
+        if failure.kind not in kinds:
             raise
 
 

@@ -24,6 +24,14 @@ class User(Struct):
     id: str
 
 
+class Agent(Struct):
+    user_id: str | None = None
+
+
+class Connection(Struct):
+    agent: Agent | None = None
+
+
 class Login(Struct):
     access_token: str
 
@@ -114,7 +122,7 @@ WITHOUT: dict[Ability, str] = {
     "clear_history": (
         "cannot clear your search history (cognee 1.6.6 can), which may quote a forgotten turn"
     ),
-    "identify_user": "has no /users/me, so it cannot say which datasets are yours",
+    "identify_user": "does not say who you are, so your datasets cannot be told from shared ones",
     "check_model": "has no /health/detailed, so only a sync can try its LLM key",
 }
 SINCE: dict[Ability, tuple[int, ...]] = {"delete_session": (1, 6, 6), "clear_history": (1, 6, 6)}

@@ -7,7 +7,7 @@ describe many turns at once, so each turn is judged here: by its words, then by 
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -85,6 +85,8 @@ MAX_HIT_CHARS = 4_000
 MAX_PASSAGE_CHARS = 1_000
 FIND_SECONDS = 25
 ORIGIN_SECONDS = 0.5  # for finding out whose the lessons are
+LATE_SECONDS = 30  # for an answer that its prompt no longer waits for
+MAX_UNDER_WAY = 8  # such questions, to one dataset
 PROBE_QUERY = "memory"
 FIRST_PROBE_SECONDS = 1
 LAST_PROBE_SECONDS = 120
@@ -109,13 +111,46 @@ class RemoteHit(Struct):
         return Project(name=self.project, traits=self.repository)
 
 
+@dataclass(eq=False)
+class Answer:
+    """What the server finds for a prompt, whenever that may be."""
+
+    worth_waiting_until: float = 0.0
+    hits: list[RemoteHit] = field(default_factory=list)
+    ended: anyio.Event = field(default_factory=anyio.Event)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.ended.is_set() and not self.hits
+
+    async def is_in_time(self) -> bool:
+        with anyio.CancelScope(deadline=self.worth_waiting_until):
+            await self.ended.wait()
+        return self.ended.is_set()
+
+
 @dataclass
 class Pause:
-    """Prompts skip the server until a probe shows that it can answer in the time they have."""
+    """The server has failed, or is overdue. Questions are held until it answers anything."""
 
-    deadline: float
-    wanted: float
+    deadline: float  # that it missed
+    wanted: float = 0.0
     probing: bool = False
+    over: anyio.Event = field(default_factory=anyio.Event)
+
+
+@dataclass
+class Pace:
+    """How the searches of one dataset have been going."""
+
+    pause: Pause | None = None
+    is_slow: bool = False  # its last answer was late, so no prompt waits for the next
+    under_way: int = 0
+
+    def answered(self, is_late: bool) -> None:
+        if self.pause:
+            self.pause.over.set()
+        self.pause, self.is_slow = None, is_late
 
 
 class Search:
@@ -124,29 +159,68 @@ class Search:
         self._problems = problems
         self._library = library
         self._embed = embed
-        self._pauses: dict[tuple[Link, str], Pause] = {}
+        self._paces: dict[tuple[Link, str], Pace] = {}
         self._warmed: set[tuple[Link, str]] = set()
         self.tasks: TaskGroup | None = None
 
-    def is_paused(self, link: Link, dataset: str) -> bool:
-        return (link, dataset) in self._pauses
+    def pace(self, link: Link, dataset: str) -> Pace:
+        return self._paces.setdefault((link, dataset), Pace())
 
     async def recall(
         self, link: Link, dataset: str, query: str, deadline: float, admits: Admits
     ) -> list[RemoteHit]:
         if not subject_of(query):
             return []
-        pause = self._pauses.get((link, dataset))
+        pause = self.pace(link, dataset).pause
         # A search by hand can wait much longer than the prompt that gave up.
-        if pause is None or deadline > 2 * pause.deadline:
-            if (hits := await self._attempt(link, dataset, query, deadline, admits)) is not None:
-                return hits
-            pause = self._pauses.setdefault((link, dataset), Pause(deadline, 0))
-        pause.wanted = anyio.current_time()
-        if self.tasks and not pause.probing:
-            pause.probing = True
-            self.tasks.start_soon(self._probe, link, dataset, pause)
-        return []
+        may_try = pause is None or deadline > 2 * pause.deadline
+        hits = await self._attempt(link, dataset, query, deadline, admits) if may_try else None
+        if hits is None:
+            self._pause(link, dataset, deadline)
+        return hits or []
+
+    def ask(self, link: Link, dataset: str, query: str, deadline: float, admits: Admits) -> Answer:
+        pace, answer = self.pace(link, dataset), Answer()
+        if pace.pause:
+            self._pause(link, dataset, deadline)
+        elif not pace.is_slow:
+            answer.worth_waiting_until = anyio.current_time() + deadline
+
+        async def pause_when_overdue() -> None:
+            await anyio.sleep_until(answer.worth_waiting_until)
+            self._pause(link, dataset, deadline)
+
+        async def fetch() -> None:
+            if pace.pause:
+                with anyio.move_on_after(LATE_SECONDS) as held:
+                    await pace.pause.over.wait()
+                if held.cancelled_caught:
+                    return
+            began = anyio.current_time()
+            hits = await self._attempt(link, dataset, query, LATE_SECONDS, admits)
+            if hits is None:
+                self._pause(link, dataset, deadline)
+            else:
+                pace.answered(is_late=anyio.current_time() - began > deadline)
+                answer.hits = hits
+
+        async def run() -> None:
+            try:
+                async with anyio.create_task_group() as watch:
+                    if answer.worth_waiting_until:
+                        watch.start_soon(pause_when_overdue)
+                    await fetch()
+                    watch.cancel_scope.cancel()
+            finally:
+                pace.under_way -= 1
+                answer.ended.set()
+
+        if self.tasks and subject_of(query) and pace.under_way < MAX_UNDER_WAY:
+            pace.under_way += 1
+            self.tasks.start_soon(run)
+        else:
+            answer.ended.set()
+        return answer
 
     async def find(self, link: Link, name: str, ids: list[str]) -> list[RemoteHit]:
         with anyio.move_on_after(FIND_SECONDS):
@@ -179,14 +253,27 @@ class Search:
             if dataset := await link.dataset(client, name):
                 await client.recall(dataset, PROBE_QUERY, 1)
 
+    def _pause(self, link: Link, dataset: str, deadline: float) -> None:
+        pace = self.pace(link, dataset)
+        pause = pace.pause = pace.pause or Pause(deadline)
+        pause.wanted = anyio.current_time()
+        if self.tasks and not pause.probing:
+            pause.probing = True
+            self.tasks.start_soon(self._probe, link, dataset, pause)
+
     async def _probe(self, link: Link, dataset: str, pause: Pause) -> None:
-        backoff = Backoff(FIRST_PROBE_SECONDS, LAST_PROBE_SECONDS)
+        """Each try is more patient than the last, since the server may only be slow."""
+        backoff, patience = Backoff(FIRST_PROBE_SECONDS, LAST_PROBE_SECONDS), pause.deadline
         try:
             while anyio.current_time() < pause.wanted + PROBE_FOR_SECONDS:
                 await anyio.sleep(backoff.fail())
-                if await self._attempt(link, dataset, PROBE_QUERY, pause.deadline) is not None:
-                    del self._pauses[link, dataset]
+                if pause.over.is_set():
                     return
+                began = anyio.current_time()
+                found = await self._attempt(link, dataset, PROBE_QUERY, patience)
+                if found is not None and not pause.over.is_set():
+                    self.pace(link, dataset).answered(anyio.current_time() - began > pause.deadline)
+                patience = min(2 * patience, LATE_SECONDS)
         finally:
             pause.probing = False
 

@@ -108,7 +108,8 @@ class Keyring:
                     raise
                 blocked.append(delivery.session)
                 continue
-            if delivery.account not in ("", link.account) or delivery.dataset_id not in datasets:
+            accounts = "", link.account, client.stand_in
+            if delivery.account not in accounts or delivery.dataset_id not in datasets:
                 blocked.append(delivery.session)
         return blocked
 

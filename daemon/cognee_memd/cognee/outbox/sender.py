@@ -61,7 +61,7 @@ class Sender:
         if not delivery.account:
             dataset = await link.dataset_to_write(client, delivery.dataset)
             await self._store.write(outbox.bind, session, account, dataset.id)
-        elif delivery.account == account:
+        elif delivery.account in (account, client.stand_in):
             dataset = Dataset(delivery.dataset_id, delivery.dataset)
         else:
             cause = f"writes for {link.url} were captured for another of its users than today's key"

@@ -25,6 +25,7 @@ from cognee_memd.daemon.projects import Projects
 from cognee_memd.daemon.status import folder_problems
 from cognee_memd.domain.records import Record
 from cognee_memd.memory.episodes import Memory
+from cognee_memd.recall import late_answers
 from cognee_memd.recall.moment import Moment
 from cognee_memd.recall.service import Recall
 from cognee_memd.rpc.messages import STATUS_LINE_SUFFIX, HookParams, HookResult, Params
@@ -108,11 +109,14 @@ class Hooks:
         session, inbox = None, chat.inbox(event.subagent)
         if event.kind == "prompt":
             inbox.undelivered.pop("prompt", None)
+        elif event.kind == "end" or event.source == "clear":
+            inbox.questions.clear()
         # With a rule unread, the prompt may hold a secret that a query must not carry.
         wanted = self.recall.wants(event) and arrival.settings.capture.readable
         wanted = wanted and not (stored and stored.scheduled)
         guarded = self.recall.guard.wants(event)
-        if (wanted or guarded or inbox.undelivered or inbox.lacks_rules) and not arrival.echo:
+        is_owed = inbox.undelivered or inbox.lacks_rules or takes_late_answer(arrival, inbox)
+        if (wanted or guarded or is_owed) and not arrival.echo:
             with anyio.move_on_after(RECALL_SECONDS.get(event.kind, QUICK_RECALL_SECONDS)):
                 try:
                     session = await self._recall(arrival, chat, stored, wanted, guarded)
@@ -159,7 +163,8 @@ class Hooks:
         def now() -> Moment:
             brief = None if event.kind == "start" else inbox.undelivered.get("start")
             unwritten = ledger.unwritten(session.seq, brief, event.subagent)
-            return Moment(event, session, turn, project, settings, self.memory, unwritten)
+            where = event, session, turn, project, settings
+            return Moment(*where, self.memory, unwritten, inbox.questions)
 
         # At its start, or else at its first call, for a host that tells of no start.
         if inbox.lacks_rules:
@@ -175,6 +180,11 @@ class Hooks:
                 inbox.undelivered["guard"] = told
         if wanted and (context := await self.recall.block(moment)):
             inbox.undelivered[event.kind] = context
+        if takes_late_answer(arrival, inbox):
+            beside = next(iter(inbox.undelivered.values()), None)
+            moment.unwritten = ledger.unwritten(session.seq, beside, event.subagent)
+            if late := await late_answers.block(moment):
+                inbox.undelivered["late"] = late
         return session.seq
 
     async def _session(
@@ -240,6 +250,15 @@ class Hooks:
         except UserError:
             session, recalled = None, 0
         return notices.status_line(settings, session, recalled, problems)
+
+
+def takes_late_answer(arrival: Arrival, inbox: Inbox) -> bool:
+    """Only if it can go in this very reply, so that it is judged as things then stand."""
+    return (
+        late_answers.have_arrived(inbox.questions)
+        and len(inbox.undelivered) < INLINE_BLOCKS
+        and arrival.host.carries_context(arrival.event)
+    )
 
 
 def is_awaited(arrival: Arrival) -> bool:
