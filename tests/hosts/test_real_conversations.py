@@ -42,13 +42,15 @@ def test_codex(home, launch, tmp_path, subtests):
 
 
 @pytest.mark.parametrize("kind", [OpenCode, OpenCode2], ids=lambda kind: kind.program)
-def test_opencode(kind, home, launch, subtests):
+def test_opencode(kind, home, launch, tmp_path, subtests):
     opencode = launch(kind)
 
     said = conversations.with_opencode(opencode, home)
 
     with subtests.test("live"):
         assert_stored(home, said)
+    with subtests.test("imported"):
+        assert_imported(home.path / ".local/share/opencode", tmp_path, said)
     with subtests.test("handed over"):
         assert_handed_to_the_next_chat(opencode, home, said)
 

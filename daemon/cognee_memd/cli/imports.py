@@ -37,6 +37,7 @@ OUTCOMES = {
 }
 NOUNS = {
     **{name: f"{HOSTS[name].title} transcript" for name in TRANSCRIPTS},
+    **{name: f"{HOSTS[name].title} database" for name in sources.DATABASES},
     "notes": "memory file",
     "decisions": "decision record",
     "commits": "commit message",
@@ -85,7 +86,7 @@ def import_(
     \b
     Examples:
       cognee-memd import backup.jsonl --mine
-      cognee-memd import ~/.claude/projects ~/.codex/sessions
+      cognee-memd import ~/.claude/projects ~/.codex/sessions ~/.local/share/opencode
       cognee-memd import MEMORY.md docs/adr
       cognee-memd import . --from commits
     """

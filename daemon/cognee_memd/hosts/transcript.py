@@ -25,6 +25,7 @@ class Transcript:
     host = ""
     subagent_tool = ""  # the capture rules for this tool apply to a subagent's report
     said_in_calls: tuple[Occasion, ...] = ("dialog", "commit")  # each follows its call's step
+    databases = ""  # a glob for their names, if the host keeps its chats in SQLite
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -40,6 +41,15 @@ class Transcript:
     @staticmethod
     def recognises(row: dict[str, Any]) -> bool:
         """Whether this row marks a file as one of this host's transcripts."""
+        raise NotImplementedError
+
+    @staticmethod
+    def recognises_database(path: Path) -> bool:
+        return False
+
+    @classmethod
+    def read_database(cls, path: Path) -> Iterator[tuple[float, list[Item]]]:
+        """Chat by chat, each with its share of the whole."""
         raise NotImplementedError
 
     @staticmethod
@@ -113,6 +123,12 @@ class Transcript:
     def add_step(self, step: Step, sayings: list[Saying]) -> None:
         event = with_sayings(Event(kind="tool", session="", step=step), sayings)
         self._add_call(step, event.sayings)
+
+    def add_event(self, event: Event) -> None:
+        """A call, as the host's adapter has read it."""
+        self._add_call(event.step, event.sayings)
+        for refusal in event.refusals:
+            self.add_refusal(refusal)
 
     def add_refusal(self, refusal: Refusal) -> None:
         self._add_call(refusal.step, refusal.sayings)

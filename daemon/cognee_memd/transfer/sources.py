@@ -13,6 +13,7 @@ import msgspec
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
+from cognee_memd.capture.templates import is_template
 from cognee_memd.domain.export_lines import (
     DOCUMENTS,
     FORMAT,
@@ -24,8 +25,9 @@ from cognee_memd.domain.export_lines import (
     Item,
     Kind,
     Line,
+    TurnLine,
 )
-from cognee_memd.hosts import configs, json_lines, transcripts
+from cognee_memd.hosts import HOSTS, configs, json_lines, transcripts
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.hosts.json_lines import HEAD_ROWS, Row
 from cognee_memd.transfer import commits, documents, records, sessions
@@ -51,11 +53,14 @@ def export_line(row: dict[str, Any]) -> Iterator[Line]:
 
 
 STDIN = Path("-")
+HEAD_BYTES = 4_096
 COMMIT_BYTES = 1_000  # a commit's share of the progress bar
 NUMBERED = re.compile(r"(?:adr[-_ ]?)?\d{1,4}[-_. ](?!\d\d-\d\d)", re.IGNORECASE)
 RECORD_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
 NOT_RECORDS = re.compile(r"^(?:readme|index)$|(?:^|^\d+[-_]|^adr[-_])template$", re.IGNORECASE)
 TRANSCRIPTS = transcripts()
+DATABASES = {name: each for name, each in TRANSCRIPTS.items() if each.databases}
+SQLITE_HEADER = b"SQLite format 3\0"
 RECOGNISERS: dict[Kind, Callable[[dict[str, Any]], bool]] = {
     "export": is_export,
     "sessions": sessions.recognises,
@@ -72,7 +77,7 @@ class Source(NamedTuple):
 
 def find(path: Path, kind: Kind | None) -> list[Source]:
     if path == STDIN:
-        if kind in (*DOCUMENTS, "commits"):
+        if kind in (*DOCUMENTS, *DATABASES, "commits"):
             raise UserError(f"{kind} cannot come from standard input", "give a path")
         return [Source(path, kind, 0)]
     kind = kind or (kind_of_folder(path) if path.is_dir() else kind_of_file(path))
@@ -82,12 +87,18 @@ def find(path: Path, kind: Kind | None) -> list[Source]:
     if not path.is_dir():
         return [Source(path, kind, path.stat().st_size)]
     files = files_under(path, MARKDOWN if kind in DOCUMENTS else (".jsonl",))
+    if kind in DATABASES:
+        files = iter(sorted(path.glob(DATABASES[kind].databases)))
     if kind == "decisions":
         files = (file for file in files if not NOT_RECORDS.search(file.stem))
     return [Source(file, kind, file.stat().st_size, named=False) for file in files]
 
 
 def kind_of_file(path: Path) -> Kind | None:
+    if is_database(path):
+        for kind, reader in DATABASES.items():
+            if reader.recognises_database(path):
+                return kind
     if path.suffix.lower() not in MARKDOWN:
         return None
     folder = path.absolute().parent
@@ -100,6 +111,17 @@ def kind_of_file(path: Path) -> Kind | None:
     raise UserError(f"cannot tell what {path} holds", "add --from notes or --from decisions")
 
 
+def is_database(path: Path) -> bool:
+    return head_of(path).startswith(SQLITE_HEADER)
+
+
+def head_of(path: Path) -> bytes:
+    if not path.is_file():  # what is read from a pipe is gone
+        return b""
+    with path.open("rb") as file:
+        return file.read(HEAD_BYTES)
+
+
 def is_exported(path: Path) -> bool:
     if not path.is_file():
         return False
@@ -110,6 +132,9 @@ def is_exported(path: Path) -> bool:
 def kind_of_folder(path: Path) -> Kind | None:
     if (path / ".git").exists():
         return "commits"
+    for kind, reader in DATABASES.items():
+        if any(path.glob(reader.databases)):
+            return kind
     names = [file.name for file in path.iterdir() if file.suffix.lower() in MARKDOWN]
     numbered = 2 * sum(bool(NUMBERED.match(name)) for name in names) > len(names)
     exported = any(map(is_exported, path.glob(records.FILE_NAMES)))
@@ -145,9 +170,23 @@ def read(
         items = documents.read(path, kind, as_stored(project_of(path, here)), source.named)
         yield from ((kind, item) for item in items)
         advance(source.size)
+    elif kind in DATABASES:
+        yield from ((kind, item) for item in read_database(source, kind, advance))
     else:
         with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
             yield from read_rows(source, json_lines.rows(file, advance), here)
+
+
+def read_database(source: Source, kind: Kind, advance: Callable[[int], None]) -> Iterator[Item]:
+    if not (is_database(source.path) and DATABASES[kind].recognises_database(source.path)):
+        raise UserError(f"it is no database of {HOSTS[kind].title}'s", "check the path and --from")
+    for share, items in DATABASES[kind].read_database(source.path):
+        for item in items:
+            if isinstance(turn := item.value, TurnLine) and not turn.scripted:
+                folders = turn.project.root, str(Path.home())
+                turn.scripted = is_template(turn.prompt, HOSTS[kind].templates, folders)
+            yield item
+        advance(round(share * source.size))
 
 
 def read_rows(source: Source, rows: Iterator[Row], here: Project) -> Iterator[tuple[Kind, Item]]:

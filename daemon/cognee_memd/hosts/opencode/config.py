@@ -39,6 +39,10 @@ class OpenCode(AgentConfig):
     def folder(self) -> Path:
         return self.installation.folder("XDG_CONFIG_HOME", ".config") / "opencode"
 
+    def transcript_folders(self) -> list[Path]:
+        data = self.installation.folder("XDG_DATA_HOME", ".local/share") / "opencode"
+        return [data / self.installation.environ.get("OPENCODE_DB", "")]
+
     def additions(self) -> list[Addition]:
         installation = self.installation
         options = {"python": str(installation.python), "variables": installation.variables}

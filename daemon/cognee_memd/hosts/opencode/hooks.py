@@ -39,6 +39,8 @@ ACTIONS: dict[str, Action] = {
 }
 # `opencode run` puts quotes around an argument that has spaces.
 QUOTED_ARGUMENT = re.compile(r'"((?:[^"]|(?<=\\)")*+)"')
+# `opencode run --file` of version 2 adds the file to the prompt's text.
+ATTACHED = re.compile(r'(?s)(?:\A|\n\n)<file name="[^\n]*">\n.*\n</file>\Z')
 REFUSALS = ("The user rejected permission", "The user dismissed", "Tool execution aborted")
 FEEDBACK = "with the following feedback: "
 ABORTED = re.compile(r"\nUser aborted the command\n</\w*metadata>\s*\Z")
@@ -71,6 +73,8 @@ def parse(payload: Payload) -> Event | None:
     hook = msgspec.convert(payload, Hook)
     if (kind := KINDS.get(hook.hook_event_name)) is None:
         return None
+    if kind == "prompt":
+        hook.text = ATTACHED.sub("", hook.text)
     quoted = kind == "prompt" and QUOTED_ARGUMENT.fullmatch(hook.text)
     event = Event(
         kind=kind,
