@@ -1,40 +1,54 @@
-"""A step after its turn's Stop, against an ordinary one, in turns of 300 failed steps."""
+"""The first twenty steps after a long turn's Stop, against the twenty before it."""
 
-import random
 import time
-from itertools import count
+from statistics import mean
 
-from tests.bench.measuring import p50, row, scratch_home
+from tests.bench.measuring import TEST_RUN, p50, row, scratch_home
 
-STEPS = 300
-ROUNDS = 200
+STEPS, TIMED, TURNS = 300, 20, 3
 TRACEBACK = '  File "shop/cart.py", line 12, in total\n    return sum(prices)\n' * 20
 
 
-def fail(chat, number):
-    """Milliseconds at the socket: the shim's own start would hide a difference."""
+def failed(number):
     call = {"tool_name": "Bash", "tool_input": {"command": f"pytest -k case{number}"}}
     error = f"Exit code 1\n{TRACEBACK}KeyError: 'item{number}'"
-    began = time.perf_counter()
-    chat.send("PostToolUseFailure", **call, tool_use_id=f"call{number}", error=error)
-    return (time.perf_counter() - began) * 1000
+    return "PostToolUseFailure", call | {"tool_use_id": f"call{number}", "error": error}
+
+
+def passed(number):
+    return "PostToolUse", TEST_RUN | {"tool_use_id": f"call{number}"}
+
+
+def milliseconds(deliver, step, first):
+    for event, fields in map(step, range(first, first + TIMED)):
+        began = time.perf_counter()
+        deliver(event, **fields)
+        yield (time.perf_counter() - began) * 1000
+
+
+def around_stop(home, door, step):
+    ordinary, late = [], []
+    for turn in range(TURNS):
+        chat = home.chat(cwd=home.project(f"shop-{door}-{step.__name__}-{turn}"))
+        chat.prompt("Make the cart's tests pass")
+        for event, fields in map(failed, range(STEPS)):
+            chat.send(event, **fields)
+        deliver = getattr(chat, door)
+        ordinary += milliseconds(deliver, step, STEPS)
+        deliver("Stop", last_assistant_message="They still fail.")
+        late += milliseconds(deliver, step, STEPS + TIMED)
+    return ordinary, late
 
 
 def main():
-    numbers, rng = count(), random.Random(0)
     with scratch_home() as home:
         home.start()
-        ordinary, late = home.chat(), home.chat()
-        for chat in (ordinary, late):
-            chat.prompt("Make the cart's tests pass")
-            for _ in range(STEPS):
-                fail(chat, next(numbers))
-        late.answer("They still fail.")
-        timings = {ordinary: [], late: []}
-        for _ in range(ROUNDS):
-            for chat in rng.sample(list(timings), 2):
-                timings[chat].append(fail(chat, next(numbers)))
-        assert home.status()["stored"] == {"turns": 2, "steps": 2 * (STEPS + ROUNDS)}
-    after, before = p50(timings[late]), p50(timings[ordinary])
-    detail = f"{after:.2f} ms, {before:.2f} ms"
-    row("step after Stop p50, against an ordinary one", detail, after / before, "x", at_most=1.5)
+        # At the socket, the shim's own start hides no difference.
+        for door, name in ("fire", "hook"), ("send", "socket"):
+            for step in failed, passed:
+                ordinary, late = around_stop(home, door, step)
+                for figure, of, target in ("p50", p50, 1.3), ("mean", mean, None):
+                    measure = f"{step.__name__} step after Stop, {name} {figure}"
+                    detail = f"{of(late):.2f} ms, before {of(ordinary):.2f} ms"
+                    row(measure, detail, of(late) / of(ordinary), "x", at_most=target)
+        assert home.status()["stored"]["steps"] == 4 * TURNS * (STEPS + 2 * TIMED)

@@ -219,6 +219,32 @@ async def test_late_steps_are_derived_together_when_a_reader_asks(memory, runnin
     assert len(derived) == 1
 
 
+@pytest.mark.anyio
+async def test_a_long_turn_is_held_back_while_steps_follow_it(memory, running, monkeypatch):
+    def late_step(db, target):
+        turns.add_step(db, 1, turn, run(f"make {target}", ERROR), 2e9)
+        derivations.queue(db, turn, Urgency.LATE)
+
+    store, worker = running
+    for pause in ("LATE_SECONDS", "QUIET_SECONDS"):
+        monkeypatch.setattr(deriver, pause, 3600)
+    turn = memory.add("Build the report")
+    for _ in range(deriver.LONG_TURN_STEPS + 1):
+        await store.write(turns.add_step, 1, turn, run("make tables", ERROR), 2e9)
+    derived, real = [], derivation.derive
+    monkeypatch.setattr(derivation, "derive", lambda *args: derived.append(1) or real(*args))
+
+    await store.write(derivations.queue, turn, Urgency.FRESH)
+    for target in [*["charts"] * 19, "appendix"]:
+        await store.write(late_step, target)
+        assert await worker.caught_up(30, Urgency.FRESH, but_for=1)
+    assert not derived
+    assert await worker.caught_up(30, Urgency.FRESH)
+
+    assert holders(memory.db, "appendix") == str(turn)
+    assert len(derived) == 1
+
+
 def test_a_failure_shows_in_status_and_the_next_start_tries_again(home):
     home.chat().turn(DECISION)
     assert home.call("search", query="checkout retries")

@@ -1,6 +1,7 @@
 """Finds the line of a command's output that says what went wrong, and knows it when it recurs."""
 
 import re
+from functools import lru_cache
 
 MAX_LINE_CHARS = 300
 MIN_TELLING_WORDS = 3
@@ -71,6 +72,7 @@ def lines_of(output: str) -> list[str]:
     return [line[:MAX_LINE_CHARS].strip() for line in joined.split("\n") if line]
 
 
+@lru_cache(maxsize=2)  # each failed step is asked several things in a row
 def telling_line(output: str) -> str:
     return " ".join(most_telling(lines_of(output)).split()).removeprefix("E ")
 
@@ -78,7 +80,7 @@ def telling_line(output: str) -> str:
 def most_telling(lines: list[str]) -> str:
     own = [line for line in lines if not (EXIT_NOTE.fullmatch(line) or RUNNER_ECHO.match(line))]
     for pattern, which in TELLING:
-        if found := [line for line in own if pattern.search(line)]:
+        if found := list(filter(pattern.search, own)):
             return found[which]
     return (own or lines or [""])[-1]
 

@@ -17,6 +17,8 @@ from cognee_memd.store.schema import StoreUnavailable
 log = logging.getLogger(__name__)
 
 LATE_SECONDS = 2.0  # a closed turn's late steps gather for so long, unless a reader asks
+QUIET_SECONDS = 0.25
+LONG_TURN_STEPS = 40  # deriving more would hold the interpreter for as long as several hooks take
 PATIENCE_SECONDS = 5.0
 RETRY_SECONDS = 2.0
 MAX_REST_SECONDS = 0.05
@@ -31,12 +33,19 @@ class Deriver:
         self._late_steps = store.watch(*derivations.QUEUED_LATE)
         self._late_due = True  # the last daemon may have left some
         self._waiters: dict[anyio.Event, Urgency] = {}
+        self._idle = False  # nothing is queued, but perhaps for late steps
+        self._last_turn = 0
 
     async def caught_up(
-        self, patience: float = PATIENCE_SECONDS, urgency: Urgency = Urgency.LATE
+        self, patience: float = PATIENCE_SECONDS, urgency: Urgency = Urgency.LATE, but_for: int = 0
     ) -> bool:
-        """Wait so many seconds for the turns that are at least so urgent. False if some remain."""
-        if not await self._store.read(derivations.any_waits, urgency):
+        """Wait so many seconds for the turns that are at least so urgent. False if some remain.
+
+        Those of the session `but_for` are no cause to wait.
+        """
+        if self._idle and urgency > Urgency.LATE:
+            return True
+        if not await self._store.read(derivations.any_waits, urgency, but_for):
             return True
         done = anyio.Event()
         self._waiters[done] = urgency
@@ -64,10 +73,32 @@ class Deriver:
         while True:
             self._work.take()
             job = await self._next_job()
+            if job and await self._may_go_on(job):
+                await self._until_quiet()
+                job = await self._next_job()
             if job is None:
-                await self._work.wait()
+                self._idle = not self._work.take()
+                if self._idle:
+                    await self._work.wait()
+                self._idle = False
             elif not (job.urgency == Urgency.IMPORTED and await self._do_imported()):
                 await self._do(job)
+
+    async def _may_go_on(self, job: Job) -> bool:
+        """Whether to hold it back for late steps. The work slows each, and each undoes the work."""
+        if job.urgency != Urgency.FRESH or self._waiters:
+            return False
+        is_again, self._last_turn = job.turn == self._last_turn, job.turn
+        return is_again or await self._store.read(turns.count_steps, job.turn) > LONG_TURN_STEPS
+
+    async def _until_quiet(self) -> None:
+        """Or until a reader asks."""
+        with anyio.move_on_after(LATE_SECONDS):
+            while not self._waiters:
+                with anyio.move_on_after(QUIET_SECONDS) as quiet:
+                    await self._work.wait()
+                if quiet.cancelled_caught:
+                    return
 
     async def _gather_late_steps(self) -> None:
         while True:

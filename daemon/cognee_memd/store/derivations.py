@@ -71,10 +71,10 @@ def queue_outdated(db: Connection) -> bool:
     return queued.rowcount == QUEUE_BATCH
 
 
-def any_waits(db: Connection, urgency: Urgency) -> bool:
-    """Whether a turn waits that is at least so urgent."""
-    query = "SELECT 1 FROM derivations WHERE urgency > 0 AND urgency >= ? LIMIT 1"
-    return db.execute(query, (urgency,)).fetchone() is not None
+def any_waits(db: Connection, urgency: Urgency, but_for: int = 0) -> bool:
+    """Whether a turn waits that is at least so urgent, in another session than `but_for`."""
+    query = "SELECT 1 FROM derivations WHERE urgency > 0 AND urgency >= ? AND session != ? LIMIT 1"
+    return db.execute(query, (urgency, but_for)).fetchone() is not None
 
 
 def next_job(db: Connection, with_late: bool) -> Job | None:

@@ -176,6 +176,10 @@ def add_local_step(db: Connection, turn: int, step: Step, time: float) -> int | 
     ).lastrowid
 
 
+def count_steps(db: Connection, turn: int) -> int:
+    return int(db.execute("SELECT count(*) FROM steps WHERE turn = ?", (turn,)).fetchone()[0])
+
+
 def has_call(db: Connection, turn: int, call_id: str) -> bool:
     query = "SELECT 1 FROM steps WHERE turn = ? AND call_id = ? AND call_id != ''"
     return db.execute(query, (turn, call_id)).fetchone() is not None

@@ -158,7 +158,9 @@ class Hooks:
             await self.commits.first_pass(project, session.dataset)
         turn = stored.turn if stored else None
         if (wanted or guarded) and event.kind in DERIVING_WAITS:
-            await self.deriver.caught_up(*DERIVING_WAITS[event.kind])
+            # A step needs nothing of its own turn. Only a subagent can be warned by that turn.
+            own = session.seq if event.kind == "tool" or (event.step and not event.subagent) else 0
+            await self.deriver.caught_up(*DERIVING_WAITS[event.kind], but_for=own)
 
         def now() -> Moment:
             brief = None if event.kind == "start" else inbox.undelivered.get("start")
