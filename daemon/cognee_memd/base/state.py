@@ -13,6 +13,7 @@ from cognee_memd.base.errors import UserError
 
 PREFIXES = ("COGNEE_", "LLM_", "EMBEDDING_")
 SOCKET_NAME = "memd.sock"
+SPAWNED = "MEMD_SPAWNED"  # set for a daemon that a hook or a command starts
 
 
 def launch_environment(environ: Mapping[str, str] = os.environ) -> dict[str, str]:
@@ -43,6 +44,14 @@ class Sandboxed(UserError):
             "use the cognee-memd MCP tools (`search`, `show`, `why`, `overview`, `remember`,"
             " `status` and more), or ask the user to run it in their own terminal",
         )
+
+
+class Deleted(FileNotFoundError):
+    def __init__(self) -> None:
+        super().__init__(errno.ENOENT, "it, or the home folder, has been deleted")
+
+
+_not_to_be_made: set[Path] = set()
 
 
 def refused_socket(error: OSError) -> bool:
@@ -91,11 +100,19 @@ class StateFolder(NamedTuple):
         return self.path / "memd.lock"
 
     def create(self) -> None:
-        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        if self.path not in _not_to_be_made:
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self.path.mkdir(0o700, exist_ok=True)
+        elif not self.path.exists():
+            raise Deleted
+        self.spool.mkdir(0o700, exist_ok=True)
         for folder in (self.path, self.spool):
-            folder.mkdir(0o700, exist_ok=True)
             if folder.stat().st_mode & 0o077:
                 folder.chmod(0o700)
+
+    def never_create_again(self) -> None:
+        """For a process that outlives its hook: what the user deletes meanwhile stays deleted."""
+        _not_to_be_made.add(self.path)
 
     def unwritable(self, error: OSError) -> UserError:
         if refused_write(error):
@@ -120,14 +137,28 @@ class StateFolder(NamedTuple):
 
     def daemon_lives(self) -> bool:
         """A held lock proves it. Pids prove nothing: they are reused."""
-        try:
-            with self.lock.open("rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except (FileNotFoundError, NotADirectoryError):
-            pass
-        return False
+        return is_locked(self.lock, fcntl.LOCK_SH)
+
+    @contextmanager
+    def keeping_awake(self) -> Iterator[None]:
+        """For a client that needs the daemon even while it asks for nothing."""
+        with open(os.open(self.path / "awake.lock", os.O_CREAT | os.O_RDONLY, 0o600)) as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            yield
+
+    def is_kept_awake(self) -> bool:
+        return is_locked(self.path / "awake.lock", fcntl.LOCK_EX)
+
+
+def is_locked(path: Path, against: int) -> bool:
+    try:
+        with path.open("r+b" if against == fcntl.LOCK_EX else "rb") as lock:  # as NFS demands
+            fcntl.flock(lock, against | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False
 
 
 def try_lock(file: IO[bytes]) -> bool:

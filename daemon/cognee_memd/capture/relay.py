@@ -79,6 +79,12 @@ def lead(state: StateFolder, listener: socket.socket, own: Callable[[], None]) -
                 under_way[-1].start()
 
 
+def has_lost_its_home(state: StateFolder) -> bool:
+    """A relay can come after its hook has returned, and after a script has cleaned up."""
+    home = os.path.expanduser("~")
+    return state.path.is_relative_to(home) and not os.path.exists(home)
+
+
 def main() -> None:
     os.umask(0o077)
     state = StateFolder.locate()
@@ -89,7 +95,9 @@ def main() -> None:
     own = partial(relay, state, line, shim, lambda: None)
     listener = None
     with suppress(OSError):  # in a read-only folder, each relay works alone
-        state.create()
+        if not has_lost_its_home(state):
+            state.create()
+        state.never_create_again()
         os.chdir(state.path)  # the whole path may be too long for a socket
         lock = (state.path / "relay.lock").open("ab")
         deadline = time.monotonic() + PASS_ON_SECONDS

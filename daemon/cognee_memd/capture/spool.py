@@ -18,7 +18,7 @@ import msgspec
 
 from cognee_memd.base import files
 from cognee_memd.base.problems import Problem
-from cognee_memd.base.state import StateFolder
+from cognee_memd.base.state import Deleted, StateFolder
 from cognee_memd.domain.records import RECORD_FORMAT, Record
 from cognee_memd.privacy.redact import Redactor
 
@@ -33,6 +33,8 @@ def put(state: StateFolder, record: Record) -> None:
     try:
         state.create()
         write(state.spool, record)
+    except Deleted:
+        raise  # nothing of a deleted memory is left in /tmp
     except OSError:
         overflow_of(state).mkdir(0o700, exist_ok=True)
         if overflow_of(state) not in folders(state):

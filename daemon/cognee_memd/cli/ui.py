@@ -44,6 +44,7 @@ def ui(port: int | None, no_open: bool, dataset: str) -> None:
     with (
         suppress(KeyboardInterrupt),
         viewer,
+        client.state.keeping_awake(),  # a hidden tab asks for nothing
         NamedTemporaryFile("w", prefix="viewer-", suffix=".html", dir=client.state.path) as page,
     ):
         say(f"The viewer is at {viewer.link}\nA link works once. Press Ctrl-C to stop.")

@@ -16,6 +16,7 @@ from typing import IO, TYPE_CHECKING, Any
 from cognee_memd import __version__
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import (
+    SPAWNED,
     Sandboxed,
     StateFolder,
     launch_environment,
@@ -183,7 +184,7 @@ def spawn(state: StateFolder, environ: Mapping[str, str]) -> "Popen[bytes]":
     }
     daemon = subprocess.Popen(
         [sys.executable, "-I", "-m", "cognee_memd", "serve"],
-        env=inherited | {"COGNEE_MEMD_HOME": str(state.path)},
+        env=inherited | {"COGNEE_MEMD_HOME": str(state.path), SPAWNED: "1"},
         cwd="/",
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

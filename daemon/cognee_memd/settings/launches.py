@@ -253,6 +253,7 @@ def build(
         sync_every=user.count("COGNEE_AUTO_IMPROVE_EVERY", 150),
         sync_cooldown=user.count("COGNEE_IMPROVE_COOLDOWN", 86_400),
         idle_seconds=user.count("COGNEE_SESSION_IDLE_SECONDS", 1_800),
+        daemon_idle_seconds=user.count("COGNEE_DAEMON_IDLE_SECONDS", 3_600),
         retention_days=user.count("COGNEE_OUTPUT_RETENTION_DAYS", 0),
         embeddings=user.flag("COGNEE_EMBEDDINGS", True),
         prefer_memory=user.flag("COGNEE_PREFER_MEMORY", True),

@@ -79,6 +79,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     sync_every: int
     sync_cooldown: int
     idle_seconds: int
+    daemon_idle_seconds: int
     retention_days: int
     embeddings: bool
     prefer_memory: bool
