@@ -1,14 +1,12 @@
 import re
 import subprocess
-import sys
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.curating.test_tools import read
 from tests.harness import DECISION, QUESTION, REASON
-
-COMMAND = [sys.executable, "-m", "cognee_memd", "mcp"]
+from tests.mcp_client import COMMAND
 
 
 @pytest.mark.anyio
