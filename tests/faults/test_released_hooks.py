@@ -4,6 +4,7 @@ release-0.1.0/ holds the files that its setup wrote. Never edit them.
 """
 
 import json
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -50,17 +51,23 @@ def test_doctor_names_the_guards_hooks_that_it_lacks(cold_home):
     assert "PreToolUse (apply_patch)" in str(problems)
 
 
-def test_setup_keeps_its_entries_as_they_are_so_codex_still_trusts_them(cold_home):
+def test_setup_renews_its_lines_in_place_but_keeps_those_that_codex_trusts(cold_home):
     configs = released_configs(cold_home)
     for name, config in configs.items():
         (cold_home.path / name).parent.mkdir()
         (cold_home.path / name).write_text(json.dumps(config))
     installation, names = Installation(cold_home.env), ["claude-code", "codex", "cursor"]
     assert connections.wired_agents(installation) == names
+    [problem] = connections.wiring_problems(installation, ["cursor"])
+    assert problem.message.endswith("is outdated")
 
     connections.plan_setup(installation, names).apply()
 
     for name, config in configs.items():
         hooks = json.loads((cold_home.path / name).read_text())["hooks"]
         kept = {event: hooks[event][: len(old)] for event, old in config["hooks"].items()}
-        assert kept == config["hooks"]
+        in_braces = re.sub(r'(?<="command": ")(.*?true)"', r'{ \1; }"', json.dumps(config["hooks"]))
+        assert kept == (config["hooks"] if "codex" in name else json.loads(in_braces))
+    status_line = json.loads((cold_home.path / ".claude/settings.json").read_text())["statusLine"]
+    assert status_line["command"] == installation.hook_line("claude-code-status")
+    assert connections.wiring_problems(installation, ["claude-code", "cursor"]) == []

@@ -27,9 +27,9 @@ EMAIL = "someone@example.invalid"
 class Cursor:
     """Runs the commands in ~/.cursor/hooks.json as Cursor is documented to."""
 
-    def __init__(self, home, also_claudes_hooks=False):
+    def __init__(self, home, also_claudes_hooks=False, appends=False):
         connections.plan_setup(Installation(home.env), ["cursor"]).apply()
-        self.home, self.also_claudes_hooks = home, also_claudes_hooks
+        self.home, self.also_claudes_hooks, self.appends = home, also_claudes_hooks, appends
         self.hooks = json.loads((home.path / ".cursor/hooks.json").read_text())["hooks"]
         self.common = {
             "conversation_id": str(uuid.uuid4()),
@@ -42,16 +42,20 @@ class Cursor:
     def fire(self, event, **fields):
         payload = json.dumps({**self.common, "hook_event_name": event, **fields}).encode()
         if self.also_claudes_hooks:
-            assert self.home.hook(payload, "claude-code") == ""
+            assert self.run(Installation(self.home.env).hook_line("claude-code"), payload) == b""
         [hook] = self.hooks[event]
-        where = {"cwd": self.home.path / ".cursor", "env": self.home.env}
-        stdout = subprocess.check_output(hook["command"], shell=True, input=payload, **where)
-        reply = json.loads(stdout or "{}")
+        reply = json.loads(self.run(hook["command"], payload) or "{}")
         assert {name: type(value) for name, value in reply.items()}.items() <= (
             REPLY_FIELDS[event].items()
         )
         assert reply.get("continue", True)
         return reply.get("additional_context", "")
+
+    def run(self, line, payload):
+        if self.appends:  # as its CLI does
+            line, payload = f"{line} <<'CURSOR_HOOK_EOF'\n{payload.decode()}\nCURSOR_HOOK_EOF", b""
+        where = {"cwd": self.home.path / ".cursor", "env": self.home.env}
+        return subprocess.check_output(line, shell=True, input=payload, **where)
 
     def prompt(self, text):
         self.common["generation_id"] = str(uuid.uuid4())
@@ -73,9 +77,9 @@ class Cursor:
         self.fire("stop", status="completed", loop_count=0)
 
 
-@pytest.fixture(params=[False, True], ids=["alone", "with Claude's hooks"])
+@pytest.fixture(params=["alone", "with Claude's hooks", "the CLI with Claude's hooks"])
 def cursor(home, request):
-    return Cursor(home, also_claudes_hooks=request.param)
+    return Cursor(home, "Claude" in request.param, appends="CLI" in request.param)
 
 
 def test_a_turn_is_stored_once_and_recalled_in_another_agent(home, cursor):

@@ -242,7 +242,7 @@ def test_the_plugin_has_the_events_and_version_that_setup_has(installer):
     plugin = load(CHECKOUT / "shims/.claude-plugin/plugin.json")
     ours = load(installer.home.path / ".claude/settings.json")["hooks"]
     for group in chain(*plugin["hooks"].values(), *ours.values()):
-        assert group["hooks"][0].pop("command").endswith("|| true")
+        assert group["hooks"][0].pop("command").endswith("|| true; }")
         assert 3 <= group["hooks"][0]["timeout"] <= 5  # seconds
     assert (plugin["hooks"], plugin["version"]) == (ours, __version__)
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from cognee_memd.hosts.config import installation
 from cognee_memd.hosts.config.installation import Installation
 from tests.harness import CHECKOUT, DECISION, QUESTION, REASON, wait_for
 
@@ -15,16 +16,16 @@ FILES = (".claude/settings.json", ".codex/hooks.json", ".cursor/hooks.json")
 
 @pytest.fixture
 def set_up_formerly(installer, monkeypatch):
-    todays_line = Installation.hook_line
+    todays_command = Installation.shim_command
 
-    def former_line(*arguments):
-        line = todays_line(*arguments)
-        binary = shlex.quote(str(CHECKOUT / "build/hook"))
-        return f"{binary} {line.removesuffix(' || true')} || {line}"
+    def former_command(*arguments):
+        command = todays_command(*arguments)
+        return f"{shlex.quote(str(CHECKOUT / 'build/hook'))} {command} || {command}"
 
     def set_up():
         with monkeypatch.context() as patch:
-            patch.setattr(Installation, "hook_line", former_line)
+            patch.setattr(Installation, "shim_command", former_command)
+            patch.setattr(installation, "never_failing", lambda command: f"{command} || true")
             installer.setup()
 
     return set_up
@@ -52,7 +53,6 @@ def test_they_capture_and_recall(installer, home, set_up_formerly):
     assert "saved" in run(home, settings["statusLine"]["command"], {"session_id": chat.name})
     status = home.status()
     assert (status["shim"], status["shims_used"]) == ("python", {"claude-code": "python"})
-    assert installer.problems() == []
 
 
 def test_setup_shortens_them_but_keeps_what_codex_trusts(installer, set_up_formerly):
@@ -62,7 +62,9 @@ def test_setup_shortens_them_but_keeps_what_codex_trusts(installer, set_up_forme
     untouched = installer.snapshot()
     set_up_formerly()
     codex = (installer.home.path / FILES[1]).read_bytes()
-    assert (are_former(), installer.problems()) == ([True, True, True], [])
+    assert are_former() == [True, True, True]
+    outdated = {each.fix.split()[-1]: "outdated" in each.message for each in installer.problems()}
+    assert outdated == dict.fromkeys(["claude-code`", "copilot`", "cursor`", "gemini`"], True)
 
     installer.setup(trust=False)
     assert (are_former(), installer.problems()) == ([False, True, False], [])

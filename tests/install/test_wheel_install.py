@@ -31,7 +31,7 @@ def test_hook_lines_and_the_plugin_use_the_installed_shim(cold_home, tmp_path):
     settings = json.loads((home.path / ".claude/settings.json").read_text())
     line = settings["hooks"]["Stop"][0]["hooks"][0]["command"]
     shim = tool / "share/cognee-memd/shims/hook.py"
-    assert line == f"{tool}/bin/python -IS {shim} claude-code 2>/dev/null || true"
+    assert line == f"{{ {tool}/bin/python -IS {shim} claude-code 2>/dev/null || true; }}"
     [wheel] = packages.glob("cognee_memd-*/WHEEL")
     assert "Tag: py3-none-any" in wheel.read_text()
     assert "Root-Is-Purelib: true" in wheel.read_text()

@@ -135,9 +135,12 @@ def setup(
 
 @click.command()
 @host_option
+@click.option(
+    "--all-copies", is_flag=True, help="Also what other machines or containers put in the files."
+)
 @yes_option
 @dry_run_option
-def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
+def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool, all_copies: bool = False) -> None:
     """Take out what setup put in. The memories stay.
 
     \b
@@ -145,7 +148,7 @@ def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool) -> None:
       cognee-memd uninstall
       cognee-memd uninstall --host cursor
     """
-    installation = Installation(os.environ)
+    installation = Installation(os.environ, all_copies)
     plan = connections.plan_uninstall(installation, hosts)
     show(plan, installation)
     if not dry_run:

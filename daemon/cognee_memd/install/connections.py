@@ -1,5 +1,6 @@
 """Plans a whole setup or uninstall, and checks what is wired now."""
 
+import platform
 import time
 from collections.abc import Collection, Iterator
 
@@ -39,8 +40,10 @@ def plan_setup(
     plan = Plan(installation.state)
     installed = set(installed_agents(installation))
     plan.receipt.left_out = installed.difference(names, wired_agents(installation))
-    for name in names:
-        agent = agent_to_wire(installation, name, name in trusted)
+    plan.receipt.pythons[platform.node()] = installation.own_pythons
+    agents = [agent_to_wire(installation, name, name in trusted) for name in names]
+    plan.notes += notes_on_copies(agents, plan, "are replaced")
+    for name, agent in zip(names, agents, strict=True):
         agent.wire(plan)
         events = agent.additions()[0]
         if f"set {events.what}" in plan.changes.get(events.path, []):
@@ -68,8 +71,10 @@ def plan_uninstall(installation: Installation, names: Collection[str]) -> Plan:
     """With no names: every agent, and the service too."""
     plan = Plan(installation.state)
     plan.receipt.left_out = plan.receipt.left_out.union(names) if names else set()
-    for name in names or AGENTS:
-        AGENTS[name](installation).unwire(plan)
+    agents = [AGENTS[name](installation) for name in names or AGENTS]
+    plan.notes += notes_on_copies(agents, plan, "are removed")
+    for agent in agents:
+        agent.unwire(plan)
     if not names:
         plan.receipt.service = None
         plan.link(installation.command_link, None)
@@ -78,8 +83,24 @@ def plan_uninstall(installation: Installation, names: Collection[str]) -> Plan:
     return plan
 
 
+def notes_on_copies(agents: list[AgentConfig], plan: Plan, fate: str) -> Iterator[str]:
+    """What becomes of the entries that another copy of cognee-memd has made."""
+    copies = [
+        (agent, agent.copies(plan) - {"", str(agent.installation.python)}) for agent in agents
+    ]
+    for python in sorted({python for _, pythons in copies for python in pythons}):
+        titles = ", ".join(agent.host.title for agent, pythons in copies if python in pythons)
+        if agents[0].installation.is_elsewhere(python):
+            yield (
+                f"The entries for {python} stay in {titles}: that copy is on another machine or in"
+                " a container. If it is gone, `cognee-memd uninstall --all-copies` removes them."
+            )
+        else:
+            yield f"The entries for another copy, {python}, {fate} in {titles}."
+
+
 def wiring_problems(installation: Installation, names: Collection[str]) -> list[Problem]:
-    agents = (AGENTS[name](installation).keeping_its_line() for name in names)
+    agents = (agent_to_wire(installation, name, trusted=False) for name in names)
     return [problem for agent in agents for problem in problems_of(agent)]
 
 
@@ -103,11 +124,16 @@ def problems_of(agent: AgentConfig) -> Iterator[Problem]:
     elif f"set {events.what}" in changes.get(events.path, []):
         if not agent.is_wired():
             yield Problem("not-wired", f"{agent.host.title} is installed but not connected", fix)
-        elif isinstance(events, Hooks) and (lacking := events.missing(as_it_is.json(events.path))):
+        elif isinstance(events, Hooks) and (
+            lacking := events.missing(as_it_is.json(events.path, comments=events.comments))
+        ):
             message = f"{agent.host.title} has fewer hooks than this release wants"
             yield Problem(
                 "stale-wiring", f"{message}: {events.path} lacks {', '.join(lacking)}", fix
             )
+        elif agent.has_outdated_line(as_it_is):
+            message = f"{agent.host.title}'s hook line in {events.path} is outdated"
+            yield Problem("stale-wiring", message, fix)
         else:
             message = (
                 f"{agent.host.title}'s wiring in {events.path} is incomplete or leads elsewhere"

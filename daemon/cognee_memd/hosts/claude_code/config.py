@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import Project
 from cognee_memd.hosts.claude_code.hooks import HOST
-from cognee_memd.hosts.config import edits
+from cognee_memd.hosts.config import copies, edits
 from cognee_memd.hosts.config.agent import AgentConfig
-from cognee_memd.hosts.config.installation import NAME, is_hook_line
+from cognee_memd.hosts.config.installation import NAME, is_hook_line, never_failing
 from cognee_memd.hosts.config.json_text import JsonText
 from cognee_memd.hosts.config.plan import Addition, Plan
 from cognee_memd.settings.values import Reader, Settings
@@ -19,9 +20,10 @@ OUR_PLUGIN = f"{PLUGIN}@{NAME}"
 SERVERS = (NAME, f"plugin_{PLUGIN}_{NAME}")  # our MCP server, from setup and from the plugin
 MATCHERS = {"PreToolUse": "Read"}
 GUARDED = {"PreToolUse": "Edit|MultiEdit|Write|Bash"}
+STATUS_HOST = "claude-code-status"
 WORD = r"""(?:[^\s'";|&()]|'[^']*'|"'")+"""
-STATUS_COMMAND = rf"(?:{WORD} ){{1,3}}-IS {WORD} claude-code-status 2>/dev/null \|\| "
-ONLY_OURS = re.compile(rf"(?:{STATUS_COMMAND}){{1,2}}true")
+STATUS_COMMAND = rf"(?:{WORD} ){{1,3}}-IS {WORD} {STATUS_HOST} 2>/dev/null \|\| "
+ONLY_OURS = re.compile(rf"(?:{STATUS_COMMAND})+true")
 
 
 class ClaudeCode(AgentConfig):
@@ -45,7 +47,9 @@ class ClaudeCode(AgentConfig):
     def additions(self) -> list[Addition]:
         servers = self.installation.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
         return [
-            edits.hooks_file(self.settings_file, HOST, self.hook_line, MATCHERS, GUARDED),
+            edits.hooks_file(
+                self.settings_file, self.installation, HOST, self.hook_line, MATCHERS, GUARDED
+            ),
             edits.mcp_server(servers, self.installation),
             *edits.skills(self.folder),
         ]
@@ -58,7 +62,13 @@ class ClaudeCode(AgentConfig):
             keys=("statusLine",),
             fields={"type": "command", "command": self._status_command},
             is_ours=lambda line: isinstance(line, dict) and is_only_ours(line.get("command")),
+            shared=self._shared_status_line,
         )
+
+    def _shared_status_line(self, entry: Any, with_ours: bool) -> dict[str, Any]:
+        theirs = copies.theirs_in(entry["command"], self.installation)
+        ours = [self.installation.shim_command(STATUS_HOST)] * with_ours
+        return {"command": never_failing(*sorted(theirs + ours))} if theirs else {}
 
     @property
     def auto_memory_off(self) -> Addition:
@@ -69,7 +79,7 @@ class ClaudeCode(AgentConfig):
 
     @property
     def _status_command(self) -> str:
-        return self.installation.hook_line("claude-code-status")
+        return self.installation.hook_line(STATUS_HOST)
 
     def launch_settings(self) -> Settings:
         return self.installation.settings(HOST.mode_variable)
@@ -178,7 +188,8 @@ def replaces_auto_memory(settings: Settings) -> bool:
 
 def is_only_ours(command: object) -> bool:
     """A line that the user has joined to ours is theirs."""
-    return is_hook_line(command) and ONLY_OURS.fullmatch(str(command)) is not None
+    bare = str(command).removeprefix("{ ").removesuffix("; }")
+    return is_hook_line(command) and ONLY_OURS.fullmatch(bare) is not None
 
 
 CONFIG = ClaudeCode

@@ -6,15 +6,17 @@ import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
 from cognee_memd.hosts.codex.hooks import HOST
-from cognee_memd.hosts.config import edits, toml_text
+from cognee_memd.hosts.config import copies, edits, toml_text
 from cognee_memd.hosts.config.agent import AgentConfig
 from cognee_memd.hosts.config.installation import NAME, is_hook_line
+from cognee_memd.hosts.config.json_text import JsonText, Keys
 from cognee_memd.hosts.config.plan import UNREADABLE, Addition, Plan, Receipt
 
 MATCHERS = {"PreToolUse": "Bash"}  # Codex reads files through the shell
@@ -42,19 +44,25 @@ class Table:
     what: str
     name: toml_text.Name
     values: dict[str, Any]
+    shared: edits.Sharing = lambda entry, with_ours: {}
 
     def add(self, text: str, receipt: Receipt) -> str:
+        return self._with(text, self.values | self.shared(toml_text.get(text, self.name), True))
+
+    def remove(self, text: str, receipt: Receipt) -> str:
+        if (present := toml_text.get(text, self.name)) is None:
+            return text
+        if theirs := self.shared(present, False):
+            return self._with(text, theirs)
+        return self._checked(toml_text.remove_table(text, self.name), False)
+
+    def _with(self, text: str, ours: dict[str, Any]) -> str:
         present = toml_text.get(text, self.name)
-        values = edits.merged(present, self.values)
+        values = edits.merged(present, ours)
         if values == present:
             return text
         cleared = toml_text.remove_table(text, self.name)
         return self._checked(toml_text.append_table(cleared, self.name, values), True)
-
-    def remove(self, text: str, receipt: Receipt) -> str:
-        if toml_text.get(text, self.name) is None:
-            return text
-        return self._checked(toml_text.remove_table(text, self.name), False)
 
     def _checked(self, text: str, wanted: bool) -> str:
         try:
@@ -103,13 +111,15 @@ class Codex(AgentConfig):
 
     @property
     def hooks(self) -> edits.Hooks:
-        return edits.hooks_file(self.folder / "hooks.json", HOST, self.hook_line, MATCHERS, GUARDED)
+        path = self.folder / "hooks.json"
+        return edits.hooks_file(path, self.installation, HOST, self.hook_line, MATCHERS, GUARDED)
 
     def additions(self) -> list[Addition]:
         program, *arguments = self.installation.command("mcp")
         env = self.installation.variables
         server = {"command": program, "args": arguments, "env": env, "env_vars": MCP_VARIABLES}
-        table = Table(self.config, "MCP server", ("mcp_servers", NAME), server)
+        shared = partial(copies.shared_server, self.installation)
+        table = Table(self.config, "MCP server", ("mcp_servers", NAME), server, shared)
         return [self.hooks, table, *edits.skills(self.folder)]
 
     def transcript_folders(self) -> list[Path]:
@@ -142,10 +152,12 @@ class Codex(AgentConfig):
     def unwire(self, plan: Plan) -> None:
         for table in self._trust_tables(plan):
             plan.put(table, False)
-        others = self._other_keys(plan)
+        others = self._others(plan)
+        names = self._names_of_hooks_file(plan)
         super().unwire(plan)
-        for old, new in zip(others, self._other_keys(plan), strict=False):
-            plan.put(MovedTrust(self.config, old, new), True)
+        for old, new in zip(others, self._others(plan), strict=False):
+            for name in names:
+                plan.put(MovedTrust(self.config, trust_key(name, old), trust_key(name, new)), True)
 
     def problems(self, plan: Plan) -> Iterator[Problem]:
         if not self.is_trusted(plan):
@@ -174,17 +186,34 @@ class Codex(AgentConfig):
     def _trust_tables(self, plan: Plan) -> Iterator[Table]:
         document = plan.json(self.hooks.path)
         for keys, command in edits.hook_commands(document):
-            if is_hook_line(command):
-                digest = trust_hash(str(keys[1]), document.get(keys[:3]), document.get(keys))
-                name = ("hooks", "state", self._trust_key(keys))
-                yield Table(self.config, "trust for the hooks", name, {"trusted_hash": digest})
+            if self.installation.owns(command):
+                name = ("hooks", "state", trust_key(str(self.hooks.path), keys))
+                trusted = {"trusted_hash": hash_at(document, keys)}
+                yield Table(self.config, "trust for the hooks", name, trusted)
 
-    def _other_keys(self, plan: Plan) -> list[str]:
+    def _others(self, plan: Plan) -> list[Keys]:
         commands = edits.hook_commands(plan.json(self.hooks.path))
-        return [self._trust_key(keys) for keys, command in commands if not is_hook_line(command)]
+        return [keys for keys, command in commands if not self.installation.owns(command)]
 
-    def _trust_key(self, keys: tuple[str | int, ...]) -> str:
-        return f"{self.hooks.path}:{snake_case(str(keys[1]))}:{keys[2]}:{keys[-1]}"
+    def _names_of_hooks_file(self, plan: Plan) -> list[str]:
+        """Its path here, and on each other machine that trusts its own copy's hooks in it."""
+        document, state = plan.json(self.hooks.path), self._setting(plan, ("hooks", "state"))
+        commands = edits.hook_commands(document)
+        hashes = [hash_at(document, keys) for keys, line in commands if is_hook_line(line)]
+        names = {
+            key.rsplit(":", 3)[0]
+            for key, table in (state.items() if isinstance(state, dict) else ())
+            if isinstance(table, dict) and table.get("trusted_hash") in hashes
+        }
+        return sorted({str(self.hooks.path), *names})
+
+
+def trust_key(file: str, keys: Keys) -> str:
+    return f"{file}:{snake_case(str(keys[1]))}:{keys[2]}:{keys[-1]}"
+
+
+def hash_at(document: JsonText, keys: Keys) -> str:
+    return trust_hash(str(keys[1]), document.get(keys[:3]), document.get(keys))
 
 
 def snake_case(event: str) -> str:

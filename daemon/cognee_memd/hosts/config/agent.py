@@ -11,8 +11,8 @@ from typing import ClassVar, Self
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import Project
 from cognee_memd.hosts.adapter import Host
-from cognee_memd.hosts.config.edits import Hooks, hook_commands
-from cognee_memd.hosts.config.installation import Installation
+from cognee_memd.hosts.config.edits import SKILLS, Hooks, hook_commands
+from cognee_memd.hosts.config.installation import Installation, is_hook_line, python_in
 from cognee_memd.hosts.config.plan import Addition, Plan
 
 
@@ -40,19 +40,36 @@ class AgentConfig(ABC):
 
     @property
     def hook_line(self) -> str:
-        own = self.installation.hook_line(self.host.name, self.host.recall_events)
-        return self.kept_line or own
+        name, events = self.host.name, self.host.recall_events
+        if self.trusts_one_line:  # so it stays as the first release wrote it
+            return self.kept_line or f"{self.installation.shim_command(name, events)} || true"
+        return self.installation.hook_line(name, events)
+
+    def lines(self, plan: Plan) -> list[str]:
+        """The hook lines that any copy of cognee-memd has in this agent's settings."""
+        events = self.additions()[0]
+        if not isinstance(events, Hooks):
+            return []
+        commands = hook_commands(plan.json(events.path, comments=events.comments))
+        return [command for _, command in commands if is_hook_line(command)]
+
+    def copies(self, plan: Plan) -> set[str]:
+        """The Python of each copy that gets this agent's events."""
+        return set(map(python_in, self.lines(plan)))
+
+    def copies_elsewhere(self, plan: Plan) -> list[str]:
+        return sorted(filter(self.installation.is_elsewhere, self.copies(plan)))
+
+    def has_outdated_line(self, plan: Plan) -> bool:
+        ours = filter(self.installation.owns, self.lines(plan))
+        return not self.trusts_one_line and not all(line.startswith("{ ") for line in ours)
 
     def keeping_its_line(self) -> Self:
         """The same agent, content with a longer line that ends in its own."""
-        events = self.additions()[0]
-        if not isinstance(events, Hooks):
-            return self
         # Release 0.2.0 tried its compiled shim first. With that gone, today's line is what runs.
         binary = shlex.quote(str(self.installation.stale_binary))
         ending = f" 2>/dev/null || {self.hook_line}"
-        commands = hook_commands(Plan(self.installation.state).json(events.path))
-        lines = (str(command) for _, command in commands)
+        lines = self.lines(Plan(self.installation.state))
         kept = (line for line in lines if f"{binary} " in line and line.endswith(ending))
         return replace(self, kept_line=next(kept, ""))
 
@@ -68,7 +85,7 @@ class AgentConfig(ABC):
         return self.folder.is_dir() or any(shutil.which(name, path=path) for name in self.programs)
 
     def is_wired(self) -> bool:
-        """Whether any copy of cognee-memd gets this agent's events."""
+        """Whether a copy of cognee-memd on this machine gets this agent's events."""
         return Plan(self.installation.state).put(self.additions()[0], False)
 
     def wire(self, plan: Plan) -> None:
@@ -76,8 +93,10 @@ class AgentConfig(ABC):
             plan.put(addition, True)
 
     def unwire(self, plan: Plan) -> None:
+        shared = self.copies_elsewhere(plan)
         for addition in reversed(self.additions()):
-            plan.put(addition, False)
+            if not (shared and addition.what == SKILLS):
+                plan.put(addition, False)
 
     def trust_question(self, plan: Plan) -> tuple[str, str] | None:
         """An explanation and a question, if the agent will not run our hooks without consent."""

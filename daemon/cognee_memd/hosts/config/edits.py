@@ -3,18 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cognee_memd.base.package import assets
 from cognee_memd.hosts.adapter import Host
-from cognee_memd.hosts.config.installation import NAME, Installation, is_hook_line
+from cognee_memd.hosts.config.copies import shared_server
+from cognee_memd.hosts.config.installation import HOME_VARIABLE, NAME, Installation
 from cognee_memd.hosts.config.json_text import JsonText, Keys
 from cognee_memd.hosts.config.plan import MARK, Addition, Receipt, is_wholly_ours
 
 # An agent waits this long for a hook. The shim gives up by itself after 3 s and 1 s.
 RECALL_TIMEOUT_SECONDS = 5
 CAPTURE_TIMEOUT_SECONDS = 3
+SKILLS = "skills"
+# Given an entry and whether we are to be in it: the fields that keep other machines' copies in it.
+Sharing = Callable[[Any, bool], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class OwnFile:
 def skills(folder: Path) -> Iterator[Addition]:
     for source in sorted(assets().glob("shims/skills/*/SKILL.md")):
         content = f"{source.read_text('utf-8')}\n<!-- {MARK} -->\n"
-        yield OwnFile(folder / "skills" / source.parent.name / source.name, "skills", content)
+        yield OwnFile(folder / "skills" / source.parent.name / source.name, SKILLS, content)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,26 +90,31 @@ class JsonObject(JsonAddition):
     keys: tuple[str, ...]
     fields: dict[str, Any]
     is_ours: Callable[[Any], bool] = lambda entry: True
+    shared: Sharing
 
     def add(self, text: str, receipt: Receipt) -> str:
         document = self.parse(text)
         if document.source(self.keys) is None:
             self.insert(document, self.keys, self.fields, receipt)
-        elif self.is_ours(document.get(self.keys)):
-            document.set(self.keys, merged(document.get(self.keys), self.fields))
+        elif self.is_ours(entry := document.get(self.keys)):
+            document.set(self.keys, merged(entry, self.fields | self.shared(entry, True)))
         return document.text
 
     def remove(self, text: str, receipt: Receipt) -> str:
         document = self.parse(text)
-        if document.source(self.keys) is not None and self.is_ours(document.get(self.keys)):
-            self.withdraw(document, self.keys, receipt)
+        entry = document.get(self.keys)
+        if document.source(self.keys) is not None and self.is_ours(entry):
+            if theirs := self.shared(entry, False):
+                document.set(self.keys, merged(entry, theirs))
+            else:
+                self.withdraw(document, self.keys, receipt)
         return document.text
 
 
 def merged(present: object, ours: dict[str, Any]) -> dict[str, Any]:
     """Our fields over those that are there, but without a state folder that we no longer use."""
     fields = dict(present) if isinstance(present, dict) else {}
-    fields.pop("COGNEE_MEMD_HOME", None)
+    fields.pop(HOME_VARIABLE, None)
     for key, value in ours.items():
         fields[key] = merged(fields.get(key), value) if isinstance(value, dict) else value
     return fields
@@ -113,8 +123,14 @@ def merged(present: object, ours: dict[str, Any]) -> dict[str, Any]:
 def mcp_server(path: Path, installation: Installation, *, comments: bool = False) -> JsonObject:
     program, *arguments = installation.command("mcp")
     fields = {"type": "stdio", "command": program, "args": arguments, "env": installation.variables}
-    keys = ("mcpServers", NAME)
-    return JsonObject(path=path, what="MCP server", comments=comments, keys=keys, fields=fields)
+    return JsonObject(
+        path=path,
+        what="MCP server",
+        comments=comments,
+        keys=("mcpServers", NAME),
+        fields=fields,
+        shared=partial(shared_server, installation),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,6 +185,7 @@ class JsonItem(JsonAddition):
 class Hooks(JsonAddition):
     """One entry in each event's list, beside those of other tools."""
 
+    installation: Installation
     entries: dict[str, dict[str, Any]]
     # A second entry for an event. To widen the first would cost it Codex's trust.
     seconds: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -222,7 +239,7 @@ class Hooks(JsonAddition):
         return [
             keys[:3] if len(document.get(keys[:-1])) == 1 else keys
             for keys, command in hook_commands(document)
-            if is_hook_line(command)
+            if self.installation.owns(command)
         ]
 
 
@@ -249,11 +266,17 @@ def timeouts(host: Host) -> dict[str, int]:
 
 
 def hooks_file(
-    path: Path, host: Host, line: str, matchers: dict[str, str], more: dict[str, str]
+    path: Path,
+    installation: Installation,
+    host: Host,
+    line: str,
+    matchers: dict[str, str],
+    more: dict[str, str],
 ) -> Hooks:
     """`more` has the matchers of second entries."""
     seconds = {name: group for name, group in hook_groups(host, line, more).items() if name in more}
-    return Hooks(path=path, entries=hook_groups(host, line, matchers), seconds=seconds)
+    entries = hook_groups(host, line, matchers)
+    return Hooks(path=path, installation=installation, entries=entries, seconds=seconds)
 
 
 def hook_groups(host: Host, line: str, matchers: dict[str, str]) -> dict[str, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The changes that setup or uninstall would make: worked out in memory, then written."""
 
+import errno
 import os
 from contextlib import suppress
 from copy import deepcopy
@@ -28,6 +29,7 @@ class Receipt(msgspec.Struct):
     left_out: set[str] = set()  # agents that the user chose not to connect
     service: bool | None = None  # whether the user chose to have the service, if they chose
     wired_at: dict[str, float] = {}  # when setup last changed each agent's hooks
+    pythons: dict[str, set[str]] = {}  # of each copy that ran setup, by the machine's name
 
     @classmethod
     def load(cls, state: StateFolder) -> "Receipt":
@@ -154,11 +156,22 @@ class Plan:
             target.unlink()
             created.discard(str(target))
             return
-        if not target.exists():
+        missing = [path for path in (target, *target.parents) if not path.exists()]
+        nearest = (missing[-1].parent if missing else target).stat()
+        if missing:
             self._make_room_for(target)
-        elif not target.stat().st_mode & 0o222:
+        elif not nearest.st_mode & 0o222:
             raise PermissionError(0, "it is read-only")
-        replace(target, text.encode())
+        try:
+            replace(target, text.encode())
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            target.write_bytes(text.encode())  # it is mounted by itself, as into a container
+        if os.geteuid() == 0:  # or a container's root would lock the host's user out of the file
+            for path in missing or [target]:
+                with suppress(OSError):  # not every file system has owners
+                    os.chown(path, nearest.st_uid, nearest.st_gid)
 
     def _relink(self, path: Path, target: Path | None) -> None:
         path.unlink(missing_ok=True)

@@ -27,7 +27,9 @@ class Copilot(AgentConfig):
 
     def additions(self) -> list[Addition]:
         return [
-            edits.hooks_file(self.hooks_file, HOST, self.hook_line, MATCHERS, {}),
+            edits.hooks_file(
+                self.hooks_file, self.installation, HOST, self.hook_line, MATCHERS, {}
+            ),
             edits.mcp_server(self.folder / "mcp-config.json", self.installation, comments=True),
             *edits.skills(self.folder),
         ]

@@ -32,7 +32,9 @@ class Cursor(AgentConfig):
         line, timeouts = self.hook_line, edits.timeouts(HOST)
         entries = {event: {"command": line, "timeout": limit} for event, limit in timeouts.items()}
         return [
-            edits.Hooks(path=self.hooks_file, comments=True, entries=entries),
+            edits.Hooks(
+                path=self.hooks_file, installation=self.installation, comments=True, entries=entries
+            ),
             edits.mcp_server(self.folder / "mcp.json", self.installation, comments=True),
             *edits.skills(self.folder),
         ]
@@ -44,7 +46,8 @@ class Cursor(AgentConfig):
     def unwire(self, plan: Plan) -> None:
         super().unwire(plan)
         # In a file that we began, the hooks that the user has added since rely on our version.
-        if not (self.version.place(()) in plan.receipt.empty and self._commands(plan)):
+        relied_on = self.version.place(()) in plan.receipt.empty and self._commands(plan)
+        if not (relied_on or self.copies_elsewhere(plan)):
             plan.put(self.version, False)
 
     def problems(self, plan: Plan) -> Iterator[Problem]:

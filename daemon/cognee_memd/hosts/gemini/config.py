@@ -34,7 +34,12 @@ class Gemini(AgentConfig):
             # It counts milliseconds, and shows the name, or else the line, while a hook runs.
             hook.update(timeout=hook["timeout"] * 1000, name=NAME)
         return [
-            edits.Hooks(path=self.settings_file, comments=True, entries=entries),
+            edits.Hooks(
+                path=self.settings_file,
+                installation=self.installation,
+                comments=True,
+                entries=entries,
+            ),
             edits.mcp_server(self.settings_file, self.installation, comments=True),
             *edits.skills(self.folder),
         ]
