@@ -4,7 +4,7 @@ import anyio
 import pytest
 
 from cognee_memd.base.problems import Problems
-from cognee_memd.daemon import deriver
+from cognee_memd.daemon import backlog, deriver
 from cognee_memd.episodes import derivation
 from cognee_memd.language.terms import codes, terms
 from cognee_memd.store import derivations, index, turns, vectors
@@ -48,7 +48,7 @@ def holders(db, word):
 
 
 def embed_all(db):
-    for change, source in vectors.waiting(db, "model", 100):
+    for change, source, _ in vectors.waiting(db, "model", 100):
         digest = derivation.derive(source, []).passages_digest
         vectors.save(db, "model", {change: vectors.Embedding(b"v", b"s", b"p", digest)})
 
@@ -97,7 +97,7 @@ def test_a_change_to_a_turn_reaches_the_episodes_after_it(memory):
 
 @pytest.mark.parametrize("size", [2, 64])
 @pytest.mark.parametrize("stale", ["DELETE FROM outlines", "UPDATE outlines SET episode = turn"])
-def test_a_batch_of_imported_turns_gives_what_one_at_a_time_does(memory, monkeypatch, size, stale):
+def test_a_batch_of_imported_turns_gives_what_one_at_a_time_does(memory, size, stale):
     for session in ("s", "t"):
         memory.add("Build the report", run("make", ERROR), session=session)
         memory.add("try again", edit("a.py", "sum", "all"), run("make", ERROR), session=session)
@@ -107,12 +107,13 @@ def test_a_batch_of_imported_turns_gives_what_one_at_a_time_does(memory, monkeyp
     alone = [tuple(row) for row in memory.db.execute(query)]
     memory.db.execute(stale)
     memory.db.execute("UPDATE derivations SET urgency = ?", (Urgency.IMPORTED,))
-    monkeypatch.setattr(deriver, "BATCH_TURNS", size)
-    monkeypatch.setattr(deriver, "BATCH_SECONDS", 60)
 
-    while batch := deriver.derive_imported(memory.db):
-        assert len(batch) == min(size, 8)
-        derivations.save_batch(memory.db, batch)
+    while sources := backlog.next_sources(memory.db, Urgency.IMPORTED, size, []):
+        assert len(sources) == min(size, 8)
+        derived = zip(sources.items(), derivation.derive_each([*sources.values()]), strict=True)
+        unsaved = [derivations.Made(job, source.turn, each) for (job, source), each in derived]
+        while unsaved:
+            unsaved = derivations.save_some(memory.db, unsaved)
 
     assert [episode for _, episode, _ in alone] == [1, 1, 1, 4, 5, 5, 5, 8]
     assert [tuple(row) for row in memory.db.execute(query)] == alone

@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
+from cognee_memd.cli.output import count
 from cognee_memd.rpc.client import Client
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.2
 STALL_SECONDS = 600.0  # with no turn embedded, which allows for the model's download
 
 
@@ -24,14 +25,16 @@ def wait_for_embeddings(patience: float) -> int:
         return bool(progress["waiting"]) and alive and time.monotonic() - moved < patience
 
     if goes_on():
-        label = "Embedding (Ctrl-C leaves it to the daemon)"
-        with suppress(KeyboardInterrupt), progress_bar(label, progress["waiting"]) as bar:
-            while goes_on():
-                time.sleep(POLL_SECONDS)
-                before, progress = progress["waiting"], client.call("import.progress")
-                if progress["waiting"] < before:
-                    bar.update(before - progress["waiting"])
-                    moved = time.monotonic()
+        rest = f"Embedding {count(progress['waiting'], 'turn')}; Ctrl-C leaves that to the daemon."
+        with suppress(KeyboardInterrupt):
+            click.echo(f"Searchable by keywords now. {rest}", err=True)
+            with progress_bar("Embedding", progress["waiting"]) as bar:
+                while goes_on():
+                    time.sleep(POLL_SECONDS)
+                    before, progress = progress["waiting"], client.call("import.progress")
+                    if progress["waiting"] < before:
+                        bar.update(before - progress["waiting"])
+                        moved = time.monotonic()
     return 0 if progress["state"] == "off" else int(progress["waiting"])
 
 

@@ -90,7 +90,7 @@ def print_status(report: dict[str, Any]) -> None:
     size = f"{report['disk_bytes'] / 1e6:,.1f} MB in {report['home']}"
     row("stored", f"{count(stored['turns'], 'turn')}, {count(stored['steps'], 'step')}; {size}")
     if embeddings := report["embeddings"]:
-        row("search", describe_search(embeddings))
+        row("search", describe_search(embeddings, stored["turns"]))
     if (deriving := report["deriving"]) and deriving["waiting"]:
         done_so_far = f"{deriving['turns'] - deriving['waiting']:,} of {deriving['turns']:,} turns"
         row("indexing", f"{done_so_far} are up to date; recall goes on meanwhile")
@@ -151,13 +151,14 @@ def describe_reader(reader: dict[str, Any]) -> list[str]:
     return lines
 
 
-def describe_search(embeddings: dict[str, Any]) -> str:
+def describe_search(embeddings: dict[str, Any], turns: int) -> str:
     if embeddings["state"] == "unsupported":
         return f"keywords only ({NO_RUNTIME})"
     if embeddings["state"] != "ready":
         return f"keywords only (the embedding model is {embeddings['state']})"
-    waiting = embeddings["waiting"]
-    backlog = f"; {count(waiting, 'turn')} to embed" if waiting else ""
+    waiting = embeddings["waiting"]  # with the lessons, which are few and go first
+    so_far = f"{max(0, turns - waiting):,} of {count(turns, 'turn')} embedded"
+    backlog = f"; {so_far}, and keywords find the rest" if waiting else ""
     return f"keywords and {embeddings['model']}{backlog}"
 
 

@@ -7,6 +7,7 @@ from sqlite3 import Connection
 
 import anyio
 
+from cognee_memd.daemon.backlog import Backlog
 from cognee_memd.episodes import derivation
 from cognee_memd.episodes.derivation import Derived
 from cognee_memd.store import derivations, episodes, turns
@@ -22,8 +23,6 @@ LONG_TURN_STEPS = 40  # deriving more would hold the interpreter for as long as 
 PATIENCE_SECONDS = 5.0
 RETRY_SECONDS = 2.0
 MAX_REST_SECONDS = 0.05
-BATCH_TURNS = 64
-BATCH_SECONDS = 0.02  # of deriving, which bounds the write that hooks queue behind
 
 
 class Deriver:
@@ -33,8 +32,9 @@ class Deriver:
         self._late_steps = store.watch(*derivations.QUEUED_LATE)
         self._late_due = True  # the last daemon may have left some
         self._waiters: dict[anyio.Event, Urgency] = {}
-        self._idle = False  # nothing is queued, but perhaps for late steps
+        self._idle = False  # nothing is queued, but perhaps for late steps or for the workers
         self._last_turn = 0
+        self.backlog = Backlog(store, self._work)
 
     async def caught_up(
         self, patience: float = PATIENCE_SECONDS, urgency: Urgency = Urgency.LATE, but_for: int = 0
@@ -60,6 +60,7 @@ class Deriver:
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._gather_late_steps)
+            tasks.start_soon(self.backlog.workers.run)
             while True:
                 with suppress(StoreUnavailable):  # the store has reported it
                     await self._work_through()
@@ -76,7 +77,7 @@ class Deriver:
             if job and await self._may_go_on(job):
                 await self._until_quiet()
                 job = await self._next_job()
-            if job is None:
+            if job is None or await self._is_left_to_workers(job):
                 self._idle = not self._work.take()
                 if self._idle:
                     await self._work.wait()
@@ -99,6 +100,14 @@ class Deriver:
                     await self._work.wait()
                 if quiet.cancelled_caught:
                     return
+
+    async def _is_left_to_workers(self, job: Job) -> bool:
+        """Not if somebody waits for it: on a busy machine, workers get little time."""
+        if job.urgency > Urgency.IMPORTED:
+            return False
+        await self.backlog.share_if_long()
+        is_awaited = any(wanted <= job.urgency for wanted in self._waiters.values())
+        return self.backlog.workers.at_work and not is_awaited
 
     async def _gather_late_steps(self) -> None:
         while True:
@@ -124,14 +133,11 @@ class Deriver:
     async def _do_imported(self) -> bool:
         """Many turns share one read and one commit. False if the next must be taken alone."""
         try:
-            if batch := await self._store.read(derive_imported):
-                await self._store.write(derivations.save_batch, batch)
+            return await self.backlog.do_imported()
         except StoreUnavailable:
             raise
-        except Exception:
-            log.exception("cannot save a batch of derived turns")
+        except Exception:  # it is logged when the turn that caused it is taken alone
             return False
-        return bool(batch)
 
     async def _do(self, job: Job) -> None:
         began = time.monotonic()
@@ -154,19 +160,7 @@ class Deriver:
 
 def derive(db: Connection, turn: int) -> Derived | None:
     source = turns.source(db, turn)
-    return source and derivation.derive(source, episodes.recent(db, source.turn, {}))
-
-
-def derive_imported(db: Connection) -> list[tuple[Job, Derived]]:
-    deadline = time.monotonic() + BATCH_SECONDS
-    jobs = derivations.imported_jobs(db, BATCH_TURNS)
-    unsaved: dict[int, Derived] = {}
-    with suppress(Exception):  # the batch ends before that turn, which then fails alone
-        for job in jobs:
-            if time.monotonic() > deadline or not (source := turns.source(db, job.turn)):
-                break
-            unsaved[job.turn] = derivation.derive(source, episodes.recent(db, source.turn, unsaved))
-    return list(zip(jobs, unsaved.values(), strict=False))
+    return source and derivation.derive(source, episodes.recent(db, source.turn))
 
 
 def terms_alone(db: Connection, turn: int) -> list[int] | None:

@@ -83,6 +83,11 @@ def derive(source: Source, recent: Sequence[Recent]) -> Derived:
     )
 
 
+def derive_each(sources: Sequence[Source]) -> list[Derived]:
+    """Each as if it began an episode. `episode_of` tells, once the turns before it are stored."""
+    return [derive(source, []) for source in sources]
+
+
 def terms_of(source: Source) -> list[int]:
     return codes(terms("\n".join(source.text.said + source.text.done)), source.turn.dataset)
 

@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import logging
+import math
 import resource
 import subprocess
+import time
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 import anyio
@@ -12,7 +17,8 @@ from anyio import to_thread
 
 from cognee_memd.base.jobs import Backoff
 from cognee_memd.base.problems import Problems
-from cognee_memd.episodes.derivation import Source, digest, embedded_text, passages_of
+from cognee_memd.base.workers import Worker, Workers
+from cognee_memd.episodes.derivation import digest, embedded_text, passages_of
 from cognee_memd.search import model
 from cognee_memd.store import vectors
 from cognee_memd.store.database import Store
@@ -24,7 +30,11 @@ log = logging.getLogger(__name__)
 
 State = Literal["ready", "downloading", "missing", "off", "unsupported"]
 
-BATCH_TURNS = 8  # few, so that a new turn does not wait long behind an import
+BATCH_TURNS = 4  # few, so that a new turn does not wait long behind an import
+MANY_TURNS = 48  # fewer are not worth loading the model in another process for
+NICENESS = 19
+NEW_SECONDS = 3600  # a turn of this age may be a live chat's, and is never left to the workers
+HURRY_SECONDS = 1.0
 FETCH_SECONDS = 900
 FIRST_RETRY_SECONDS = 60
 LAST_RETRY_SECONDS = 6 * 3600
@@ -47,6 +57,10 @@ class Embedder:
         self._damaged = False
         self._backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS)
         self._failed: set[int] = set()  # the `change` of each turn that cannot be embedded
+        self._taken: set[int] = set()  # and of each that is being embedded
+        self._taking = anyio.Lock()
+        self._hurry_until = 0.0
+        self._workers = Workers(self._lend, NICENESS, store.path.parent, self._work)
 
     @property
     def state(self) -> State:
@@ -68,6 +82,12 @@ class Embedder:
             self._wanted = True
             self._work.notify()
 
+    def hurry(self) -> None:
+        """Somebody waits, so work beside the workers: on a busy machine, they get little time."""
+        self._hurry_until = time.monotonic() + HURRY_SECONDS
+        self.want()
+        self._work.notify()
+
     async def encoder(self, patience: float) -> Encoder | None:
         """Waits so many seconds for a model that is on the disk to load, never for a download."""
         self.want()
@@ -77,24 +97,64 @@ class Embedder:
         return self._encoder
 
     async def run(self) -> None:
-        while self._enabled and self._runnable:
-            self._work.take()
-            batch = await self._store.read(
-                vectors.waiting, model.NAME, BATCH_TURNS if self._encoder else 1, list(self._failed)
-            )
-            lessons = await self._store.read(vectors.waiting_lessons, model.NAME, BATCH_TURNS)
-            if self._encoder is None and (batch or lessons or self._wanted):
-                await self._prepare()
-            if self._encoder and lessons:
-                packed = await to_thread.run_sync(self._encoder.lessons, lessons)
-                await self._store.write(vectors.save_lessons, model.NAME, packed)
-            elif self._encoder and batch:
-                embedded = await to_thread.run_sync(embed, self._encoder, batch)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._workers.run)
+            while self._enabled and self._runnable:
+                self._work.take()
+                if not await self._work_once():
+                    await self._work.wait()
+
+    async def _work_once(self) -> bool:
+        if not self._workers.at_work and await self._is_for_workers():
+            self._workers.start()
+        only_new = self._workers.at_work and time.monotonic() > self._hurry_until
+        since = time.time() - NEW_SECONDS if only_new else -math.inf
+        lessons = await self._store.read(vectors.waiting_lessons, model.NAME, BATCH_TURNS)
+        if self._encoder is None and (lessons or self._wanted or await self._waiting(1, since)):
+            await self._prepare()
+            return self._encoder is not None
+        if not (encoder := self._encoder):
+            return False
+        if lessons:
+            packed = await to_thread.run_sync(encoder.lessons, lessons)
+            await self._store.write(vectors.save_lessons, model.NAME, packed)
+            return True
+        async with self._next_batch(since) as untaken:
+            # At the end, take over from a worker that is slow.
+            if batch := untaken or await self._waiting(1, since):
+                embedded = await to_thread.run_sync(embed, encoder, batch)
                 await self._store.write(vectors.save, model.NAME, embedded)
                 self._pass_over({turn.change for turn in batch} - embedded.keys())
-            else:
-                await self._work.wait()
-        await anyio.sleep_forever()
+        return bool(batch)
+
+    async def _is_for_workers(self) -> bool:
+        many = MANY_TURNS + len(self._failed)
+        return self.state == "ready" and await self._store.read(
+            vectors.more_wait_than, many, model.NAME
+        )
+
+    async def _lend(self, worker: Worker) -> bool:
+        async with self._next_batch(-math.inf) as batch:
+            if batch:
+                embedded = await worker.call(embed_in_worker, batch)
+                await self._store.write(vectors.save, model.NAME, embedded)
+        return bool(batch)
+
+    @asynccontextmanager
+    async def _next_batch(self, since: float) -> AsyncIterator[list[vectors.Waiting]]:
+        async with self._taking:
+            batch = await self._waiting(BATCH_TURNS, since, self._taken)
+            self._taken |= (changes := {turn.change for turn in batch})
+        try:
+            yield batch
+        finally:
+            self._taken -= changes
+
+    async def _waiting(
+        self, limit: int, since: float, skip: Iterable[int] = ()
+    ) -> list[vectors.Waiting]:
+        passed = [*self._failed, *skip]
+        return await self._store.read(vectors.waiting, model.NAME, limit, passed, since)
 
     def _pass_over(self, failed: set[int]) -> None:
         if failed:
@@ -166,8 +226,9 @@ def why_not_loaded(error: Exception) -> tuple[str, str]:
     return f"{cause}: {error}", f"delete {model.folder().parents[1]} and run `cognee-memd setup`"
 
 
-def embedding_of(encoder: Encoder, source: Source) -> vectors.Embedding:
-    texts = embedded_text(source, passages_of(source.turn)[0])
+def embedding_of(encoder: Encoder, waiting: vectors.Waiting) -> vectors.Embedding:
+    _, source, passages = waiting
+    texts = embedded_text(source, passages_of(source.turn)[0] if passages is None else passages)
     return encoder.passages(texts[:-1], texts[-1])._replace(digest=digest(*texts))
 
 
@@ -175,7 +236,15 @@ def embed(encoder: Encoder, batch: list[vectors.Waiting]) -> dict[int, vectors.E
     embedded = {}
     for turn in batch:
         try:
-            embedded[turn.change] = embedding_of(encoder, turn.source)
+            embedded[turn.change] = embedding_of(encoder, turn)
         except Exception:  # one turn must not hold up the others
             log.exception("cannot embed a turn")
     return embedded
+
+
+workers_encoder = cache(load)
+
+
+def embed_in_worker(batch: list[vectors.Waiting]) -> dict[int, vectors.Embedding]:
+    """A fault leaves the batch to the daemon, which finds and reports the turn."""
+    return {turn.change: embedding_of(workers_encoder(), turn) for turn in batch}

@@ -178,7 +178,7 @@ class Ranker:
     async def progress(self) -> Progress:
         waiting = await self._store.read(vectors.count_waiting, model.NAME)
         if waiting:
-            self._embedder.want()
+            self._embedder.hurry()
         return Progress(
             self._embedder.state, model.REPOSITORY, waiting, bool(self._embedder.loaded)
         )

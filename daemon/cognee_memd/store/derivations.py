@@ -1,16 +1,21 @@
 """Which turns wait to be derived, and the saving of what was derived from them."""
 
+import json
+import time
+from collections.abc import Sequence
 from enum import IntEnum
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes import derivation
 from cognee_memd.episodes.derivation import Derived
 from cognee_memd.store import episodes, index, retellings, statements
 
 QUEUE_BATCH = 1_000
+WRITE_SECONDS = 0.005  # hooks queue behind a write
 
 
 class Urgency(IntEnum):
@@ -33,6 +38,14 @@ class Job(NamedTuple):
     time: float
     revision: int
     urgency: int
+
+
+class Made(NamedTuple):
+    """What was derived from a turn by itself. Its episode is found when it is saved."""
+
+    job: Job
+    turn: Turn
+    derived: Derived
 
 
 class Progress(Struct, frozen=True):
@@ -77,6 +90,11 @@ def any_waits(db: Connection, urgency: Urgency, but_for: int = 0) -> bool:
     return db.execute(query, (urgency, but_for)).fetchone() is not None
 
 
+def more_wait_than(db: Connection, count: int, urgency: int) -> bool:
+    query = "SELECT 1 FROM derivations WHERE urgency > 0 AND urgency >= ? LIMIT 1 OFFSET ?"
+    return db.execute(query, (urgency, count)).fetchone() is not None
+
+
 def next_job(db: Connection, with_late: bool) -> Job | None:
     """The newest session first, but each from its start: an episode depends on what came before."""
     for urgency in reversed(Urgency):
@@ -95,12 +113,12 @@ def next_job(db: Connection, with_late: bool) -> Job | None:
     return None
 
 
-def imported_jobs(db: Connection, limit: int) -> list[Job]:
-    """The next imported turns, in the order of `next_job`."""
+def next_jobs(db: Connection, urgency: Urgency, limit: int, skip: Sequence[int]) -> list[Job]:
+    """In the order of `next_job`, without the sessions in `skip`."""
     sessions = db.execute(
         "SELECT session FROM derivations WHERE urgency > 0 AND urgency = ?"
-        " ORDER BY time DESC LIMIT ?",
-        (Urgency.IMPORTED, limit),
+        " AND session NOT IN (SELECT value FROM json_each(?)) ORDER BY time DESC LIMIT ?",
+        (urgency, json.dumps(skip), limit),
     ).fetchall()
     jobs: list[Job] = []
     for session in dict.fromkeys(session for (session,) in sessions):
@@ -108,19 +126,23 @@ def imported_jobs(db: Connection, limit: int) -> list[Job]:
             "SELECT turn, session, time, revision, urgency"
             " FROM derivations INDEXED BY derivations_by_session WHERE urgency = ? AND session = ?"
             " ORDER BY time, turn LIMIT ?",
-            (Urgency.IMPORTED, session, limit - len(jobs)),
+            (urgency, session, limit - len(jobs)),
         )
         jobs += [Job(*row) for row in rows]
     return jobs
 
 
-def save_batch(db: Connection, batch: list[tuple[Job, Derived]]) -> None:
-    """Stop at a turn that has changed meanwhile: those after it were judged by what it was."""
-    query = "SELECT 1 FROM derivations WHERE turn = ? AND revision = ?"
-    for job, derived in batch:
-        if not db.execute(query, (job.turn, job.revision)).fetchone():
-            return
-        save(db, job, derived)
+def save_some(db: Connection, batch: Sequence[Made]) -> Sequence[Made]:
+    """Save as many of the first as one short write has time for, and return the rest."""
+    deadline = time.monotonic() + WRITE_SECONDS
+    query = "SELECT 1 FROM derivations WHERE turn = ? AND revision = ? AND urgency > 0"
+    for done, (job, turn, derived) in enumerate(batch, 1):
+        if db.execute(query, (job.turn, job.revision)).fetchone():
+            episode = derivation.episode_of(turn, derived.outline, episodes.recent(db, turn))
+            save(db, job, derived._replace(episode=episode))
+        if time.monotonic() > deadline:
+            return batch[done:]
+    return []
 
 
 def save(db: Connection, job: Job, derived: Derived) -> None:
@@ -160,11 +182,15 @@ def save_passages(db: Connection, turn: int, derived: Derived) -> None:
 
 
 def queue_following(db: Connection, job: Job) -> None:
+    following = (
+        "turn IN (SELECT turn FROM derivations WHERE session = ?1 AND (time, turn) > (?2, ?3)"
+        " ORDER BY time, turn LIMIT ?4)"
+    )
+    # A more urgent one may be being derived just now, by what this turn was before.
     db.execute(
-        "UPDATE derivations SET urgency = ? WHERE turn IN (SELECT turn FROM ("
-        " SELECT turn, urgency FROM derivations WHERE session = ? AND (time, turn) > (?, ?)"
-        " ORDER BY time, turn LIMIT ?) WHERE urgency = 0)",
-        (Urgency.BACKLOG, job.session, job.time, job.turn, derivation.REACH_TURNS),
+        "UPDATE derivations SET urgency = max(urgency, ?5), revision = revision + 1"
+        f" WHERE {following} AND (+urgency = 0 OR +urgency > ?6)",
+        (job.session, job.time, job.turn, derivation.REACH_TURNS, Urgency.BACKLOG, job.urgency),
     )
 
 

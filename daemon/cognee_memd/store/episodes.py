@@ -1,6 +1,6 @@
 """The turns' outlines, and the queries that find turns by file, line, error, subject and chat."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
 import msgspec
@@ -10,7 +10,6 @@ from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.derivation import (
     LOOK_BACK_TURNS,
     MAX_PAUSE_SECONDS,
-    Derived,
     Recent,
     clue,
     owner_of,
@@ -239,38 +238,24 @@ def save_clues(db: Connection, turn: int, time: float, keys: Iterable[int]) -> N
     db.executemany("INSERT INTO clues VALUES (?, ?, ?)", [(key, time, turn) for key in keys])
 
 
-def recent(db: Connection, turn: Turn, unsaved: Mapping[int, Derived]) -> list[Recent]:
-    """Later turns are left out, so that a turn is judged again as it was judged when new.
-
-    `unsaved` holds what the same batch has derived so far, by turn. It counts as stored.
-    """
-    batch = msgspec.json.encode(list(unsaved)).decode()
+def recent(db: Connection, turn: Turn) -> list[Recent]:
+    """Later turns are left out, so that a turn is judged again as it was judged when new."""
     earlier = db.execute(
-        "SELECT seq, episode FROM turns AS t LEFT JOIN outlines ON turn = t.seq WHERE session = ?1"
+        "SELECT episode FROM turns AS t CROSS JOIN outlines ON turn = t.seq WHERE session = ?1"
         " AND time BETWEEN ?2 - ?4 AND ?2 AND (time, seq) < (?2, ?3)"
-        " AND (episode NOT NULL OR seq IN (SELECT value FROM json_each(?6)))"
         " ORDER BY time DESC, seq DESC LIMIT ?5",
-        (turn.session_seq, turn.time, turn.seq, MAX_PAUSE_SECONDS, LOOK_BACK_TURNS, batch),
+        (turn.session_seq, turn.time, turn.seq, MAX_PAUSE_SECONDS, LOOK_BACK_TURNS),
     ).fetchall()
-    keys = dict.fromkeys(unsaved[seq].episode if seq in unsaved else key for seq, key in earlier)
-    return [Recent(key, members(db, key, turn, unsaved)) for key in keys]
+    return [Recent(key, members(db, key, turn)) for key in dict.fromkeys(key for (key,) in earlier)]
 
 
-def members(
-    db: Connection, episode: int, before: Turn, unsaved: Mapping[int, Derived]
-) -> list[Outline]:
-    joined = [seq for seq, derived in unsaved.items() if derived.episode == episode]
+def members(db: Connection, episode: int, before: Turn) -> list[Outline]:
     rows = db.execute(
-        "SELECT seq, outline FROM (SELECT turn, outline FROM outlines WHERE episode = ?"
-        "  UNION ALL SELECT value, NULL FROM json_each(?))"
-        " CROSS JOIN turns ON seq = turn WHERE (time, seq) < (?, ?) ORDER BY time, seq",
-        (episode, msgspec.json.encode(joined).decode(), before.time, before.seq),
+        "SELECT outline FROM outlines CROSS JOIN turns ON seq = turn"
+        " WHERE episode = ? AND (time, seq) < (?, ?) ORDER BY time, seq",
+        (episode, before.time, before.seq),
     )
-    return [
-        decode_outline(text) if text else unsaved[seq].outline
-        for seq, text in rows
-        if not (text and seq in unsaved)
-    ]
+    return [decode_outline(text) for (text,) in rows]
 
 
 TURNS_PER_PAIR = 6

@@ -1,13 +1,16 @@
 """The embeddings of turns and lessons, and those that wait for them."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cognee_memd.domain.events import Passage
 from cognee_memd.domain.lessons import Lesson
+from cognee_memd.episodes import derivation
 from cognee_memd.episodes.derivation import Source
-from cognee_memd.store import lessons, turns
+from cognee_memd.store import index, lessons, turns
 
 # Written as two ranges because `!=` cannot use the index.
 NOT_BY_MODEL = "(model < :model OR model > :model)"
@@ -20,6 +23,7 @@ WAITING_LESSONS = (
 class Waiting(NamedTuple):
     change: int
     source: Source
+    passages: list[Passage] | None  # if those that are stored are up to date
 
 
 class Embedding(NamedTuple):
@@ -42,20 +46,45 @@ def count_waiting(db: sqlite3.Connection, model: str) -> int:
 
 
 def waiting(
-    db: sqlite3.Connection, model: str, limit: int, skip: Sequence[int] = ()
+    db: sqlite3.Connection,
+    model: str,
+    limit: int,
+    skip: Sequence[int] = (),
+    since: float = -math.inf,
 ) -> list[Waiting]:
     """The newest turns that have no vectors or, failing those, outdated ones or another model's."""
     query = (
-        "SELECT change, turn FROM indexed_turns"
-        " WHERE change NOT IN (SELECT value FROM json_each(:skip)) AND {} LIMIT :limit"
+        "SELECT change, turn FROM indexed_turns WHERE time >= :since"
+        " AND change NOT IN (SELECT value FROM json_each(:skip)) AND {} LIMIT :limit"
     )
-    values = {"model": model, "limit": limit, "skip": json.dumps(skip)}
+    values = {"model": model, "limit": limit, "skip": json.dumps(skip), "since": since}
     rows = (
         db.execute(query.format("model = '' ORDER BY time DESC"), values).fetchall()
         or db.execute(query.format("outdated ORDER BY time DESC"), values).fetchall()
         or db.execute(query.format(NOT_BY_MODEL), values).fetchall()
     )
-    return [Waiting(change, source) for change, turn in rows if (source := turns.source(db, turn))]
+    return [
+        Waiting(change, source, current_passages(db, turn))
+        for change, turn in rows
+        if (source := turns.source(db, turn))
+    ]
+
+
+def current_passages(db: sqlite3.Connection, turn: int) -> list[Passage] | None:
+    row = db.execute(
+        "SELECT passages FROM turn_passages JOIN derivations USING (turn)"
+        " WHERE turn = ? AND urgency = 0 AND version = ?",
+        (turn, derivation.VERSION),
+    ).fetchone()
+    return index.decode_passages(row["passages"]) if row else None
+
+
+def more_wait_than(db: sqlite3.Connection, count: int, model: str) -> bool:
+    query = (
+        f"SELECT 1 FROM indexed_turns WHERE {NOT_BY_MODEL} UNION ALL"
+        " SELECT 1 FROM indexed_turns WHERE outdated AND +model = :model LIMIT 1 OFFSET :count"
+    )
+    return db.execute(query, {"model": model, "count": count}).fetchone() is not None
 
 
 def save(db: sqlite3.Connection, model: str, embeddings: dict[int, Embedding]) -> None:

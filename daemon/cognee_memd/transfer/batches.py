@@ -67,7 +67,7 @@ class Batches:
         if kind == "export" and not said:
             self.theirs.add(file)
         if full or (kind, said) != (self._kind, self._said):
-            self.send()
+            self.send(more=full)
         self._kind, self._said = kind, said
         self._turn_ids.append(item.value.id if isinstance(item.value, TurnLine) else "")
         self._counters.append(self.lessons if isinstance(item.value, LessonLine) else self.counts)
@@ -75,11 +75,16 @@ class Batches:
         self._places.append((file, item.number))
         self._size += len(line)
 
-    def send(self) -> None:
+    def send(self, more: bool = False) -> None:
         if not self._lines:
             return
         request = self._client.request(
-            "import", kind=self._kind, lines=self._lines, dataset=self._dataset, **self._said
+            "import",
+            kind=self._kind,
+            lines=self._lines,
+            dataset=self._dataset,
+            more=more,
+            **self._said,
         )
         done = self._client.send(msgspec.json.encode(request) + b"\n", None)
         for at, outcome in enumerate(done["outcomes"]):

@@ -33,13 +33,14 @@ from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Progress, Ranker
 from cognee_memd.settings import Launches
 from cognee_memd.settings.values import check_dataset
-from cognee_memd.store import episodes, transfer
+from cognee_memd.store import derivations, episodes, transfer
 from cognee_memd.store.database import Store
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.transfer import KINDS, TRANSCRIPTS, lessons
 from cognee_memd.transfer.screening import Screen
 
-DERIVING_SECONDS = 120.0  # for one batch
+DERIVING_SECONDS = 120.0
+AHEAD_TURNS = 500  # how far storing may get ahead of deriving
 Roots = tuple[str, ...]  # a turn's own working tree, then the others that it changed
 
 
@@ -49,6 +50,7 @@ class ImportParams(CallerParams, kw_only=True):
     mine: bool = False  # an export is the user's own. Every other kind always is.
     yes: bool = False  # delete the turns that it records as forgotten
     revive: tuple[str, ...] = ()  # ids of forgotten turns to bring back, or "all"
+    more: bool = False  # another batch follows, so this one need not be searchable yet
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -112,6 +114,8 @@ async def import_lines(
             "only the user can say that an export is their own, and an agent asked for this",
             "ask them to run the command in a terminal, or import it as someone else's",
         )
+    if params.more:
+        deriver.backlog.workers.start()
     if params.kind in TRANSCRIPTS:
         await recorder.drain()  # the same turns may be waiting in the spool
         params = replace(params, lines=await on_disk(with_visits, params.lines))
@@ -134,7 +138,12 @@ async def import_lines(
     while len(done) < len(arrivals):
         done += await store.write(transfer.add_some, arrivals[len(done) :], params.terms)
     await callers.projects.catch_up()
-    if not await deriver.caught_up(DERIVING_SECONDS, Urgency.IMPORTED):
+    may_go_on = (
+        params.more
+        and not any(isinstance(line, LessonLine) for line in clean.values())
+        and not await store.read(derivations.more_wait_than, AHEAD_TURNS, Urgency.IMPORTED)
+    )
+    if not (may_go_on or await deriver.caught_up(DERIVING_SECONDS, Urgency.IMPORTED)):
         raise UserError("the turns are stored, but not yet searchable", "see `cognee-memd status`")
     for at, (line, _), outcome in zip(turns, arrivals, done, strict=True):
         outcomes[at] = outcome
