@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import ne
 from posixpath import basename, splitext
 
 from msgspec import Struct
@@ -87,13 +88,13 @@ def describe(move: Move) -> str:
 
 def retries(command: str, failure: Attempt, since: list[Move]) -> bool:
     """Whether a command that passed does the job of one that failed."""
+    if is_other_job(command, failure.command):
+        return False
     if DOES_NO_WORK.search(command) and command != failure.command:
         return False
     if not failure.command:
         return any(move.writes for move in since)
     if set(OVERRIDES.findall(command)) - set(OVERRIDES.findall(failure.command)):
-        return False
-    if is_other_job(command, failure.command):
         return False
     now, then = words_of(command), words_of(failure.command)
     added, dropped = set(now) - set(then), set(then) - set(now)
@@ -109,14 +110,16 @@ def retries(command: str, failure: Attempt, since: list[Move]) -> bool:
 
 def is_other_job(one: str, other: str) -> bool:
     """`gh pr merge` does not do the job of `gh pr checks`, though they begin alike."""
-    first, second = (SUBCOMMAND.match(OUTPUT_PLUMBING.sub("", each)) for each in (one, other))
-    if not (first and second):
-        return False
-    names = zip(words_of(first[0]), words_of(second[0]), strict=False)
-    return any(name != other_name for name, other_name in names)
+    return any(map(ne, job_of(one), job_of(other)))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
+def job_of(command: str) -> list[str]:
+    named = SUBCOMMAND.match(OUTPUT_PLUMBING.sub("", command))
+    return words_of(named[0]) if named else []
+
+
+@lru_cache(maxsize=1024)
 def words_of(command: str) -> list[str]:
     words = (
         splitext(basename(word))[0] or word for word in OUTPUT_PLUMBING.sub("", command).split()

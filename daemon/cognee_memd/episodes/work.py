@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -92,6 +93,7 @@ class Failure(Struct):
     changed_since: bool  # files were changed afterwards, and it was not run again
 
 
+@lru_cache(maxsize=32)  # each brief looks at much the same chats as the last
 def next_step(answer: str) -> str:
     found = [each for each in prose.sentences(answer) if not each.quoted]
     listed = [each for each in found if announces_rest(each.lead)]

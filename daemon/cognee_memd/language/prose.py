@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -168,7 +168,12 @@ RULED_LINE = re.compile(r"(?m)^.*[─━═]{4}.*$")
 
 def gist(answer: str, room: int) -> str:
     """Its opening, with a list's items kept apart and without tables."""
-    found = sentences(RULED_LINE.sub("", answer[: 10 * room]))
+    return gist_of_start(answer[: 10 * room], room)
+
+
+@lru_cache(maxsize=64)
+def gist_of_start(start: str, room: int) -> str:
+    found = sentences(RULED_LINE.sub("", start))
     said = [
         parted(each.text) if each.shape == "item" else each.text
         for each in found
@@ -178,7 +183,12 @@ def gist(answer: str, room: int) -> str:
 
 
 def opening(text: str, room: int) -> str:
-    return fitting([sentence.text for sentence in sentences(text[: 10 * room])], room)
+    return opening_of_start(text[: 10 * room], room)
+
+
+@lru_cache(maxsize=256)  # each brief tells of much the same turns as the last
+def opening_of_start(start: str, room: int) -> str:
+    return fitting([sentence.text for sentence in sentences(start)], room)
 
 
 def fitting(sentences: Sequence[str], room: int) -> str:

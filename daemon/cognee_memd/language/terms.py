@@ -50,7 +50,16 @@ def words(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    return [term for word in words(text) for term in word_terms(word)]
+    return [
+        term
+        for word in words(text)
+        for term in (kept_word_terms if len(word) <= MAX_WORD_CHARS else word_terms)(word)
+    ]
+
+
+@lru_cache(maxsize=512)  # one prompt's recall asks about the same sentences again and again
+def distinct_terms(sentence: str) -> frozenset[str]:
+    return frozenset(terms(sentence))
 
 
 def word_terms(word: str) -> tuple[str, ...]:
@@ -61,7 +70,9 @@ def word_terms(word: str) -> tuple[str, ...]:
     return spaced_terms(word) if len(word) <= MAX_WORD_CHARS else ()
 
 
-@lru_cache(maxsize=8192)
+kept_word_terms = lru_cache(maxsize=8192)(word_terms)
+
+
 def spaced_terms(word: str) -> tuple[str, ...]:
     """An identifier gives its parts and their join, so `maxRetries` equals `max_retries`."""
     word = CONTRACTION.sub("", word).replace("++", "plusplus").replace("#", "sharp")

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Literal
 
@@ -38,7 +38,7 @@ WHY = re.compile(
 def odds(judgement: Judgement, text: str) -> float:
     """Log-odds: above zero, it more likely holds than not."""
     known = weights(judgement)
-    return sum(known.get(cue, 0.0) for cue in cues(text))
+    return sum(map(known.get, cues(text), repeat(0.0)))
 
 
 @lru_cache(maxsize=4)  # one text is often judged in several ways

@@ -5,7 +5,7 @@ the last word, and a later chat that took the subject up again.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from cognee_memd.domain.events import Passage
 from cognee_memd.domain.turns import Turn
 from cognee_memd.language.ignorance import knows_nothing
 from cognee_memd.language.requests import POINTS_BACK, Request, understand
-from cognee_memd.language.terms import terms
+from cognee_memd.language.terms import distinct_terms, terms
 from cognee_memd.memory.audience import NOTHING_UNWRITTEN, Audience
 from cognee_memd.recall.picking import HEADING_CHARS, PLAINLY, WRAPPER_CHARS, Pick, within_rooms
 from cognee_memd.recall.writing import is_pasted, passage_key
@@ -70,7 +70,7 @@ class Said(NamedTuple):
         return [at for at in self.typed if not (said[at].asks or is_chore(said[at]))]
 
     def terms(self, places: Sequence[int]) -> set[str]:
-        return set(terms(" ".join(self.passages[at].text for at in places)))
+        return set[str]().union(*(distinct_terms(self.passages[at].text) for at in places))
 
     def picks(self, places: Sequence[int], score: float) -> list[Pick]:
         hit = Hit(self.turn.seq, 0.0, passages=self.passages, session=self.turn.session_seq)
@@ -281,10 +281,10 @@ def is_chore(passage: Passage) -> bool:
 def repeats(passage: Passage, asked: set[str]) -> bool:
     """An earlier statement of the same complaint."""
     bar = REPEATS_A_REASON if passage.explains else REPEATS
-    return passage.by_user and share(set(terms(passage.text)), asked) >= bar
+    return passage.by_user and share(distinct_terms(passage.text), asked) >= bar
 
 
-def share(own: set[str], among: set[str]) -> float:
+def share(own: Set[str], among: set[str]) -> float:
     return len(own & among) / len(own) if own else 0.0
 
 
