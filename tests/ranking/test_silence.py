@@ -1,6 +1,8 @@
 import pytest
 
+from cognee_memd.language.requests import understand
 from tests.harness import DECISION, QUESTION
+from tests.ranking.conftest import DATASET
 
 pytestmark = pytest.mark.anyio
 
@@ -28,6 +30,28 @@ async def test_the_reason_is_handed_over_and_nothing_else_is(memory, settle, oth
 
     assert await memory.injected(QUESTION) == [decision]
     assert [prompt for prompt in ROUTINE + UNRELATED if await memory.injected(prompt)] == []
+
+
+@pytest.mark.parametrize("others", [4, 200])
+async def test_in_a_grown_store_a_later_task_is_searched_for_only_if_its_words_match(
+    memory, settle, others
+):
+    decision = await memory.add(DECISION)
+    for number in range(others):
+        await memory.add(*HISTORY[number % len(HISTORY)], session=f"s{number // 10}")
+    await settle()
+
+    async def best(prompt, earlier="Tidy the imports"):
+        shelves = await memory.ranker.shelves(understand(prompt, earlier), DATASET, "")
+        return shelves["chats"].best_first[0].turn if shelves else None
+
+    loose = "Give the checkout page a darker banner, with rounded corners and a serif font"
+    assert await best("Raise the checkout retries against the test gateway") == decision
+    assert await best(loose, earlier=None) == decision
+    assert await best("Why did we choose that for the checkout page's serif banner?") == decision
+    is_young = others == 4
+    assert await best(loose) == (decision if is_young else None)
+    assert bool(await best("commit and push it")) == is_young
 
 
 async def test_search_still_shows_what_a_routine_prompt_matches(memory):

@@ -24,6 +24,7 @@ from cognee_memd.daemon.reading import BackgroundReader
 from cognee_memd.daemon.scheduler import ExitWatcher, Scheduler
 from cognee_memd.daemon.upkeep import Upkeep
 from cognee_memd.memory.episodes import Memory
+from cognee_memd.recall import readiness
 from cognee_memd.recall.service import Recall
 from cognee_memd.search.ranking import Ranker
 from cognee_memd.settings import Launches
@@ -100,6 +101,7 @@ class Daemon:
             "projects": self.projects.run,
             "commits": self.commits.run,
             "ranking": self.ranker.run,
+            "readiness": lambda: readiness.run(self.memory.lessons, self.ranker),
             "recall ledger": self.recall.ledger.run,
             "server": self.remote.run,
             "file watch": lambda: self.upkeep.watch_files(self.stopping, self._on_settings_changed),

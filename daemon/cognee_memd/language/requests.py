@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cognee_memd.language import typed, wording
 from cognee_memd.language.reasons import is_english
-from cognee_memd.language.terms import terms
+from cognee_memd.language.terms import distinct_terms
 
 MAX_CHARS = 6_000  # around pasted text, the request is at the start or at the end
 MAX_EARLIER_CHARS = 300
@@ -42,6 +42,10 @@ class Request(NamedTuple):
     @property
     def is_routine(self) -> bool:
         return self.routine > max(0.0, self.past)
+
+    @property
+    def is_later_task(self) -> bool:
+        return not (self.opens_chat or self.asks_about_past)
 
     @property
     def is_terse(self) -> bool:
@@ -101,7 +105,7 @@ def leans_on_context(asked: str) -> bool:
 
 
 def count_terms(text: str) -> int:
-    return len(set(terms(text[:MAX_EARLIER_CHARS])))
+    return len(distinct_terms(text[:MAX_EARLIER_CHARS]))
 
 
 MONTHS = (  # noqa: SIM905

@@ -18,13 +18,21 @@ from cognee_memd.language.terms import terms
 from cognee_memd.memory import commands
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.rules import MAX_KEPT, Rulebooks
-from cognee_memd.store import lessons, sessions
+from cognee_memd.store import lessons, sessions, vectors
 from cognee_memd.store.database import Store
-from cognee_memd.store.rules import LIVE_CHATS, Place
+from cognee_memd.store.rules import CHANGED, LIVE_CHATS, Place
 from cognee_memd.store.turns import was_forgotten
 
 DISK_SECONDS, PATIENT_SECONDS = 0.05, 4.0
 FRESH_SECONDS = 30  # for which a hook does not look for the files again
+MAX_ASKERS = 3
+OUTDATING = (
+    *CHANGED,
+    *lessons.CHANGED,
+    *lessons.GROUNDS_CHANGED,
+    *lessons.HABITS_CHANGED,
+    *vectors.LESSONS_EMBEDDED,
+)
 
 
 @dataclass
@@ -67,6 +75,8 @@ class Lessons:
         self._shelves: dict[tuple[Place, str], Shelf] = {}
         self._runs = store.watch(*lessons.HABITS_CHANGED)
         self._commands: dict[Place, list[Lesson]] = {}
+        self.outdated = store.watch(*OUTDATING)
+        self.askers: dict[tuple[Place, str], Audience] = {}  # the latest chat in each working tree
 
     async def listed(self, audience: Audience) -> list[Lesson]:
         """Whatever their state. The user's choices and notes are episodes, and are not here."""
@@ -74,6 +84,8 @@ class Lessons:
             self._shelves = {}  # a new one: a read that is under way may still add to the old
         shelves, root = self._shelves, audience.project.root
         place = audience.place._replace(session="")
+        if audience.session and not audience.patient:
+            self._note(place, audience)
         if (shelf := shelves.get((place, root))) is None:
             shelf = shelves[place, root] = Shelf(await self._store.read(written_for, place))
         await shelf.look(root, audience.patient)
@@ -97,6 +109,14 @@ class Lessons:
         held = (each for each in await self.in_force(audience) if not each.corrected)
         ids = {id for each in held for id in (each.id, *each.stands_for)}
         return [rule for rule in await self._rules.in_force(audience.place) if rule.id in ids]
+
+    def _note(self, place: Place, audience: Audience) -> None:
+        key = place, audience.project.root
+        if self.askers.pop(key, None) is None:
+            self.outdated.notify()
+        self.askers[key] = audience
+        if len(self.askers) > MAX_ASKERS:
+            del self.askers[next(iter(self.askers))]
 
     async def _habits(self, audience: Audience, place: Place) -> list[Lesson]:
         if self._runs.take() or len(self._commands) > MAX_KEPT:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from sqlite3 import Connection
 
@@ -21,22 +22,28 @@ from cognee_memd.store.rules import Place
 
 MAX_KEPT = 8
 
-Kept = dict[tuple[Place, bytes], list[Rule]]
+
+@dataclass
+class Kept:
+    """Until the store changes."""
+
+    said_before: dict[Place, list[Rule]] = field(default_factory=dict)
+    books: dict[tuple[Place, bytes], list[Rule]] = field(default_factory=dict)
 
 
 class Rulebooks:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._changes = store.watch(*rules.CHANGED)
-        self._kept: Kept = {}
+        self._kept = Kept()
 
     async def in_force(self, place: Place) -> list[Rule]:
         return rules.in_force(await self.listed(place))
 
     async def listed(self, place: Place) -> list[Rule]:
         """The rules are shared, so the caller must not change them."""
-        if self._changes.take() or len(self._kept) >= MAX_KEPT:
-            self._kept = {}  # a new one: a read that is under way may still add to the old
+        if self._changes.take() or len(self._kept.books) >= MAX_KEPT:
+            self._kept = Kept()  # a new one: a read that is under way may still add to the old
         return await self._store.read(kept_or_read, place, self._kept)
 
 
@@ -46,10 +53,13 @@ def kept_or_read(db: Connection, place: Place, kept: Kept) -> list[Rule]:
     chats = [chat.name for chat in sessions.live(db)] if is_all else [place.session]
     with_tasks = [chat for chat in chats if rules.has_task_rules(db, chat)]
     shared = place if is_all or with_tasks else place._replace(session="")
-    key = shared, msgspec.msgpack.encode([with_tasks, rules.just_said(db, place)])
-    if key not in kept:
-        kept[key] = rules.listed(db, place)
-    return kept[key]
+    just_said = rules.just_said(db, place)
+    key = shared, msgspec.msgpack.encode([with_tasks, just_said])
+    if key not in kept.books:
+        if is_all or shared not in kept.said_before:  # which chats are live may have changed
+            kept.said_before[shared] = rules.said_before(db, place)
+        kept.books[key] = rules.settled(kept.said_before[shared] + just_said, place)
+    return kept.books[key]
 
 
 NAMES = sorted({name for host in HOSTS.values() for name in host.instruction_files})

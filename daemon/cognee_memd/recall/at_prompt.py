@@ -11,7 +11,7 @@ from cognee_memd.domain.marks import Marks
 from cognee_memd.episodes.episode import Episode
 from cognee_memd.language.demands import demand_of, subject
 from cognee_memd.language.requests import Request
-from cognee_memd.language.terms import terms
+from cognee_memd.language.terms import distinct_terms
 from cognee_memd.language.typed import letters
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.episodes import Memory, distinct
@@ -44,12 +44,14 @@ async def taught(
     in_force = await moment.memory.lessons.in_force(audience)
     asked, is_question = subject(request.text), request.asks_about_past
     # The user's own rules are short and have no cues, so a shared word is all there is to go by.
-    orders = [each for each in in_force if lessons.is_an_order(each) and not each.when]
+    orders = filter(is_bare_order, in_force)
     near = [each for each in orders if not asked.isdisjoint(demand_of(each.statement).terms)]
-    others = [each for each in in_force if each not in orders and each.writer != "code"]
+    others = scored(in_force)
     scores = await ranker.lessons(request.text, audience.dataset, others)
     margins = [
-        (score - bar_for(each, request), each) for score, each in zip(scores, others, strict=True)
+        (score - bar_for(each, request), each)
+        for score, each in zip(scores, others, strict=True)
+        if score >= LESSON_BAR + ASKED  # the lowest bar
     ]
     best = [each for margin, each in sorted(margins, key=lambda m: -m[0]) if margin >= 0]
     if not (near or best):
@@ -58,6 +60,15 @@ async def taught(
     chosen = bearing_on(asked, [each for each in new if each in near])
     chosen += [each for each in new if each not in near][:MAX_LESSONS]
     return await lessons.sections(chosen, audience, LESSONS_CHARS, "bears on the prompt", True)
+
+
+def is_bare_order(lesson: Lesson) -> bool:
+    return not lesson.when and lessons.is_an_order(lesson)
+
+
+def scored(in_force: Sequence[Lesson]) -> list[Lesson]:
+    """Those that the ranker scores."""
+    return [each for each in in_force if each.writer != "code" and not is_bare_order(each)]
 
 
 def bar_for(lesson: Lesson, request: Request) -> float:
@@ -78,11 +89,11 @@ def bearing_on(asked: frozenset[str], rules: Sequence[Lesson]) -> list[Lesson]:
 
 def without_lessons(hits: Hits, given: Sequence[Lesson], ended: Sequence[Lesson]) -> Hits:
     """Less the passages that a lesson has just said, or that bore out one since replaced."""
-    told = [set(terms(f"{each.statement} {each.reason}")) for each in given]
+    told = [distinct_terms(f"{each.statement} {each.reason}") for each in given]
     outdated = [letters(quote.text) for each in ended for quote in each.quotes]
 
     def is_news(passage: Passage) -> bool:
-        own, words = set(terms(passage.text)), letters(passage.text)
+        own, words = distinct_terms(passage.text), letters(passage.text) if outdated else ""
         is_told = any(len(own & each) >= RETOLD_SHARE * len(own) for each in told)
         return not (is_told or any(words in each or each in words for each in outdated))
 

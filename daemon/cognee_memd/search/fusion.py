@@ -50,6 +50,7 @@ class Search:
         self._period = requests.period(query.text, self._now)
         self.keywords = Keywords(db, catalog, query.terms, query.dataset)
         self._sessions = scaled(self.keywords.sessions())
+        self._read: dict[int, sqlite3.Row] = {}
         self._is_own: NDArray[np.bool_] = catalog.project == catalog.number(query.project)
         self._in_reach: NDArray[np.bool_] = catalog.dataset == catalog.number(query.dataset)
         if query.within is not None:
@@ -72,6 +73,16 @@ class Search:
             return np.zeros(len(self._catalog.dataset), np.float32)
         return vectors.rough_cosines(vector, self._catalog.signs) * self._catalog.embedded
 
+    def best_coverage(self) -> float:
+        """The most of the query that a passage holds, by keywords. It waits for no embedding."""
+        rows = self._candidates(highest(self._rough_keywords * self._in_reach, CANDIDATES))
+        return self.keywords.best_coverage([row["codes"] for row in rows]) if rows else 0.0
+
+    def _candidates(self, turns: list[int]) -> list[sqlite3.Row]:
+        if unread := set(turns) - self._read.keys():
+            self._read |= index.candidates(self._db, unread)
+        return [self._read[turn] for turn in turns if turn in self._read]
+
     def rank(self, shelf: Shelf | None = None) -> list[Hit]:
         catalog, query = self._catalog, self._query
         if not (self._on_shelf(shelf) if shelf else self._in_reach).any():
@@ -79,8 +90,8 @@ class Search:
         factors = self._factors(shelf)
         rough = self._rough_keywords.copy()
         count = max(CANDIDATES, 2 * query.limit)
-        # The query is still being embedded, so read what will probably be needed meanwhile.
-        read = index.candidates(self._db, highest(rough * factors, count))
+        if self._embedding and not self._embedding.done():  # read what will probably be needed
+            self._candidates(highest(rough * factors, count))
         pins = index.pinned(self._db, query.dataset)
         vector, meaning = self.vector, self._meaning
         if vector is not None:
@@ -88,10 +99,7 @@ class Search:
             waiting = np.flatnonzero(~catalog.embedded & (factors > 0))
             rough[waiting] += MEANING / 2 * np.minimum(rough[waiting], 1)
             rough += MEANING * meaning
-        chosen = highest(rough * factors, count)
-        read |= index.candidates(self._db, set(chosen) - read.keys())
-        rows = [read[turn] for turn in chosen if turn in read]
-        if not rows:
+        if not (rows := self._candidates(highest(rough * factors, count))):
             return []
 
         turns = np.array([row["turn"] for row in rows])
@@ -182,7 +190,8 @@ def highest(scores: Floats, count: int) -> list[int]:
     # Partitioning is slow among many equal values, so most are first cut away by a cheap bound.
     blocks = scores[: len(scores) // count * count].reshape(len(scores) // count, count)
     places = np.flatnonzero(scores >= max(1e-6, blocks.max(axis=0, initial=0).min()))
-    return [int(place) for place in places[np.argsort(scores[places], kind="stable")[-count:]]]
+    best: list[int] = places[np.argsort(scores[places], kind="stable")[-count:]].tolist()
+    return best
 
 
 def scaled(scores: Scores) -> Scores:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,8 +47,8 @@ class Catalog:
         """What stands for a dataset or a project in the arrays; -1 if no turn has it."""
         return self._numbers.get(name, -1)
 
-    def holds(self, dataset: str) -> bool:
-        return bool(np.any(self.dataset == self.number(dataset)))
+    def size(self, dataset: str) -> int:
+        return int(np.count_nonzero(self.dataset == self.number(dataset)))
 
     def refresh(self, db: sqlite3.Connection) -> None:
         while rows := index.changes(db, self._change, model.NAME, PAGE_ROWS):
@@ -124,6 +124,15 @@ class Matches:
     phrases: Scores
     coverage: Scores  # the share of the query's weight that the turn holds
     held: Ints  # how many of its terms
+
+
+class Uses(NamedTuple):
+    """Where the query's terms stand in some turns."""
+
+    lengths: Ints  # of each turn
+    rows: Ints  # for each use: which turn,
+    places: Ints  # where in it,
+    terms: Ints  # and which term
 
 
 class Keywords:
@@ -209,26 +218,40 @@ class Keywords:
         scores = weights[terms] * saturate(self._session_counts, length.astype(float))
         return np.bincount(sessions, scores, len(self._sessions)).astype(float)
 
+    def best_coverage(self, packed: list[bytes]) -> float:
+        """The largest share of the query's weight that one passage of these turns holds."""
+        counts, _ = self._by_passage(self._uses_in(packed))
+        return float(np.einsum("ij,j->i", counts > 0, self.weights).max() / self.weights.sum())
+
+    def _uses_in(self, packed: list[bytes]) -> Uses:
+        lengths = np.array([len(turn) // 4 for turn in packed])
+        starts = np.cumsum(lengths) - lengths
+        places, terms = self.find(np.frombuffer(b"".join(packed), "<u4"))
+        rows = np.searchsorted(starts, places, side="right") - 1
+        return Uses(lengths, rows, places - starts[rows], terms)
+
+    def _by_passage(self, uses: Uses) -> tuple[Ints, Ints]:
+        """How often each passage holds each term, and each turn's first passage."""
+        # Passages overlap by half, so that no cut parts words that stand together.
+        half = PASSAGE_TERMS // 2
+        sizes = uses.lengths // half + 2
+        firsts = np.cumsum(sizes) - sizes
+        rows = firsts[uses.rows] + uses.places // half
+        halves = table(rows, uses.terms, sizes.sum(), len(self.codes))
+        return halves[:-1] + halves[1:], firsts
+
     def match(self, turns: Ints, packed: list[bytes]) -> Matches:
         """Exact scores, from the candidates' own terms."""
         width = len(self.codes)
-        lengths = np.array([len(turn) // 4 for turn in packed])
-        starts = np.cumsum(lengths) - lengths
-        text = np.frombuffer(b"".join(packed), "<u4")
-        places, terms = self.find(text)
-        rows = np.searchsorted(starts, places, side="right") - 1
+        lengths, rows, places, terms = found = self._uses_in(packed)
         counts = table(rows, terms, len(turns), width)
         length = (lengths / self._mean_length)[:, None]
         around = self._held_by(self._catalog.previous[turns])
         around += self._held_by(self._catalog.following[turns])
         window = saturate(counts + NEIGHBOUR_SHARE * around, length) * self.weights
 
-        # Passages overlap by half, so that no cut parts words that stand together.
-        half = PASSAGE_TERMS // 2
-        sizes = lengths // half + 2
-        firsts = np.cumsum(sizes) - sizes
-        halves = table(firsts[rows] + (places - starts[rows]) // half, terms, sizes.sum(), width)
-        passages = saturate(halves[:-1] + halves[1:], np.ones(1)) * self.weights
+        by_passage, firsts = self._by_passage(found)
+        passages = saturate(by_passage, np.ones(1)) * self.weights
 
         next_to = (np.diff(places) == 1) & (np.diff(rows) == 0)
         # Asked for no counts, `unique` would import numpy.ma, which stays in memory.

@@ -23,32 +23,40 @@ class LessonIndex:
         self.lessons = lessons
         counts = [Counter(terms(words_of(lesson))) for lesson in lessons]
         lengths = np.array([each.total() for each in counts], float)
-        self._relative_lengths = lengths / max(lengths.mean(), 1)
-        self._uses: dict[str, dict[int, int]] = {}
-        for at, each in enumerate(counts):
-            for term, count in each.items():
-                self._uses.setdefault(term, {})[at] = count
-        self._vectors = {
-            at: vectors.unpack(packed[lesson.id])
-            for at, lesson in enumerate(lessons)
-            if lesson.id in packed
-        }
+        self._terms: dict[str, int] = {}
+        terms_used = [self._terms.setdefault(t, len(self._terms)) for each in counts for t in each]
+        users = np.repeat(np.arange(len(lessons)), [len(each) for each in counts])
+        times = np.array([count for each in counts for count in each.values()], float)
+        strengths = saturate(times, (lengths / max(lengths.mean(), 1))[users])
+        # Each term's uses stand together, from its start to the next term's.
+        order = np.argsort(terms_used, kind="stable")
+        self._users, self._strengths = users[order], strengths[order]
+        self._starts: list[int] = [0, *np.bincount(np.array(terms_used, int)).cumsum().tolist()]
+
+        # A lesson has a vector for its statement, and then one for each cue.
+        blobs = {at: packed[each.id] for at, each in enumerate(lessons) if each.id in packed}
+        self._embedded = np.array(list(blobs), np.int64)
+        self._vectors = vectors.unpack(b"".join(blobs.values()))
+        sizes = np.array([len(blob) // model.DIMENSIONS for blob in blobs.values()], np.int64)
+        self._firsts = np.cumsum(sizes) - sizes
+        self._with_cues = self._firsts[sizes > 1]
 
     def scores(self, wanted: Sequence[str], vector: Floats | None) -> list[float]:
-        uses = [self._uses.get(term, {}) for term in set(wanted)]
-        total = max(len(self.lessons), FEWEST_LESSONS)
-        weights = rarity(np.array([len(each) for each in uses], float), total)
+        asked = set(wanted)
+        known = (self._terms[term] for term in asked if term in self._terms)
+        uses = [slice(*self._starts[term : term + 2]) for term in known]
+        frequency = [each.stop - each.start for each in uses] + [0] * (len(asked) - len(uses))
+        weights = rarity(np.array(frequency, float), max(len(self.lessons), FEWEST_LESSONS))
         keywords = np.zeros(len(self.lessons))
-        for weight, each in zip(weights, uses, strict=True):
-            if places := list(each):
-                counts = np.array(list(each.values()), float)
-                keywords[places] += weight * saturate(counts, self._relative_lengths[places])
+        for weight, each in zip(weights, uses, strict=False):
+            keywords[self._users[each]] += weight * self._strengths[each]
         keywords *= KEYWORDS / math.sqrt(weights.sum() + SHORT_QUERY)
         meaning = UNRELATED + keywords
-        if vector is not None:
-            for at, rows in self._vectors.items():
-                stated, *cued = model.likeness(np.einsum("ij,j->i", rows, vector)).tolist()
-                meaning[at] = stated + max(cued, default=stated)
+        if vector is not None and len(self._embedded):
+            cosines = model.likeness(np.einsum("ij,j->i", self._vectors, vector)).astype(float)
+            stated = cosines[self._firsts]
+            cosines[self._with_cues] = -np.inf  # only a lesson without cues counts it twice
+            meaning[self._embedded] = stated + np.maximum.reduceat(cosines, self._firsts)
         found: list[float] = (keywords + meaning).tolist()
         return found
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import math
 import sqlite3
 import threading
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, get_args
@@ -31,9 +33,12 @@ if TYPE_CHECKING:
     from cognee_memd.search.vectors import Floats
 
 STEP_CHARS = 400
-MAX_LESSON_INDEXES = 8
+MAX_LESSON_INDEXES = 4
 POOLED_TURNS = 24  # whose passages recall chooses from
 NAMED_TIME_WORTH = 1.0
+# In mid-chat, a task is searched for only if some passage holds this share of its words. In a young
+# store words say less, and a whole search costs little.
+LEAST_COVERAGE, GROWN_TURNS = 0.55, 100
 FOREIGN_WORTH = -1.5  # enough for its best matches, and too doubtful for many more
 SHELVES: tuple[Shelf, ...] = get_args(Shelf)
 MODEL_PATIENCE_SECONDS = 3.0  # for a search that someone asked for, never for a prompt
@@ -53,8 +58,8 @@ class Ranker:
         self._embedder = Embedder(store, problems, enabled)
         self._query_thread = ThreadPoolExecutor(1, "query")
         self._latest: dict[str, Future[Floats]] = {}  # the last query's embedding
-        self._lesson_indexes: dict[tuple[str, ...], LessonIndex] = {}
-        self._lessons_embedded = store.watch("INSERT ON lesson_vectors", "DELETE ON lessons")
+        self._lesson_indexes: deque[tuple[str, LessonIndex]] = deque(maxlen=MAX_LESSON_INDEXES)
+        self._lessons_embedded = store.watch(*vectors.LESSONS_EMBEDDED)
         self._catalog: Catalog | None = None
         self._catalog_lock = threading.Lock()
         self._forgotten: list[int] = []
@@ -155,20 +160,22 @@ class Ranker:
         query = Query(text, dataset, "", 0, None)
         if not (lessons and query.terms):
             return [0.0] * len(lessons)
-        if self._lessons_embedded.take() or len(self._lesson_indexes) > MAX_LESSON_INDEXES:
-            self._lesson_indexes = {}
-        indexes, embedding = self._lesson_indexes, self._embedding(query)
+        embedding = self._embedding(query)
+        indexed = await self.index_lessons(dataset, lessons)
+        # Shielded, since the search for passages shares it.
+        vector = await asyncio.shield(asyncio.wrap_future(embedding)) if embedding else None
+        return indexed.scores(query.terms, vector)
 
-        def score(db: sqlite3.Connection) -> list[float]:
-            from cognee_memd.search.lessons import LessonIndex
-
-            key = dataset, *(lesson.id for lesson in lessons)
-            if key not in indexes or indexes[key].lessons != lessons:
-                packed = vectors.of_lessons(db, model.NAME, dataset, list(key[1:]))
-                indexes[key] = LessonIndex(lessons, packed)
-            return indexes[key].scores(query.terms, embedding.result() if embedding else None)
-
-        return await self._store.read(score)
+    async def index_lessons(self, dataset: str, lessons: list[Lesson]) -> LessonIndex:
+        if self._lessons_embedded.take():
+            self._lesson_indexes = deque(maxlen=MAX_LESSON_INDEXES)
+        kept = self._lesson_indexes
+        for own, indexed in kept:
+            if own == dataset and indexed.lessons == lessons:
+                return indexed
+        indexed = await self._store.read(lesson_index, dataset, lessons)
+        kept.appendleft((dataset, indexed))
+        return indexed
 
     async def embed(self, texts: list[str]) -> list[list[float]] | None:
         """Unit vectors for other users of the model, or None if it cannot be had now."""
@@ -195,9 +202,13 @@ class Ranker:
 
         with self._catalog_lock:
             catalog = self._current_catalog(db)
-            if not catalog.holds(query.dataset):
+            size = catalog.size(query.dataset)
+            needs_words = size >= GROWN_TURNS and request.is_later_task
+            if not size or (needs_words and request.names_no_subject):
                 return []
             search = fusion.Search(db, catalog, query, embedding)
+            if needs_words and search.best_coverage() < LEAST_COVERAGE:
+                return []
             ranked = [search.rank(shelf) for shelf in shelves]
         found = []
         for hits in ranked:
@@ -214,6 +225,13 @@ class Ranker:
                 worth = max(worth, FOREIGN_WORTH)
             found.append(Hits(pool.quoted(scores), worth))
         return found
+
+
+def lesson_index(db: sqlite3.Connection, dataset: str, lessons: list[Lesson]) -> LessonIndex:
+    from cognee_memd.search.lessons import LessonIndex
+
+    ids = [lesson.id for lesson in lessons]
+    return LessonIndex(lessons, vectors.of_lessons(db, model.NAME, dataset, ids))
 
 
 def with_steps(db: sqlite3.Connection, hits: list[Hit], query: Query) -> list[Hit]:

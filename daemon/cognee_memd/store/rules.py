@@ -52,14 +52,18 @@ def suggested(db: Connection, place: Place) -> list[Rule]:
 
 
 def listed(db: Connection, place: Place) -> list[Rule]:
-    found = reaching(db, stating_turns(db, place), place) + just_said(db, place)
-    found.sort(key=lambda rule: (rule.time, rule.turn))
+    return settled(said_before(db, place) + just_said(db, place), place)
+
+
+def settled(said: list[Rule], place: Place) -> list[Rule]:
+    """`said` is left as it is."""
+    found = sorted(said, key=lambda rule: (rule.time, rule.turn))
     doubtful = [rule for rule in found if rule.state == "suggested"]
     unlikely = [rule for rule in doubtful if rule.odds < OFFERED_ODDS][-MAX_DOUBTFUL:]
     offered = [rule for rule in doubtful if rule.odds >= OFFERED_ODDS][-MAX_DOUBTFUL:]
     sure = [rule for rule in found if rule.state != "suggested"][-MAX_SURE:]
     kept = {rule.id for rule in unlikely + offered + sure}
-    weighed = (rule for rule in found if rule.id in kept or rule.confirmed)
+    weighed = (replace(rule) for rule in found if rule.id in kept or rule.confirmed)
     return rulebook.settle(weighed, in_chat=place.session != LIVE_CHATS)
 
 
@@ -83,6 +87,10 @@ def lapsed(db: Connection, place: Place) -> tuple[list[int], int]:
         return len(chats) > 1 or any(former[each.id] >= SURE_ODDS for each in said)
 
     return [row["seq"] for row in rows], sum(map(was_in_force, suggested(db, place)))
+
+
+def said_before(db: Connection, place: Place) -> list[Rule]:
+    return reaching(db, stating_turns(db, place), place)
 
 
 def just_said(db: Connection, place: Place) -> list[Rule]:

@@ -18,6 +18,7 @@ WAITING_LESSONS = (
     "FROM lessons WHERE latest"
     " AND NOT EXISTS (SELECT 1 FROM lesson_vectors WHERE lesson = seq AND model = :model)"
 )
+LESSONS_EMBEDDED = ("INSERT ON lesson_vectors", "DELETE ON lessons")
 
 
 class Waiting(NamedTuple):
