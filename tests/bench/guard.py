@@ -5,11 +5,7 @@ python -m tests.bench.guard [--details FILE] [replay | lessons | cost] [PROJECT.
 
 import argparse
 import json
-import random
-import subprocess
 import sys
-import time
-import uuid
 from collections import Counter
 from pathlib import Path
 
@@ -28,12 +24,13 @@ from cognee_memd.recall.moment import Moment
 from cognee_memd.settings import Launches
 from cognee_memd.store import episodes, injections, lessons, schema, sessions, turns
 from cognee_memd.transfer.sessions import Tool, parse_time, step_of
-from tests.bench.measuring import HOOK, TEST_RUN, p50, row, scratch_home, write_history
+from tests.bench import real_calls
+from tests.bench.measuring import row
 from tests.fitting import examples
 from tests.recall.memory import known
 from tests.store.deriving import derive_waiting
 
-ROUNDS = 200
+SILENCE_TARGETS = {f"before {call}": 1.4 for call in real_calls.BEFORE.values()}
 HERE = Project("/project", "project", "/project")
 SETTINGS = Launches(Path(HERE.root)).resolve({})
 
@@ -115,52 +112,6 @@ def replays(projects, details, with_lessons):
         details.write_text("".join(json.dumps(each) + "\n" for each in said))
 
 
-def cost():
-    """Processes in shuffled turns. The file has 40 reasoned changes, and there is a rule."""
-    with scratch_home() as home:
-        home.start()
-        root, earlier = home.project(), home.chat()
-        home.cli("import", write_history(home.path / "history.jsonl", 2_000), cwd=root)
-        lines = [f"LIMIT_{n} = clamp(settings.limit_{n}, {n})" for n in range(400)]
-        (root / "limits.py").write_text("\n".join(lines))
-        earlier.turn("Always use uv, not pip.")
-        for n in range(40):
-            earlier.prompt(f"Clamp limit {n}, because more overloads the gateway.")
-            earlier.edit("limits.py", f"LIMIT_{n} = None", lines[n])
-            earlier.answer("Done.")
-        home.call("why", target="limits.py", cwd=str(root))
-        chat = home.chat()
-        chat.prompt("go on")
-
-        def edit(n):
-            change = {
-                "file_path": str(root / "limits.py"),
-                "old_string": lines[n],
-                "new_string": "",
-            }
-            return {"tool_name": "Edit", "tool_input": change}
-
-        assert "overloads" in chat.fire("PreToolUse", **edit(39))
-        assert "not pip" in chat.bash("pip install tenacity")
-        calls = {
-            "capture": ("PostToolUse", TEST_RUN),
-            "an edit": ("PreToolUse", edit(200)),
-            "a command": ("PreToolUse", TEST_RUN),
-        }
-        timings, rng = {name: [] for name in calls}, random.Random(0)
-        for name in (name for _ in range(ROUNDS) for name in rng.sample(list(calls), len(calls))):
-            event, fields = calls[name]
-            stdin = json.dumps(chat.payload(event, **fields, tool_use_id=str(uuid.uuid4())))
-            began = time.perf_counter()
-            printed = subprocess.check_output(HOOK, input=stdin.encode(), env=home.env)
-            timings[name].append((time.perf_counter() - began) * 1000)
-            assert not printed
-    capture = p50(timings.pop("capture"))
-    for name, taken in timings.items():
-        detail = f"{p50(taken):.1f} ms, capture {capture:.1f} ms"
-        row(f"silence before {name}, against capture", detail, p50(taken) / capture, "x", 1.5)
-
-
 def main(arguments=()):
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=["replay", "lessons", "cost"])
@@ -171,7 +122,7 @@ def main(arguments=()):
         if part in options.parts:
             replays(chosen or examples.PROJECTS, options.details, part == "lessons")
     if "cost" in options.parts:
-        cost()
+        real_calls.against_bare(SILENCE_TARGETS, silent=True)
 
 
 if __name__ == "__main__":

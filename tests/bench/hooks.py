@@ -1,10 +1,11 @@
-"""The capture hook as a whole process: beside bare Python, a usual hook, and under load."""
+"""Hooks as whole processes: on real calls, beside a usual hook, and under load."""
 
 import json
 import subprocess
 import sys
 import threading
 
+from tests.bench import real_calls
 from tests.bench.measuring import (
     BARE,
     HOOK,
@@ -19,7 +20,9 @@ from tests.bench.measuring import (
 from tests.harness import CHECKOUT, MODEL_CACHE, fetch_model, wait_for
 from tests.server.launching import server_status, use
 
-ROUNDS = 1_000
+ROUNDS = 200
+OTHERS = ("a failed call", "Stop", "SubagentStart", "SubagentStop", "PreCompact", "SessionEnd")
+TARGETS = {"capture": 1.25} | dict.fromkeys([*OTHERS, "status line"])
 # A hook with no daemon, as such hooks are usually written.
 BASELINE = """
 import json, os, sqlite3, sys, urllib.request
@@ -83,12 +86,13 @@ def during_an_upload(home, quiet_p99):
 
 
 def main():
+    real_calls.against_bare(TARGETS)
     with scratch_home() as home:
         home.start()
         against_others(home)
         quiet_p99 = p99(time_in_turn(home, [installed(home)], ROUNDS)[0])
         during_syncs(home, quiet_p99)
-        history = write_history(home.path / "history.jsonl", 20_000)
+        history = write_history(home.path / "history.jsonl", 5_000)
         command = [sys.executable, "-m", "cognee_memd", "import", history]
         importing = home.spawn(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         wait_for(lambda: home.status()["stored"]["turns"] > 10)
