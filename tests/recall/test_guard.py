@@ -6,7 +6,7 @@ import pytest
 
 from cognee_memd.domain.lessons import Lesson
 from cognee_memd.episodes.breaches import breaks, calls_in
-from cognee_memd.episodes.occasions import concerns
+from cognee_memd.episodes.occasions import concerning
 from cognee_memd.rpc.client import Client
 from tests.harness import DECISION, REASON, context_of, hook_params, wait_for
 
@@ -391,6 +391,6 @@ def test_a_rule_for_one_case_needs_a_sign_of_that_case(command, is_broken):
 
 def test_a_written_rule_against_a_whole_command_spares_its_program():
     rule = Lesson(id="a", kind="rule", statement="Use the global tool, not `bun run`.")
-    assert not concerns(rule, calls_in("bun install")[0])
+    assert not concerning([rule], calls_in("bun install")[0])
     rule = Lesson(id="a", kind="rule", statement="Install with pnpm, never with `bun`.")
-    assert concerns(rule, calls_in("bun install")[0])
+    assert concerning([rule], calls_in("bun install")[0])

@@ -69,5 +69,7 @@ def test_a_paths_rule_comes_at_the_first_edit_there(home):
 )
 def test_which_commands_a_written_rule_concerns(rule, concerned, other):
     lesson = Lesson(id="L1", kind="rule", statement=rule)
-    found = [occasions.concerns(lesson, *calls_in(command)) for command in (concerned, other)]
+    found = [
+        bool(occasions.concerning([lesson], *calls_in(command))) for command in (concerned, other)
+    ]
     assert found == [True, False]

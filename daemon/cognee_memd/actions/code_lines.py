@@ -20,7 +20,7 @@ KEYWORDS = frozenset(
 
 def bare(lines: Iterable[str]) -> str:
     """Their words and operators, each between spaces, so that `in` finds whole ones only."""
-    return " ".join(["", *(t for line in lines for t in TOKEN.findall(line[:MAX_LINE_CHARS])), ""])
+    return " ".join(["", *TOKEN.findall("\n".join([line[:MAX_LINE_CHARS] for line in lines])), ""])
 
 
 def words(text: str) -> list[str]:

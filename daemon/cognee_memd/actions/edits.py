@@ -149,9 +149,11 @@ def patch_edits(lines: list[str], files: Sequence[str]) -> list[Edit]:
     """Each file's name is on a line of its own, and its signed lines follow."""
     edits: list[Edit] = []
     for line in lines:
-        if edits and line.startswith((" ", "-", "+")):
-            edits[-1].old += [line[1:]] * (line[0] != "+")
-            edits[-1].new += [line[1:]] * (line[0] != "-")
+        if edits and (sign := line[:1]) in (" ", "-", "+"):
+            if sign != "+":
+                edits[-1].old.append(line[1:])
+            if sign != "-":
+                edits[-1].new.append(line[1:])
         elif line.startswith(MOVED_TO) and edits:
             edits[-1].new.append("")  # it is not removed
         elif path := named(line.strip(), files) or (files[0] if not edits else ""):

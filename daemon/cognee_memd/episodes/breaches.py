@@ -60,13 +60,13 @@ def calls_in(command: str, cwd: str = "") -> list[Call]:
 
 
 def breaks(call: Call, rule: str) -> bool:
+    bans = [ban for ban in bans_in(rule) if ban & call.terms]
+    if not (bans or INSTALLS.intersection(call.arguments[:1])):
+        return False
     folders = folders_in(rule)
     if folders and not any(f"/{each}/" in f"/{call.folder}/" for each in folders):
         return False
     if (case := CASE.search(rule)) and call.terms.isdisjoint(terms(case[1])):
-        return False
-    bans = [ban for ban in bans_in(rule) if ban & call.terms]
-    if not (bans or INSTALLS.intersection(call.arguments[:1])):
         return False
     wanted = demands.demand_of(rule).wanted
     runners = set(terms(" ".join([*call.wrappers, call.program])))
@@ -114,9 +114,14 @@ def setting_up(commands: tuple[str, ...], subject: str) -> list[Call]:
     spoken = set(terms(subject))
     return [
         call
-        for call in calls
-        if call.packages or (call.program != "git" and spoken.intersection(terms(settings(call))))
+        for call in filter(may_set_up, calls)
+        if call.packages or spoken.intersection(terms(settings(call)))
     ]
+
+
+def may_set_up(call: Call) -> bool:
+    """No other call can repeat an attempt."""
+    return bool(call.packages or (call.program != "git" and settings(call)))
 
 
 def settings(call: Call) -> str:

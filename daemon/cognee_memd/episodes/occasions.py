@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from glob import has_magic
 
 from cognee_memd.actions import code_lines, error_lines
 from cognee_memd.actions.edits import Edit
@@ -52,28 +53,35 @@ def may_concern_a_call(lesson: Lesson) -> bool:
     return lesson.kind == "rule" or is_about_a_command(lesson)
 
 
-def concerns(lesson: Lesson, call: Call) -> bool:
-    if lesson.scope == "paths" and not any(
-        f"/{x.strip('/')}/" in f"{call.folder}/" for x in lesson.files
-    ):
-        return False
-    return is_convention_for(lesson, call) or warns_of(lesson, call) or forbids(lesson, call)
+def concerning(lessons: Sequence[Lesson], call: Call) -> list[Lesson]:
+    """A project has hundreds, so what depends on the call alone is worked out once."""
+    rules = [each for each in lessons if each.kind == "rule"]
+    written = [each for each in rules if each.writer != "code"]
+    found = [*conventions_for(rules, call), *forbidding(written, call)]
+    if not is_inspection(call.program):
+        found += [each for each in lessons if each.kind in WARNINGS and warns_of(each, call)]
+    return [each for each in found if reaches(each, call.folder)]
 
 
-def forbids(lesson: Lesson, call: Call) -> bool:
+def reaches(lesson: Lesson, folder: str) -> bool:
+    return lesson.scope != "paths" or any(f"/{x.strip('/')}/" in f"{folder}/" for x in lesson.files)
+
+
+def forbidding(rules: Sequence[Lesson], call: Call) -> list[Lesson]:
     """A written rule has many words, so it must rule out this very command or installer."""
-    if lesson.kind != "rule" or lesson.writer == "code":
-        return False
-    if any(is_run_by(words, call) for words in forbidden_in(lesson.statement)):
-        return True
+    found = [r for r in rules for words in forbidden_in(r.statement) if is_run_by(words, call)]
     if call.program == "git":  # as in "do not force push"
         verb = set(terms(" ".join(past_options("", call.arguments)[1][:1])))
-        is_named = any(verb and verb < ban for ban in bans_in(lesson.statement))
-    else:
-        is_named = bool(INSTALLS.intersection(call.arguments[:1]))
-    # A whole command in it means that command, and not its program.
-    in_words = CODE_SPAN.sub(lambda span: "x" if " " in span[1] else span[0], lesson.statement)
-    return is_named and breaks(call, lesson.statement if call.program == "git" else in_words)
+        named = (r for r in rules for ban in bans_in(r.statement) if verb and verb < ban)
+        found += [r for r in named if breaks(call, r.statement)]
+    elif INSTALLS.intersection(call.arguments[:1]):
+        found += [r for r in rules if breaks(call, without_commands(r.statement))]
+    return found
+
+
+def without_commands(statement: str) -> str:
+    """A whole command in a rule means that command, and not its program."""
+    return CODE_SPAN.sub(lambda span: "x" if " " in span[1] else span[0], statement)
 
 
 @lru_cache(maxsize=2048)
@@ -84,39 +92,45 @@ def forbidden_in(statement: str) -> list[list[str]]:
 
 def is_run_by(words: list[str], call: Call) -> bool:
     """Whether the call is this command, or has this option."""
-    given = {word.partition("=")[0] for word in call.arguments} | set(call.arguments)
-    if words[0].startswith("--"):
-        return given.issuperset(words)
-    verbs = [word for word in words[1:2] if not word.startswith("-")]
-    opens = call.program == words[0] and call.arguments[: len(verbs)] == verbs
-    return opens and given.issuperset(words[1:])
+    if not words[0].startswith("--"):
+        verbs = [word for word in words[1:2] if not word.startswith("-")]
+        if call.program != words[0] or call.arguments[: len(verbs)] != verbs:
+            return False
+        words = words[1:]
+    return {*call.arguments, *(word.partition("=")[0] for word in call.arguments)} >= set(words)
 
 
 def mentions(lesson: Lesson, name: str) -> bool:
     return bool(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", lesson.statement))
 
 
-def is_convention_for(lesson: Lesson, call: Call) -> bool:
-    """Whether it is a rule for handing work on in this way."""
-    if lesson.kind != "rule" or call.program not in ("git", "gh") or "--help" in call.arguments:
-        return False
+def conventions_for(rules: Sequence[Lesson], call: Call) -> list[Lesson]:
+    """The rules for handing work on in this way."""
     words = call.program, *past_options("", call.arguments)[1]
-    pattern = CONVENTIONS.get(words[:2]) or CONVENTIONS.get(words[:3])
-    said = lesson.statement.lower().replace("`", "")
-    if call.program == "git" and re.match(rf"(?:\w+ )?{PULL_REQUEST}", said):
-        return False
-    return bool(pattern and pattern.search(said))
+    step = words[:2] if words[:2] in CONVENTIONS else words[:3]
+    if step not in CONVENTIONS or "--help" in call.arguments:
+        return []
+    return [rule for rule in rules if step in steps_in(rule.statement)]
+
+
+@lru_cache(maxsize=2048)
+def steps_in(statement: str) -> list[tuple[str, ...]]:
+    said = statement.lower().replace("`", "")
+    steps = [step for step, pattern in CONVENTIONS.items() if pattern.search(said)]
+    is_for_requests = re.match(rf"(?:\w+ )?{PULL_REQUEST}", said)
+    return [step for step in steps if not (is_for_requests and step[0] == "git")]
 
 
 def warns_of(lesson: Lesson, call: Call) -> bool:
-    named = commands_in(lesson.statement) if is_about_a_command(lesson) else []
-    return not is_inspection(call.program) and any(is_run_by(words, call) for words in named)
+    is_named = any(is_run_by(words, call) for words in commands_in(lesson.statement))
+    return is_named and is_about_a_command(lesson)
 
 
 def is_about_a_command(lesson: Lesson) -> bool:
     """A pitfall that quotes its error waits for that, since the command mostly works."""
-    waits = lesson.kind == "pitfall" and errors_in(lesson)
-    return lesson.kind in WARNINGS and bool(commands_in(lesson.statement)) and not waits
+    if lesson.kind not in WARNINGS or not commands_in(lesson.statement):
+        return False
+    return not (lesson.kind == "pitfall" and errors_in(lesson))
 
 
 @lru_cache(maxsize=2048)
@@ -133,22 +147,31 @@ def with_error(lessons: Sequence[Lesson], output: str) -> list[Lesson]:
     """Those that quote an error which this output has."""
     lines = error_lines.lines_of(output[:MAX_OUTPUT_CHARS])
     printed = [steady(line) for line in lines]
+    whole = "\n".join(printed)
     return [
         lesson
         for lesson in lessons
         if lesson.kind in (*WARNINGS, "procedure")
         and lesson.writer != "code"
         and any(
-            all(part in line for part in parts) for parts in errors_in(lesson) for line in printed
+            all(part in line for part in parts)
+            for parts in errors_in(lesson)
+            if parts[0] in whole
+            for line in printed
         )
     ]
 
 
 def errors_in(lesson: Lesson) -> list[list[str]]:
     """Each in parts, since a quotation may leave words out."""
-    failures = [quote.text for quote in lesson.quotes if quote.speaker == "tool"]
+    failures = tuple(quote.text for quote in lesson.quotes if quote.speaker == "tool")
+    return errors_among(lesson.statement, failures)
+
+
+@lru_cache(maxsize=2048)
+def errors_among(statement: str, failures: tuple[str, ...]) -> list[list[str]]:
     # Between backticks it may as well be a command, which a runner prints as it fails.
-    cited = [found[1] for found in QUOTED.finditer(lesson.statement) if not is_command(found[0])]
+    cited = [found[1] for found in QUOTED.finditer(statement) if not is_command(found[0])]
     errors = [*map(error_lines.telling_line, failures), *cited]
     split = (
         [part for part in map(steady, LEFT_OUT.split(each)) if part.strip()] for each in errors
@@ -167,7 +190,8 @@ def steady(line: str) -> str:
 
 def covers(lesson: Lesson, path: str) -> bool:
     return any(
-        fnmatchcase(path, name) or f"{path}/".startswith(f"{name.rstrip('/')}/")
+        f"{path}/".startswith(f"{name.rstrip('/')}/")
+        or (has_magic(name) and fnmatchcase(path, name))
         for name in lesson.files
     )
 

@@ -1,7 +1,7 @@
 """Finds the turns that wrote some lines, also after a formatter or a move to another file."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -54,16 +54,13 @@ def writers(
 ) -> list[Writing]:
     """Those of the turns that added these lines, and did not only carry them along or wrap them."""
     sought = [code for line in lines[:MAX_SOUGHT_LINES] if is_telling(code := bare([line]))]
-    together, found = bare(lines[:MAX_SOUGHT_LINES]), []
+    together = bare(lines[:MAX_SOUGHT_LINES])
     pieces = sought if len(sought) <= FEW_WORDS else []  # of a line that a formatter has split
-    for writing in written_in(db, seqs, project, key_words(sought)) if sought else ():
-        own = [
-            line
-            for line in writing.lines
-            if (code := bare([line])) in together or any(is_piece(each, code) for each in pieces)
-        ]
-        found += [writing._replace(lines=own)] if own else []
-    return found
+
+    def is_sought(line: str) -> bool:
+        return (code := bare([line])) in together or any(is_piece(each, code) for each in pieces)
+
+    return list(written_in(db, seqs, project, key_words(sought), is_sought)) if sought else []
 
 
 def is_piece(piece: str, code: str) -> bool:
@@ -79,15 +76,24 @@ def key_words(codes: list[str]) -> list[str]:
 
 
 def written_in(
-    db: Connection, seqs: Sequence[int], project: str, words: list[str]
+    db: Connection,
+    seqs: Sequence[int],
+    project: str,
+    words: list[str],
+    is_sought: Callable[[str], bool] = bool,
 ) -> Iterator[Writing]:
     loaded: dict[int, Turn] = {}
+
+    def among(lines: list[str]) -> list[str]:
+        held = {line for word in words or [""] for line in lines if word in line}
+        return [line for line in lines if line in held and is_sought(line) and is_telling(line)]
+
     for seq, step in turns.changes(db, seqs, words):
         # A script's edits cannot be read, but the lines that it writes stand in it.
         scripted = [Edit(step.files[0], new=step.input.split("\n"))] * (step.action == "shell")
         for edit in written_by(step) or scripted:
-            held = (line for line in edit.added if not words or any(w in line for w in words))
-            if lines := [line for line in held if is_telling(line)]:
+            # Which of its lines it added is the costly question, so that comes second.
+            if among(list(map(str.strip, edit.new))) and (lines := among(edit.added)):
                 loaded[seq] = loaded.get(seq) or turns.load(db, [seq], with_steps=False)[0]
                 owner, path = owner_of(edit.path, loaded[seq])
                 yield Writing(loaded[seq], path if owner == project else edit.path, edit, lines)

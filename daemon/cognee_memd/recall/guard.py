@@ -38,41 +38,45 @@ MAX_WATCHLISTS = 64
 OWN_NAME = "cognee"
 
 
+class Findings(NamedTuple):
+    rules: Sequence[Entry] = ()
+    records: Sequence[Entry] = ()
+    lessons: Sequence[Lesson] = ()
+
+
 class Watchlist(NamedTuple):
     """What a chat's commands are held against."""
 
     rules: list[Rule]
-    attempts: dict[Episode, list[Call]]
     lessons: list[Lesson]
+    attempts: dict[Episode, list[Call]] | None  # costly, so not loaded until a command needs them
 
-    def taught(self, calls: list[Call]) -> list[Lesson]:
-        """Less the rules that are told as broken."""
-        told = {rule.id for rule in self.broken(calls)}
-        return [
+    def can_judge(self, calls: list[Call]) -> bool:
+        return self.attempts is not None or not any(map(breaches.may_set_up, calls))
+
+    def against(self, calls: list[Call]) -> Findings:
+        """A rule that is told as broken is not told as a lesson too."""
+        broken = [r for r in self.rules if any(breaches.breaks(call, r.text) for call in calls)]
+        told = {rule.id for rule in broken}
+        met = {each.id for call in calls for each in occasions.concerning(self.lessons, call)}
+        taught = [
             lesson
             for lesson in self.lessons
-            if told.isdisjoint((lesson.id, *lesson.stands_for))
-            and any(occasions.concerns(lesson, call) for call in calls)
+            if lesson.id in met and told.isdisjoint((lesson.id, *lesson.stands_for))
         ]
-
-    def broken(self, calls: list[Call]) -> list[Rule]:
-        return [r for r in self.rules if any(breaches.breaks(call, r.text) for call in calls)]
+        return Findings(list(map(rule_entry, broken)), self.repeated(calls), taught)
 
     def repeated(self, calls: list[Call]) -> list[Entry]:
         found: list[Episode] = []
-        for call in calls:
+        for call in filter(breaches.may_set_up, calls):
             same = [
                 episode
-                for episode, tried in self.attempts.items()
+                for episode, tried in (self.attempts or {}).items()
                 if any(breaches.repeats(call, each) for each in tried)
             ]
             if not any(map(stands, same)):
                 found += [episode for episode in same if episode.standing.state == "dropped"]
         return list(map(dropped_entry, found))
-
-    def objects_to(self, command: str, cwd: str) -> bool:
-        calls = breaches.calls_in(command, cwd) if any(self) else []
-        return bool(self.broken(calls) or self.repeated(calls) or self.taught(calls))
 
 
 class Guard:
@@ -93,53 +97,79 @@ class Guard:
             return False
         if step.files:
             return step.ok or step.action == "shell"
-        known = self._watchlists.get((event.session, event.subagent, event.cwd))
-        return step.action == "shell" and (known is None or known.objects_to(step.input, event.cwd))
+        if step.action != "shell":
+            return False
+        kept, calls = self._watchlists.get(listener(event)), calls_of(event)
+        return not (kept and kept.can_judge(calls)) or any(kept.against(calls))
 
     async def warning(self, moment: Moment, call: Step) -> Block | None:
         """`call` is whole and unredacted. It is only compared: what is quoted was stored."""
-        event, broken, others, taught = moment.event, [], [], []
-        if event.step and call.action == "shell":
-            watchlist = await self._watchlist(moment, command := event.step.input)
-            calls = breaches.calls_in(command, event.cwd)
-            broken = list(map(rule_entry, watchlist.broken(calls)))
-            others, taught = watchlist.repeated(calls), watchlist.taught(calls)
+        event, of_edit = moment.event, Findings()
         if event.step and event.step.files and call.ok:
-            others += await reasons_against(moment, call)
-            taught += await lessons_for_edit(moment, call)
+            reasons = await reasons_against(moment, call)
+            of_edit = Findings(records=reasons, lessons=await lessons_for_edit(moment, call))
+        if call.action == "shell":
+            block = await self._for_command(moment, of_edit)
+        else:
+            block = await unheard(moment, of_edit)
         if event.kind == "before_tool" and call.call_id:
             self._checked.append((event.session, call.call_id))
-        by_key = {entry.keys[0]: entry for entry in (*broken, *others)}
-        if not (by_key or taught):
-            return None
-        seen = await moment.memory.store.read((await moment.audience()).seen, list(by_key))
-        new = [entry for key, entry in by_key.items() if key not in seen][:MAX_NOTICES]
-        section = Section("guard", head=[], foot=[ADVICE] * any(e in others for e in new))
-        for entry in new:
-            section.add([entry])
-        return pack(
-            "guard", section, *await lessons.at_action(taught, moment, "concerns this call")
-        )
+        return block
 
-    async def _watchlist(self, moment: Moment, command: str) -> Watchlist:
+    async def _for_command(self, moment: Moment, of_edit: Findings) -> Block | None:
         """Silence may come from the list that was kept, but a notice is always checked afresh."""
-        key = moment.event.session, moment.event.subagent, moment.event.cwd
-        if (kept := self._watchlists.get(key)) and not kept.objects_to(command, moment.event.cwd):
-            return kept
+        key, calls = listener(moment.event), calls_of(moment.event)
+        kept = self._watchlists.get(key)
+        if kept and kept.can_judge(calls):
+            found = kept.against(calls)
+            block = await unheard(moment, found, of_edit)
+            if not (block and any(found)):
+                return block
+        fresh = await watchlist_for(moment, calls)
+        if len(self._watchlists) >= MAX_WATCHLISTS:
+            self._watchlists.clear()
+        self._watchlists[key] = fresh
+        return await unheard(moment, fresh.against(calls), of_edit)
+
+
+def listener(event: Event) -> tuple[str, str, str]:
+    return event.session, event.subagent, event.cwd
+
+
+def calls_of(event: Event) -> list[Call]:
+    return breaches.calls_in(event.step.input, event.cwd) if event.step else []
+
+
+async def watchlist_for(moment: Moment, calls: list[Call]) -> Watchlist:
+    memory, attempts = moment.memory, None
+    if any(map(breaches.may_set_up, calls)):
         audience = await moment.audience()
 
         def set_something_up(story: Story) -> bool:
             return not audience.remembers(story.turns[-1]) and bool(breaches.tried_in(story))
 
-        tried = await moment.memory.decisions(audience, set_something_up)
-        in_force = await moment.memory.lessons.rules_as_said(audience)
-        if len(self._watchlists) >= MAX_WATCHLISTS:
-            self._watchlists.clear()
+        tried = await memory.decisions(audience, set_something_up)
         attempts = {episode: breaches.tried_in(episode) for episode in tried}
-        taught = await moment.memory.lessons.in_force(audience)
-        fresh = Watchlist(in_force, attempts, list(filter(occasions.may_concern_a_call, taught)))
-        self._watchlists[key] = fresh
-        return fresh
+    rules = await memory.lessons.rules_as_said(moment.newcomer)
+    taught = await memory.lessons.in_force(moment.newcomer)
+    return Watchlist(rules, list(filter(occasions.may_concern_a_call, taught)), attempts)
+
+
+async def unheard(moment: Moment, *findings: Findings) -> Block | None:
+    """What of them the listener has not been told."""
+    records = [entry for each in findings for entry in each.records]
+    taught = [lesson for each in findings for lesson in each.lessons]
+    rules = (entry for each in findings for entry in each.rules)
+    by_key = {entry.keys[0]: entry for entry in (*rules, *records)}
+    if not (by_key or taught):
+        return None
+    read = moment.memory.store.read
+    seen = await read((await moment.audience()).seen, list(by_key)) if by_key else {}
+    new = [entry for key, entry in by_key.items() if key not in seen][:MAX_NOTICES]
+    section = Section("guard", head=[], foot=[ADVICE] * any(e in records for e in new))
+    for entry in new:
+        section.add([entry])
+    return pack("guard", section, *await lessons.at_action(taught, moment, "concerns this call"))
 
 
 async def lessons_for_edit(moment: Moment, call: Step) -> list[Lesson]:

@@ -15,6 +15,7 @@ from cognee_memd.base.state import StateFolder
 from cognee_memd.capture import spool
 from cognee_memd.capture.intake import Arrival, Intake, decode_payload
 from cognee_memd.capture.recorder import Recorder
+from cognee_memd.codegraph.service import CodeGraph
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon import lapsed_rules, notices
 from cognee_memd.daemon.chats import Asks, Chat, Chats, Inbox
@@ -72,6 +73,7 @@ class Hooks:
     ranker: Ranker
     memory: Memory
     recall: Recall
+    graph: CodeGraph
     remote: Remote
     latency: Latency
 
@@ -114,6 +116,8 @@ class Hooks:
         # With a rule unread, the prompt may hold a secret that a query must not carry.
         wanted = self.recall.wants(event) and arrival.settings.capture.readable
         wanted = wanted and not (stored and stored.scheduled)
+        if event.kind == "before_tool":  # a read is told only of files in an indexed repository
+            wanted = wanted and self.graph.covers(record.origin.project.root)
         guarded = self.recall.guard.wants(event)
         is_owed = inbox.undelivered or inbox.lacks_rules or takes_late_answer(arrival, inbox)
         if (wanted or guarded or is_owed) and not arrival.echo:
