@@ -34,8 +34,14 @@ def user_name(root: str) -> str:
 
 def git_output(root: str, *arguments: str) -> str:
     """Empty if git is missing, slow or has nothing to say: memory still answers without it."""
+    text, is_whole = git_attempt(root, *arguments)
+    return text if is_whole else ""
+
+
+def git_attempt(root: str, *arguments: str, seconds: float = PATIENCE_SECONDS) -> tuple[str, bool]:
+    """What git printed, and whether it got to the end. In a partial clone it may stop half way."""
     try:
-        done = run_git(root, "--literal-pathspecs", *arguments, seconds=PATIENCE_SECONDS)
+        done = run_git(root, "--literal-pathspecs", *arguments, seconds=seconds)
     except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode(errors="replace") if done.returncode == 0 else ""
+        return "", False
+    return done.stdout.decode(errors="replace"), done.returncode == 0

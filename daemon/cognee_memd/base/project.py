@@ -1,7 +1,12 @@
-"""Which project a folder belongs to. It reads git's own files: a subprocess costs a whole hook."""
+"""Which project a folder belongs to.
+
+It reads git's own files, since a subprocess costs a whole hook. Only a reftable takes git itself.
+"""
 
 import hashlib
+import math
 import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from os.path import basename, dirname, isfile, join, lexists, realpath
@@ -9,9 +14,15 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field
 
+from cognee_memd.base.git import git_attempt
+
 REPOSITORY_SETTINGS = ".cognee-memd.conf"
 # git writes these when it makes a repository, and then leaves them alone.
 MADE_AT_BIRTH = ("description", "objects/info", "objects")
+# What the file HEAD names when the refs are in a reftable. Earlier releases stored it as a branch.
+NO_BRANCH = ".invalid"
+COMMIT_DIGITS = 12
+HEAD_SECONDS, RETRY_SECONDS, MAX_HEADS = 2.0, 60.0, 256
 
 Trait = Annotated[str, Meta(pattern=r"^[a-z]{1,16}:[0-9a-f]{16}\Z")]
 
@@ -105,12 +116,55 @@ def git_folders(root: str) -> GitFolders | None:
 
 def git_project(root: str, git: GitFolders) -> Project:
     main = root if git.own == git.shared else git.shared.removesuffix("/.git")
-    head = first_line(join(git.own, "HEAD"))
-    branch = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:12]
+    branch = branch_of(root, git)
     # A move keeps both numbers. A new repository may get the inode again, but not the time.
     born = birth(git)
     traits = (trait("checkout", f"{born.st_ino} {born.st_mtime_ns}"),) if born else ()
     return Project(main, basename(main).removesuffix(".git"), root, branch, traits)
+
+
+def branch_of(root: str, git: GitFolders) -> str:
+    """Or the commit, if none is checked out. Empty if git would have to say, and does not."""
+    head = first_line(join(git.own, "HEAD"))
+    if head == f"ref: refs/heads/{NO_BRANCH}":
+        head = reftable_head(root, git)
+    is_branch = head.startswith("ref: ")
+    return head.removeprefix("ref: refs/heads/") if is_branch else head[:COMMIT_DIGITS]
+
+
+class Head(NamedTuple):
+    tables: bytes
+    line: str
+    until: float
+
+
+HEADS: dict[str, Head] = {}  # by working tree
+
+
+def reftable_head(root: str, git: GitFolders) -> str:
+    """What the file HEAD would say. Each change of a ref renames a table, so git is asked once."""
+    try:
+        with open(join(git.own, "reftable/tables.list"), "rb", opener=without_waiting) as file:
+            tables = file.read(1 << 16) or b""
+    except OSError:
+        return ""
+    known = HEADS.get(root)
+    if known and known.tables == tables and time.monotonic() < known.until:
+        return known.line
+    line = ""
+    for prefix, command in (("ref: ", "symbolic-ref"), ("", "rev-parse")):
+        said, is_whole = git_attempt(root, command, "HEAD", seconds=HEAD_SECONDS)
+        if is_whole:
+            line = prefix + said.strip()
+            break
+    if len(HEADS) >= MAX_HEADS:
+        HEADS.clear()
+    HEADS[root] = Head(tables, line, math.inf if line else time.monotonic() + RETRY_SECONDS)
+    return line
+
+
+def without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def birth(git: GitFolders) -> os.stat_result | None:

@@ -14,6 +14,7 @@ from cognee_memd.cli.output import (
     dataset_option,
     json_option,
     print_json,
+    print_notes,
     say,
 )
 from cognee_memd.rpc.client import Client
@@ -50,6 +51,7 @@ def why(target: tuple[str, ...], limit: int, dataset: str, as_json: bool) -> Non
         print_episode(episode)
     if not found["episodes"]:
         say(f"Nothing is remembered about {one_line(found['target'], LINE_CHARS)}")
+    print_notes(found["notes"])
 
 
 def print_episode(episode: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from cognee_memd.base import lineage
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.jobs import on_disk
+from cognee_memd.base.jobs import Backoff, on_disk
 from cognee_memd.base.project import Project, find_project, git_folders
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.projects import Projects
@@ -29,6 +29,7 @@ MAX_COMMITS = 1_000  # of each working tree
 MAX_TREES = 32  # that are kept in mind; one that returns is only compared again
 BATCH = 50
 GIT_SECONDS = 60.0
+FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 1.0, 60.0
 PROMPT_SECONDS = 0.7  # that one prompt waits for a working tree's first pass
 
 
@@ -41,6 +42,10 @@ class Tree:
     project: str = ""
     ids: dict[str, str] = field(default_factory=dict)  # of its commits, by key
     ready: anyio.Event = field(default_factory=anyio.Event)
+    # What makes git refuse a repository is mended outside it, so no change there tells of that.
+    refusals: Backoff = field(
+        default_factory=lambda: Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS)
+    )
 
 
 class Commits:
@@ -75,7 +80,6 @@ class Commits:
                 root, dataset = place = next(iter(self._due))
                 tree, settings = self._due.pop(place)
                 try:
-                    # A repository that git cannot read is tried again when it changes.
                     with suppress(OSError, UserError):
                         await self._follow(root, tree, replace(settings, dataset=dataset))
                 finally:
@@ -84,6 +88,8 @@ class Commits:
             await self._noticed.wait()
 
     async def _follow(self, root: str, tree: Tree, settings: Settings) -> None:
+        if tree.refusals.remaining:
+            return
         project, version = await on_disk(head_of, root)
         if not version or (version, settings.capture) == (tree.version, tree.rules):
             return
@@ -92,9 +98,13 @@ class Commits:
             try:
                 with anyio.fail_after(GIT_SECONDS):
                     lines = await on_disk(latest, project, settings.dataset)
-            except (UserError, TimeoutError):
+            except UserError:
+                tree.refusals.fail()
+                return
+            except TimeoutError:
                 tree.version, tree.rules = version, settings.capture
                 return
+            tree.refusals.reset()
             if lines:
                 await self._projects.identify(project)
         stock = await self._store.read(commits.stock, settings.dataset, project)

@@ -167,7 +167,8 @@ def absence(story: Story, seen: Sighting, lines: Whereabouts) -> Standing | None
     """Lines also go in a rewrite that keeps the decision, so their absence alone says nothing."""
     if lines == "reverted":
         return Standing("dropped", "code", "a commit reverted it")
-    if not seen.same_branch and lines != "removed":
+    is_away = not seen.same_branch or (not story.branch and lines == "elsewhere")
+    if is_away and lines != "removed":
         # A branch of another machine's was never here to be deleted.
         if lines == "nowhere" and (story.fingerprints or seen.same_checkout):
             return Standing("dropped", "code", "its branch is gone, unmerged")

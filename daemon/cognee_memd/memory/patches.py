@@ -10,7 +10,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from cognee_memd.actions.edits import Edit
-from cognee_memd.base.git import git_output
+from cognee_memd.base.git import git_attempt
 from cognee_memd.domain.turns import Turn
 from cognee_memd.store import episodes, turns
 
@@ -51,7 +51,8 @@ def patches(root: str, path: str, commits: Sequence[Turn]) -> list[Patch]:
 @lru_cache(maxsize=32)  # a commit never changes, so a file's next edit does not wait for git
 def edits_in(root: str, ids: tuple[str, ...], paths: tuple[str, ...]) -> dict[str, list[Edit]]:
     found: dict[str, list[Edit]] = {}
-    for commit in f"\n{git_output(root, *LOG, *ids, '--', *paths)}".split("\n\0")[1:]:
+    log, _ = git_attempt(root, *LOG, *ids, "--", *paths)  # a partial clone has only the newest
+    for commit in f"\n{log}".split("\n\0")[1:]:
         for diff in commit.split("\ndiff --git ")[1:]:
             head, _, hunks = diff.partition("\n@@")
             lines = hunks.split("\n")

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from sqlite3 import Connection
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.git import git_output
+from cognee_memd.base.git import git_attempt, git_output
+from cognee_memd.base.git_gaps import cut_off_at
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.memory import authors
 from cognee_memd.store import episodes
@@ -33,18 +34,21 @@ class Commit:
 
 def commits(root: str, path: str) -> list[Commit]:
     """Newest first, across renames."""
-    log = git_output(root, "log", *LOG_OPTIONS, f"-{MAX_COMMITS}", "HEAD", "--", path)
-    found = []
+    asked = *LOG_OPTIONS, f"-{MAX_COMMITS}", "HEAD", "--", path
+    log, is_whole = git_attempt(root, "log", *asked)
+    if not is_whole:  # a partial clone can follow only a rename that changed nothing
+        log = max(log, git_attempt(root, "log", "-M100%", *asked)[0], key=len)
+    found, cut_off = [], cut_off_at(root)
     for record in log.split("\0\0\0"):
         if len(fields := record.strip("\0").split("\0")) >= 4:
             id, time, author, subject, *names = fields
             name = names[-1].removeprefix("\n") if names else path
             found.append(Commit(id, float(time), author.strip(), subject.strip(), name))
-    return found
+    return [commit for commit in found if commit.id not in cut_off]
 
 
 def blame(root: str, path: str, number: int, text: str) -> Commit | None:
-    """The commit that wrote a line of the working file, or None if it is not committed yet."""
+    """The commit that wrote a line of the working file, if git has it and can tell."""
     committed = (
         git_output(root, "cat-file", "blob", f"HEAD:./{path}").removeprefix("\ufeff").split("\n")
     )
@@ -53,8 +57,10 @@ def blame(root: str, path: str, number: int, text: str) -> Commit | None:
         return None
     line = min(same, key=lambda at: abs(at - number))
     options = ("--porcelain", "--no-textconv", "--no-ignore-revs-file", "--encoding=UTF-8", "-w")
-    found = git_output(root, "blame", *options, "-M", "-C", f"-L{line},{line}", "HEAD", "--", path)
-    if not found:
+    asked = *options, f"-L{line},{line}", "HEAD", "--", path
+    # To look for a line that was moved takes other files, which a partial clone may lack.
+    found = git_output(root, "blame", "-M", "-C", *asked) or git_output(root, "blame", *asked)
+    if not found or found.split()[0] in cut_off_at(root):
         return None
     first, *rest = found.split("\n")
     fields = {name: value for name, _, value in (line.partition(" ") for line in rest)}

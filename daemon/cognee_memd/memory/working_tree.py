@@ -13,7 +13,7 @@ import anyio
 from msgspec.structs import replace
 
 from cognee_memd.actions.code_lines import bare
-from cognee_memd.base.git import git_output
+from cognee_memd.base.git import git_attempt, git_output
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.episodes import standing
@@ -82,7 +82,10 @@ class WorkingTrees:
     def _weigh(self, episode: Episode, look: Look) -> Episode:
         answer = look.lost and self._answers.get(look.lost)
         lines = answer[0] if answer else "unknown"
-        found = look.seen and standing.by_code(episode, episode.successor, look.seen, lines)
+        # Of work whose branch was never known, only git can say that it is not on another.
+        is_open = look.lost and look.lost.branch and not (look.lost.made_on or answer)
+        seen = None if is_open else look.seen
+        found = seen and standing.by_code(episode, episode.successor, seen, lines)
         successor = None if found and found.holds else episode.successor
         now = found or episode.standing
         return replace(episode, files=look.files, standing=now, successor=successor)
@@ -110,12 +113,15 @@ def whereabouts(lost: LostLine) -> Whereabouts:
     if not refs:
         return "unknown"
     limits = (f"--max-age={max(int(since) - CLOCK_SLACK_SECONDS, 0)}", f"-S{line}")
-    if last := git_output(root, *SEARCH, *limits, "HEAD", "--", path):
+    last, is_whole = git_attempt(root, *SEARCH, *limits, "HEAD", "--", path)
+    if last:
         return "reverted" if last.partition(" ")[2].lower().startswith("revert") else "removed"
+    if not is_whole:  # as in a partial clone, which lacks the file's older versions
+        return "unknown"
     if made_on in (ref.split("/", 2 if "refs/heads/" in ref else 3)[-1] for ref in refs.split()):
         return "elsewhere"
-    elsewhere = git_output(root, *SEARCH, *limits, "--branches", "--remotes", "--", path)
-    return "elsewhere" if elsewhere else "nowhere"
+    other, is_whole = git_attempt(root, *SEARCH, *limits, "--branches", "--remotes", "--", path)
+    return "elsewhere" if other else "nowhere" if is_whole else "unknown"
 
 
 def look(episode: Episode, here: Project, removed: Removed, read: dict[str, str | None]) -> Look:
@@ -140,6 +146,8 @@ def look(episode: Episode, here: Project, removed: Removed, read: dict[str, str 
             return Look(files)
         code[path] = text + bare(removed.get(path, ()))
     seen = standing.sighting(episode, code, tree.root, tree.branch)
+    if tree.traits and not (tree.branch or seen.kept):  # any branch may be checked out
+        return Look(files)
     path, added, _ = sought[-1]
     lost = LostLine(tree.root, tree.branch, episode.branch, first.time, path, added[0])
     return Look(files, seen, None if seen.kept else lost)

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, structs
 
-from cognee_memd.base.project import Project
+from cognee_memd.base.project import NO_BRANCH, Project
 from cognee_memd.domain.export_lines import INDEXED
 from cognee_memd.domain.marks import Standing
 from cognee_memd.episodes.derivation import clue
@@ -190,7 +190,8 @@ def previews(db: Connection, seqs: list[int]) -> dict[int, Preview]:
     """In the order asked for, less any that have been forgotten."""
     query = (
         f"SELECT t.id, {iso('t.time')} AS time, s.name AS session, host, project_name AS project,"
-        " project AS project_id, kind, branch, substr(prompt, 1, ?2) AS prompt,"
+        f" project AS project_id, kind, iif(branch = '{NO_BRANCH}', '', branch) AS branch,"
+        " substr(prompt, 1, ?2) AS prompt,"
         " substr(answer, 1, ?2) AS answer, substr(correction, 1, ?2) AS correction,"
         " corrected_by_agent, pinned, replaced,"
         " (SELECT count(DISTINCT id) FROM injections AS i"

@@ -5,6 +5,7 @@ from sqlite3 import Connection
 
 import msgspec
 
+from cognee_memd.base.project import NO_BRANCH
 from cognee_memd.domain.export_lines import INDEXED
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.derivation import (
@@ -291,7 +292,7 @@ def latest_chats(
             ORDER BY active DESC, seq DESC LIMIT ?6
         ) AS s WHERE EXISTS (
             SELECT 1 FROM turns AS t WHERE session = s.seq AND kind = 'chat' AND NOT theirs AND (
-                ?3 = '' OR branch IN ('', ?3) OR EXISTS (
+                ?3 = '' OR branch IN ('', ?3, ?8) OR EXISTS (
                     SELECT 1 FROM steps WHERE turn = t.seq AND action = 'shell'
                     AND (instr(input, 'checkout -b ' || ?3) OR instr(input, 'switch -c ' || ?3))
                 )
@@ -299,7 +300,7 @@ def latest_chats(
                 SELECT 1 FROM steps WHERE turn = t.seq AND action NOT IN ('read', 'search')
             ))
         ) ORDER BY active DESC, seq DESC LIMIT ?4""",
-        (dataset, project, branch, limit, busy, SCANNED_CHATS, INDEXED),
+        (dataset, project, branch, limit, busy, SCANNED_CHATS, INDEXED, NO_BRANCH),
     )
     return [seq for (seq,) in rows]
 

@@ -5,6 +5,7 @@ from sqlite3 import Connection, Row
 
 import msgspec
 
+from cognee_memd.base.project import NO_BRANCH
 from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.export_lines import INDEXED
 from cognee_memd.domain.turns import MemoryKind, Turn
@@ -54,6 +55,7 @@ def load_bare(db: Connection, seqs: Sequence[int]) -> list[Turn]:
     )
     found = [Turn(*row) for row in rows]
     for turn in found:
+        turn.branch = "" if turn.branch == NO_BRANCH else turn.branch
         turn.pinned, turn.replaced = bool(turn.pinned), bool(turn.replaced)
         turn.taken_back, turn.theirs = bool(turn.taken_back), bool(turn.theirs)
         turn.scripted = bool(turn.scripted)

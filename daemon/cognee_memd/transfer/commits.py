@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from cognee_memd.actions.git import SIGN_OFF
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.git import GIT, git_environment
+from cognee_memd.base.git_gaps import lacks_trees
 from cognee_memd.base.lineage import lineage_of
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.capture.scrub import MAX_FILES
@@ -24,7 +25,7 @@ ID_DIGITS = 12
 CHUNK_BYTES = 1 << 16
 # Spelled out, so that the user's git settings change nothing.
 LOG = (
-    *("-c", "log.showRoot=true", "log", "--reverse", "-z", "--name-only", "--no-renames"),
+    *("-c", "log.showRoot=true", "log", "--reverse", "-z", "--no-renames"),
     *("--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8"),
     *("--format=%x01%H %at %P%n%B", "--ignore-missing"),
 )
@@ -66,7 +67,8 @@ def log(
     project = replace(project, branch="")
     seen: Counter[str] = Counter()
     shallow = git(folder, "rev-parse", "--is-shallow-repository").communicate()[0] == b"true\n"
-    with git(folder, *LOG, f"--max-count={latest}", "HEAD", "--") as listing:
+    names = () if lacks_trees(project.root) else ("--name-only",)
+    with git(folder, *LOG, *names, f"--max-count={latest}", "HEAD", "--") as listing:
         assert listing.stdout
         turn, lists_changes = None, True
         for field in fields(listing.stdout):

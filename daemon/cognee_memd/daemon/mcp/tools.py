@@ -147,6 +147,7 @@ async def why(
         commit["subject"] = gists.short(commit["subject"])
     return (
         {"target": gists.short(target), "kind": kind, "commit": commit}
+        | ({"notes": found["notes"]} if found["notes"] else {})
         | await lessons_on(page, **{about: subject}, **where)
         | gists.paged("episodes", map(gists.explanation, found["episodes"]), WHY_ENTRIES, page)
     )

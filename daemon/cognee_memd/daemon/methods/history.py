@@ -11,6 +11,8 @@ from msgspec.structs import asdict, replace
 
 from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.git_gaps import gaps_in
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.periods import start_of
 from cognee_memd.base.project import Project
 from cognee_memd.capture.scrub import scrub_name
@@ -147,6 +149,7 @@ class Why(Struct):
     kind: Literal["file", "line", "question"]
     commit: Blamed | None
     episodes: list[Explanation]
+    notes: list[str]  # why git could not tell all, and the fix
 
 
 async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker) -> Why:
@@ -161,6 +164,8 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
     if within.known and (named := within.known[0]).id != project.id and named.root:
         cwd, project = named.root, named  # a path is read as that project's
     place = await anyio.to_thread.run_sync(locate, target, cwd, project)
+    gaps = await on_disk(gaps_in, (place.project if place else project).root)
+    notes = [str(gap) for gap in gaps]
     asking = await being_answered(params, caller, store)
     found: list[tuple[Episode, str]] = []
     if place:
@@ -178,16 +183,16 @@ async def why(params: WhyParams, callers: Callers, store: Store, ranker: Ranker)
     if place is None or not (found or place.exists):
         question = caller.query(target)
         answers = await answer(caller, within, question, asking, callers.memory, ranker)
-        return Why(question, "question", None, answers[: params.limit])
+        return Why(question, "question", None, answers[: params.limit], notes)
 
     explained = [Explanation(**asdict(each.as_json()), match=match) for each, match in found]
     if place.line is None:
-        return Why(place.path, "file", None, explained)
+        return Why(place.path, "file", None, explained, notes)
     commit = None
     if blamed := place.blamed:
         said = (scrub_name(text, settings.redactor) for text in (blamed.author, blamed.subject))
         commit = Blamed(blamed.id[:COMMIT_ID_CHARS], iso_time(blamed.time), *said)
-    return Why(f"{place.path}:{place.line}", "line", commit, explained)
+    return Why(f"{place.path}:{place.line}", "line", commit, explained, notes)
 
 
 async def answer(

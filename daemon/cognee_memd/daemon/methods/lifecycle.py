@@ -10,6 +10,8 @@ from typing import Annotated, TypeVar, get_args
 import anyio
 from msgspec import Meta, Struct
 
+from cognee_memd.base.git_gaps import gaps_in
+from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.package import fingerprint
 from cognee_memd.base.problems import Problem, Problems
 from cognee_memd.base.state import StateFolder
@@ -66,7 +68,7 @@ class Inspector:
     learning: Learning
 
     async def status(self, params: CallerParams, totals: bool = True, probe: bool = True) -> Status:
-        """`totals` counts the whole store. `probe` asks after the model and the server."""
+        """`totals` counts the whole store. `probe` asks after the model, the server and git."""
         caller = await self.callers.identify(params)
         settings = caller.settings
         report = await anyio.to_thread.run_sync(folder_status, self.state, settings)
@@ -88,6 +90,11 @@ class Inspector:
                 report.problems += launch.problems
         report.problems = list(dict.fromkeys(report.problems + self.problems.current()))
         report.notes = self.problems.notes()
+        for gap in await on_disk(gaps_in, caller.project.root) if probe else []:
+            if gap.is_fault:
+                report.problems.append(Problem("git", gap.cause, gap.fix))
+            else:
+                report.notes.append(str(gap))
         return report
 
 
