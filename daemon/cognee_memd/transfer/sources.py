@@ -237,7 +237,7 @@ def project_of(document: Path, here: Project) -> Project:
         if (cwd := transcript.cwd_of_notes(folder)) is not None:
             return find_project(cwd)
     project = find_project(str(folder))
-    return project if project.branch else here  # only a repository has a branch
+    return project if project.traits else here  # only a repository has traits
 
 
 RECORD_PARENTS = (".", "doc", "docs", "docs/architecture")
