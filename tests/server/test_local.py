@@ -1,7 +1,9 @@
 """The parts of local mode that need no real server."""
 
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import anyio
 import psutil
@@ -70,11 +72,30 @@ async def test_a_childs_hooks_are_ignored_and_it_inherits_no_launch(home, tmp_pa
 
 @pytest.mark.anyio
 async def test_a_failed_installation_says_why_and_does_not_count(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))  # which has uv
     monkeypatch.setenv("UV_OFFLINE", "1")
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "empty"))
     with pytest.raises(ServerFailure, match=r"cannot install .*(network|cache)"):
         await environment.install(tmp_path / "env", print)
     assert not environment.is_installed(tmp_path / "env")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("has_an_old_one", [False, True])
+async def test_without_uv_and_offline_it_says_how_to_get_one(tmp_path, monkeypatch, has_an_old_one):
+    if has_an_old_one:
+        (tmp_path / "bin").mkdir()
+        (tmp_path / "bin/uv").write_text("#!/bin/sh\necho 'unexpected argument' >&2; exit 2\n")
+        (tmp_path / "bin/uv").chmod(0o700)
+    for name in [name for name in os.environ if name.startswith("PIP_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    with pytest.raises(ServerFailure, match="No matching distribution found for uv") as raised:
+        await environment.install(tmp_path / "env", print)
+    assert "put uv 0.11 or later on PATH" in raised.value.fix
+    assert not (tmp_path / "uv").exists() and not environment.is_installed(tmp_path / "env")
 
 
 def test_a_port_that_something_else_holds_is_left_alone(home, fake):
