@@ -53,7 +53,7 @@ def forget(
         say("Nothing was forgotten.")
         return
     if not yes:
-        copies = client.call("retellings", ids=chosen, dataset=dataset)
+        copies = client.call("retellings", None, ids=chosen, dataset=dataset)
         chosen += choose_copies(copies)
     result = client.call("forget", None, ids=chosen, dataset=dataset)
     if as_json:

@@ -5,7 +5,7 @@ the closer its words must be.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -28,8 +28,11 @@ class Likeness(IntEnum):
     CREDITED = 4  # loosely restated, by an answer that names the memory
 
 
+Words = tuple[tuple[str, ...], ...]  # the terms of each
+
+
 class Phrase(NamedTuple):
-    words: tuple[tuple[str, ...], ...]
+    words: Words
     start: int
     end: int
 
@@ -40,12 +43,16 @@ def sentences_in(text: str) -> Iterator[str]:
         yield from filter(None, map(str.strip, prose.runs(MARKER.sub("", line, count=1))))
 
 
-def phrases_in(text: str) -> Iterator[Phrase]:
+def phrases_in(text: str, among: Set[Words] | None = None) -> Iterator[Phrase]:
+    found = list(filter(None, map(word_terms, WORD.findall(text))))
+    runs = list(zip(*(found[at:] for at in range(PHRASE_WORDS)), strict=False))
+    if among is not None and among.isdisjoint(runs):  # as for most texts: no need to place them
+        return
     words = [word for word in WORD.finditer(text) if word_terms(word[0])]
-    found = tuple(word_terms(word[0]) for word in words)
-    for at, (first, last) in enumerate(zip(words, words[PHRASE_WORDS - 1 :], strict=False)):
-        if len(text[first.start() : last.end()].split()) >= PHRASE_WORDS:  # a path is no phrase
-            yield Phrase(found[at : at + PHRASE_WORDS], first.start(), last.end())
+    for run, first, last in zip(runs, words, words[PHRASE_WORDS - 1 :], strict=False):
+        is_spaced = len(text[first.start() : last.end()].split()) >= PHRASE_WORDS  # unlike a path
+        if is_spaced and (among is None or run in among):
+            yield Phrase(run, first.start(), last.end())
 
 
 def spoken(turn: Turn) -> list[str]:
@@ -74,6 +81,7 @@ class Wording:
         self._prose = [each for each in stated if each in no_code]
         self.phrases = {phrase.words for each in self._prose for phrase in phrases_in(each)}
         self.term_sets = [frozenset(found) for found in stated.values()]
+        self._vocabulary = frozenset[str]().union(*self.term_sets)
         self._ordered = [(in_order(found), len(found)) for found in stated.values()]
         self._long = [each for each in self._prose if len(stated[each]) >= FEWEST_IN_SENTENCE]
 
@@ -82,6 +90,8 @@ class Wording:
 
     def _is_in(self, sentence: str, likeness: Likeness, asked: frozenset[str]) -> bool:
         found = terms(sentence)
+        if self._vocabulary.isdisjoint(found):
+            return False
         if likeness >= Likeness.PHRASE and self._answers(frozenset(found) - asked, asked):
             return True
         if len(found) < FEWEST_SHARED:
@@ -93,8 +103,8 @@ class Wording:
             return False
         if any(own in each for each, _ in self._ordered):
             return True
-        for phrase in phrases_in(sentence):
-            if phrase.words in self.phrases and not asked >= {w[-1] for w in phrase.words}:
+        for phrase in phrases_in(sentence, self.phrases):
+            if not asked >= {word[-1] for word in phrase.words}:
                 return True
         copy, credited = frozenset(found), likeness == Likeness.CREDITED
         return likeness >= Likeness.RESTATED and any(
@@ -110,10 +120,9 @@ class Wording:
     def quoted_in(self, text: str) -> list[str]:
         """For a tool's input or output, where what stands around the words is code or data."""
         spans: list[tuple[int, int]] = []
-        for words, start, end in phrases_in(text):
-            if words in self.phrases:
-                joins = spans and start <= spans[-1][1]
-                spans.append((spans.pop()[0] if joins else start, end))
+        for _, start, end in phrases_in(text, self.phrases):
+            joins = spans and start <= spans[-1][1]
+            spans.append((spans.pop()[0] if joins else start, end))
         return [each for each in self._long if each in text] + [text[a:b] for a, b in spans]
 
 

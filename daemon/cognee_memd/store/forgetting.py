@@ -183,10 +183,12 @@ def add_repeats(db: Connection, found: Repeats, memories: list[Turn], doomed: se
         for turn in others:
             is_later = turn.time >= memory.time and turn.dataset == memory.dataset
             likeness = likeness_for(db, turn, memory, turn.seq in retellers)
-            cut = repeated(turn, own, likeness) if is_later else set()
+            alike = repeated(turn, whole, Likeness.RESTATED if is_later else Likeness.SENTENCE)
+            may_repeat = is_later and (alike or likeness > Likeness.RESTATED)
+            cut = repeated(turn, own, likeness) if may_repeat else set()
             if cut:
                 found.cuts.setdefault(turn.seq, set()).update(cut)
-            if repeated(turn, whole, Likeness.RESTATED if is_later else Likeness.SENTENCE) - cut:
+            if alike - cut:
                 found.alike.add(turn.seq)
         found.doubted.update(doubted_with(db, memory, retellers) - doomed)
         done = [text for step in memory.steps for text in (step.input, step.output)]
