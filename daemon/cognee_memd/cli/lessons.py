@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from cognee_memd.base.display import local_time, one_line
-from cognee_memd.cli.output import dataset_option, json_option, print_json, say
+from cognee_memd.cli.output import dataset_option, json_option, print_json, say, styled
 from cognee_memd.rpc.client import Client
 
 Lesson = dict[str, Any]
@@ -56,11 +56,12 @@ def lessons(with_past: bool, markdown: bool, dataset: str, as_json: bool) -> Non
 
 def print_list(found: list[Lesson]) -> None:
     for title, own in by_kind(found).items():
-        say(title, bold=True)
+        lines = [styled(title, bold=True)]
         for lesson in own:
-            say(one_line(f"{lesson['id']} {lesson['statement']}", LINE_CHARS), indent=2)
+            lines.append("  " + one_line(f"{lesson['id']} {lesson['statement']}", LINE_CHARS))
             for line in filter(None, (lesson["reason"], f"({about(lesson)})")):
-                say(one_line(line, LINE_CHARS), indent=4)
+                lines.append("    " + one_line(line, LINE_CHARS))
+        click.echo("\n".join(lines))
     if not found:
         say("This project has no lessons yet. `cognee-memd learn` reads its chats for them.")
 

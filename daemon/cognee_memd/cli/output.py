@@ -18,8 +18,13 @@ def print_json(value: Any) -> None:
 
 
 def say(text: str = "", indent: int = 0, **style: Any) -> None:
-    for line in printable(text).split("\n"):
-        click.echo(click.style(" " * indent + line, **style) if style else " " * indent + line)
+    click.echo(styled(text, indent, **style))
+
+
+def styled(text: str, indent: int = 0, **style: Any) -> str:
+    """For a long list, which is much quicker to print at once."""
+    lines = (" " * indent + line for line in printable(text).split("\n"))
+    return "\n".join(click.style(line, **style) if style else line for line in lines)
 
 
 def correction_of(memory: dict[str, Any]) -> str:

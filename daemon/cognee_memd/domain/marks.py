@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import asdict, force_setattr
+
+from cognee_memd.base.display import standing_line
 
 Verdict = Literal["open", "upheld", "dismissed"]
 State = Literal["stands", "replaced", "dropped", "elsewhere", "disputed", "retired"]
@@ -85,6 +87,4 @@ class Standing(Struct, frozen=True):
 
     def __str__(self) -> str:
         """One line, for a person."""
-        by = f" by {self.by}" if self.by and self.state == "replaced" else ""
-        note = f" ({self.note})" if self.note else ""
-        return f"{self.label}{by}{note}" + (f": “{self.why}”" if self.why else "")
+        return standing_line(asdict(self))

@@ -25,11 +25,16 @@ def deciding_turn(story: Story) -> Turn:
     return next((turn for turn, outline in reversed(story.told) if outline.decision), story.first)
 
 
-def choice_in(episode: Episode) -> Lesson | None:
+def is_choice(story: Story) -> bool:
     """A saved note, or a choice that the user worded."""
-    turn, marks, is_note = deciding_turn(episode), episode.marks, episode.first.kind == "note"
-    if not is_note and (turn.kind != "chat" or episode.decided_by != "user"):
+    is_worded = deciding_turn(story).kind == "chat" and story.decided_by == "user"
+    return is_worded or story.first.kind == "note"
+
+
+def choice_in(episode: Episode) -> Lesson | None:
+    if not is_choice(episode):
         return None
+    turn, marks, is_note = deciding_turn(episode), episode.marks, episode.first.kind == "note"
     said = turn.prompt if is_note else episode.decision
     reason = "" if marks.correction or episode.decision_reason in said else episode.decision_reason
     by_agent = marks.corrected_by_agent if marks.correction else turn.host == AGENTS_NOTE

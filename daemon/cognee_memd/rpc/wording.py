@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from cognee_memd.base.display import standing_line
+
 ALL_READ = "No chat of this project waits to be read."
 VERDICTS = {"uphold": "upheld", "dismiss": "dismissed", "reopen": "open"}
 
@@ -13,10 +15,4 @@ def bare_id(id: str) -> str:
 
 def standing_of(memory: dict[str, Any]) -> str:
     """In words, or nothing for a memory that stands."""
-    if memory["standing"]["state"] == "stands":
-        return ""
-    import msgspec  # both are slow to load, and seldom needed
-
-    from cognee_memd.domain.marks import Standing
-
-    return str(msgspec.convert(memory["standing"], Standing))
+    return "" if memory["standing"]["state"] == "stands" else standing_line(memory["standing"])

@@ -118,6 +118,16 @@ def recent_decisions(db: Connection, dataset: str, project: str, limit: int) -> 
     return with_clue_among(db, clue("decision", dataset, project), False, limit)
 
 
+def not_the_agents(db: Connection, seqs: Sequence[int]) -> list[int]:
+    """Less the turns in which the agent decided, which are most of those that decided."""
+    rows = db.execute(
+        "SELECT turn FROM json_each(?) CROSS JOIN outlines ON turn = value"
+        " WHERE json_extract(CAST(outline AS TEXT), '$.decided_by') IS NOT 'agent' ORDER BY key",
+        (as_json(seqs),),
+    )
+    return [turn for (turn,) in rows]
+
+
 def touching(
     db: Connection, dataset: str, project: str, path: str, limit: int, before: float = float("inf")
 ) -> list[int]:

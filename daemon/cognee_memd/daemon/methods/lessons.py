@@ -15,7 +15,13 @@ from cognee_memd.episodes.episode import Episode, EpisodeJson, File
 from cognee_memd.episodes.outlines import Reason
 from cognee_memd.episodes.rules import OFFERED_ODDS
 from cognee_memd.memory.audience import Audience
-from cognee_memd.memory.choices import choice_in, deciding_turn, standing_of, states_decision
+from cognee_memd.memory.choices import (
+    choice_in,
+    deciding_turn,
+    is_choice,
+    standing_of,
+    states_decision,
+)
 from cognee_memd.memory.episodes import Memory
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import episodes, lessons, turns
@@ -77,11 +83,12 @@ async def list_lessons(params: ListParams, callers: Callers, memory: Memory) -> 
     listed = await memory.lessons.listed(audience)
     scope = audience.dataset, audience.project.id
     seqs = await memory.store.read(episodes.recent_decisions, *scope, MAX_CHOICES)
+    seqs = await memory.store.read(episodes.not_the_agents, seqs)
     seqs += await memory.store.read(lessons.notes, *scope, MAX_CHOICES)
     ids = {id for each in listed for id in (each.id, *each.stands_for)}
     chosen = [
         replace(choice, corrected=bool(each.marks.correction))
-        for each in await memory.episodes(seqs, audience)
+        for each in await memory.episodes(seqs, audience, is_choice)
         if (choice := choice_in(each)) and choice.id not in ids and not is_restated(each, listed)
     ]
     rules = await memory.rules.listed(audience.place)
