@@ -27,6 +27,7 @@ class VsCode:
             assert self.home.hook(payload, "claude-code") == ""
         reply = self.home.hook(payload, "copilot")
         assert json.loads(reply or "{}").keys() <= {"systemMessage", "hookSpecificOutput"}
+        self.notice = json.loads(reply or "{}").get("systemMessage", "")
         return context_of(reply)
 
     def tool(self, name, response="", **arguments):
@@ -43,6 +44,7 @@ def editor(home, request):
 def test_a_turn_is_stored_once_with_its_failure_and_edit(home, editor):
     path = str(home.project() / "checkout.py")
     editor.fire("SessionStart", source="new")
+    assert "Cognee Memory Connected" in editor.notice
     editor.fire("UserPromptSubmit", prompt=DECISION)
     editor.tool("run_in_terminal", "1 failed\n\nCommand exited with code 1", command="pytest")
     editor.tool("read_file", "PASSWORD=hunter2", filePath=str(home.project() / ".env"))

@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 from cognee_memd.hosts import HOSTS
+from cognee_memd.hosts.codex.config import Codex
 from cognee_memd.hosts.config.installation import Installation
+from cognee_memd.hosts.config.plan import Plan
 from cognee_memd.install import connections
 from tests.harness import DECISION, Home, wait_for
 from tests.install.conftest import Installer
@@ -134,6 +136,20 @@ def test_uninstall_on_one_side_leaves_the_other_whole(sides, mounted, leaves):
         assert not staying.setup(trust=False).changes
         staying.uninstall()
     assert "cognee" not in str(list(contents(mounted).values()))
+
+
+def test_codex_still_trusts_the_side_that_stays_if_it_trusted_both(sides):
+    host, container = sides
+    set_up(host, container)
+    with container.entered():  # as when the user agrees to Codex's own question
+        plan = Plan(container.home.state)
+        Codex(Installation(container.home.env, all_copies=True)).trust(plan)
+        plan.apply()
+
+    with host.entered():
+        host.uninstall()
+    with container.entered():
+        assert container.works()
 
 
 def test_uninstall_before_any_setup_of_its_own_touches_nothing(sides):

@@ -10,9 +10,10 @@ from pathlib import Path
 import click
 import msgspec
 
-from cognee_memd.base.display import local_time
+from cognee_memd.base.display import iso_time, local_time
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.problems import Problem
+from cognee_memd.capture import last_hooks
 from cognee_memd.cli import demo
 from cognee_memd.cli.daemon import runs_other_code, stop_daemon
 from cognee_memd.cli.imports import offer_import
@@ -31,6 +32,11 @@ from cognee_memd.search import model
 
 MODEL_SECONDS = 120
 CHECK_SECONDS = 180.0
+NO_AGENT = "No agent is connected, so nothing is remembered or recalled."
+HOW_TO_CONNECT = (
+    f"Install one of {', '.join(host.title for host in HOSTS.values())}, and run `{NAME} setup`."
+    f" Any other MCP client can run `{NAME} mcp`, and counts once it has called a tool."
+)
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Take the defaults without asking.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
@@ -81,7 +87,7 @@ def setup(
         checked_url(base_url)
     names = list(dict.fromkeys(hosts)) or connections.installed_agents(installation)
     if not names:
-        say("No agent was found. Install one and run this again, or name it with --host.")
+        say("No agent was found. If one is installed, name it with --host.")
     agents = [connections.AGENTS[name](installation) for name in names]
     trusted = {"codex"} if trust_codex_hooks else set()
     shown = connections.plan_setup(installation, names, trusted, with_service, allow_remember)
@@ -127,7 +133,12 @@ def setup(
     if not shutil.which(NAME):
         say(f"Add {installation.command_link.parent} to PATH to have the `{NAME}` command.")
     titles = ", ".join(HOSTS[name].title for name in names)
-    say(f"Set up. New sessions have memory in: {titles}." if names else "Set up.", fg="green")
+    if names:
+        say(f"Set up. New sessions have memory in: {titles}.", fg="green")
+    elif callers := describe_callers(installation):
+        say(f"Set up for what connects by itself: {'; '.join(callers)}.", fg="green")
+    else:
+        say(f"{NO_AGENT} {HOW_TO_CONNECT}", fg="yellow")
     if unproved := titles_without_hooks(proofs):
         say(f"No hook has arrived yet from: {unproved}.")
         say(f"Send a prompt in a new chat, and `{NAME} doctor` will show that it did.")
@@ -158,6 +169,7 @@ def uninstall(hosts: tuple[str, ...], yes: bool, dry_run: bool, all_copies: bool
         plan.apply()
         if not hosts:
             stop_daemon()
+        last_hooks.forget(installation.state, hosts or HOSTS)
         say(f"The memories stay in {installation.state.path}.")
     finish(plan)
 
@@ -183,6 +195,9 @@ def doctor(as_json: bool) -> None:
     status = fetch_status()
     notes = status["notes"]
     notes += [note for each in proofs for note in proof.notes(each)]
+    callers = [] if wired else describe_callers(installation)
+    if unconnected := not (wired or callers):
+        notes.append(f"{NO_AGENT} {HOW_TO_CONNECT}")
     problems = status["problems"] + [msgspec.to_builtins(problem) for problem in found]
     problems = list({problem["message"]: problem for problem in problems}.values())
     if as_json:
@@ -192,14 +207,18 @@ def doctor(as_json: bool) -> None:
     else:
         say(f"daemon    {'running' if status['running'] else 'not running'}, {status['version']}")
         say(f"memory    {status['mode']}, dataset {status['dataset']}")
-        say(f"agents    {', '.join(HOSTS[name].title for name in wired) or 'none'}")
+        say(f"agents    {', '.join(HOSTS[name].title for name in wired) or 'none set up'}")
+        for caller in callers:
+            say(caller, indent=10)
         for each in proofs:
             say(describe_proof(each), indent=10)
         print_notes(notes)
         print_problems(problems)
         verdict = f"Found {count(len(problems), 'problem')}." if problems else "No problems found."
         unproved = titles_without_hooks(proofs)
-        if unproved and not problems:
+        if unconnected and not problems:
+            say("The daemon is in order, but no agent is connected.", fg="yellow")
+        elif unproved and not problems:
             say(f"{verdict} Not yet seen to be connected: {unproved}.", fg="yellow")
         else:
             say(verdict, fg="red" if problems else "green")
@@ -208,6 +227,14 @@ def doctor(as_json: bool) -> None:
 
 def titles_without_hooks(proofs: list[proof.Proof]) -> str:
     return ", ".join(HOSTS[each.host].title for each in proofs if not each.last_hook)
+
+
+def describe_callers(installation: Installation) -> list[str]:
+    """What has reached the daemon, though setup may know nothing of it."""
+    return [
+        f"{last_hooks.TITLES[name]}, last heard {local_time(iso_time(time))}"
+        for name, time in last_hooks.times(installation.state).items()
+    ]
 
 
 def describe_proof(agent: proof.Proof) -> str:

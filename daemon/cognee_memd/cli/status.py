@@ -12,6 +12,7 @@ from cognee_memd.base.display import local_time
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.project import find_project
 from cognee_memd.base.state import StateFolder, launch_environment
+from cognee_memd.capture.last_hooks import TITLES
 from cognee_memd.cli.output import count, json_option, print_json, print_notes, print_problems, say
 from cognee_memd.daemon.status import Status, add_database, folder_status, reader_status
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
@@ -96,6 +97,9 @@ def print_status(report: dict[str, Any]) -> None:
         row("indexing", f"{done_so_far} are up to date; recall goes on meanwhile")
     if report["mode"] != "embedded" and (server := report["server"]):
         row("server", describe_server(server))
+    if "last_heard" in report:  # an older daemon has none
+        heard = ", ".join(TITLES.get(name, name) for name in report["last_heard"])
+        row("agents", heard or "none has connected; see `cognee-memd doctor`")
     live = [describe_session(session) for session in reversed(report["sessions"])]
     if len(live) > MAX_SESSION_LINES:
         live[MAX_SESSION_LINES:] = [f"and {len(live) - MAX_SESSION_LINES} older ones (see --json)"]

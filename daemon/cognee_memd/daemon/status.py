@@ -15,7 +15,7 @@ from cognee_memd import __version__
 from cognee_memd.base.display import iso_time
 from cognee_memd.base.problems import Problem
 from cognee_memd.base.state import StateFolder
-from cognee_memd.capture import spool
+from cognee_memd.capture import last_hooks, spool
 from cognee_memd.daemon import monitors
 from cognee_memd.rpc.messages import PROTOCOL
 from cognee_memd.settings import Settings
@@ -80,6 +80,7 @@ class Status(Struct, kw_only=True):
     home: str
     shim: str = "python"
     shims_used: dict[str, str] = {}  # by each host's latest hook
+    last_heard: dict[str, str] = {}  # when each host, or "mcp" for any MCP client, last called
     sessions: list[SessionStatus] = []
     stored: dict[str, int] = {}
     pending: int = 0  # events in the spool, and entries that a server has yet to get
@@ -104,6 +105,7 @@ def folder_status(state: StateFolder, settings: Settings) -> Status:
         dataset=settings.dataset,
         capture=settings.capture.enabled,
         home=str(state.path),
+        last_heard={name: iso_time(at) for name, at in last_hooks.times(state).items()},
         stored={"turns": 0, "steps": 0},
         syncs={"final": 0, "auto": 0, "manual": 0},
         pending=spooled,

@@ -1,6 +1,7 @@
 """`mcp`: answers a request that `cognee-memd mcp` has taken from its client."""
 
 import gc
+import time
 from collections.abc import Mapping
 from functools import cache
 from types import ModuleType
@@ -11,6 +12,8 @@ import msgspec
 
 from cognee_memd.base import heap
 from cognee_memd.base.errors import UserError
+from cognee_memd.base.state import StateFolder
+from cognee_memd.capture import last_hooks
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.rpc.server import Method
 
@@ -20,7 +23,8 @@ class McpParams(CallerParams, kw_only=True):
     opening: dict[str, Any] | None = None
 
 
-async def mcp(params: McpParams, methods: Mapping[str, Method]) -> Any:
+async def mcp(params: McpParams, methods: Mapping[str, Method], state: StateFolder) -> Any:
+    await anyio.to_thread.run_sync(last_hooks.note, state, last_hooks.MCP_CLIENT, time.time())
     launch = {"env": params.env, "cwd": params.cwd, "pid": params.pid, "as_chat": True}
 
     async def call(name: str, given: dict[str, Any]) -> Any:

@@ -150,10 +150,10 @@ class Codex(AgentConfig):
         )
 
     def unwire(self, plan: Plan) -> None:
-        for table in self._trust_tables(plan):
-            plan.put(table, False)
-        others = self._others(plan)
-        names = self._names_of_hooks_file(plan)
+        others, names = self._others(plan), self._names_of_hooks_file(plan)
+        for name in names:
+            for table in self._trust_tables(plan, name):
+                plan.put(table, False)
         super().unwire(plan)
         for old, new in zip(others, self._others(plan), strict=False):
             for name in names:
@@ -183,11 +183,11 @@ class Codex(AgentConfig):
             plan.refuse(self.config, error)
             return None
 
-    def _trust_tables(self, plan: Plan) -> Iterator[Table]:
+    def _trust_tables(self, plan: Plan, file: str = "") -> Iterator[Table]:
         document = plan.json(self.hooks.path)
         for keys, command in edits.hook_commands(document):
             if self.installation.owns(command):
-                name = ("hooks", "state", trust_key(str(self.hooks.path), keys))
+                name = ("hooks", "state", trust_key(file or str(self.hooks.path), keys))
                 trusted = {"trusted_hash": hash_at(document, keys)}
                 yield Table(self.config, "trust for the hooks", name, trusted)
 

@@ -65,7 +65,7 @@ export async function health({ project }) {
   ];
 }
 
-function verdict({ problems, capture, notes }) {
+function verdict({ problems, capture, notes, last_heard: heard }) {
   const say = (tone, title, text) =>
     h(`section.note.overall.${tone}`, h("h2", title), h("p", prose([text, ...notes.map(sentence)].join(" "))));
   if (problems.length) {
@@ -73,6 +73,10 @@ function verdict({ problems, capture, notes }) {
     return say("bad", title, "A problem leaves this page by itself once it is cured.");
   }
   if (!capture) return say("warn", "Capture is off", "Your settings keep new work from being stored.");
+  if (heard && !Object.keys(heard).length) {
+    const steps = "Install an agent, run `cognee-memd setup`, and send a prompt in a new chat.";
+    return say("warn", "No agent is connected", `${steps} A plugin or an MCP client counts once it has been used.`);
+  }
   const advice = "The daemon reports no problem. `cognee-memd doctor` also checks your agents' hooks.";
   return say("good", "All is well", advice);
 }
