@@ -11,7 +11,8 @@ import psutil
 
 from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.rpc.server import Method
-from cognee_memd.store import outbox, reader, sessions, syncs
+from cognee_memd.store import derivations, outbox, reader, sessions, syncs
+from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.schema import StoreUnavailable
 
 
@@ -55,11 +56,19 @@ class Idleness:
         if daemon.recorder.behind or daemon.state.is_kept_awake() or psutil.Process().children():
             return True
         with suppress(StoreUnavailable):  # then staying would not get its queues done either
-            return await daemon.store.read(is_anything_due)
+            return await daemon.store.read(is_anything_due) or await self._is_embedding()
         return False
+
+    async def _is_embedding(self) -> bool:
+        """It writes nothing while the model loads. A turn that failed waits for the next start."""
+        if any(problem.code == "embedding" for problem in self._daemon.problems.current()):
+            return False
+        progress = await self._daemon.ranker.progress()
+        return progress.state == "ready" and progress.waiting > 0
 
 
 def is_anything_due(db: Connection) -> bool:
     """Also what waits out a failure: only this daemon may know the key that it is sent with."""
     watched = any(session.agent_pid or session.idle_limit for session in sessions.live(db))
-    return bool(watched or syncs.due(db) or reader.due(db) or outbox.due(db))
+    deriving = derivations.any_waits(db, Urgency.BACKLOG)
+    return bool(watched or deriving or syncs.due(db) or reader.due(db) or outbox.due(db))
