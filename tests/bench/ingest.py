@@ -10,7 +10,7 @@ from tests.bench.measuring import TEST_RUN, row, scratch_home
 from tests.harness import hook_params
 
 CLIENTS = 32
-EVENTS_EACH = 400
+EVENTS_EACH = 100
 RUNS = 3
 
 

@@ -188,12 +188,14 @@ def steady(line: str) -> str:
     return " ".join(["", *re.findall(r"[^\W\d]+", line.lower()), ""])
 
 
-def covers(lesson: Lesson, path: str) -> bool:
-    return any(
-        f"{path}/".startswith(f"{name.rstrip('/')}/")
-        or (has_magic(name) and fnmatchcase(path, name))
-        for name in lesson.files
-    )
+def covers(lesson: Lesson, *paths: str) -> bool:
+    """Whether its files take in any of these."""
+    for name in lesson.files:
+        folder, is_pattern = f"{name.rstrip('/')}/", has_magic(name)
+        for path in paths:
+            if f"{path}/".startswith(folder) or (is_pattern and fnmatchcase(path, name)):
+                return True
+    return False
 
 
 def bears_on_edit(lesson: Lesson, path: str, edit: Edit) -> bool:

@@ -174,7 +174,9 @@ async def unheard(moment: Moment, *findings: Findings) -> Block | None:
 
 async def lessons_for_edit(moment: Moment, call: Step) -> list[Lesson]:
     in_force = await moment.memory.lessons.in_force(moment.newcomer)
-    if not (placed := [lesson for lesson in in_force if lesson.files]):
+    paths = moment.event.step.files if moment.event.step else []
+    placed = [each for each in in_force if each.files and occasions.covers(each, *paths)]
+    if not placed:
         return []
     return await on_disk(bearing_on, placed, call, moment.project, moment.event.cwd)
 
