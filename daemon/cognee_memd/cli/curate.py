@@ -168,6 +168,8 @@ STATES = {
     "retired": "Retired",
 }
 SOURCES = {
+    "reader": "written by a model",
+    "file": "from a rule file",
     "pasted": "from pasted text",
     "note": "from a note",
     "agent": "from an agent",
@@ -217,14 +219,17 @@ def rules(with_past: bool, confirm: str, reject: str, dataset: str, as_json: boo
 def title_of(rule: dict[str, Any]) -> str:
     if rule["state"] != "in force":
         return STATES[rule["state"]]
-    return f"Already in {rule['written_in']}" if rule["written_in"] else SCOPES[rule["scope"]]
+    scope = "project" if rule["scope"] == "paths" else rule["scope"]
+    return f"Already in {rule['written_in']}" if rule["written_in"] else SCOPES[scope]
 
 
 def item(rule: dict[str, Any]) -> str:
     notes = [
         rule["id"],
         f"said {rule['times']} times" * (rule["times"] > 1),
-        "written by a model" if rule["writer"] == "reader" else SOURCES.get(rule["source"]),
+        SOURCES.get(rule["writer"] if rule["writer"] in ("reader", "file") else rule["source"]),
         rule["replaced_by"] and f"replaced by {rule['replaced_by']}",
     ]
-    return f"- {one_line(rule['text'], MAX_CHARS)} <!-- {', '.join(filter(None, notes))} -->"
+    is_unsaid = any(path not in rule["text"] for path in rule["files"])
+    where = one_line(f"In `{'`, `'.join(rule['files'])}`:", MAX_CHARS) + " " if is_unsaid else ""
+    return f"- {where}{one_line(rule['text'], MAX_CHARS)} <!-- {', '.join(filter(None, notes))} -->"

@@ -15,7 +15,8 @@ from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project, find_project
 from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
 from cognee_memd.cli.progress import STALL_SECONDS, progress_bar, wait_for_embeddings
-from cognee_memd.domain.export_lines import Fault, Item, Kind
+from cognee_memd.domain.export_lines import DOCUMENTS, Fault, Item, Kind
+from cognee_memd.domain.turns import RULE_FILES
 from cognee_memd.hosts import HOSTS
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.rpc.client import Client
@@ -40,6 +41,7 @@ NOUNS = {
     **{name: f"{HOSTS[name].title} database" for name in sources.DATABASES},
     "notes": "memory file",
     "decisions": "decision record",
+    RULE_FILES: "rule file",
     "commits": "commit message",
 }
 
@@ -56,7 +58,7 @@ NOUNS = {
 @click.option(
     "--mine/--theirs",
     default=None,
-    help="Whose export it is. Yours restores your rules and marks; another's only suggests them.",
+    help="Whose export or rule file it is. Your rules and marks hold; another's are suggested.",
 )
 @click.option("--yes", is_flag=True, help="With --mine: delete what it records as forgotten.")
 @click.option(
@@ -78,7 +80,7 @@ def import_(
     dataset: str,
     as_json: bool,
 ) -> None:
-    """Bring in an export, sessions.jsonl, transcripts, notes, decision records or commits.
+    """Bring in an export, sessions.jsonl, transcripts, notes, rules, decisions or commits.
 
     It redacts as capture does, uploads nothing, and is safe to repeat or interrupt. A bad line
     is reported and the rest goes in. With "-", read standard input.
@@ -88,6 +90,7 @@ def import_(
       cognee-memd import backup.jsonl --mine
       cognee-memd import ~/.claude/projects ~/.codex/sessions ~/.local/share/opencode
       cognee-memd import MEMORY.md docs/adr
+      cognee-memd import .cursor/rules --mine
       cognee-memd import . --from commits
     """
     if (yes or revive) and not mine:
@@ -95,14 +98,16 @@ def import_(
 
     @cache
     def whose(file: str) -> dict[str, Any]:
-        is_mine = asks_whose(file) if mine is None else mine
+        is_mine = asks_whose(file) if mine is None and file not in rule_files else mine
         return {"mine": True, "yes": yes, "revive": revive} if is_mine else {}
 
     found = [source for path in paths for source in sources.find(path, kind)]
+    rule_files = {str(source.path) for source in found if source.kind == RULE_FILES}
     batches = bring_in(found, dataset, whose)
     if not any([*batches.counts.values(), *batches.lessons.values()]) and not any(
         source.named for source in found
     ):
+        sources.name_unread(source.path for source in found if source.kind not in DOCUMENTS)
         raise UserError("found nothing to import", "check the path, or name the kind with --from")
     waiting = wait_for_embeddings(0 if no_wait else STALL_SECONDS)
     if as_json:
@@ -171,10 +176,11 @@ def summarise(batches: Batches, waiting: int) -> None:
         words = OUTCOMES | {"added": "added", "empty": "left out"}
         counted = (f"{n:,} {words[outcome]}" for outcome, n in batches.lessons.items() if n)
         say(f"Lessons: {'; '.join(counted)}.")
-    for file in sorted(batches.theirs):
+    if files := sorted(batches.theirs):
+        more = f" and {count(len(files) - 1, 'more file')}" * (len(files) > 1)
         say(
-            f"Took {file} as someone else's, so its rules are only suggested (`cognee-memd rules`)."
-            " If it is your own, import it again with --mine."
+            f"Took {files[0]}{more} as someone else's, so its rules are only suggested"
+            " (`cognee-memd rules`). If it is your own, import it again with --mine."
         )
     if batches.theirs or counts["proposed"]:
         say("`cognee-memd proposals` lists a dataset's marks and deletions that wait for your yes.")

@@ -25,6 +25,7 @@ WRITERS = {
     "code": "taken from the chats, word for word",
     "agent": "written by the chat's agent",
     "reader": "written by a model",
+    "file": "from a rule file",
 }
 # A code span, or else what would open markup, or an agent's import of a file.
 MARKUP = re.compile(r"((?<!`)`[^`]+`(?!`))|[\\`<\[\]*&~]|(?<!\w)[_@]|^[#>+-]|(?<=^\d)[.)]")

@@ -10,7 +10,7 @@ from cognee_memd.domain.events import Saying, Step
 from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.marks import Dispute
 from cognee_memd.domain.rules import RuleMark
-from cognee_memd.domain.turns import MemoryKind, make_id
+from cognee_memd.domain.turns import RULE_FILES, MemoryKind, make_id
 
 FORMAT = "cognee-memd"
 VERSION = 2
@@ -19,7 +19,7 @@ RECORD_HEADER = "<!-- Written by cognee-memd export."  # begins each Markdown fi
 MAX_BATCH = 200  # lines in one `import` call
 
 Kind = str  # what an import reads: one of transfer.KINDS
-DOCUMENTS: tuple[Kind, ...] = ("notes", "decisions")
+DOCUMENTS: tuple[Kind, ...] = ("notes", "decisions", RULE_FILES)
 INDEXED = "git-log"  # the host of a commit that was indexed unasked; an imported one has "git"
 KIND_BY_HOST: dict[str, MemoryKind] = {
     "remember": "note",
@@ -44,6 +44,14 @@ class Tombstone(Struct, tag="forgotten"):
     id: Name
     dataset: str
     time: Time
+
+
+class FileRule(Struct):
+    """What a note from a rule file lays down."""
+
+    lesson: Lesson | None  # None: it is too long for a rule
+    file: str  # the `session` of all that file's lessons
+    whole_file: list[str] | None = None  # with its last note, the ids of all its rules
 
 
 class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
@@ -76,6 +84,7 @@ class TurnLine(Struct, tag="turn", kw_only=True, omit_defaults=True):
     rules: list[RuleMark] = []  # the user's marks on the rules that it states
     retold: dict[str, list[str]] = {}  # by a memory's id, the sentences that restate it
     disputes: list[Dispute] = []  # those that its prompt raises
+    file_rule: FileRule | None = None
 
     @property
     def memory_kind(self) -> MemoryKind:

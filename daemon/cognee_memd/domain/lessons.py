@@ -8,7 +8,8 @@ from cognee_memd.domain.rules import Scope, State
 
 Kind = Literal["rule", "decision", "pitfall", "dead_end", "procedure"]
 # Who worded it. Code only picks out the user's own words, or the commands that chats keep running.
-Writer = Literal["user", "code", "agent", "reader"]
+# A "file" is an agent's rule file that was imported.
+Writer = Literal["user", "code", "agent", "reader", "file"]
 
 CHOICE = "-d"  # after a turn's id, it names the choice that the user made in that turn
 UNNAMED_AUTHOR = "a teammate"

@@ -14,6 +14,7 @@ from cognee_memd.domain.marks import Marks, joined
 # A turn of a chat, a note, a decision record or a commit. The last three stand alone.
 MemoryKind = Literal["chat", "note", "decision", "commit"]
 AGENTS_NOTE = "agent"  # the host of a note that an agent saved
+RULE_FILES = "rules"  # the host of a note from a rule file, and that kind of import
 FRAMING_CHARS = 400  # what an agent says around a memory that it repeats
 
 

@@ -5,14 +5,13 @@ A lesson that only shares words with an action does not: it must name the action
 
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from functools import lru_cache
-from glob import has_magic
 
 from cognee_memd.actions import code_lines, error_lines
 from cognee_memd.actions.edits import Edit
 from cognee_memd.actions.git import past_options
 from cognee_memd.actions.shell_commands import is_inspection
+from cognee_memd.base.globs import covers
 from cognee_memd.domain.lessons import Lesson
 from cognee_memd.episodes.breaches import INSTALLS, Call, bans_in, breaks
 from cognee_memd.episodes.explanations import COMPOUND
@@ -64,7 +63,8 @@ def concerning(lessons: Sequence[Lesson], call: Call) -> list[Lesson]:
 
 
 def reaches(lesson: Lesson, folder: str) -> bool:
-    return lesson.scope != "paths" or any(f"/{x.strip('/')}/" in f"{folder}/" for x in lesson.files)
+    names = (name.strip("/*") for name in lesson.files)  # web/** is the folder web
+    return lesson.scope != "paths" or any(f"/{name}/" in f"{folder}/" for name in names)
 
 
 def forbidding(rules: Sequence[Lesson], call: Call) -> list[Lesson]:
@@ -188,19 +188,9 @@ def steady(line: str) -> str:
     return " ".join(["", *re.findall(r"[^\W\d]+", line.lower()), ""])
 
 
-def covers(lesson: Lesson, *paths: str) -> bool:
-    """Whether its files take in any of these."""
-    for name in lesson.files:
-        folder, is_pattern = f"{name.rstrip('/')}/", has_magic(name)
-        for path in paths:
-            if f"{path}/".startswith(folder) or (is_pattern and fnmatchcase(path, name)):
-                return True
-    return False
-
-
 def bears_on_edit(lesson: Lesson, path: str, edit: Edit) -> bool:
     """Other lessons also list files, as where they came up. Those must name what is changed."""
-    if not covers(lesson, path):
+    if not covers(lesson.files, path):
         return False
     if lesson.scope == "paths":
         return True

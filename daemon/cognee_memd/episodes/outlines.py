@@ -15,7 +15,7 @@ from cognee_memd.actions.git import GitActs, git_acts
 from cognee_memd.actions.shell_commands import is_inspection
 from cognee_memd.base.display import one_line
 from cognee_memd.domain.events import Passage, Step
-from cognee_memd.domain.turns import Turn
+from cognee_memd.domain.turns import RULE_FILES, Turn
 from cognee_memd.language import prose, reasons
 from cognee_memd.language.choices import Choice, choice_in
 from cognee_memd.language.reasons import Force
@@ -116,11 +116,12 @@ def outline_of(turn: Turn, passages: Sequence[Passage]) -> Outline:
     # An answer that retells an old decision does not make a new one.
     asks = not (files or is_note or spoke_again) and reasons.is_question(asked)
     choosing = [each for each in said if not (turn.scripted and each.by_user)]
-    choice = None if asks else choice_in(choosing, bool(files))
+    decides = not asks and turn.host != RULE_FILES
+    choice = choice_in(choosing, bool(files)) if decides else None
     stated = reasons_in(said, choice, bool(files))
     decision = reasons.without_preamble(choice.text) if choice else ""
     is_plain = is_note or sum(len(each.text) for each in opening) <= PLAIN_PROMPT_CHARS
-    laid_down = statements(asked, stated, is_note) if is_plain and not asks else []
+    laid_down = statements(asked, stated, is_note) if is_plain and decides else []
     laid_down = laid_down or ([decision] if decision else [])
     force = reasons.force(laid_down)
     if is_note and laid_down:  # the user saved it as one

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from cognee_memd.domain.rules import Scope, Source, Statement
-from cognee_memd.domain.turns import Turn, make_id
+from cognee_memd.domain.turns import RULE_FILES, Turn, make_id
 from cognee_memd.language import instructions, typed
 from cognee_memd.language.demands import demand_of
 
@@ -28,7 +28,7 @@ EVERYWHERE = re.compile(
 
 
 def stated_in(turn: Turn) -> list[Statement]:
-    if turn.kind == "commit" or turn.scripted:
+    if turn.kind == "commit" or turn.scripted or turn.host == RULE_FILES:  # that has a lesson
         return []
     own = turn.kind == "chat"
     found = {}

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import ValidationError
 from msgspec.structs import replace
 
-from cognee_memd.base.project import find_project
+from cognee_memd.base.project import Project, find_project
 from cognee_memd.domain.events import Event, Occasion, Refusal, Saying, Step
 from cognee_memd.domain.export_lines import Fault, Item, TurnLine
 from cognee_memd.domain.turns import make_id
@@ -53,9 +53,9 @@ class Transcript:
         raise NotImplementedError
 
     @staticmethod
-    def cwd_of_notes(folder: Path) -> str | None:
-        """Where the work was done, if this folder holds the host's own notes on a project."""
-        return None
+    def notes_by_project(path: Path, text: str) -> list[tuple[Project, str]]:
+        """If this file holds the host's own notes: its parts, each with the project it is about."""
+        return []
 
     def take(self, row: dict[str, Any]) -> None:
         raise NotImplementedError
@@ -166,6 +166,11 @@ class Transcript:
         self._prompts[self.turns.pop().key] -= 1
         self._numbers.pop()
         self.interrupt()
+
+
+def no_project(name: str) -> Project:
+    """For notes whose project is not on this machine, or that are about several."""
+    return Project(f"({name})", f"({name})")
 
 
 def has_work(turn: TurnLine) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from cognee_memd.domain.lessons import CHOICE, Lesson, Quote
 from cognee_memd.domain.marks import Marks, Standing, joined
 from cognee_memd.domain.rules import State
-from cognee_memd.domain.turns import AGENTS_NOTE, Turn
+from cognee_memd.domain.turns import AGENTS_NOTE, RULE_FILES, Turn
 from cognee_memd.episodes.episode import Episode, Story
 from cognee_memd.episodes.forgetting import sentences_in
 from cognee_memd.episodes.standing import same_words
@@ -28,7 +28,7 @@ def deciding_turn(story: Story) -> Turn:
 def is_choice(story: Story) -> bool:
     """A saved note, or a choice that the user worded."""
     is_worded = deciding_turn(story).kind == "chat" and story.decided_by == "user"
-    return is_worded or story.first.kind == "note"
+    return is_worded or (story.first.kind == "note" and story.first.host != RULE_FILES)
 
 
 def choice_in(episode: Episode) -> Lesson | None:

@@ -9,6 +9,7 @@ from sqlite3 import Connection
 import anyio
 from msgspec.structs import replace
 
+from cognee_memd.base.globs import is_pattern
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.domain.lessons import CHOICE, Lesson, Quote, has_fallen
 from cognee_memd.domain.rules import Rule
@@ -132,7 +133,7 @@ def habits_for(db: Connection, audience: Audience) -> list[Lesson]:
 
 def missing_in(root: str, files: Iterable[str]) -> frozenset[str]:
     """It blocks. Nothing is known of a pattern, or of a file outside the working tree."""
-    plain = (file for file in files if not file.startswith(("/", "~")) and "*" not in file)
+    plain = (file for file in files if not file.startswith(("/", "~")) and not is_pattern(file))
     there = plain if os.path.isdir(root) else ()
     return frozenset(file for file in there if not os.path.lexists(os.path.join(root, file)))
 

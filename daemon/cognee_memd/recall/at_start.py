@@ -86,6 +86,8 @@ def places_of(
 
 
 def is_for_every_chat(lesson: Lesson) -> bool:
+    if lesson.writer == "file" and (lesson.files or lesson.when):  # as its file says
+        return False
     # A lesser rule about particular files waits for a prompt or an edit that concerns them.
     is_weighty = lesson.weight >= (2 if lesson.kind == "rule" and not lesson.files else 3)
     return lesson.confirmed or (is_weighty and not lesson.gone)

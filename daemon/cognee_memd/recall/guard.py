@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cognee_memd.actions.edits import Edit, edits_of
+from cognee_memd.base.globs import covers
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Event, Step
@@ -175,7 +176,7 @@ async def unheard(moment: Moment, *findings: Findings) -> Block | None:
 async def lessons_for_edit(moment: Moment, call: Step) -> list[Lesson]:
     in_force = await moment.memory.lessons.in_force(moment.newcomer)
     paths = moment.event.step.files if moment.event.step else []
-    placed = [each for each in in_force if each.files and occasions.covers(each, *paths)]
+    placed = [each for each in in_force if each.files and covers(each.files, *paths)]
     if not placed:
         return []
     return await on_disk(bearing_on, placed, call, moment.project, moment.event.cwd)

@@ -92,6 +92,15 @@ def quoting(db: Connection, turns: Sequence[int]) -> list[Lesson]:
     return [decode(body) for (body,) in rows]
 
 
+def of_file(db: Connection, dataset: str, file: str) -> list[Lesson]:
+    """Those that a rule file gave."""
+    query = (
+        "SELECT body FROM lessons WHERE latest AND dataset = ?"
+        " AND json_extract(body, '$.session') = ?"
+    )
+    return [decode(body) for (body,) in db.execute(query, (dataset, file))]
+
+
 def of_chat(db: Connection, session: int) -> list[str]:
     """The ids of those that quote any of its turns."""
     query = (

@@ -253,8 +253,8 @@ def count_turns(db: Connection, id: str) -> int:
 
 def name_in_documents(db: Connection, project: Project) -> str:
     """A note's or a record's id is made from its project's name, so the first name is kept."""
-    query = "SELECT project_name FROM sessions WHERE project = ? AND host IN (?, ?) ORDER BY seq"
-    row = db.execute(query, (project.id, *DOCUMENTS)).fetchone()
+    query = f"SELECT project_name FROM sessions WHERE project = ? AND host IN {DOCUMENTS}"
+    row = db.execute(f"{query} ORDER BY seq", (project.id,)).fetchone()
     return str(row[0]) if row else project.name
 
 

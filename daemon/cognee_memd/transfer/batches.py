@@ -16,10 +16,12 @@ from cognee_memd.domain.export_lines import (
     Outcome,
     TurnLine,
 )
+from cognee_memd.domain.turns import RULE_FILES
 from cognee_memd.rpc.client import Client
 from cognee_memd.rpc.messages import MAX_PAYLOAD_BYTES
 
 BATCH_BYTES = 256 << 10
+OWNED = ("export", RULE_FILES)  # the kinds that may be someone else's
 LESSON_OUTCOMES = ("added", "updated", "known", "forgotten", "empty")
 
 
@@ -63,8 +65,8 @@ class Batches:
             self.refuse(file, item.number, str(error))
             return
         full = len(self._lines) == MAX_BATCH or self._size + len(line) > BATCH_BYTES
-        said = self._whose(file) if kind == "export" else {}
-        if kind == "export" and not said:
+        said = self._whose(file) if kind in OWNED else {}
+        if kind in OWNED and not said:
             self.theirs.add(file)
         if full or (kind, said) != (self._kind, self._said):
             self.send(more=full)

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
@@ -13,15 +13,20 @@ from msgspec.structs import replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.git import git_output
-from cognee_memd.base.project import Project
+from cognee_memd.base.project import REPOSITORY_SETTINGS, Project, find_project
 from cognee_memd.domain.events import Step
 from cognee_memd.domain.export_lines import RECORD_HEADER, Item, Kind, TurnLine, moment
-from cognee_memd.domain.turns import make_id
+from cognee_memd.domain.turns import RULE_FILES, make_id
+from cognee_memd.hosts import HOSTS, transcripts
+from cognee_memd.hosts.transcript import no_project
 from cognee_memd.privacy.redact import PRIVATE, Redactor
-from cognee_memd.transfer import markdown, records
+from cognee_memd.transfer import markdown, records, rule_files, unread
 from cognee_memd.transfer.markdown import CODE, Block
 
 MAX_BYTES = 2 << 20
+MAX_EXAMPLES = 10  # of a user's words with an agent's reply
+INSTRUCTION_FILES = {name for host in HOSTS.values() for name in host.instruction_files}
+AGENTS_MEMORY = re.compile(r"\.[^/]+/(?:.*/)?[\w-]*memor(?:y|ies)/")  # from the home folder
 INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^):]*\.md\)")
 # "Date: …", a row of a table, or the line under a heading.
 FIELD = r"(?im)^[-*#>|_ \t]*{}[*_ \t]*[:|\n][-*_=\s\"':]{{0,40}}(.+)"
@@ -35,12 +40,48 @@ UNDECIDED = re.compile(r"\W*(propos\w+|draft|pending|deferred|postponed|(?:in|un
 SPEAKER = re.compile(r" \((?:user|agent|subagent)\)$")
 
 
-def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item]:
+def read(
+    path: Path, kind: Kind, here: Project, as_stored: Callable[[Project], Project], alone: bool
+) -> Iterator[Item]:
     """Unless the file comes `alone`, those that it links to are being imported with it."""
     # Redacted whole, as a <private> part or a key may span what become several notes.
     text = Redactor().redact(load(path))
     if alone and text.isspace():
         raise UserError("it is empty")
+    if not text.startswith(RECORD_HEADER):
+        unread.check_text(text, exchanges_of_a_chat(path, kind))
+    for project, part in by_project(Path(os.path.abspath(path)), text, here):
+        yield from read_part(part, path, kind, as_stored(project), alone)
+
+
+def exchanges_of_a_chat(path: Path, kind: Kind) -> int:
+    """A rule or a record may give examples, and a MEMORY.md have a heading for each side."""
+    if rule_files.is_named_as_one(path) or path.name in INSTRUCTION_FILES:
+        return MAX_EXAMPLES + 1
+    return 2 if is_memory(path) or kind != "notes" else 1
+
+
+def is_memory(path: Path) -> bool:
+    return "memory" in (path.stem.lower(), path.absolute().parent.name)
+
+
+def by_project(path: Path, text: str, here: Project) -> list[tuple[Project, str]]:
+    """A file that lies in no project, and is no agent's own, is about the present one."""
+    home, ruled = Path.home(), rule_files.folder_ruled(path)
+    if ruled:
+        return [(here if ruled == home else find_project(str(ruled)), text)]
+    for transcript in transcripts().values():
+        if parts := transcript.notes_by_project(path, text):
+            return parts
+    from_home = str(path.relative_to(home)) if path.is_relative_to(home) else ""
+    project = find_project(str(path.parent))
+    is_project = project.traits or Path(project.root, REPOSITORY_SETTINGS).exists()
+    if AGENTS_MEMORY.match(from_home) and (not is_project or project.root == str(home.resolve())):
+        return [(no_project(os.path.dirname(from_home)), text)]
+    return [(project if is_project else here, text)]
+
+
+def read_part(text: str, path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item]:
     source = project.relative(os.path.abspath(path), "")
     turn = TurnLine(
         id="",
@@ -55,6 +96,8 @@ def read(path: Path, kind: Kind, project: Project, alone: bool) -> Iterator[Item
         parts = shared_records(text, replace(turn, host=records.SHARED, kind="decision"))
     elif kind == "decisions":
         parts = decision_record(text, turn, path)
+    elif kind == RULE_FILES:
+        parts = rule_files.read(text, turn, path)
     else:
         parts = notes_of(text, turn, not alone)
     for number, found in parts:

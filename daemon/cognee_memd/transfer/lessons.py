@@ -1,11 +1,12 @@
-"""An export's lessons. The user's own come back whole; a teammate's are checked first."""
+"""The lessons of an export or a rule file. The user's own hold; another's only suggest rules."""
 
+import time
 from sqlite3 import Connection
 
 import anyio
 from msgspec.structs import replace
 
-from cognee_memd.domain.export_lines import LessonLine, Outcome
+from cognee_memd.domain.export_lines import LessonLine, Outcome, TurnLine
 from cognee_memd.domain.lessons import CHOICE, UNNAMED_AUTHOR, Lesson
 from cognee_memd.domain.turns import Turn
 from cognee_memd.lessons.check import Evidence, Failed
@@ -101,6 +102,41 @@ def adopt(db: Connection, lesson: Lesson, dataset: str) -> Outcome:
     if held and (not held[-1].author or is_marked(held[-1]) or held[-1].changed >= lesson.changed):
         return "known"
     return "empty" if not lessons.save(db, dataset, lesson) else "updated" if held else "added"
+
+
+def lay_down(
+    db: Connection, notes: list[TurnLine], done: list[Outcome], into: str, mine: bool
+) -> list[Outcome]:
+    """Give the notes from rule files their rules. Return what has then become of each."""
+    outcomes: list[Outcome] = []
+    for note, outcome in zip(notes, done, strict=True):
+        dataset, rule = into or note.dataset, note.file_rule
+        if rule and rule.lesson and outcome in ("added", "updated", "known"):
+            is_new = follow_file(db, dataset, rule.lesson, mine)
+            outcome = "updated" if is_new and outcome == "known" else outcome
+        if rule and rule.whole_file is not None:
+            for old in lessons.of_file(db, dataset, rule.file):
+                is_out = old.id not in rule.whole_file and old.state in ("in force", "suggested")
+                if is_out and not old.corrected and (mine or not old.confirmed):
+                    gone = replace(old, state="retired", confirmed=False, pinned=False)
+                    lessons.save(db, dataset, replace(gone, change="removed", changed=time.time()))
+        outcomes.append(outcome)
+    return outcomes
+
+
+def follow_file(db: Connection, dataset: str, rule: Lesson, mine: bool) -> bool:
+    """Only the user's own file puts a rule in force, or moves one that they have confirmed."""
+    if transfer.any_forgotten(db, [rule.id], dataset):
+        return False
+    rule = replace(rule, state="in force" if mine else "suggested", confirmed=mine, writer="file")
+    for held in lessons.history(db, rule.id, dataset)[-1:]:
+        if held.ended or held.state == "replaced" or (held.confirmed and not mine):
+            return False
+        scope = {name: getattr(rule, name) for name in ("scope", "files", "when")}
+        rule = replace(held, state=rule.state, confirmed=mine, **scope)
+        if rule == held:
+            return False
+    return lessons.save(db, dataset, replace(rule, change="imported", changed=time.time()))
 
 
 def makes_a_record(lesson: Lesson) -> bool:

@@ -1,13 +1,18 @@
 """Markdown as a flat list of blocks, and as notes that each mean alone what they meant there."""
 
 import re
+import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+import yaml
 from markdown_it import MarkdownIt
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-FRONT_MATTER = re.compile(r"\s*---\n(\w[\w-]*:.*?)\n---\n", re.DOTALL)
+FRONT_MATTER = re.compile(r"\s*---\n((?:(?:#.*)?\n)* *\w[\w-]* *:(?s:.*?))\n---\n")
+ENTRY = re.compile(r"(?m)^(\w[\w-]*) *:(.*(?:\n(?!\w[\w-]* *:).*)*)")
+SENTENCES = ("title", "description")  # in "Fix #12", YAML would see a comment
 TYPED_BULLET = re.compile(r"^( *)•(?= )", re.MULTILINE)  # as pasted from a word processor
 CODE = ("fence", "code_block")
 
@@ -28,9 +33,26 @@ def front_matter(text: str) -> tuple[str, str]:
 
 
 def front_field(front: str, name: str) -> str:
-    """Its value may be quoted, or go on over indented lines."""
-    field = re.search(rf"^{name}: *(?:[>|][-+]?\n)?(.*(?:\n +.*)*)", front, re.MULTILINE)
-    return " ".join(field[1].split()).strip("\"'") if field else ""
+    value = fields(front).get(name, "")
+    return " ".join(value.split()).strip("\"'") if isinstance(value, str) else ", ".join(value)
+
+
+def fields(front: str) -> dict[str, str | list[str]]:
+    """By their names in lower case. Each is read alone, as people write some that are not YAML."""
+    entries = ENTRY.findall(textwrap.dedent(front.replace("\xa0", " ")))
+    return {name.lower(): value_of(name.lower(), typed) for name, typed in entries}
+
+
+def value_of(name: str, typed: str) -> str | list[str]:
+    """What YAML cannot read, such as Cursor's `globs: *.ts`, stays as it was typed."""
+    if name in SENTENCES and not typed.strip().startswith(tuple("\"'>|")):
+        return typed.partition("\n#")[0].strip()
+    with suppress(yaml.YAMLError, RecursionError):
+        value = yaml.load(typed, yaml.BaseLoader)
+        items = value if isinstance(value, list) else [value]
+        if all(item and isinstance(item, str) for item in items):  # "!dist" is a tag with no value
+            return value if isinstance(value, str) else items
+    return typed.strip()
 
 
 def blocks(text: str) -> list[Block]:
@@ -84,7 +106,11 @@ def split_notes(text: str) -> Iterator[Note]:
     # Claude Code keeps one memory to a file, under a description, and lists them in MEMORY.md.
     if description := front_field(front, "description"):
         yield Note(1, description, text.strip())
-        return
+    else:
+        yield from notes_in_body(text)
+
+
+def notes_in_body(text: str) -> Iterator[Note]:
     for headings, section in sections(blocks(text)):
         for group in groups(section):
             yield from notes_in(group, headings)

@@ -110,6 +110,7 @@ class Screen:
             answer = scrub.scrub_text(turn.answer, redactor, MAX_ANSWER_CHARS)
         else:
             answer = scrub.scrub_answer(turn.answer, redactor)
+        rule = turn.file_rule
         return replace(
             turn,
             id=self._id(turn.id),
@@ -138,6 +139,7 @@ class Screen:
                 for mark in turn.rules
             ],
             steps=steps,
+            file_rule=rule and replace(rule, lesson=rule.lesson and self._lesson(rule.lesson)),
         )
 
     def _project(self, project: Project) -> Project:

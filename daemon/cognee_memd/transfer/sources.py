@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cognee_memd.base.errors import UserError
-from cognee_memd.base.project import Project, find_project
+from cognee_memd.base.project import Project
 from cognee_memd.capture.templates import is_template
 from cognee_memd.domain.export_lines import (
     DOCUMENTS,
@@ -27,10 +27,11 @@ from cognee_memd.domain.export_lines import (
     Line,
     TurnLine,
 )
+from cognee_memd.domain.turns import RULE_FILES
 from cognee_memd.hosts import HOSTS, configs, json_lines, transcripts
 from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.hosts.json_lines import HEAD_ROWS, Row
-from cognee_memd.transfer import commits, documents, records, sessions
+from cognee_memd.transfer import commits, documents, records, rule_files, sessions, unread
 
 
 def is_export(row: dict[str, Any]) -> bool:
@@ -53,14 +54,15 @@ def export_line(row: dict[str, Any]) -> Iterator[Line]:
 
 
 STDIN = Path("-")
-HEAD_BYTES = 4_096
+HEAD_CHARS = 64_000
+SAMPLED_FILES = 5  # of a folder that holds nothing known
 COMMIT_BYTES = 1_000  # a commit's share of the progress bar
 NUMBERED = re.compile(r"(?:adr[-_ ]?)?\d{1,4}[-_. ](?!\d\d-\d\d)", re.IGNORECASE)
 RECORD_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
 NOT_RECORDS = re.compile(r"^(?:readme|index)$|(?:^|^\d+[-_]|^adr[-_])template$", re.IGNORECASE)
 TRANSCRIPTS = transcripts()
 DATABASES = {name: each for name, each in TRANSCRIPTS.items() if each.databases}
-SQLITE_HEADER = b"SQLite format 3\0"
+SQLITE_HEADER = "SQLite format 3\0"
 RECOGNISERS: dict[Kind, Callable[[dict[str, Any]], bool]] = {
     "export": is_export,
     "sessions": sessions.recognises,
@@ -80,18 +82,32 @@ def find(path: Path, kind: Kind | None) -> list[Source]:
         if kind in (*DOCUMENTS, *DATABASES, "commits"):
             raise UserError(f"{kind} cannot come from standard input", "give a path")
         return [Source(path, kind, 0)]
-    kind = kind or (kind_of_folder(path) if path.is_dir() else kind_of_file(path))
+    try:
+        unread.check_path(path)
+        kind = kind or (kind_of_folder(path) if path.is_dir() else kind_of_file(path))
+    except unread.Unread as error:
+        raise UserError(f"{path}: {error.cause}", error.fix) from None
     if kind == "commits":
         number = commits.count(path)
         return [Source(path, kind, number * COMMIT_BYTES)] if number else []
-    if not path.is_dir():
-        return [Source(path, kind, path.stat().st_size)]
-    files = files_under(path, MARKDOWN if kind in DOCUMENTS else (".jsonl",))
+    found = []
+    for file in files_of(path, kind) if path.is_dir() else [path]:
+        # As a note, a rule would lose its paths.
+        own = RULE_FILES if kind == "notes" and is_rule_file(file) else kind
+        found.append(Source(file, own, file.stat().st_size, named=file == path))
+    return found
+
+
+def files_of(folder: Path, kind: Kind | None) -> list[Path]:
     if kind in DATABASES:
-        files = iter(sorted(path.glob(DATABASES[kind].databases)))
-    if kind == "decisions":
-        files = (file for file in files if not NOT_RECORDS.search(file.stem))
-    return [Source(file, kind, file.stat().st_size, named=False) for file in files]
+        return sorted(folder.glob(DATABASES[kind].databases))
+    if kind not in DOCUMENTS:
+        return list(files_under(folder, (".jsonl",)))
+    files = list(files_under(folder, MARKDOWN if kind == "decisions" else rule_files.SUFFIXES))
+    if kind == RULE_FILES:
+        files = list(filter(is_rule_file, files)) or files
+        return [file for file in files if file.stem.lower() != "readme"]
+    return [file for file in files if kind == "notes" or not NOT_RECORDS.search(file.stem)]
 
 
 def kind_of_file(path: Path) -> Kind | None:
@@ -99,42 +115,54 @@ def kind_of_file(path: Path) -> Kind | None:
         for kind, reader in DATABASES.items():
             if reader.recognises_database(path):
                 return kind
+        raise UserError(f"{path} is a database that `import` does not read", unread.CONVERT)
+    if is_rule_file(path):
+        return RULE_FILES
     if path.suffix.lower() not in MARKDOWN:
         return None
-    folder = path.absolute().parent
     if is_exported(path):
         return "decisions"
-    if "memory" in (path.stem.lower(), folder.name):
+    if documents.is_memory(path):
         return "notes"
-    if NUMBERED.match(path.name) or folder.name.lower() in RECORD_FOLDERS:
+    if NUMBERED.match(path.name) or path.absolute().parent.name.lower() in RECORD_FOLDERS:
         return "decisions"
-    raise UserError(f"cannot tell what {path} holds", "add --from notes or --from decisions")
+    unread.check_text(head_of(path), documents.exchanges_of_a_chat(path, "notes"))
+    fix = "add --from notes or --from decisions, or --from rules for an agent's instructions"
+    raise UserError(f"cannot tell what {path} holds", fix)
+
+
+def is_rule_file(path: Path) -> bool:
+    if not path.name.lower().endswith(rule_files.SUFFIXES):
+        return False
+    return rule_files.is_named_as_one(path) or rule_files.has_paths(head_of(path))
 
 
 def is_database(path: Path) -> bool:
     return head_of(path).startswith(SQLITE_HEADER)
 
 
-def head_of(path: Path) -> bytes:
-    if not path.is_file():  # what is read from a pipe is gone
-        return b""
-    with path.open("rb") as file:
-        return file.read(HEAD_BYTES)
+def head_of(path: Path) -> str:
+    """Empty for a pipe, whose bytes would be gone. Reading a file tells what is wrong with it."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                return "\n".join(line.rstrip() for line in file.read(HEAD_CHARS).split("\n"))
+    return ""
 
 
 def is_exported(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.read(len(RECORD_HEADER)) == RECORD_HEADER
+    return head_of(path).startswith(RECORD_HEADER)
 
 
 def kind_of_folder(path: Path) -> Kind | None:
-    if (path / ".git").exists():
+    # Codex keeps its memories in a repository of their own.
+    if (path / ".git").exists() and not (path / "memory_summary.md").exists():
         return "commits"
     for kind, reader in DATABASES.items():
         if any(path.glob(reader.databases)):
             return kind
+    if rule_files.is_named_as_one(path):
+        return RULE_FILES
     names = [file.name for file in path.iterdir() if file.suffix.lower() in MARKDOWN]
     numbered = 2 * sum(bool(NUMBERED.match(name)) for name in names) > len(names)
     exported = any(map(is_exported, path.glob(records.FILE_NAMES)))
@@ -143,9 +171,19 @@ def kind_of_folder(path: Path) -> Kind | None:
         "decisions": numbered or exported or path.resolve().name.lower() in RECORD_FOLDERS,
         None: any(files_under(path, (".jsonl",))),
     }
-    if len(kinds := [kind for kind, seen in signs.items() if seen]) != 1:
-        raise UserError(f"cannot tell what {path} holds", "name the kind with --from")
-    return kinds[0]
+    if len(kinds := [kind for kind, seen in signs.items() if seen]) == 1:
+        return kinds[0]
+    if not kinds:
+        if any(map(is_rule_file, files_under(path, rule_files.SUFFIXES))):
+            return RULE_FILES
+        name_unread(files_under(path, (*MARKDOWN, ".json", ".txt")))
+    raise UserError(f"cannot tell what {path} holds", "name the kind with --from")
+
+
+def name_unread(files: Iterable[Path]) -> None:
+    """Say why a folder gave nothing, if its first files tell."""
+    for file in islice(files, SAMPLED_FILES):
+        unread.check_head(head_of(file))
 
 
 def files_under(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
@@ -163,11 +201,13 @@ def read(
 ) -> Iterator[tuple[Kind, Item]]:
     path, kind = source.path, source.kind
     items: Iterable[Item]
+    if not source.named and kind in DOCUMENTS:
+        unread.check_path(path)
     if kind == "commits":
         items = commits.read(path, lambda: advance(COMMIT_BYTES))
         yield from ((kind, item) for item in items)
     elif kind and kind in DOCUMENTS:
-        items = documents.read(path, kind, as_stored(project_of(path, here)), source.named)
+        items = documents.read(path, kind, here, as_stored, source.named)
         yield from ((kind, item) for item in items)
         advance(source.size)
     elif kind in DATABASES:
@@ -191,6 +231,8 @@ def read_database(source: Source, kind: Kind, advance: Callable[[int], None]) ->
 
 def read_rows(source: Source, rows: Iterator[Row], here: Project) -> Iterator[tuple[Kind, Item]]:
     found, head = recognise(rows)
+    if not found and source.named and source.path != STDIN:
+        unread.check_head(head_of(source.path))
     if source.named:
         kind = found or (source.kind if head else None)
         if kind is None:
@@ -231,15 +273,6 @@ def unrecognised(head: list[Row]) -> str:
     return "it is no export, sessions.jsonl or transcript; `import --help` lists the kinds"
 
 
-def project_of(document: Path, here: Project) -> Project:
-    folder = document.absolute().parent
-    for transcript in TRANSCRIPTS.values():
-        if (cwd := transcript.cwd_of_notes(folder)) is not None:
-            return find_project(cwd)
-    project = find_project(str(folder))
-    return project if project.traits else here  # only a repository has traits
-
-
 RECORD_PARENTS = (".", "doc", "docs", "docs/architecture")
 
 
@@ -260,6 +293,7 @@ def candidates(installation: Installation, here: Project) -> Iterator[tuple[Path
     for agent in agents:
         yield from ((folder, "notes") for folder in agent.memory_folders(here))
     yield root / "MEMORY.md", "notes"
+    yield from ((root / place, RULE_FILES) for place in rule_files.PLACES)
     if (root / ".git").exists():
         for parent in RECORD_PARENTS:
             yield from ((root / parent / name, "decisions") for name in RECORD_FOLDERS)

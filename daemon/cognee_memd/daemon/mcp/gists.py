@@ -132,7 +132,7 @@ def lesson(listed: Json) -> Json:
 
 
 def rule(listed: Json) -> Json:
-    fields = given(listed, "state", "scope", "source", "writer", "confirmed", "written_in")
+    fields = given(listed, "state", "scope", "files", "source", "writer", "confirmed", "written_in")
     return dated(listed) | fields | {"text": short(listed["text"], STATEMENT_CHARS)}
 
 

@@ -45,6 +45,7 @@ class Listed(Struct, kw_only=True):
     replaced_by: str
     written_in: str  # the project's own file that says it too
     writer: Writer
+    files: list[str]  # where it holds, if its scope is "paths"
 
 
 @dataclass
@@ -131,6 +132,7 @@ def check_length(text: str) -> None:
 def described(lesson: Lesson, rule: Rule | None, written_in: str = "") -> Listed:
     """`rule` is the same thing as code has it, unless it is a written one."""
     source: Source = rule.source if rule else "import" if lesson.author else "user"
+    source = "note" if lesson.writer == "file" else source
     is_a_models = lesson.writer in ("agent", "reader") and (rule or not lesson.author)
     return Listed(
         id=lesson.id,
@@ -145,6 +147,7 @@ def described(lesson: Lesson, rule: Rule | None, written_in: str = "") -> Listed
         replaced_by=lesson.replaced_by,
         written_in=written_in,
         writer=lesson.writer,
+        files=lesson.files if lesson.scope == "paths" else [],
     )
 
 

@@ -1,7 +1,6 @@
 """`search` and `lessons.search`."""
 
 import math
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from cognee_memd.base.display import iso_time
+from cognee_memd.base.globs import covers
 from cognee_memd.cognee.remote import Remote, RemoteHit
 from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.lessons import LessonJson, as_json
@@ -189,7 +189,7 @@ async def search_lessons(
 
 def is_about(lesson: Lesson, path: PurePosixPath) -> bool:
     """Whether it names the file, a folder above it, or a pattern for it."""
-    return any(path.is_relative_to(file) or fnmatchcase(str(path), file) for file in lesson.files)
+    return covers(lesson.files, str(path))
 
 
 async def answering(query: str, held: list[Lesson], dataset: str, ranker: Ranker) -> list[Lesson]:

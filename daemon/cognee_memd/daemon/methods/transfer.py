@@ -28,6 +28,7 @@ from cognee_memd.domain.export_lines import (
     TurnLine,
 )
 from cognee_memd.domain.lessons import Lesson
+from cognee_memd.domain.turns import RULE_FILES
 from cognee_memd.episodes.episode import EpisodeJson
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Progress, Ranker
@@ -47,7 +48,7 @@ Roots = tuple[str, ...]  # a turn's own working tree, then the others that it ch
 class ImportParams(CallerParams, kw_only=True):
     kind: Kind
     lines: Annotated[list[Line], Meta(max_length=MAX_BATCH)]
-    mine: bool = False  # an export is the user's own. Every other kind always is.
+    mine: bool = False  # an export or a rule file is the user's own. Any other always is.
     yes: bool = False  # delete the turns that it records as forgotten
     revive: tuple[str, ...] = ()  # ids of forgotten turns to bring back, or "all"
     more: bool = False  # another batch follows, so this one need not be searchable yet
@@ -111,7 +112,7 @@ async def import_lines(
     caller = await callers.identify(params)
     if params.mine and await callers.agents_chat(params) is not None:
         raise UserError(
-            "only the user can say that an export is their own, and an agent asked for this",
+            "only the user can say that a file is their own, and an agent asked for this",
             "ask them to run the command in a terminal, or import it as someone else's",
         )
     if params.more:
@@ -137,6 +138,9 @@ async def import_lines(
     done: list[Outcome] = []
     while len(done) < len(arrivals):
         done += await store.write(transfer.add_some, arrivals[len(done) :], params.terms)
+    if params.kind == RULE_FILES:
+        notes = [arrival.line for arrival in arrivals]
+        done = await store.write(lessons.lay_down, notes, done, params.dataset, params.mine)
     await callers.projects.catch_up()
     may_go_on = (
         params.more

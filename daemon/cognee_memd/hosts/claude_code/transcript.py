@@ -1,7 +1,10 @@
 """Reads a Claude Code transcript: ~/.claude/projects/PROJECT/SESSION.jsonl."""
 
 import html
+import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
@@ -10,11 +13,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from cognee_memd.base.project import Project, find_project
 from cognee_memd.domain.events import Saying
 from cognee_memd.domain.export_lines import Name, Time, TurnLine
 from cognee_memd.hosts import json_lines
 from cognee_memd.hosts.claude_code import hooks, words
-from cognee_memd.hosts.transcript import Transcript, has_work, withdraw
+from cognee_memd.hosts.transcript import Transcript, has_work, no_project, withdraw
 
 Place = tuple[str, str]  # a session, and the uuid of one of its rows or "" for its start
 
@@ -118,14 +122,13 @@ class ClaudeCodeTranscript(Transcript):
         return "type" in row and ("sessionId" in row or "leafUuid" in row)
 
     @staticmethod
-    def cwd_of_notes(folder: Path) -> str | None:
-        # A project's memory lies beside its transcripts, which name the project.
-        for transcript in folder.parent.glob("*.jsonl") if folder.name == "memory" else []:
-            with transcript.open("rb") as file:
-                for _, row in islice(json_lines.rows(file), json_lines.HEAD_ROWS):
-                    if isinstance(row, dict) and isinstance(cwd := row.get("cwd"), str):
-                        return cwd.replace("\0", "")
-        return None
+    def notes_by_project(path: Path, text: str) -> list[tuple[Project, str]]:
+        for folder in (each.parent for each in path.parents[:3] if each.name == "memory"):
+            if cwd := cwd_of(folder):
+                return [(find_project(cwd), text)]
+            if folder.name.startswith("-") or folder.match(".claude*/projects/*"):
+                return [(no_project(folder.name), text)]
+        return []
 
     def take(self, row: dict[str, Any]) -> None:
         if row.get("isSidechain") or not self._tree.add(row) or row.get("isCompactSummary"):
@@ -279,6 +282,30 @@ class ClaudeCodeTranscript(Transcript):
         )
         said = words.said_in_call(call.name, call.input, hook.tool_response)
         self.add_step(hooks.step_of(hook), [] if result.is_error else said)
+
+
+def cwd_of(folder: Path) -> str:
+    """A folder of transcripts is named after its project. They are deleted when a month old."""
+    if folder.name.startswith("-") and len(named := list(spelled(folder.name, Path("/")))) == 1:
+        return str(named[0])
+    for transcript in sorted(folder.glob("*.jsonl")):
+        with transcript.open("rb") as file:
+            for _, row in islice(json_lines.rows(file), json_lines.HEAD_ROWS):
+                if isinstance(row, dict) and isinstance(cwd := row.get("cwd"), str):
+                    return cwd.replace("\0", "")
+    return ""
+
+
+def spelled(name: str, below: Path) -> Iterator[Path]:
+    """The folders with this name, in which all but letters and digits have become hyphens."""
+    if not name:
+        yield below
+        return
+    with suppress(OSError):
+        for child in below.iterdir():
+            own = re.sub(r"[^A-Za-z0-9]", "-", f"/{child.name}")
+            if f"{name}-".startswith(f"{own}-") and os.path.isdir(child):
+                yield from spelled(name[len(own) :], child)
 
 
 def is_typed(fields: dict[str, Any]) -> bool:

@@ -14,11 +14,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from cognee_memd.base.project import Project
 from cognee_memd.domain.events import Refusal, Saying
 from cognee_memd.domain.export_lines import Fault, Item, Name, Time
 from cognee_memd.hosts import json_lines
 from cognee_memd.hosts.adapter import as_text
-from cognee_memd.hosts.codex import hooks
+from cognee_memd.hosts.codex import hooks, memories
 from cognee_memd.hosts.json_lines import Row
 from cognee_memd.hosts.transcript import Transcript
 
@@ -118,6 +119,10 @@ class CodexTranscript(Transcript):
     @staticmethod
     def recognises(row: dict[str, Any]) -> bool:
         return row.get("type") in ("session_meta", "response_item") and "payload" in row
+
+    @staticmethod
+    def notes_by_project(path: Path, text: str) -> list[tuple[Project, str]]:
+        return memories.by_project(path, text)
 
     def read(self, rows: Iterable[Row]) -> Iterator[Item]:
         """Events hold what was said. Only a file without them is read by the model's messages."""

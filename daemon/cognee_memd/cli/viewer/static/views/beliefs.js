@@ -22,17 +22,19 @@ const DOUBTS = {
   user: "You may have meant it only for the moment",
   import: "It came in someone else's export",
   pasted: "It was in text that you pasted or quoted",
-  note: "It was in a note or a decision record",
+  note: "It was in a note, a rule file or a decision record",
   agent: "An agent saved it",
 };
 
+const reach = ({ scope, files }) => (files.length ? `In ${files.join(", ")}` : SCOPES[scope]);
+
 export function rule(stated) {
-  const { id, confirmed, source, writer, scope, times, written_in: file } = stated.rule;
+  const { id, confirmed, source, writer, times, written_in: file } = stated.rule;
   return ruleRow(stated, {
     about: [
       confirmed && badge("good", "Confirmed"),
       source === "agent" && (writer === "reader" ? SPEAKERS.reader : SPEAKERS.agent),
-      SCOPES[scope] && badge("accent", SCOPES[scope]),
+      reach(stated.rule) && badge("accent", reach(stated.rule)),
       times > 1 && `Said ${count(times, "time")}`,
       file && `Also in ${file}`,
     ],
@@ -45,11 +47,11 @@ export function rule(stated) {
 }
 
 export function suggestion(stated) {
-  const { id, source, writer, scope } = stated.rule;
+  const { id, source, writer } = stated.rule;
   const doubt = writer === "reader" ? SPEAKERS.reader : DOUBTS[source];
   const decide = (confirm, done) => change("rules.decide", { id, confirm }, done);
   return ruleRow(stated, {
-    about: [badge("accent", "Is this a rule?"), doubt, SCOPES[scope]],
+    about: [badge("accent", "Is this a rule?"), doubt, reach(stated.rule)],
     answers: {
       "Yes, a rule": decide(true, "The rule is in force."),
       No: decide(false, "It will not be suggested again."),
