@@ -1,21 +1,22 @@
-"""The installed prompt hook as a whole process, on real sessions and at 100,000 turns."""
+"""The installed prompt hook as a whole process, on real sessions at 2,000 and 100,000 turns."""
 
 import json
 import random
 import subprocess
 import time
-from statistics import quantiles
+from statistics import mean, quantiles
 
 import psutil
 
-from tests.bench import large_store
+from cognee_memd.base.project import find_project
+from tests.bench import real_store
 from tests.bench.measuring import BARE, installed, p50, row, scratch_home
-from tests.bench.recall import DATA, fetch_model, read_lines
-from tests.harness import DECISION, QUESTION, REASON, context_of
+from tests.bench.recall import fetch_model
+from tests.harness import DECISION, QUESTION, REASON, context_of, wait_for
 
-TURNS = 100_000
-REAL = DATA / "real/entire-cli"  # the largest of the three projects
-REAL_PROMPTS = 150
+SMALL, LARGE = 2_000, 100_000
+PROMPTS = 150
+THINKING_SECONDS = 0.15  # between an answer and the next prompt; a person takes far longer
 ROUTINE = ("run the tests", "go ahead", "commit it", "looks good, thanks", "try again")
 UNRELATED = (
     "How long should sourdough prove in a cold kitchen?",
@@ -32,51 +33,52 @@ def timed(home, command, stdin):
     return 1000 * (time.perf_counter() - start), done.stdout
 
 
-def play(home, turns, label, target):
-    """Time each (chat, prompt, answer) beside bare Python, once the turn before is embedded."""
-    daemon, hook, rng = psutil.Process(home.status()["pid"]), installed(home), random.Random(0)
-    bare, hooks, answered, cpu, memory = [], [], [], [], []
-    for number, (chat, prompt, answer) in enumerate(turns):
-        if chat.prompt_id is None:
-            chat.send("SessionStart", source="startup")
+class Player:
+    """Plays real turns into a store of so many, and times each prompt beside bare Python."""
+
+    def __init__(self, home, turns):
+        self.home, self.turns, self.root = home, turns, real_store.build(home, turns)
+        # The store was built in another folder, which would count as a second clone.
+        here = find_project(str(self.root)).traits[0]
+        home.execute("DELETE FROM project_marks WHERE mark LIKE 'checkout:%' AND mark != ?", here)
+        self.daemon = psutil.Process(home.start().pid)
         home.wait_for_model()
-        chat.prompt_id = f"turn-{number}"
-        stdin = json.dumps(chat.payload("UserPromptSubmit", prompt=prompt)).encode()
-        for command in rng.sample([BARE, hook], 2):
-            before = sum(daemon.cpu_times()[:2])
-            milliseconds, stdout = timed(home, command, stdin)
+        self.bare, self.hooks, self.answered, self.cpu, self.memory = [], [], [], [], []
+        self.chat, self.rng = None, random.Random(0)
+
+    def begin(self):
+        self.chat = self.home.chat(cwd=self.root)
+        self.chat.send("SessionStart", source="startup")
+
+    def settle(self):
+        wait_for(lambda: not self.home.call("import.progress")["waiting"])
+
+    def play(self, turn):
+        chat, hook = self.chat, installed(self.home)
+        chat.prompt_id = turn["id"]
+        stdin = json.dumps(chat.payload("UserPromptSubmit", prompt=turn["prompt"])).encode()
+        time.sleep(THINKING_SECONDS)
+        for command in self.rng.sample([BARE, hook], 2):
+            before = sum(self.daemon.cpu_times()[:2])
+            milliseconds, stdout = timed(self.home, command, stdin)
             if command is BARE:
-                bare.append(milliseconds)
+                self.bare.append(milliseconds)
                 continue
-            cpu.append(1000 * (sum(daemon.cpu_times()[:2]) - before))
-            hooks.append(milliseconds)
-            answered += [milliseconds] if context_of(stdout) else []
-        memory.append(daemon.memory_info().rss / 1e6)
-        chat.send("Stop", last_assistant_message=answer)
+            self.cpu.append(1000 * (sum(self.daemon.cpu_times()[:2]) - before))
+            self.hooks.append(milliseconds)
+            self.answered += [milliseconds] if context_of(stdout) else []
+        self.memory.append(self.daemon.memory_info().rss / 1e6)
+        chat.send("Stop", last_assistant_message=turn["answer"])
+        self.settle()
 
-    unit = p50(bare)
-    detail = f"{p50(hooks):.1f} ms, bare {unit:.1f} ms"
-    row(f"prompt p50 {label}, vs bare", detail, p50(hooks) / unit, "x", at_most=target)
-    row("  those with a block", f"{len(answered)} of {len(hooks)}", p50(answered) / unit, "x")
-    row("  p95", "", quantiles(hooks, n=20)[-1] / unit, "x")
-    row("  the daemon's CPU time", "mean, in all its threads", sum(cpu) / len(cpu), " ms")
-    return max(memory)
-
-
-def real_turns(home):
-    """Import the sessions before the set's cut-off, and return the turns that came after it."""
-    sessions = read_lines(REAL / "sessions.jsonl")
-    cutoff = min(each["asked_at"] for each in read_lines(REAL / "questions.jsonl"))[:10]
-    root = home.project(sessions[0]["project"])
-    past = "\n".join(json.dumps(each) for each in sessions if each["time"] < cutoff)
-    home.cli("import", "-", input=past, cwd=root)
-    later = [(home.chat(cwd=root), each) for each in sessions if each["time"] >= cutoff]
-    return [
-        (chat, turn["prompt"], turn["answer"])
-        for chat, session in later
-        for turn in session["turns"]
-        if turn["prompt"]
-    ][:REAL_PROMPTS]
+    def report(self, usual=None, most=None):
+        unit, median, label = p50(self.bare), p50(self.hooks), f"at {self.turns:,} turns"
+        detail = f"{median:.1f} ms, bare {unit:.1f} ms"
+        row(f"prompt p50 {label}, vs bare", detail, median / unit, "x", at_most=usual)
+        detail = f"{len(self.answered)} of {len(self.hooks)}"
+        row("  those with a block", detail, p50(self.answered) / unit, "x", at_most=most)
+        row("  p95", "", quantiles(self.hooks, n=20)[-1] / unit, "x", at_most=most)
+        row("  the daemon's CPU time", "mean, in all its threads", mean(self.cpu), " ms")
 
 
 def started(home):
@@ -86,10 +88,7 @@ def started(home):
     return chat
 
 
-def in_a_large_store(home, questions):
-    asked = [(home.chat(), question, "Done.") for question in questions]
-    memory = play(home, asked, f"at {TURNS:,} turns", 2)
-    row("RSS with the model", "the most after any prompt", memory, " MB", at_most=200)
+def report_quality(home):
     home.chat().turn(DECISION)
     print("a decision just made is recalled:", REASON in home.chat().prompt(QUESTION))
     for kind, prompts in ("routine prompts", ROUTINE), ("unrelated questions", UNRELATED):
@@ -101,16 +100,22 @@ def main():
     if not (env := fetch_model()):
         print("Not measured, because the model cannot be had")
         return
-    if REAL.is_dir():
-        with scratch_home(**env) as home:
-            home.start()
-            play(home, real_turns(home), "on real sessions", 1.25)
-    else:
-        print("Real sessions: not measured, because they are not in ../shared/recall/real")
-    with scratch_home(**env) as home:
-        questions = large_store.build(home, TURNS)
-        home.start()
-        in_a_large_store(home, questions)
+    if not real_store.REAL.is_dir():
+        print("Not measured, because the real sessions are not in ../shared/recall/real")
+        return
+    with scratch_home(**env) as one, scratch_home(**env) as other:
+        small, large = players = Player(one, SMALL), Player(other, LARGE)
+        for session in real_store.later_sessions(PROMPTS):
+            for player in players:  # in turn, so that both meet the same noise
+                player.begin()
+                for turn in session["turns"]:
+                    player.play(turn)
+        small.report(1.8, 3)
+        large.report()
+        growth = p50(large.hooks) / p50(small.hooks)
+        row(f"prompt p50 at {LARGE:,} turns, vs {SMALL:,}", "", growth, "x", at_most=1.2)
+        row("RSS with the model", "the most after any prompt", max(large.memory), " MB", 200)
+        report_quality(other)
 
 
 if __name__ == "__main__":

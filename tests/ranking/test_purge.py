@@ -59,7 +59,7 @@ def test_no_forgotten_word_remains_in_any_segment(actions):
         assert [word for word in gone if trace(word) in segments(db)] == []
         for turn, text in kept.items():
             assert trace(text) in segments(db)
-            assert index.postings(db, *codes(terms(text), DATASET), 10) == str(turn)
+            assert index.postings(db, codes(terms(text), DATASET), 10) == [str(turn)]
         db.execute("INSERT INTO keywords (keywords) VALUES ('integrity-check')")
 
 

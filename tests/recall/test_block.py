@@ -16,7 +16,7 @@ from cognee_memd.recall import at_prompt
 from cognee_memd.recall.entries import Section, pack
 from cognee_memd.recall.writing import as_passages
 from cognee_memd.search.query import Hit, Hits, Quote
-from cognee_memd.store import turns
+from cognee_memd.store import index, turns
 from tests.harness import DECISION, REASON
 from tests.recall.memory import SHOP, edit, known, run
 
@@ -25,10 +25,10 @@ def packed(memory, seqs, query="", remote=(), server=""):
     """As if search had found these turns, in this order, and were sure of them."""
     hits, asked = [], set(terms(query))
     for rank, turn in enumerate(turns.load(memory.db, seqs)):
-        passages, _ = passages_of(turn)
+        passages, codes = passages_of(turn)
         scores = (len(asked & set(terms(each.text))) * 9 - rank / 9 for each in passages)
         quotes = sorted(map(Quote._make, enumerate(scores)), key=lambda quote: -quote.score)
-        hits.append(Hit(turn.seq, 1.0, passages=passages, quotes=quotes))
+        hits.append(Hit(turn.seq, 1.0, passages=passages, quotes=quotes, codes=index.pack(codes)))
     asked = Audience("d", SHOP, server), Request(query, 9, -9), {"chats": Hits(hits, 9)}
     recalled, room = anyio.run(at_prompt.select, known(memory.db), *asked, remote)
     section = Section("prompt", room)

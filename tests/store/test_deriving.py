@@ -44,7 +44,7 @@ def raise_version(db, monkeypatch):
 
 
 def holders(db, word):
-    return index.postings(db, *codes(terms(word), "d"), 10)
+    return index.postings(db, codes(terms(word), "d"), 10)[0]
 
 
 def embed_all(db):

@@ -53,7 +53,7 @@ def read(message: str) -> list[Found]:
 def read_start(message: str) -> list[Found]:
     found: list[Found] = []
     before, is_dictated = "", False  # words for the product are no orders to the agent
-    for line in typed.read(message):
+    for line in typed.read_start(message):
         if not line.pasted and instructions.points_back_at_text(line.text):
             found = [(text, scope, pasted, OFFERED_ODDS) for text, scope, pasted, _ in found]
         is_dictated |= line.is_prose and instructions.dictates(line.text)

@@ -89,7 +89,7 @@ def split(prompt: str) -> tuple[str, str]:
     """Its prose, and the code and output around that."""
     if len(prompt) > MAX_CHARS:
         prompt = f"{prompt[: MAX_CHARS // 2]}\n{prompt[-MAX_CHARS // 2 :]}"
-    lines = list(typed.read(prompt))
+    lines = typed.read_start(prompt)
     said = [line.text for line in lines if line.is_prose]
     if len(said) >= LONG_SENTENCES:
         ends = (end for end in (said[-1], said[0]) if end.endswith(("?", "？")))

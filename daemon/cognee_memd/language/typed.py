@@ -5,6 +5,7 @@ No host marks a paste, so this goes by the look of the text. When in doubt, it i
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from cognee_memd.language import prose
@@ -93,14 +94,19 @@ def read(message: str) -> Iterator[Line]:
             document |= number == 0 and bool(ASKS_ABOUT_REST.search(run))
 
 
+@lru_cache(maxsize=4)  # a prompt is read for its request, its rules and the projects that it names
+def read_start(message: str) -> tuple[Line, ...]:
+    return tuple(read(message[:MAX_SCANNED_CHARS]))
+
+
 def sentences(message: str) -> Iterator[Line]:
     """Those of its start, with a list's lead in each item and not by itself."""
-    return (line for line in read(message[:MAX_SCANNED_CHARS]) if not line.is_lead)
+    return (line for line in read_start(message) if not line.is_lead)
 
 
 def quoted_among(said: Sequence[prose.Sentence], message: str) -> list[bool]:
     """For each of the message's sentences, whether any of it was pasted."""
-    lines = read(message[:MAX_SCANNED_CHARS])
+    lines = read_start(message)
     own = letters("".join(line.text for line in lines if not line.quoted))
     return [each.quoted or letters(SLASH_COMMAND.sub("", each.text)) not in own for each in said]
 

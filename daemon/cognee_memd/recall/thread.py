@@ -6,6 +6,7 @@ the last word, and a later chat that took the subject up again.
 
 import math
 from collections.abc import Mapping, Sequence, Set
+from itertools import accumulate, pairwise
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -13,9 +14,10 @@ from msgspec.structs import replace
 
 from cognee_memd.domain.events import Passage
 from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.retellings import Term
 from cognee_memd.language.ignorance import knows_nothing
 from cognee_memd.language.requests import POINTS_BACK, Request, understand
-from cognee_memd.language.terms import distinct_terms, terms
+from cognee_memd.language.terms import codes, distinct_terms, terms
 from cognee_memd.memory.audience import NOTHING_UNWRITTEN, Audience
 from cognee_memd.recall.picking import HEADING_CHARS, PLAINLY, WRAPPER_CHARS, Pick, within_rooms
 from cognee_memd.recall.writing import is_pasted, passage_key
@@ -50,6 +52,18 @@ AMENDS, AMENDED = "the later chat on this", "OLDER: the later chat holds where t
 class Said(NamedTuple):
     turn: Turn
     passages: list[Passage]
+    codes: list[Sequence[int]]  # of each passage's terms, which need not be read again
+
+    @classmethod
+    def of(cls, turn: Turn, passages: list[Passage], packed: bytes) -> "Said":
+        found = index.unpack(packed)
+        leads = {lead: len(terms(lead)) for lead in {each.lead for each in passages}}
+        spans = pairwise(accumulate((each.terms for each in passages), initial=0))
+        # A list's lead-in is stored with each of its items.
+        own = [
+            found[a + leads[each.lead] : b] for each, (a, b) in zip(passages, spans, strict=True)
+        ]
+        return cls(turn, passages, own)
 
     @property
     def typed(self) -> list[int]:
@@ -69,8 +83,8 @@ class Said(NamedTuple):
             return []
         return [at for at in self.typed if not (said[at].asks or is_chore(said[at]))]
 
-    def terms(self, places: Sequence[int]) -> set[str]:
-        return set[str]().union(*(distinct_terms(self.passages[at].text) for at in places))
+    def terms(self, places: Sequence[int]) -> set[int]:
+        return set[int]().union(*(self.codes[at] for at in places))
 
     def picks(self, places: Sequence[int], score: float) -> list[Pick]:
         hit = Hit(self.turn.seq, 0.0, passages=self.passages, session=self.turn.session_seq)
@@ -126,7 +140,7 @@ def followed(
     if not own or own[0] is not picks[0]:
         return Told(picks, {})
     threads = threads_from(db, audience, own[0].hit, found.best_first[:RIVALS])
-    asked, score = set(terms(request.text)), own[0].quote.score
+    asked, score = set(codes(terms(request.text), audience.dataset)), own[0].quote.score
     endings = [outcome(each, asked, score, each is not threads[-1]) for each in threads]
     # Each chat's last word comes before any chat's corrections.
     settled = [pick for part in zip(*endings, strict=True) for each in part for pick in each]
@@ -193,7 +207,7 @@ def threads_from(
     return [own]
 
 
-def are_alike(one: set[str], other: set[str]) -> bool:
+def are_alike(one: set[int], other: set[int]) -> bool:
     """Long threads must share more, as both touch on many things."""
     bar = SAME_SUBJECT + max(len(one), len(other)) / ALL_SUBJECTS
     return len(one & other) >= max(FEW_TERMS, bar * math.sqrt(len(one) * len(other)))
@@ -207,8 +221,8 @@ def can_amend(thread: list[Said]) -> bool:
     return thread[0].turn.kind == "chat" and any(not each.asks_about_past for each in remarked)
 
 
-def subject_of(thread: list[Said]) -> set[str]:
-    return set[str]().union(*(said.terms(said.typed + said.answer) for said in thread))
+def subject_of(thread: list[Said]) -> set[int]:
+    return set[int]().union(*(said.terms(said.typed + said.answer) for said in thread))
 
 
 def thread_of(db: Connection, audience: Audience, hit: Hit, hits: Sequence[Hit]) -> list[Said]:
@@ -216,7 +230,7 @@ def thread_of(db: Connection, audience: Audience, hit: Hit, hits: Sequence[Hit])
     [start] = turns.load_bare(db, [hit.turn])
     outlines = episodes.next_in_chat(db, start, MAX_TURNS) if start.kind == "chat" else {}
     stored = index.load_passages(db, list(outlines), "")
-    thread, matched = [Said(start, hit.passages)], {each.turn for each in hits}
+    thread, matched = [Said.of(start, hit.passages, hit.codes)], {each.turn for each in hits}
     subject = thread[0].terms(range(len(hit.passages)))
     aside: list[Said] = []  # part of the thread only if the chat comes back to it
     for turn in turns.load_bare(db, [seq for seq in outlines if seq in stored]):
@@ -224,7 +238,7 @@ def thread_of(db: Connection, audience: Audience, hit: Hit, hits: Sequence[Hit])
             break
         if turn.time - thread[-1].turn.time > MAX_PAUSE_SECONDS:
             break
-        said = Said(turn, stored[turn.seq].passages)
+        said = Said.of(turn, stored[turn.seq].passages, stored[turn.seq].codes)
         typed, answer = said.terms(said.typed), said.terms(said.answer)
         goes_on = share(typed, subject) >= ON_SUBJECT or share(answer, subject) >= ANSWERS_IT
         points_back = len(typed) <= BRIEF_TERMS and not aside and POINTS_BACK.search(turn.prompt)
@@ -240,7 +254,7 @@ def thread_of(db: Connection, audience: Audience, hit: Hit, hits: Sequence[Hit])
 
 
 def outcome(
-    thread: list[Said], asked: set[str], score: float, amends: bool
+    thread: list[Said], asked: set[int], score: float, amends: bool
 ) -> tuple[list[Pick], list[Pick]]:
     """The last answer that is about it, and what the user said after the opening, newest first."""
     sequel = (thread if amends else thread[1:])[::-1]
@@ -251,13 +265,13 @@ def outcome(
     return last.picks(last_word(last, subject), score) if last else [], remarks
 
 
-def sums_up(answer: set[str], subject: set[str], asked: set[str]) -> bool:
+def sums_up(answer: set[int], subject: set[int], asked: set[int]) -> bool:
     """It speaks of what is asked now, or mostly restates what the user said then."""
     is_near = len(answer & asked) > 1 or share(answer, subject) >= ANSWERS_IT
     return is_near and len(answer & subject) >= FEW_TERMS
 
 
-def last_word(said: Said, subject: set[str]) -> list[int]:
+def last_word(said: Said, subject: set[int]) -> list[int]:
     """A short answer whole. Of a long one, the sentences that say most on the subject."""
     room, places = LAST_WORD_CHARS, []
 
@@ -284,7 +298,7 @@ def repeats(passage: Passage, asked: set[str]) -> bool:
     return passage.by_user and share(distinct_terms(passage.text), asked) >= bar
 
 
-def share(own: Set[str], among: set[str]) -> float:
+def share(own: Set[Term], among: Set[Term]) -> float:
     return len(own & among) / len(own) if own else 0.0
 
 

@@ -19,6 +19,7 @@ from cognee_memd.search.vectors import Floats
 from cognee_memd.store import index
 
 CANDIDATES = 64
+GLANCED = 24  # turns, to tell whether a whole search is worth while
 # Weights, beside a turn's keywords at 1 for the best match. See docs/recall-quality.md.
 PASSAGE = 0.55
 PHRASES = 0.25
@@ -50,7 +51,6 @@ class Search:
         self._period = requests.period(query.text, self._now)
         self.keywords = Keywords(db, catalog, query.terms, query.dataset)
         self._sessions = scaled(self.keywords.sessions())
-        self._read: dict[int, sqlite3.Row] = {}
         self._is_own: NDArray[np.bool_] = catalog.project == catalog.number(query.project)
         self._in_reach: NDArray[np.bool_] = catalog.dataset == catalog.number(query.dataset)
         if query.within is not None:
@@ -75,13 +75,9 @@ class Search:
 
     def best_coverage(self) -> float:
         """The most of the query that a passage holds, by keywords. It waits for no embedding."""
-        rows = self._candidates(highest(self._rough_keywords * self._in_reach, CANDIDATES))
-        return self.keywords.best_coverage([row["codes"] for row in rows]) if rows else 0.0
-
-    def _candidates(self, turns: list[int]) -> list[sqlite3.Row]:
-        if unread := set(turns) - self._read.keys():
-            self._read |= index.candidates(self._db, unread)
-        return [self._read[turn] for turn in turns if turn in self._read]
+        likeliest = highest(self._rough_keywords * self._in_reach, GLANCED)
+        packed = index.codes_of(self._db, likeliest)
+        return self.keywords.best_coverage(packed) if packed else 0.0
 
     def rank(self, shelf: Shelf | None = None) -> list[Hit]:
         catalog, query = self._catalog, self._query
@@ -90,8 +86,9 @@ class Search:
         factors = self._factors(shelf)
         rough = self._rough_keywords.copy()
         count = max(CANDIDATES, 2 * query.limit)
-        if self._embedding and not self._embedding.done():  # read what will probably be needed
-            self._candidates(highest(rough * factors, count))
+        # If the query is still being embedded, read what will probably be needed meanwhile.
+        is_early = self._embedding and not self._embedding.done()
+        read = index.candidates(self._db, highest(rough * factors, count)) if is_early else {}
         pins = index.pinned(self._db, query.dataset)
         vector, meaning = self.vector, self._meaning
         if vector is not None:
@@ -99,7 +96,10 @@ class Search:
             waiting = np.flatnonzero(~catalog.embedded & (factors > 0))
             rough[waiting] += MEANING / 2 * np.minimum(rough[waiting], 1)
             rough += MEANING * meaning
-        if not (rows := self._candidates(highest(rough * factors, count))):
+        chosen = highest(rough * factors, count)
+        read |= index.candidates(self._db, set(chosen) - read.keys())
+        rows = [read[turn] for turn in chosen if turn in read]
+        if not rows:
             return []
 
         turns = np.array([row["turn"] for row in rows])

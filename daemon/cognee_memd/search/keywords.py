@@ -162,8 +162,8 @@ class Keywords:
 
         share = max(MAX_POSTINGS // len(chosen), MIN_POSTINGS_A_TERM)
         lists, frequency, whole = [], [], []
-        for code in chosen:
-            turns = np.sort(np.fromstring(index.postings(db, code, share), np.int64, sep=","))
+        for listed in index.postings(db, chosen, share):
+            turns = np.sort(np.fromstring(listed, np.int64, sep=","))
             whole.append(len(turns) < share)
             # A list that was cut short is taken to be as dense among the earlier turns.
             seen = self.size if whole[-1] else int(np.count_nonzero(members[turns[0] :])) or 1

@@ -124,7 +124,7 @@ class Pool:
         ):
             quotes[rank].append(Quote(place, score))
         return [
-            Hit(hit.turn, hit.score, passages=each.passages, quotes=own)
+            Hit(hit.turn, hit.score, passages=each.passages, quotes=own, codes=each.codes)
             for hit, each, own in zip(self._hits, self._stored, quotes, strict=True)
         ]
 

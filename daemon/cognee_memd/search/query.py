@@ -56,6 +56,7 @@ class Hit(Struct, frozen=True):
     passages: list[Passage] = []  # all of the turn's
     quotes: list[Quote] = []  # best first
     session: int = 0
+    codes: bytes = b""  # of its passages' terms, as they are stored
 
     def excerpt(self, room: int) -> str:
         """The best passages that fit, in the order said."""

@@ -58,7 +58,7 @@ def remove_terms(db: sqlite3.Connection, turn: int) -> None:
     for (packed,) in db.execute("SELECT codes FROM turn_terms WHERE turn = ?", (turn,)).fetchall():
         db.execute(
             "INSERT INTO keywords (keywords, rowid, tokens) VALUES ('delete', ?, ?)",
-            (turn, tokens([code for (code,) in struct.iter_unpack("<I", packed)])),
+            (turn, tokens(unpack(packed))),
         )
         db.execute("DELETE FROM turn_terms WHERE turn = ?", (turn,))
 
@@ -95,7 +95,7 @@ def merge(db: sqlite3.Connection, pages: int) -> bool:
     return db.total_changes - before >= 2
 
 
-def tokens(found: list[int]) -> str:
+def tokens(found: Sequence[int]) -> str:
     return " ".join(f"{code:08x}" for code in set(found))
 
 
@@ -151,14 +151,20 @@ def changes(db: sqlite3.Connection, after: int, model: str, limit: int) -> list[
     ).fetchall()
 
 
-def postings(db: sqlite3.Connection, code: int, limit: int) -> str:
-    """The latest turns that hold a term, separated by commas: far quicker than a row each."""
-    found: str | None = db.execute(
-        """SELECT group_concat(rowid)
-        FROM (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)""",
-        (tokens([code]), limit),
-    ).fetchone()[0]
-    return found or ""
+def postings(db: sqlite3.Connection, codes: list[int], limit: int) -> list[str]:
+    """For each term, the latest turns that hold it, with commas: far quicker than a row each."""
+    rows = db.execute(
+        """SELECT (SELECT group_concat(rowid) FROM (
+            SELECT rowid FROM keywords WHERE keywords MATCH term.value ORDER BY rowid DESC LIMIT ?2
+        )) FROM json_each(?1) AS term ORDER BY term.key""",
+        (json.dumps([tokens([code]) for code in codes]), limit),
+    )
+    return [found or "" for (found,) in rows]
+
+
+def codes_of(db: sqlite3.Connection, turns: Iterable[int]) -> list[bytes]:
+    query = "SELECT codes FROM json_each(?) CROSS JOIN turn_terms ON turn = value"
+    return [codes for (codes,) in db.execute(query, (json.dumps(sorted(turns)),))]
 
 
 def candidates(db: sqlite3.Connection, turns: Iterable[int]) -> dict[int, sqlite3.Row]:
@@ -192,6 +198,10 @@ class TurnPassages(NamedTuple):
 
 def pack(codes: Sequence[int]) -> bytes:
     return struct.pack(f"<{len(codes)}I", *codes)
+
+
+def unpack(packed: bytes) -> Sequence[int]:
+    return struct.unpack(f"<{len(packed) // 4}I", packed)
 
 
 def save_passages(
