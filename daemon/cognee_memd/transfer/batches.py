@@ -68,8 +68,9 @@ class Batches:
         said = self._whose(file) if kind in OWNED else {}
         if kind in OWNED and not said:
             self.theirs.add(file)
-        if full or (kind, said) != (self._kind, self._said):
-            self.send(more=full)
+        goes_on = (kind, said) == (self._kind, self._said)
+        if full or not goes_on:
+            self.send(more=goes_on)
         self._kind, self._said = kind, said
         self._turn_ids.append(item.value.id if isinstance(item.value, TurnLine) else "")
         self._counters.append(self.lessons if isinstance(item.value, LessonLine) else self.counts)

@@ -125,7 +125,10 @@ async def import_lines(
     outcomes: dict[int, Outcome] = dict.fromkeys(faults, "refused")
 
     tombstones = {at: line for at, line in clean.items() if isinstance(line, Tombstone)}
-    pending = await bury(params, tombstones, outcomes, forgetter, store) if tombstones else []
+    pending = []
+    if tombstones:
+        await until_derived(deriver)  # forgetting looks for copies in what earlier batches brought
+        pending = await bury(params, tombstones, outcomes, forgetter, store)
 
     turns = {
         at: transfer.Arrival(line, original)
@@ -147,8 +150,8 @@ async def import_lines(
         and not any(isinstance(line, LessonLine) for line in clean.values())
         and not await store.read(derivations.more_wait_than, AHEAD_TURNS, Urgency.IMPORTED)
     )
-    if not (may_go_on or await deriver.caught_up(DERIVING_SECONDS, Urgency.IMPORTED)):
-        raise UserError("the turns are stored, but not yet searchable", "see `cognee-memd status`")
+    if not may_go_on:
+        await until_derived(deriver)
     for at, (line, _), outcome in zip(turns, arrivals, done, strict=True):
         outcomes[at] = outcome
         if outcome == "refused":
@@ -163,6 +166,11 @@ async def import_lines(
     return Imported(
         [outcomes.get(at, "empty") for at in range(len(params.lines))], faults, datasets, pending
     )
+
+
+async def until_derived(deriver: Deriver) -> None:
+    if not await deriver.caught_up(DERIVING_SECONDS, Urgency.IMPORTED):
+        raise UserError("the turns are stored, but not yet searchable", "see `cognee-memd status`")
 
 
 def started_by_us(turn: TurnLine, state: StateFolder) -> bool:
