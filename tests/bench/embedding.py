@@ -11,6 +11,11 @@ from tests.harness import wait_for
 TURNS = 300
 
 
+def cpu_seconds(daemon):
+    """With its workers, which stay for a second after the last turn."""
+    return sum(sum(each.cpu_times()[:2]) for each in [daemon, *daemon.children(recursive=True)])
+
+
 def main():
     if not (with_model := fetch_model()):
         print("not measured, since the model cannot be had")
@@ -25,9 +30,9 @@ def main():
             return home.status()["embeddings"]["waiting"]
 
         wait_for(lambda: waiting() < TURNS, 120)  # the model has loaded
-        turns, began, used = waiting(), time.monotonic(), sum(daemon.cpu_times()[:2])
+        turns, began, used = waiting(), time.monotonic(), cpu_seconds(daemon)
         wait_for(lambda: not waiting(), 600, every=0.25)
-        seconds, used = time.monotonic() - began, sum(daemon.cpu_times()[:2]) - used
+        seconds, used = time.monotonic() - began, cpu_seconds(daemon) - used
         assert turns > TURNS / 2
         assert home.problems() == []
         row("turns embedded a second", f"{turns} in {seconds:.1f} s", turns / seconds, "")
