@@ -137,6 +137,7 @@ def test_each_agents_files(home):
         'globs: "*.ts", "src/**/*.{js,jsx}", "!dist/**"',
         'globs: ["*.ts", "src/**/*.{js,jsx}", "!dist/**"]',
         "globs: [*.ts, src/**/*.{js,jsx}, !dist/**]",
+        "globs: *.ts; src/**/*.{js,jsx}; !dist/**",
         "Globs:*.ts,src\\**\\*.{js,jsx},!dist/**,",
         "paths:\n  - *.ts\n  - src/**/*.{js,jsx}\n  # built\n  - !dist/**",
         "paths:\n- '*.ts'\n- src/**/*.{js,jsx}\n- !dist/**\nother: [",
@@ -146,6 +147,19 @@ def test_each_agents_files(home):
 def test_paths_as_people_write_them(typed):
     front, _ = markdown.front_matter(f"---\n{typed}\n---\nText.\n")
     assert rule_files.globs_in(markdown.fields(front)) == ["*.ts", "src/**/*.{js,jsx}", "!dist/**"]
+
+
+def test_a_file_as_windows_or_a_web_page_leaves_it(home):
+    file = home.project() / "api.mdc"
+    text = f"--- \nglobs: *.ts *.js\n---\n- {ZOD}\n".replace(" ", "\xa0")
+    file.write_text(text, "utf-8-sig", newline="\r\n")
+    home.cli("import", file)
+    assert rules(home) == {ZOD: ("suggested", ["*.ts", "*.js"])}
+
+
+def test_a_rule_typed_for_a_folder_is_listed(home):
+    home.chat().turn("In apps/web, always use pnpm.")
+    assert "- In apps/web, always use pnpm." in home.cli("rules", cwd=home.project()).stdout
 
 
 def test_what_a_pattern_covers():

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -17,14 +17,21 @@ PLACEHOLDER = re.compile(r"\{\{args\}\}|\$ARGUMENTS|\$\d|[!@]\{.*\}|!`[^`]*`|@\S
 
 def is_template(prompt: str, patterns: Sequence[str], folders: Sequence[str]) -> bool:
     """Whether it holds the longest fixed part of a file that these patterns find."""
+    return holds_any(prompt, fixed_parts(patterns, folders))
+
+
+def holds_any(prompt: str, parts: Iterable[str]) -> bool:
     said = " ".join(prompt.split())
+    return any(part in said for part in parts)
+
+
+def fixed_parts(patterns: Sequence[str], folders: Sequence[str]) -> Iterator[str]:
     for folder in dict.fromkeys(filter(None, folders)):
         for pattern in patterns:
             for path in islice(Path(folder).glob(pattern), MAX_FILES):
                 fixed = (" ".join(part.split()) for part in PLACEHOLDER.split(template_in(path)))
-                if len(longest := max(fixed, key=len)) >= MIN_FIXED_CHARS and longest in said:
-                    return True
-    return False
+                if len(longest := max(fixed, key=len)) >= MIN_FIXED_CHARS:
+                    yield longest
 
 
 def template_in(path: Path) -> str:

@@ -179,10 +179,10 @@ def summarise(batches: Batches, waiting: int) -> None:
     if files := sorted(batches.theirs):
         more = f" and {count(len(files) - 1, 'more file')}" * (len(files) > 1)
         say(
-            f"Took {files[0]}{more} as someone else's, so its rules are only suggested"
-            " (`cognee-memd rules`). If it is your own, import it again with --mine."
+            f"Took {files[0]}{more} as someone else's, so the rules are only suggested"
+            " (`cognee-memd rules`). Import what is your own again with --mine."
         )
-    if batches.theirs or counts["proposed"]:
+    if "export" in batches.theirs.values() or counts["proposed"]:
         say("`cognee-memd proposals` lists a dataset's marks and deletions that wait for your yes.")
     if ids := batches.unrestored:
         shown = ", ".join(ids[:MAX_SHOWN_IDS]) + ", ..." * (len(ids) > MAX_SHOWN_IDS)

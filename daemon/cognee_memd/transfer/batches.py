@@ -41,7 +41,7 @@ class Batches:
         self.datasets: set[str] = set()
         self.faults: list[dict[str, str | int]] = []
         self.pending: list[str] = []
-        self.theirs: set[str] = set()  # the exports that were taken as someone else's
+        self.theirs: dict[str, Kind] = {}  # the files that were taken as someone else's
         self.unrestored: list[str] = []  # ids in the user's own exports, forgotten here
         self._whose = whose
         self._said: dict[str, Any] = {}
@@ -67,7 +67,7 @@ class Batches:
         full = len(self._lines) == MAX_BATCH or self._size + len(line) > BATCH_BYTES
         said = self._whose(file) if kind in OWNED else {}
         if kind in OWNED and not said:
-            self.theirs.add(file)
+            self.theirs[file] = kind
         goes_on = (kind, said) == (self._kind, self._said)
         if full or not goes_on:
             self.send(more=goes_on)

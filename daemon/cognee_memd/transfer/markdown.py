@@ -10,7 +10,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-FRONT_MATTER = re.compile(r"\s*---\n((?:(?:#.*)?\n)* *\w[\w-]* *:(?s:.*?))\n---\n")
+FRONT_MATTER = re.compile(r"\s*---\n((?:(?:(?:# .*)?\n)* *[a-z]|\w)[\w-]* *:(?s:.*?))\n---\n")
 ENTRY = re.compile(r"(?m)^(\w[\w-]*) *:(.*(?:\n(?!\w[\w-]* *:).*)*)")
 SENTENCES = ("title", "description")  # in "Fix #12", YAML would see a comment
 TYPED_BULLET = re.compile(r"^( *)•(?= )", re.MULTILINE)  # as pasted from a word processor
@@ -39,7 +39,7 @@ def front_field(front: str, name: str) -> str:
 
 def fields(front: str) -> dict[str, str | list[str]]:
     """By their names in lower case. Each is read alone, as people write some that are not YAML."""
-    entries = ENTRY.findall(textwrap.dedent(front.replace("\xa0", " ")))
+    entries = ENTRY.findall(textwrap.dedent(front))
     return {name.lower(): value_of(name.lower(), typed) for name, typed in entries}
 
 

@@ -28,7 +28,7 @@ ON_REQUEST = (".mdc", ".instructions.md")  # with no paths, these are used only 
 PATH_FIELDS = ("globs", "paths", "applyto", "filematchpattern")
 ALWAYS = {"alwaysapply": ("true", "yes"), "trigger": ("always_on",), "inclusion": ("always",)}
 BY_NEED = ("manual", "model_decision", "auto")
-SEPARATOR = re.compile(r"\n|,(?![^{}]*\})")  # not the commas in *.{ts,tsx}
+SEPARATOR = re.compile(r"\n|[,;](?![^{}]*\})|(?<=[\w}*]) +(?=\*)")  # not the commas in *.{ts,tsx}
 EVERY_FILE = {"*", "**", "**/*", "**/*.*", "*.*"}
 MENTION = re.compile(r"@\S+")  # has the agent read another file
 
@@ -49,7 +49,7 @@ def folder_ruled(path: Path) -> Path | None:
 
 
 def read(text: str, turn: TurnLine, path: Path) -> Iterator[tuple[int, TurnLine]]:
-    front, body = markdown.front_matter(text)
+    front, body = markdown.front_matter(text.replace("\xa0", " "))
     if not front and body.lstrip().startswith("---") and has_paths(f"{body}\n---\n"):
         raise UserError("its front matter has no end", "close it with a line of ---")
     fields, source = markdown.fields(front), turn.steps[0].input

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import msgspec
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.project import Project
-from cognee_memd.capture.templates import is_template
+from cognee_memd.capture.templates import fixed_parts, holds_any
 from cognee_memd.domain.export_lines import (
     DOCUMENTS,
     FORMAT,
@@ -220,11 +221,15 @@ def read(
 def read_database(source: Source, kind: Kind, advance: Callable[[int], None]) -> Iterator[Item]:
     if not (is_database(source.path) and DATABASES[kind].recognises_database(source.path)):
         raise UserError(f"it is no database of {HOSTS[kind].title}'s", "check the path and --from")
+
+    @cache
+    def templates_in(root: str) -> list[str]:
+        return list(fixed_parts(HOSTS[kind].templates, [root, str(Path.home())]))
+
     for share, items in DATABASES[kind].read_database(source.path):
         for item in items:
             if isinstance(turn := item.value, TurnLine) and not turn.scripted:
-                folders = turn.project.root, str(Path.home())
-                turn.scripted = is_template(turn.prompt, HOSTS[kind].templates, folders)
+                turn.scripted = holds_any(turn.prompt, templates_in(turn.project.root))
             yield item
         advance(round(share * source.size))
 

@@ -69,6 +69,7 @@ HISTORIES = (
         "the history of an OpenCode from before its database",
         f"import the opencode.db of a newer one; or else {CONVERT}",
         r"/share/opencode/storage/",
+        r'\A\{\s*"id":\s*"(?:ses|msg|prt)_',
     ),
     Format(
         "Gemini CLI's history",
