@@ -107,7 +107,8 @@ class Intake:
         drop_unwanted(event, settings)
         call = event.step
         scripted = event.kind == "prompt" and (
-            bool(agent and agent.scripted)
+            event.scripted
+            or bool(agent and agent.scripted)
             or is_template(event.text, host.templates, [project.root, env.get("HOME", "")])
         )
         branch = ""

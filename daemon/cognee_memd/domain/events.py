@@ -96,6 +96,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     source: str = ""  # of a start: startup, resume, compact, clear or fork
     # The host itself spoke (a subagent finished, say): what follows belongs to the turn before.
     notice: bool = False
+    scripted: bool = False  # of a prompt: its form shows that a script sent it
     # If the event has a step, these came through that tool and are kept only if it may be.
     sayings: list[Saying] = []
     refusals: list[Refusal] = []

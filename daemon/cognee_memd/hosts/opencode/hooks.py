@@ -73,16 +73,16 @@ def parse(payload: Payload) -> Event | None:
     hook = msgspec.convert(payload, Hook)
     if (kind := KINDS.get(hook.hook_event_name)) is None:
         return None
-    if kind == "prompt":
-        hook.text = ATTACHED.sub("", hook.text)
-    quoted = kind == "prompt" and QUOTED_ARGUMENT.fullmatch(hook.text)
+    text = as_given(hook.text) if kind == "prompt" else hook.text
     event = Event(
         kind=kind,
         session=hook.session,
         cwd=hook.cwd,
         turn=hook.turn,
         subagent=hook.subagent,
-        text=quoted[1].replace('\\"', '"') if quoted else hook.text,
+        text=text,
+        # In version 2 a server runs the chat, so no command line shows `opencode run`.
+        scripted=text != hook.text,
         step=step_of(hook) if hook.tool else None,
         source=hook.source,
     )
@@ -92,6 +92,13 @@ def parse(payload: Payload) -> Event | None:
         feedback = hook.feedback or as_text(hook.output).partition(FEEDBACK)[2]
         turn_into_refusal(event, event.step, feedback)
     return with_sayings(event, said_in_call(hook)) if kind == "tool" else event
+
+
+def as_given(prompt: str) -> str:
+    """Less the quotes and files that `opencode run` adds."""
+    prompt = ATTACHED.sub("", prompt)
+    quoted = QUOTED_ARGUMENT.fullmatch(prompt)
+    return quoted[1].replace('\\"', '"') if quoted else prompt
 
 
 def said_in_call(hook: Hook) -> list[Saying]:

@@ -95,7 +95,8 @@ class OpenCodeTranscript(Transcript):
             self._busy_until = until + STEP_GAP_MS
 
     def _take_prompt(self, message: Message, chat: Chat, cwd: str) -> None:
-        text, sent = event_of("UserPromptSubmit", text=message.text).text, message.time.created
+        event = event_of("UserPromptSubmit", text=message.text)
+        text, sent = event.text, message.time.created
         if self.turns and sent <= self._busy_until:
             self.interrupt()
             # After a compaction, version 1 may send the prompt again.
@@ -103,8 +104,7 @@ class OpenCodeTranscript(Transcript):
                 self.hear(Saying("user", "prompt", text))
             return
         self.prompt(chat.id, message.id, text, moment(sent / 1000), cwd, "")
-        # Only `opencode run` adds quotes or files to a prompt's text.
-        self.turns[-1].scripted = chat.unattended or text != message.text
+        self.turns[-1].scripted = chat.unattended or event.scripted
         self._busy_until = sent + STEP_GAP_MS
 
     def _take_call(self, call: Part) -> None:
