@@ -8,7 +8,6 @@ from statistics import mean, quantiles
 
 import psutil
 
-from cognee_memd.base.project import find_project
 from tests.bench import real_store
 from tests.bench.measuring import BARE, installed, p50, row, scratch_home
 from tests.bench.recall import fetch_model
@@ -38,9 +37,6 @@ class Player:
 
     def __init__(self, home, turns):
         self.home, self.turns, self.root = home, turns, real_store.build(home, turns)
-        # The store was built in another folder, which would count as a second clone.
-        here = find_project(str(self.root)).traits[0]
-        home.execute("DELETE FROM project_marks WHERE mark LIKE 'checkout:%' AND mark != ?", here)
         self.daemon = psutil.Process(home.start().pid)
         home.wait_for_model()
         self.bare, self.hooks, self.answered, self.cpu, self.memory = [], [], [], [], []

@@ -172,4 +172,7 @@ def build(home, count):
     home.start()
     home.chat().start()  # which finds that the project has moved here
     home.cli("stop")
+    # The folder that the store was built in would count as a second clone.
+    here = find_project(str(root)).traits[0]
+    home.execute("DELETE FROM project_marks WHERE mark LIKE 'checkout:%' AND mark != ?", here)
     return root

@@ -141,7 +141,7 @@ class Hooks:
         if is_awaited(arrival):
             notice = await notices.with_written_rules(notice, self.store, arrival, stored)
         context = "" if session is None else self._hand_over(arrival, inbox, session)
-        if event.kind in ("start", "prompt"):  # last, since loading would slow this very answer
+        if event.kind in ("start", "prompt", "answer"):  # last, as loading would slow this reply
             self.ranker.warm()
         self.latency.add(event.kind, time.perf_counter() - began)
         return HookResult(arrival.stdout(context, notice))
