@@ -10,7 +10,7 @@ BENCHES = [
     *("hooks", "late_steps", "ingest", "footprint", "growth", "prompt"),
     *("redaction", "secrets", "codegraph", "scenarios", "recall", "real", "settled"),
     "guard",
-    *("command", "importing", "embedding", "viewer"),
+    *("command", "mcp", "importing", "embedding", "viewer"),
 ]
 
 chosen = sys.argv[1:] or BENCHES

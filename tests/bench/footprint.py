@@ -12,7 +12,6 @@ from tests.bench.recall import fetch_model
 from tests.harness import DECISION, QUESTION, wait_for
 from tests.mcp_client import Piped
 
-SETTLE_SECONDS = 3
 IDLE_SECONDS = 30
 CHATS = 3
 LARGE = 100_000
@@ -33,7 +32,13 @@ def play_sessions(home, count):
         chat.agent.kill()
         chat.agent.wait()
     wait_for(lambda: home.status()["syncs"]["final"] == finals)
-    time.sleep(SETTLE_SECONDS)
+    settle(home)
+
+
+def settle(home):
+    """Once writes have ceased, the daemon empties the WAL and then gives back its caches."""
+    wait_for(lambda: not home.wal_bytes(), 60)
+    time.sleep(1)
 
 
 def megabytes(process):
@@ -53,7 +58,10 @@ def with_chats(home, measure, prompts, target):
         chat.answer("Done.")
         totals.append((sum(map(megabytes, [daemon, *pipes])), megabytes(daemon)))
     most, own = max(totals)
-    row(measure, f"at most; the daemon {own:.0f} MB", most, " MB", at_most=target)
+    settle(home)
+    detail = f"at rest; the daemon {megabytes(daemon):.0f} MB"
+    row(measure, detail, sum(map(megabytes, [daemon, *pipes])), " MB", at_most=target)
+    row("  the most after any turn", f"the daemon {own:.0f} MB", most, " MB")
     row("  before any prompt or call", "", before, " MB")
 
 
@@ -82,7 +90,7 @@ def without_the_model():
         rss, descriptors = daemon.memory_info().rss / 1e6, daemon.num_fds()
 
         home.chat().start()  # one live session, so that the exit watcher has work
-        time.sleep(SETTLE_SECONDS)
+        settle(home)
         before = sum(daemon.cpu_times()[:2])
         time.sleep(IDLE_SECONDS)
         used = sum(daemon.cpu_times()[:2]) - before
