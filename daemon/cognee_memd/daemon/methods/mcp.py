@@ -41,7 +41,11 @@ async def mcp(params: McpParams, methods: Mapping[str, Method], state: StateFold
 
 @cache
 def loaded() -> ModuleType:
-    """The library takes half a second to load, and doubles an idle daemon's memory."""
+    """The library takes half a second to load, and about 40 MB."""
+    from pydantic import BaseModel
+
+    # Of its hundreds of message types we use a few, and nothing else here uses pydantic.
+    BaseModel.model_config["defer_build"] = True
     from cognee_memd.daemon.mcp import exchange
 
     gc.freeze()  # or each full collection would walk it, during some hook
