@@ -89,6 +89,8 @@ def main():
     real_calls.against_bare(TARGETS)
     with scratch_home() as home:
         home.start()
+        # Or this process would be the chats' agent, and it also runs the user's own commands.
+        home.env["CLAUDE_PID"] = str(home.agent().pid)
         against_others(home)
         quiet_p99 = p99(time_in_turn(home, [installed(home)], ROUNDS)[0])
         during_syncs(home, quiet_p99)
