@@ -7,7 +7,6 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import quantiles
 
 import psutil
 
@@ -104,12 +103,12 @@ def tools(home, count):
         id = rng.choice(lists["timeline"]["timeline"])["id"]
         call("show", id=id)
         call("mark", id=id, action="retire")
-        call("forget", ids=[id])
         call("remember", text=f"Case {number}: {DECISION}")
         for name in ("learn", "sync", "datasets", "status"):
             call(name)
+    call("forget", ids=[id])  # once, since it reads every turn that may repeat this one
     for label, taken in timings.items():
-        detail = f"{p50(taken):.1f} ms, p90 {quantiles(taken, n=10)[-1]:.1f} ms"
+        detail = f"{p50(taken):.1f} ms, at most {max(taken):.0f} ms"
         row(f"{label} at {count:,}, vs bare", detail, p50(taken) / p50(bares), "x")
 
 
