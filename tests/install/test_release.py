@@ -45,6 +45,30 @@ def install(home, source, version):
     shutil.rmtree(checkout)
 
 
+# The real installation, of one small package in place of the server's 1.3 GB.
+INSTALL_SERVER = """
+import anyio, pathlib
+from cognee_memd.cognee.local import environment
+environment.REQUIREMENTS = pathlib.Path("small.txt").absolute()
+environment.REQUIREMENTS.write_text("h11")
+anyio.run(environment.install, pathlib.Path("server/env").absolute(), print)
+"""
+
+
+def test_a_tool_comes_without_uv_and_fetches_it_for_the_local_server(cold_home):
+    home, server = cold_home, cold_home.path / "server"
+    install(home, "wheel", __version__)
+    tool = home.path / ".local/share/uv/tools/cognee-memd"
+    assert not (tool / "bin/uv").exists()
+    server.mkdir()
+    env = os.environ | {"HOME": str(home.path), "PATH": str(tool / "bin")}
+
+    subprocess.run([tool / "bin/python", "-c", INSTALL_SERVER], cwd=home.path, env=env, check=True)
+
+    subprocess.run([server / "env/bin/python", "-c", "import h11"], check=True)
+    assert [path.name for path in server.iterdir()] == ["env"]
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_install_set_up_recall_and_upgrade(cold_home, source):
     home = cold_home

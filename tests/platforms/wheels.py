@@ -2,7 +2,7 @@
 
 An installer takes the newest version even if that has no wheel. So the resolver is asked twice,
 once for wheels only, and must choose the same. That is done for the package alone, and for
-what `make install` takes: the tools too, at the versions in `constraints.txt`.
+what `make test` takes: the tools too, at the versions in `constraints.txt`.
 """
 
 import os
