@@ -7,12 +7,13 @@ the closer its words must be.
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 from enum import IntEnum
+from itertools import compress
 from typing import NamedTuple
 
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.retellings import FEWEST_SHARED, FEWEST_UNASKED, restates
 from cognee_memd.language import prose
-from cognee_memd.language.terms import WORD, terms, word_terms
+from cognee_memd.language.terms import WORD, terms, terms_by_word
 from cognee_memd.privacy.redact import REDACTED
 
 PHRASE_WORDS = 5  # not counting words such as "the"
@@ -44,11 +45,12 @@ def sentences_in(text: str) -> Iterator[str]:
 
 
 def phrases_in(text: str, among: Set[Words] | None = None) -> Iterator[Phrase]:
-    found = list(filter(None, map(word_terms, WORD.findall(text))))
+    by_word = terms_by_word(WORD.findall(text))
+    found = list(filter(None, by_word))
     runs = list(zip(*(found[at:] for at in range(PHRASE_WORDS)), strict=False))
     if among is not None and among.isdisjoint(runs):  # as for most texts: no need to place them
         return
-    words = [word for word in WORD.finditer(text) if word_terms(word[0])]
+    words = list(compress(WORD.finditer(text), by_word))
     for run, first, last in zip(runs, words, words[PHRASE_WORDS - 1 :], strict=False):
         is_spaced = len(text[first.start() : last.end()].split()) >= PHRASE_WORDS  # unlike a path
         if is_spaced and (among is None or run in among):

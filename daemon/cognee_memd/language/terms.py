@@ -6,6 +6,7 @@ import unicodedata
 import zlib
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 
 import regex
 
@@ -50,11 +51,11 @@ def words(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    return [
-        term
-        for word in words(text)
-        for term in (kept_word_terms if len(word) <= MAX_WORD_CHARS else word_terms)(word)
-    ]
+    return list(chain.from_iterable(terms_by_word(words(text))))
+
+
+def terms_by_word(found: Iterable[str]) -> list[tuple[str, ...]]:
+    return [(kept_word_terms if len(w) <= MAX_WORD_CHARS else word_terms)(w) for w in found]
 
 
 @lru_cache(maxsize=512)  # one prompt's recall asks about the same sentences again and again
