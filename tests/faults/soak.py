@@ -91,7 +91,8 @@ def run_client(home, number, events, seed, fired):
     """Return each session's texts, in the order that their hooks returned."""
     rng, sessions = random.Random(f"{seed}/{number}"), {}
     while events > 0:
-        chat = home.chat(f"client{number}-{len(sessions)}", agent=home.agent())
+        # Padded, since lessons on client1-12 and client11-2 would be merged as the same words.
+        chat = home.chat(f"client{number:03}-{len(sessions)}", agent=home.agent())
         sent = sessions[chat.name] = []
         length = min(events, rng.randint(*EVENTS_PER_SESSION))
         while len(sent) < length:
