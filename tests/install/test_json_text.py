@@ -7,13 +7,25 @@ from hypothesis import strategies as st
 
 from cognee_memd.hosts.codex.hooks import HOST
 from cognee_memd.hosts.config.edits import Hooks, JsonObject, hook_groups
+from cognee_memd.hosts.config.installation import Installation
 from cognee_memd.hosts.config.json_text import JsonText
 from cognee_memd.hosts.config.plan import Receipt
 
-LINE = "/opt/venv/bin/python -IS /opt/shims/hook.py codex || true"
-HOOKS = Hooks(path=Path("hooks.json"), comments=True, entries=hook_groups(HOST, LINE, {}))
+HERE = Installation({"HOME": "/nowhere"})
+LINE = HERE.hook_line("codex")
+HOOKS = Hooks(
+    path=Path("hooks.json"),
+    comments=True,
+    installation=HERE,
+    entries=hook_groups(HOST, LINE, {}),
+)
 SERVER = JsonObject(
-    path=Path("hooks.json"), what="", comments=True, keys=("servers", "ours"), fields={"a": [1]}
+    path=Path("hooks.json"),
+    what="",
+    comments=True,
+    keys=("servers", "ours"),
+    fields={"a": [1]},
+    shared=lambda entry, with_ours: {},
 )
 
 gaps = st.sampled_from(["", " ", "\n", "\n\t", "\r\n  ", ' // a, "b" }\n', "/* ] */", "\n\n    "])

@@ -14,7 +14,8 @@ def read(tmp_path):
     def read(text, kind="notes"):
         (tmp_path / "a.md").write_text(text)
         project = Project("p", "p", str(tmp_path))
-        return [item.value for item in documents.read(tmp_path / "a.md", kind, project, True)]
+        items = documents.read(tmp_path / "a.md", kind, project, lambda same: same, True)
+        return [item.value for item in items]
 
     return read
 
