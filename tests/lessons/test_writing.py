@@ -206,6 +206,15 @@ def test_repetition_confirms_and_the_user_is_told_once(home):
     assert rule not in home.chat().start()["systemMessage"]
 
 
+def test_lessons_that_differ_only_in_a_number_stay_apart(home):
+    said = [f"Build the image on release {number} of the base." for number in ("1.12", "11.2")]
+
+    for words in said:
+        submit(home, lesson(words, say(home, words), kind="procedure"))
+
+    assert statements(home) == said
+
+
 def test_terse_facts_become_lessons(home):
     written = [
         lesson("The server runs py3.7.", say(home, "its py3.7 there"), kind="pitfall"),

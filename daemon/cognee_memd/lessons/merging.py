@@ -1,5 +1,6 @@
 """Joins checked lessons to those that a project has: it adds, confirms, amends and replaces."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -81,7 +82,7 @@ class Book:
             if each.scope == "task" and (new.scope, new.session) != ("task", each.session):
                 continue
             is_retold = each.id not in self._touched and overlaps(new, each) and alike(new, each)
-            is_same = is_retold or folded(each.statement) == folded(new.statement)
+            is_same = is_retold or wording(each) == wording(new)
             if is_same and (is_open(each) or new.time <= each.time):
                 yield each
 
@@ -158,6 +159,11 @@ def is_same_place(one: Quote, other: Quote) -> bool:
 
 def fresh(new: Lesson, old: Lesson) -> list[Quote]:
     return [q for q in new.quotes if not any(is_same_place(q, each) for each in old.quotes)]
+
+
+def wording(lesson: Lesson) -> tuple[str, list[str]]:
+    """Punctuation counts only between digits: 1.12 is not 11.2."""
+    return folded(lesson.statement), re.findall(r"\d+", lesson.statement)
 
 
 def overlaps(new: Lesson, old: Lesson) -> bool:
