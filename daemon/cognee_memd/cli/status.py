@@ -1,25 +1,14 @@
 """`status`."""
 
-import os
-import sqlite3
-from contextlib import closing
 from typing import Any
 
 import click
-import msgspec
 
 from cognee_memd.base.display import local_time
-from cognee_memd.base.problems import Problem
-from cognee_memd.base.project import find_project
-from cognee_memd.base.state import StateFolder, launch_environment
 from cognee_memd.capture.last_hooks import TITLES
 from cognee_memd.cli.output import count, json_option, print_json, print_notes, print_problems, say
-from cognee_memd.daemon.status import Status, add_database, folder_status, reader_status
 from cognee_memd.rpc.client import Client, NoReply, NotRunning
 from cognee_memd.search.model import NO_RUNTIME
-from cognee_memd.settings import Launches
-from cognee_memd.store import schema
-from cognee_memd.store.schema import storage_fix
 
 REPLY_SECONDS = 8.0
 MAX_QUEUE_LINES = 5
@@ -49,30 +38,9 @@ def fetch_status() -> dict[str, Any]:
     try:
         return dict(client.call("status", REPLY_SECONDS))
     except (NotRunning, NoReply):
-        return dict(msgspec.json.decode(msgspec.json.encode(status_at_rest(client.state))))
+        from cognee_memd.cli.status_at_rest import status_at_rest  # slow to load
 
-
-def status_at_rest(state: StateFolder) -> Status:
-    settings = Launches().resolve(launch_environment(), find_project(os.path.realpath(".")).root)
-    report = folder_status(state, settings)
-    if state.daemon_lives():
-        fix = "restart it with `cognee-memd stop`; events wait in the spool"
-        report.problems.append(Problem("daemon", "the daemon does not answer", fix))
-    if state.database.is_file():
-        try:
-            with closing(schema.open_for_reading(state.database)) as db:
-                if found := schema.format_of(db, state.database):
-                    add_database(db, report)
-                if found == schema.FORMAT_VERSION:
-                    report.reader = reader_status(db, settings)
-        except schema.StoreUnavailable as error:
-            report.problems.append(Problem("database", error.cause, error.fix))
-        except sqlite3.Error as error:
-            message = f"cannot use {state.database}: {error}"
-            report.problems.append(
-                Problem("database", message, storage_fix(error) or "see the log")
-            )
-    return report
+        return status_at_rest(client.state)
 
 
 def print_status(report: dict[str, Any]) -> None:
