@@ -188,7 +188,7 @@ def test_another_user_is_refused_even_if_the_socket_is_open_to_all(home):
 
 
 def test_every_method_is_documented():
-    documented = (CHECKOUT / "docs/rpc.md").read_text()
+    documented = (CHECKOUT / "docs/reference.md").read_text()
 
     assert [
         name

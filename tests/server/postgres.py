@@ -16,7 +16,7 @@ DRIVERS = ("asyncpg<1", "pgvector<0.4", "psycopg2-binary<3")  # cognee's extra "
 
 @contextmanager
 def running_postgres():
-    """Yield the cognee server's settings, as docs/server.md gives them."""
+    """Yield the cognee server's settings, as docs/servers.md gives them."""
     programs, port, password = Path(os.environ["POSTGRES"]), free_port(), secrets.token_hex(8)
     python, drivers = installed_environment() / "bin/python", programs / "drivers"
     install = ["pip", "install", "--no-deps", "--python", python, "--target", drivers, *DRIVERS]

@@ -182,7 +182,7 @@ def mention_plugin_graph() -> None:
         say(
             f"The graph that cognee's own plugin built in {folder} is not carried over:"
             "\nmemory here starts without it, and its files are left as they are. To go on using"
-            '\nit, see "A graph from cognee\'s own plugin" in docs/server.md.',
+            '\nit, see "A graph from cognee\'s own plugin" in docs/servers.md.',
             fg="yellow",
         )
 

@@ -137,7 +137,7 @@ class Server:
             if self._steps_aside(msgspec.json.decode(request.params, type=Params).version):
                 return failure(id, HANDING_OVER, "handing over to a newer release")
             if method is None:
-                return failure(id, messages.UNKNOWN_METHOD, "no such method; see docs/rpc.md")
+                return failure(id, messages.UNKNOWN_METHOD, "no such method; see docs/reference.md")
             params = method.params.decode(request.params)
         except RecursionError:
             return failure(id, messages.INVALID_PARAMS, f"the request {messages.TOO_DEEP}")
