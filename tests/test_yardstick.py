@@ -34,6 +34,8 @@ def test_a_session_start_names_mode_and_dataset(home):
 
 
 def test_the_demo_recalls_its_reason():
-    asked, editing = demo.sessions()
-    assert demo.REASON in asked
-    assert demo.REASON in editing
+    shown = demo.play()
+    assert demo.REASON in shown.handed
+    assert demo.REASON in shown.warned
+    assert demo.RULE in shown.notice
+    assert demo.RULE in shown.brief

@@ -64,7 +64,7 @@ def test_the_user_is_told_once_and_the_model_is_not(home):
     handed, told = say(home.chat(), UV)
     (rule,) = listed(home)
     assert told == (
-        f"Cognee learned a rule for this project: “{UV}”."
+        f"Cognee learned a rule for this project: “{UV}”"
         f" To drop it: cognee-memd retire {rule['id']}"
     )
     assert handed == ""

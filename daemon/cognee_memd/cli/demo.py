@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.hosts.config.installation import Installation
@@ -13,17 +14,19 @@ from cognee_memd.hosts.config.installation import Installation
 REASON = "a third attempt overloaded the test gateway"
 DECISION = f"For this demo, we chose two checkout retries because {REASON}."
 QUESTION = "Why did we set the checkout retry limit to two?"
+RULE = "Never add a dependency without asking, because each one needs a security review."
 TEST = {"command": "pytest tests/test_checkout.py"}
 ERROR = "Exit code 1\nFAILED test_checkout - GatewayError: 503 overloaded on attempt 3"
 
 
-def play() -> str:
-    """Return what the second session is handed."""
-    return sessions()[0]
+class Shown(NamedTuple):
+    notice: str  # to the user, once they have stated the rule
+    brief: str  # to the next session, at its start
+    handed: str  # with its question
+    warned: str  # to a third, as it edits the line
 
 
-def sessions() -> tuple[str, str]:
-    """What a session is handed with its question, and another as it edits the line."""
+def play() -> Shown:
     with tempfile.TemporaryDirectory(prefix="memd-demo-") as home:
         env = {"HOME": home, "PATH": os.defpath, "HF_HUB_OFFLINE": "1"}
         shop = Path(home, "shop")
@@ -53,12 +56,15 @@ def sessions() -> tuple[str, str]:
             fire("one", "PostToolUse", tool_name="Edit", tool_input=edit)
             fire("one", "PostToolUse", tool_name="Bash", tool_input=TEST, tool_response="1 passed")
             fire("one", "Stop", last_assistant_message="The retry limit is now two; tests pass.")
+            notice = notice_in(fire("one", "UserPromptSubmit", prompt=RULE))
+            notice += notice_in(fire("one", "Stop", last_assistant_message="Understood."))
             fire("one", "SessionEnd", reason="other")
             # A hook has a deadline, and these have none. They return once the session is stored
             # and can be found, and the daemon has loaded all that it needs to find it.
             command("sync")
             command("search", QUESTION)
             command("why", f"{checkout}:1")
+            brief = context_in(fire("two", "SessionStart", source="startup"))
             handed = context_in(fire("two", "UserPromptSubmit", prompt=QUESTION))
             fire("three", "UserPromptSubmit", prompt="go on")
             edit |= {"old_string": "RETRIES = 2", "new_string": "RETRIES = 5"}
@@ -70,15 +76,27 @@ def sessions() -> tuple[str, str]:
             command("stop")
     if REASON not in handed:
         raise UserError("the self-check recalled nothing", "run `cognee-memd doctor`")
-    return handed, warned
+    return Shown(notice, brief, handed, warned)
 
 
 def context_in(reply: bytes) -> str:
     return str(json.loads(reply or "{}").get("hookSpecificOutput", {}).get("additionalContext", ""))
 
 
+def notice_in(reply: bytes) -> str:
+    return str(json.loads(reply or "{}").get("systemMessage", ""))
+
+
 def main() -> None:
-    print(f"Session one says:  {DECISION}\nSession two asks:  {QUESTION}\n\nIt is handed:\n")
-    handed, warned = sessions()
-    print(f"{handed}\n\nSession three is told only “go on”, and edits that line. It is handed:\n")
-    print(warned)
+    shown = play()
+    print(
+        f"In session one, you say:\n  {DECISION}\n  {RULE}",
+        f"You are told:\n  {shown.notice}",
+        "Session two starts with:",
+        shown.brief,
+        f"You ask:\n  {QUESTION}\n\nThe agent is handed:",
+        shown.handed,
+        "Session three is told only “go on”, and edits that line. It is handed:",
+        shown.warned,
+        sep="\n\n",
+    )

@@ -365,5 +365,5 @@ def fetch_model(installation: Installation) -> None:
 def self_check() -> None:
     say("\nSelf-check, in a temporary home:", bold=True)
     say(f"One session says:  {demo.DECISION}\nThe next one asks: {demo.QUESTION}\nIt is handed:")
-    say(demo.play(), indent=2)
+    say(demo.play().handed, indent=2)
     say()

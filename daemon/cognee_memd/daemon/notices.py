@@ -123,9 +123,9 @@ def is_among(rule: Rule, stated: set[str]) -> bool:
 
 
 def rule_line(rule: Rule, replaced: list[Rule]) -> str:
-    instead = f" It replaces “{one_line(replaced[0].text, SHOWN_CHARS)}”." if replaced else ""
+    instead = f" It replaces “{one_line(replaced[0].text, SHOWN_CHARS)}”" if replaced else ""
     return (
-        f"Cognee learned a rule for {REACH[rule.scope]}: “{one_line(rule.text, SHOWN_CHARS)}”."
+        f"Cognee learned a rule for {REACH[rule.scope]}: “{one_line(rule.text, SHOWN_CHARS)}”"
         f"{instead} To drop it: cognee-memd retire {rule.id}"
     )
 
