@@ -64,7 +64,7 @@ lint: $(TOOLS)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(TOOLS)  ## every table in docs/benchmarks.md; ONLY=hooks picks one
+bench: $(TOOLS)  ## every table in docs/measurements.md; ONLY=hooks picks one
 	$(BIN)/python -m tests.bench $(ONLY)
 
 fit: $(TOOLS)  ## fit the weights of recall again; needs the sessions in ../shared
