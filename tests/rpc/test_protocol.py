@@ -1,11 +1,13 @@
 import base64
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import threading
 from contextlib import ExitStack, contextmanager, suppress
+from inspect import get_annotations
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -187,12 +189,15 @@ def test_another_user_is_refused_even_if_the_socket_is_open_to_all(home):
     assert "another user" in home.log()
 
 
-def test_every_method_is_documented():
-    documented = (CHECKOUT / "docs/reference.md").read_text()
-
-    assert [
-        name
+def test_every_method_is_documented_with_parameters_that_it_takes():
+    page = (CHECKOUT / "docs/reference.md").read_text().partition("\n## Objects")[0]
+    methods = {
+        name: get_annotations(run)["params"].__struct_fields__
         for module in method_modules()
-        for name in getattr(module, "METHODS", {})
-        if f"`{name}`" not in documented and not name.startswith("browse.")
-    ] == []
+        for name, run in getattr(module, "METHODS", {}).items()
+        if not name.startswith("browse.")
+    }
+
+    assert [name for name in methods if not re.search(rf"`{re.escape(name)}[`(]", page)] == []
+    for name, parameters in re.findall(r"`([\w.]+)\((.+?)\)`", page):
+        assert set(parameters.split(", ")) <= set(methods[name]), name

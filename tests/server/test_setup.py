@@ -4,9 +4,13 @@ import os
 import pty
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
+from cognee_memd.cli.server import server
+from cognee_memd.cognee.api.failures import Kind
+from cognee_memd.cognee.api.replies import Ability
 from cognee_memd.settings import Launches
 from tests.harness import DECISION
 from tests.server.launching import server_status
@@ -99,3 +103,7 @@ def test_a_user_of_cognees_plugin_is_told_that_its_graph_is_not_carried_over(hom
     assert "not carried over" in home.cli("server").stdout
     assert "not carried over" not in home.cli("server", env=fake.settings).stdout
     assert graph.read_text() == "theirs"
+
+
+def test_the_help_names_every_state_and_all_that_a_server_may_lack():
+    assert [name for name in get_args(Kind) + get_args(Ability) if name not in server.help] == []

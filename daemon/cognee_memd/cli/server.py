@@ -96,6 +96,27 @@ def server(context: click.Context, as_json: bool) -> None:
       cognee-memd server
       cognee-memd server check
       cognee-memd server upload
+
+    \b
+    Its state is one of these. A fault is also a problem, with its fix.
+      ok, embedded                  nothing is wrong
+      stopped, installing,          the local server is not ready yet, or is
+        starting, busy              building the graph
+      not_started                   it could not be installed or started
+      missing_url, bad_url          there is no URL, or it is not cognee's
+      unreachable, not_responding   no connection; no reply
+      server_error, improve_failed  it failed a request; it failed a sync
+      wrong_cognee_key              it rejected COGNEE_API_KEY
+      wrong_llm_key                 its model provider rejected its key
+      key_unknown, other_user       writes wait for their own key or user
+      rate_limited, budget_spent    a proxy, model or observer is at its limit
+      forbidden, bad_dataset,       a request was refused, and the problem
+        not_found, unsupported,     says why
+        refused, too_large
+
+    With --json, `lacks` names what an older or hosted server cannot do: delete_session,
+    clear_history, identify_user or check_model. That holds nothing up. A fault's problem has the
+    code server_STATE, or plain server_error.
     """
     if context.invoked_subcommand is None:
         show(Client().call("server.status"), as_json)
@@ -106,7 +127,10 @@ def server(context: click.Context, as_json: bool) -> None:
 @server.command()
 @json_option
 def check(as_json: bool) -> None:
-    """Try the server, its key, a write and its LLM key. This spends one model call."""
+    """Try the server, its key, a write and its LLM key.
+
+    This spends one model call, and creates the dataset if the server has none of that name.
+    """
     report = Client().call("server.check", None)
     show(report, as_json)
     if report["server"]["state"] not in ("ok", "embedded"):
