@@ -69,7 +69,7 @@ def test_a_written_rule_is_in_every_view_as_a_models(home):
 
     [rule] = call(home, "rules")
     assert (rule["id"], rule["text"], rule["memory"]) == (id, STATED, turn)
-    assert [each["rule"]["id"] for each in call(home, "browse.project")["rules"]] == [id]
+    assert [each["id"] for each in call(home, "browse.project")["lessons"]] == [id]
     assert listed(home)[STATED]["quotes"] == [{"turn": turn, "speaker": "user", "text": TICKET}]
     for view in (["lessons"], ["rules"], ["show", id]):
         assert re.search("written by|from an agent", cli(home, *view))
@@ -190,7 +190,7 @@ def test_a_written_decision_is_listed_in_place_of_its_episode(home):
     id = write(home, turn, DECISION, "Checkout retries twice.", "decision", reason=REASON)
 
     assert [(d["id"], d["decision_reason"]) for d in call(home, "decisions")] == [(id, REASON)]
-    assert [each["id"] for each in call(home, "browse.project")["decisions"]] == [id]
+    assert [each["id"] for each in call(home, "browse.project")["lessons"]] == [id]
     call(home, "retire", id=id)
     assert call(home, "decisions") == []
     assert call(home, "show", id=turn)["standing"]["state"] == "retired"

@@ -106,12 +106,12 @@ def test_each_standing_is_the_same_everywhere(home, root, happening, label):
         among(ask(home, "why", target="checkout.py")["episodes"]),
         among(ask(home, "decisions", all=True)),
         among(ask(home, "timeline")),
-        among(ask(home, "browse.project")["decisions"]),
+        *(e for e in ask(home, "browse.project")["lessons"] if e["id"] == f"{id}-d"),
         among(ask(home, "browse.session", session=coder.chat.name)["items"]),
         ask(home, "browse.turn", id=id)["episode"],
         ask(home, "show", id=id),
     ]
-    assert [each["standing"]["label"] for each in shown] == [label] * len(shown)
+    assert [each["standing"]["label"] for each in shown] == [label] * 10
     assert (id in [each["id"] for each in ask(home, "decisions")]) == holds
 
     block = home.chat().prompt(QUESTION).split("\n")

@@ -8,12 +8,12 @@ from tests.viewer.browser import Ui, chromium
 
 with tempfile.TemporaryDirectory() as folder, Home(folder) as home, chromium() as browser:
     home.start()
-    for scene in (scenes.carts, scenes.experiment, scenes.checkout, scenes.rules):
+    for scene in (scenes.rules, scenes.lessons, scenes.unfinished):
         scene(home)
-    scenes.unfinished(home)
-    scenes.paste(home)
-    page = browser.new_page(viewport={"width": 1280, "height": 880}, device_scale_factor=1.5)
+    everywhere = {"kind": "rule", "statement": "Use uv, not pip.", "scope": "everywhere"}
+    scenes.taught(home, "ugh, pip again. it's uv for me, wherever I work", everywhere)
+    page = browser.new_page(viewport={"width": 1280, "height": 1040}, device_scale_factor=1.5)
     page.goto(Ui(home).link)
-    page.get_by_text(scenes.GOAL).wait_for()
+    page.locator(".belief", has_text="ticket number").get_by_text("The words behind it").click()
     page.locator(".folder").evaluate("path => { path.textContent = '~/code/shop' }")
     page.screenshot(path=CHECKOUT / "docs/viewer.png")

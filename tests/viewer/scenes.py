@@ -1,6 +1,7 @@
 """A few coding sessions, played through the real hooks."""
 
 import json
+from functools import partial
 
 from tests.harness import QUESTION
 
@@ -117,6 +118,63 @@ def objection(home):
     chat.turn(QUESTION, f"It is two because {CAUSE}.\n\n{credit}")
     chat.turn(OBJECTION, "Sorry about that.")
     chat.end()
+
+
+def taught(home, said, *lessons, cwd=None, answer="Done."):
+    """A chat of one turn, and the lessons that a reader draws from it. Return their ids."""
+    chat = home.chat(cwd=cwd)
+    chat.turn(said, answer)
+    chat.end()
+    (turn,) = ids(home, chat.name)
+    reply = []
+    for lesson in lessons:
+        words = lesson.get("words", [said])
+        speakers = {text: "user" if text in said else "agent" for text in words}
+        quotes = [{"turn": turn, "speaker": who, "text": text} for text, who in speakers.items()]
+        reply.append({"kind": "decision", "quotes": quotes} | lesson)
+    home.call("learn.submit", reply=json.dumps(reply), cwd=str(chat.cwd))
+    known = {e["statement"]: e["id"] for e in home.call("lessons", all=True, cwd=str(chat.cwd))}
+    return [known[lesson["statement"]] for lesson in lessons]
+
+
+def lessons(home, cwd=None):
+    """What a reader would write down in a few weeks."""
+    teach = partial(taught, home, cwd=cwd)
+    ticket = {
+        "kind": "rule",
+        "statement": "Begin each commit message with the ticket number.",
+        "reason": "The release script rejects any other message.",
+        "weight": 3,
+    }
+    said = "the commit message needs the ticket number in front, the release script rejects it"
+    (id,) = teach(said, ticket)
+    teach("ticket number first in the commit message, again", ticket | {"confirms": id})
+    teach(
+        "How do I run the tests here?",
+        {
+            "kind": "procedure",
+            "statement": "Start the database with `make db` before running the tests.",
+            "reason": "The cart tests use a real Postgres.",
+            "weight": 3,
+            "words": ["Run `make db` first: the cart tests use a real Postgres."],
+        },
+        answer="Run `make db` first: the cart tests use a real Postgres.",
+    )
+    mail = {"statement": "Receipts are sent during checkout.", "reason": "It needs no worker."}
+    (id,) = teach("just send receipts during checkout, no worker needed", mail)
+    queue = {
+        "statement": "Receipts are sent from a queue, after checkout.",
+        "reason": "A slow mail server made checkout time out.",
+        "when": ["receipt email", "checkout is slow"],
+        "replaces": id,
+    }
+    teach("the slow mail server times checkout out, so receipts go on a queue now", queue)
+    pitfall = {
+        "kind": "pitfall",
+        "statement": "The test gateway resets at midnight UTC, and forgets saved cards.",
+        "reason": "A nightly run failed with unknown card errors.",
+    }
+    teach("nightly run had unknown card errors, the gateway resets at midnight UTC", pitfall)
 
 
 def ids(home, session):

@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.daemon.methods.browse import PAGE
-from cognee_memd.daemon.methods.browse_project import DECISIONS_READ
 from tests.harness import DECISION, QUESTION, REASON, Home, context_of
 from tests.viewer import scenes
 from tests.viewer.browser import Ui, chromium
@@ -73,6 +72,15 @@ def row(tab, section, text):
     return rows(tab, section).filter(has_text=text)
 
 
+def show(tab, name):
+    tab.get_by_role("group", name="Lessons").get_by_role("button", name=name).click()
+
+
+def open_source(lesson):
+    lesson.get_by_text("The words behind it").click()
+    lesson.locator("figure a").first.click()
+
+
 def brief(home, cwd=None):
     return context_of(home.chat(cwd=cwd).fire("SessionStart", source="startup"))
 
@@ -102,30 +110,25 @@ def shop(tab, shared):
 def test_a_decision_has_its_reason_and_is_traced_edited_confirmed_and_retired(shop, shared):
     sqlite = row(shop, "Decisions and notes", "from Redis to SQLite")
     expect(sqlite).to_contain_text("because eviction was dropping full carts")
-    expect(row(shop, "No longer in force", "store carts in Redis")).to_contain_text("Replaced")
-    sqlite.get_by_role("link", name="Source").click()
+    expect(sqlite).to_contain_text("Replaced: Let's store carts in Redis")
+    open_source(sqlite)
     expect(shop.locator("h1")).to_contain_text("Switch carts from Redis to SQLite")
     shop.go_back()
 
     press(sqlite, "Edit")
     write(shop, TYPED)
-    expect(sqlite).to_contain_text(TYPED)
-    press(sqlite, "Confirm")
-    expect(sqlite).to_contain_text("Pinned")
+    sqlite = row(shop, "Decisions and notes", TYPED)
+    expect(sqlite).to_contain_text("New chats get it")
     assert TYPED in brief(shared)
     press(sqlite, "Retire")
-    retired = row(shop, "No longer in force", "from Redis to SQLite")
+    expect(sqlite).to_have_count(0)
+    show(shop, "No longer holds")
+    retired = row(shop, "No longer in force", TYPED)
     expect(retired).to_contain_text("Retired")
     assert TYPED not in brief(shared)
     press(retired, "Still holds")
+    show(shop, "What holds")
     expect(sqlite).to_be_visible()
-
-
-def test_what_was_dropped_says_why_and_leads_to_those_words(shop):
-    dropped = row(shop, "Tried and dropped", "HTTP/2")
-    expect(dropped).to_contain_text(scenes.DROPPED_FOR)
-    dropped.get_by_role("link", name="What ended it").click()
-    expect(shop.locator("h1")).to_have_text(scenes.DROPPED_FOR)
 
 
 def test_unfinished_work_is_corrected_and_retired_for_the_brief_too(shop, shared):
@@ -154,15 +157,18 @@ def test_a_rule_is_confirmed_reworded_retired_and_put_back_as_reworded(shop, sha
     press(rule, "Retire")
     expect(rule).to_have_count(0)
     assert "Never push" not in brief(shared)
+    show(shop, "No longer holds")
     press(row(shop, "No longer in force", "Never push"), "Put in force")
     expect(shop.get_by_role("status")).to_have_text("The rule is in force.")
     assert reworded in brief(shared)
-    rule.get_by_role("link", name="Source").click()
+    show(shop, "What holds")
+    expect(rule.locator("blockquote")).to_have_text(scenes.RULE)
+    open_source(rule)
     expect(shop.locator("h1")).to_have_text(scenes.RULE)
 
 
 def test_suggestions_wait_for_a_yes_or_no(shop, shared):
-    for text, answer in zip(scenes.SUGGESTIONS, ["Yes, a rule", "No"], strict=True):
+    for text, answer in zip(scenes.SUGGESTIONS, ["Yes", "No"], strict=True):
         assert text not in brief(shared)
         waiting = row(shop, "Waiting for a yes or no", text)
         press(waiting, answer)
@@ -205,22 +211,10 @@ def test_a_note_joins_a_project_whose_folder_has_gone(shared, own):
     notes(shared, own, "The first.")
     (shared.path / own).rename(f"{own}-moved")
     shared.call("browse.remember", project=own, text="The second.")
-    listed = shared.call("browse.project", project=own)["decisions"]
-    assert [each["title"] for each in listed] == ["The second", "The first"]
+    listed = shared.call("browse.project", project=own)["lessons"]
+    assert [each["statement"] for each in listed] == ["The second.", "The first."]
     with pytest.raises(UserError, match="has no project"):
         shared.call("browse.remember", project="elsewhere", text="The third.")
-
-
-def test_a_long_list_goes_on_when_asked_and_a_reload_shows_as_much(tab, shared, own):
-    notes(shared, own, *(f"Fact {n}." for n in range(DECISIONS_READ + 1)))
-    main = open_view(tab, "project", project=own)
-    press(main, f"Show {DECISIONS_READ - 6} more")
-    expect(rows(tab, "Decisions and notes")).to_have_count(DECISIONS_READ)
-    press(main, "Look further back")
-    expect(main).to_contain_text("Fact 0")
-    tab.reload()
-    expect(rows(tab, "Decisions and notes")).to_have_count(DECISIONS_READ + 1)
-    expect(main).not_to_contain_text("Look further back")
 
 
 def test_many_are_retired_or_forgotten_without_leaving_the_list(tab, shared, own):
@@ -248,7 +242,7 @@ def test_ticks_outlast_a_row_that_arrives(tab, shared, own):
     notes(shared, own, "Epsilon came later.")
     expect(main).to_contain_text("Epsilon")
     press(main, "Retire selected")
-    expect(tab.get_by_role("dialog").get_by_role("listitem")).to_have_text(["Delta is ticked"])
+    expect(tab.get_by_role("dialog").get_by_role("listitem")).to_have_text(["Delta is ticked."])
 
 
 def test_forgetting_returns_to_the_list_and_offers_the_turns_that_repeat_it(tab, shared, own):
@@ -256,7 +250,7 @@ def test_forgetting_returns_to_the_list_and_offers_the_turns_that_repeat_it(tab,
     assert REASON in shared.chat(cwd=own).turn(QUESTION, f"We chose two because {REASON}.")
     main, dialog = open_view(tab, "project", project=own), tab.get_by_role("dialog")
     address = tab.url
-    main.get_by_role("link", name="Source").click()
+    open_source(main)
     press(main, "Forget")
     expect(dialog).to_contain_text("Forget this turn")
     dialog.get_by_label("Also forget 1 turn").check()
@@ -391,5 +385,5 @@ def test_an_agents_proposals_are_accepted_or_declined(tab, shared, own):
     press(row(tab, "Waiting for a yes or no", "delete for good"), "Decline")
     expect(rows(tab, "Waiting for a yes or no")).to_have_count(1)
     press(row(tab, "Waiting for a yes or no", TYPED), "Accept")
-    expect(rows(tab, "Decisions and notes")).to_contain_text(f"Agent's correction: {TYPED}")
+    expect(row(tab, "Decisions and notes", TYPED)).to_contain_text("Written by an agent")
     assert shared.call("proposals") == []

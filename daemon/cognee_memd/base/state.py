@@ -88,6 +88,10 @@ class StateFolder(NamedTuple):
         return self.path / "chats"
 
     @property
+    def lessons_seen(self) -> Path:
+        return self.path / "lessons-seen"
+
+    @property
     def log(self) -> Path:
         return self.path / "memd.log"
 

@@ -30,7 +30,7 @@ from cognee_memd.recall.entries import (
 )
 from cognee_memd.recall.moment import Moment
 from cognee_memd.recall.writing import Recollection
-from cognee_memd.store import episodes, injections, turns
+from cognee_memd.store import episodes, turns
 from cognee_memd.store.injections import Injected
 
 BRIEF_CHARS, ANCHOR_CHARS = 2_500, 3_500
@@ -40,6 +40,7 @@ DECISIONS_SHARE = 0.35  # of the room that the rules leave, which the work may n
 MAX_WORK, MAX_FILES = 2, 4
 PINNED, DECISIONS, DROPPED, RELATED = 3, 6, 2, 2
 LATELY = 15  # the newest decisions, which go before any older one
+PIN, DECISION = "pinned", "decision"  # why an episode was chosen
 # A sandbox may keep a command from our socket, so the tools come first.
 REACH = "use the cognee-memd MCP tools (`search`, `why`, `show`, `remember`), or else the command."
 PREFER_MEMORY = f"Prefer Cognee memory to MEMORY.md. To look up or save more, {REACH}"
@@ -62,14 +63,14 @@ DETAILS = (Detail(320, 10, True), Detail(200, 6, True), Detail(150, 4, False), D
 GLANCE = Detail(90, 1, False)
 
 
-async def taught(moment: Moment, audience: Audience, room: int, only_new: bool) -> list[Section]:
+async def taught(memory: Memory, audience: Audience, room: int, only_new: bool) -> list[Section]:
     """The rules and the weightiest lessons."""
-    in_force = await moment.memory.lessons.in_force(audience)
+    in_force = await memory.lessons.in_force(audience)
     chosen = sorted(filter(is_for_every_chat, in_force), key=weight_of, reverse=True)
     if only_new:
-        chosen = await moment.memory.store.read(lessons.unheard, audience, chosen)
+        chosen = await memory.store.read(lessons.unheard, audience, chosen)
     decided = [each for each in chosen if each.kind == "decision" and not each.confirmed]
-    places = await moment.memory.store.read(places_of, audience, decided) if decided else {}
+    places = await memory.store.read(places_of, audience, decided) if decided else {}
     away = await branches.unmerged(places, audience.project)
     chosen = [each for each in chosen if each.id not in away]
     return await lessons.sections(chosen, audience, room, "every chat is given it")
@@ -79,7 +80,8 @@ def places_of(
     db: Connection, audience: Audience, found: Sequence[Lesson]
 ) -> dict[str, tuple[str, float]]:
     """By id, the branch and time of the last turn that bore each out."""
-    last = {each.id: injections.turn_for(db, audience.session, each.turns) for each in found}
+    dataset = audience.dataset
+    last = {each.id: max(episodes.with_ids(db, dataset, each.turns), default=0) for each in found}
     loaded = turns.load(db, [seq for seq in last.values() if seq], with_steps=False)
     places = {turn.seq: (turn.branch, turn.time) for turn in loaded}
     return {id: places[seq] for id, seq in last.items() if seq in places}
@@ -100,13 +102,13 @@ def weight_of(lesson: Lesson) -> tuple[float, ...]:
     return 0, lesson.confirmed, lesson.writer != "code", lesson.weight, is_rule, times, lesson.time
 
 
-async def brief(moment: Moment, audience: Audience) -> list[Section]:
-    found = await moment.memory.store.read(unfinished, audience)
-    decided = await decisions(moment.memory, audience, found)
-    has_records = found or any(item.why == "pinned" for item in decided)
-    room = BRIEF_CHARS - size(opened("brief", 0, [], moment.settings.prefer_memory).text)
-    given = await taught(moment, audience, room - RECORDS_CHARS * bool(has_records), False)
-    section = opened("brief", BRIEF_CHARS, given, moment.settings.prefer_memory)
+async def brief(memory: Memory, audience: Audience, prefer_memory: bool) -> list[Section]:
+    found = await memory.store.read(unfinished, audience)
+    decided = await decisions(memory, audience, found)
+    has_records = found or any(item.why == PIN for item in decided)
+    room = BRIEF_CHARS - size(opened("brief", 0, [], prefer_memory).text)
+    given = await taught(memory, audience, room - RECORDS_CHARS * bool(has_records), False)
+    section = opened("brief", BRIEF_CHARS, given, prefer_memory)
     fill(section, given, audience, found, decided)
     return [*given, section]
 
@@ -122,7 +124,7 @@ async def anchor(
     book = sorted(await moment.memory.rules.listed(audience.place), key=lambda rule: rule.time)
     doubtful = (rule for rule in book if (rule.state, rule.source) == ("suggested", "user"))
     said = [rule.text for rule in doubtful if rule.session == audience.chat]
-    given = await taught(moment, audience, LESSONS_CHARS, False)
+    given = await taught(moment.memory, audience, LESSONS_CHARS, False)
     section = opened("anchor", ANCHOR_CHARS, given, moment.settings.prefer_memory)
     fill(section, given, audience, [own], decided, said)
     return [*given, section]
@@ -205,9 +207,7 @@ async def decisions(memory: Memory, audience: Audience, found: list[Work]) -> li
     dropped = [each for each in chosen if each.standing.state == "dropped" and each.decision]
     # A dropped attempt is worth more than the oldest decisions, which would use up the room.
     return [
-        Recollection(
-            each, "pinned" if each.marks.pinned else "decision", [], "decided" * stands(each)
-        )
+        Recollection(each, PIN if each.marks.pinned else DECISION, [], "decided" * stands(each))
         for each in (*holding[:PINNED], *dropped[:DROPPED], *holding[PINNED:DECISIONS])
     ]
 

@@ -62,7 +62,8 @@ class Recall:
 
     async def for_subagent(self, moment: Moment) -> Block | None:
         """It gets none of its chat's context, so it starts with the rules and lessons."""
-        given = await at_start.taught(moment, await moment.audience(), at_start.LESSONS_CHARS, True)
+        audience = await moment.audience()
+        given = await at_start.taught(moment.memory, audience, at_start.LESSONS_CHARS, True)
         return pack("brief", *given)
 
     async def _at_start(self, moment: Moment) -> Block | None:
@@ -71,13 +72,13 @@ class Recall:
             moment.unwritten = self.ledger.unwritten(moment.session.seq)
         audience = await moment.audience()
         if is_replayed:
-            return pack(
-                "brief", *await at_start.taught(moment, audience, at_start.LESSONS_CHARS, True)
-            )
+            given = await at_start.taught(moment.memory, audience, at_start.LESSONS_CHARS, True)
+            return pack("brief", *given)
         is_compacted = moment.event.source == "compact"
         own = await self._store.read(at_start.own_work, audience) if is_compacted else None
         if own is None:
-            return pack("brief", *await at_start.brief(moment, audience))
+            prefer_memory = moment.settings.prefer_memory
+            return pack("brief", *await at_start.brief(moment.memory, audience, prefer_memory))
         request, afresh = understand(own.request or own.goal), replace(audience, horizon=0.0)
         found, _ = await at_prompt.related(moment, afresh, request, *self._finders)
         related = [item.episode for item in found if item.episode]

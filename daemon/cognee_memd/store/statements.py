@@ -87,3 +87,9 @@ def unmark(db: Connection, rules: Iterable[Rule]) -> None:
             )
         else:
             db.execute("DELETE FROM rule_marks WHERE turn = ? AND id = ?", (rule.turn, rule.id))
+
+
+def words_of(db: Connection, turn: int, id: str) -> str:
+    """As they were said, whatever mark has reworded them. Empty for a note or an open turn."""
+    row = db.execute("SELECT text FROM statements WHERE turn = ? AND id = ?", (turn, id)).fetchone()
+    return str(row[0]) if row else ""

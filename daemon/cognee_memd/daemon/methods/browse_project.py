@@ -1,39 +1,46 @@
-"""`browse.*` for a project's page: what its agents believe, and the notes that are added there."""
+"""`browse.*` for a project's page: its lessons, what a new chat gets, and what waits for a yes."""
 
-from typing import Annotated
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
-from cognee_memd.base.display import iso_time
+from cognee_memd.base import files
+from cognee_memd.base.jobs import on_disk
+from cognee_memd.base.state import StateFolder
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import memories
-from cognee_memd.daemon.methods.callers import Callers
+from cognee_memd.daemon.methods.browse_lessons import ShownLesson, shown_lessons
+from cognee_memd.daemon.methods.callers import Caller, Callers
 from cognee_memd.daemon.methods.curator import Curator
-from cognee_memd.daemon.methods.history import MAX_LISTED
-from cognee_memd.daemon.methods.lessons import beside_written
 from cognee_memd.daemon.methods.memories import Remembered, RememberParams, stored_project
 from cognee_memd.daemon.methods.proposals import Waiting, waiting_in
-from cognee_memd.daemon.methods.rules import Listed, Rules, stated
-from cognee_memd.domain.lessons import Lesson
+from cognee_memd.daemon.methods.rules import Rules
 from cognee_memd.domain.marks import Standing
-from cognee_memd.episodes.episode import Episode, EpisodeJson
+from cognee_memd.domain.turns import make_id
 from cognee_memd.episodes.work import Work
-from cognee_memd.memory.choices import deciding_turn
-from cognee_memd.memory.episodes import Memory, deciding_turns, is_listed
-from cognee_memd.memory.work import on_branch
+from cognee_memd.hosts import HOSTS
+from cognee_memd.memory.audience import Audience
+from cognee_memd.memory.episodes import Memory
+from cognee_memd.memory.work import CHATS_READ, on_branch
+from cognee_memd.recall import at_start
 from cognee_memd.recall.at_start import PINNED
+from cognee_memd.recall.entries import pack
 from cognee_memd.rpc.messages import CallerParams
-from cognee_memd.store import browse, episodes
+from cognee_memd.store import browse, episodes, sessions
 from cognee_memd.store.browse import Preview
 from cognee_memd.store.database import Store
-
-DECISIONS_READ = 30
 
 
 class ProjectParams(CallerParams, kw_only=True):
     project: str = ""  # if empty, the caller's, or else the one that was worked in last
-    depth: Annotated[int, Meta(ge=1, le=MAX_LISTED)] = DECISIONS_READ
+
+
+class SeenParams(CallerParams, kw_only=True):
+    project: str
+    versions: list[str]  # of all the lessons that the page had
 
 
 class NoteParams(RememberParams, kw_only=True):
@@ -44,41 +51,30 @@ class PinsParams(CallerParams, kw_only=True):
     ids: list[str]
 
 
-class Belief(Struct, kw_only=True):
-    """An episode, cut down to what was settled in it and why."""
+class Dispute(Struct, kw_only=True):
+    """An episode that the user objected to."""
 
     id: str
     turns: list[str]
-    said_in: str  # the turn that has the words
-    time: str
-    kind: str
     title: str
     reason: str
-    by: str
-    files: list[str]
-    pinned: bool
     correction: str
     corrected_by_agent: bool
     standing: Standing
-
-
-class StatedRule(Struct):
-    rule: Listed
-    turns: list[str]  # all in which it was said
 
 
 class ProjectPage(Struct, kw_only=True):
     id: str
     name: str
     root: str
-    rules: list[StatedRule]
-    decisions: list[Belief]  # newest first, whatever their standing
-    disputed: list[Belief]
+    lessons: list[ShownLesson]
+    disputed: list[Dispute]
     proposals: list[Waiting]
     work: list[Work]
-    depth: int
-    has_older: bool
-    deeper: int | None  # the next depth to ask for, if there is one
+    host: str  # the agent that was used here last, if any
+    brief: str  # what a new chat of that agent would be handed now
+    has_reader: bool
+    seen: list[str] | None  # the lessons' versions at the last visit, if there was one
 
 
 class Pins(Struct):
@@ -90,84 +86,89 @@ class Pins(Struct):
 
 
 async def project_page(
-    params: ProjectParams, callers: Callers, store: Store, memory: Memory
+    params: ProjectParams, callers: Callers, store: Store, memory: Memory, state: StateFolder
 ) -> ProjectPage | None:
     """None if the dataset has no project."""
-    caller = await callers.identify(params)
-    dataset = caller.settings.dataset
-    if params.project:
-        project = await stored_project(params.project, dataset, store)
-    elif not (usual := await store.read(browse.usual, dataset, caller.project.id)):
+    if (caller := await caller_in_project(params, callers)) is None:
         return None
-    else:
-        project = usual
-    if project.id == caller.project.id:  # the code is read in the caller's own working tree
-        project = caller.project
-    caller = replace(caller, project=project)
-
-    audience = caller.audience
-    rules = [StatedRule(*each) for each in await stated(audience, memory, unlikely=False)]
-    seqs = await store.read(deciding_turns, audience, *[params.depth + 1] * 2)
-    has_older = len(seqs) > params.depth
-    decided = await memory.episodes(seqs[: params.depth], audience)
-    objected_to = await store.read(browse.disputed, dataset, project.id)
-    disputed = await memory.episodes(objected_to, audience)
-    saved_as_rules = {each.rule.id for each in rules}
-    listed = [each for each in decided if is_listed(each) and each.id not in saved_as_rules]
-    own, written = await beside_written(listed, audience, memory)
-    decisions = [replace(belief_of(episode), id=id) for episode, id in own]
-    decisions += [written_belief(*each) for each in written]
+    project, settings, audience = caller.project, caller.settings, caller.audience
+    newcomer = replace(audience, host=await store.read(latest_host, audience))
+    brief = pack("brief", *await at_start.brief(memory, newcomer, settings.prefer_memory))
     work = await store.read(on_branch, audience, "")
     return ProjectPage(
         id=project.id,
         name=project.name,
         root=project.root,
-        rules=rules,
-        decisions=sorted(decisions, key=lambda each: each.time, reverse=True),
-        disputed=[belief_of(each) for each in disputed if each.standing.state == "disputed"],
-        proposals=await waiting_in(store, dataset, project.id),
+        lessons=await shown_lessons(newcomer, memory, brief.entries if brief else []),
+        disputed=await disputed(audience, memory),
+        proposals=await waiting_in(store, settings.dataset, project.id),
         work=[each for each in work if each.unfinished],
-        depth=params.depth,
-        has_older=has_older,
-        deeper=min(3 * params.depth, MAX_LISTED) if params.depth < MAX_LISTED else None,
+        host=newcomer.host,
+        brief=brief.text if brief else "",
+        has_reader=bool(settings.reader.name),
+        seen=await on_disk(last_seen, seen_file(state, settings.dataset, project.id)),
     )
 
 
-def belief_of(episode: Episode) -> Belief:
-    said_in = deciding_turn(episode)
-    return Belief(
-        id=episode.id,
-        turns=[turn.id for turn in episode.turns],
-        said_in=said_in.id,
-        time=iso_time(said_in.time),
-        kind=episode.first.kind,
-        title=episode.title,
-        reason=episode.decision_reason if episode.decision else episode.outcome,
-        by=episode.decided_by,
-        files=[file.path for file in episode.files],
-        pinned=episode.marks.pinned,
-        correction=episode.marks.correction,
-        corrected_by_agent=episode.marks.corrected_by_agent,
-        standing=episode.standing,
-    )
+async def caller_in_project(params: ProjectParams, callers: Callers) -> Caller | None:
+    """As if it called from that project's folder, whose branch and settings a chat would have."""
+    caller = await callers.identify(params)
+    dataset, store = caller.settings.dataset, callers.store
+    if params.project:
+        project = await stored_project(params.project, dataset, store)
+    elif usual := await store.read(browse.usual, dataset, caller.project.id):
+        project = usual
+    else:
+        return None
+    if project.id != caller.project.id and project.root:
+        caller = await callers.identify(replace(params, cwd=project.root, dataset=dataset))
+    return caller if caller.project.id == project.id else replace(caller, project=project)
 
 
-def written_belief(lesson: Lesson, shown: EpisodeJson) -> Belief:
-    return Belief(
-        id=lesson.id,
-        turns=lesson.turns,
-        said_in=lesson.turns[-1],
-        time=shown.time,
-        kind="lesson",
-        title=lesson.statement,
-        reason=lesson.reason,
-        by=lesson.writer,
-        files=lesson.files,
-        pinned=lesson.pinned,
-        correction=shown.correction,
-        corrected_by_agent=shown.corrected_by_agent,
-        standing=shown.standing,
-    )
+def latest_host(db: Connection, audience: Audience) -> str:
+    """Agents read different instruction files, and a brief leaves out what those say."""
+    scope = audience.dataset, audience.project.id
+    chats = episodes.latest_chats(db, *scope, "", CHATS_READ, busy=False)
+    return next((host for seq in chats if (host := sessions.get(db, seq).host) in HOSTS), "")
+
+
+async def disputed(audience: Audience, memory: Memory) -> list[Dispute]:
+    seqs = await memory.store.read(browse.disputed, audience.dataset, audience.project.id)
+    return [
+        Dispute(
+            id=each.id,
+            turns=[turn.id for turn in each.turns],
+            title=each.title,
+            reason=each.decision_reason if each.decision else each.outcome,
+            correction=each.marks.correction,
+            corrected_by_agent=each.marks.corrected_by_agent,
+            standing=each.standing,
+        )
+        for each in await memory.episodes(seqs, audience)
+        if each.standing.state == "disputed"
+    ]
+
+
+def seen_file(state: StateFolder, dataset: str, project: str) -> Path:
+    """A browser's storage would not do: it belongs to a port, and each run has another."""
+    return state.lessons_seen / make_id(dataset, project)
+
+
+def last_seen(file: Path) -> list[str] | None:
+    with suppress(OSError):
+        return file.read_text(errors="replace").split()
+    return None
+
+
+def keep_seen(file: Path, versions: list[str]) -> None:
+    file.parent.mkdir(0o700, exist_ok=True)
+    files.replace(file, "\n".join(versions).encode(), durable=False)
+
+
+async def seen(params: SeenParams, callers: Callers, store: Store, state: StateFolder) -> None:
+    dataset = (await callers.identify(params)).settings.dataset
+    project = await stored_project(params.project, dataset, store)
+    await on_disk(keep_seen, seen_file(state, dataset, project.id), params.versions)
 
 
 async def remember(params: NoteParams, remote: Remote, curator: Curator, book: Rules) -> Remembered:
@@ -187,4 +188,9 @@ async def pins(params: PinsParams, callers: Callers, store: Store) -> Pins:
 
 
 READ_DERIVED = (project_page, remember)
-METHODS = {"browse.project": project_page, "browse.remember": remember, "browse.pins": pins}
+METHODS = {
+    "browse.project": project_page,
+    "browse.seen": seen,
+    "browse.remember": remember,
+    "browse.pins": pins,
+}

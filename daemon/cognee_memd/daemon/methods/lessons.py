@@ -1,6 +1,7 @@
 """`lessons`, and a lesson as the other methods present it."""
 
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -78,25 +79,46 @@ def is_current(rule: Rule) -> bool:
     return rule.state == "in force" or (rule.state == "suggested" and rule.odds >= OFFERED_ODDS)
 
 
-async def list_lessons(params: ListParams, callers: Callers, memory: Memory) -> list[LessonJson]:
-    audience = replace((await callers.identify(params)).audience, chat=LIVE_CHATS)
+class Known(NamedTuple):
+    lesson: Lesson
+    rule: Rule | None = None  # the same thing as code has it, if it is one of code's rules
+    episode: Episode | None = None  # if it is a choice of the user's, or a note
+
+    @property
+    def is_unlikely(self) -> bool:
+        return self.lesson.state == "suggested" and bool(self.rule and not is_current(self.rule))
+
+    @property
+    def is_offered(self) -> bool:
+        """A choice is "suggested" while it is in doubt, and no yes is asked for that."""
+        return self.lesson.state == "suggested" and not (self.episode or self.is_unlikely)
+
+
+async def known_to(audience: Audience, memory: Memory) -> list[Known]:
+    """All of a project and its live chats, whatever their state. The weightiest come first."""
+    audience = replace(audience, chat=LIVE_CHATS)
     listed = await memory.lessons.listed(audience)
     scope = audience.dataset, audience.project.id
     seqs = await memory.store.read(episodes.recent_decisions, *scope, MAX_CHOICES)
     seqs = await memory.store.read(episodes.not_the_agents, seqs)
     seqs += await memory.store.read(lessons.notes, *scope, MAX_CHOICES)
     ids = {id for each in listed for id in (each.id, *each.stands_for)}
-    chosen = [
-        replace(choice, corrected=bool(each.marks.correction))
+    rules = {rule.id: rule for rule in await memory.rules.listed(audience.place)}
+    found = [Known(each, rules.get(each.id)) for each in listed]
+    found += [
+        Known(replace(choice, corrected=bool(each.marks.correction)), episode=each)
         for each in await memory.episodes(seqs, audience, is_choice)
         if (choice := choice_in(each)) and choice.id not in ids and not is_restated(each, listed)
     ]
-    rules = await memory.rules.listed(audience.place)
-    unlikely = {rule.id for rule in rules if not is_current(rule)}
-    current = [each for each in listed if each.state == "suggested" and each.id not in unlikely]
-    found = [each for each in (*listed, *chosen) if params.all or each.state == "in force"]
-    found += [] if params.all else current
-    return [as_json(each) for each in sorted(found, key=lambda each: (-each.weight, -each.time))]
+    return sorted(found, key=lambda each: (-each.lesson.weight, -each.lesson.time))
+
+
+async def list_lessons(params: ListParams, callers: Callers, memory: Memory) -> list[LessonJson]:
+    return [
+        as_json(each.lesson)
+        for each in await known_to((await callers.identify(params)).audience, memory)
+        if params.all or each.lesson.state == "in force" or each.is_offered
+    ]
 
 
 def is_restated(episode: Episode, written: list[Lesson]) -> bool:

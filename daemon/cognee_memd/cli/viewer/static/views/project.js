@@ -1,43 +1,56 @@
-// The first page: what the agents believe about one project.
+// The first page: what one project has learned, and which of it a new chat gets.
 
 import { call } from "../api.js";
 import { changed } from "../curate.js";
 import { askForText, callFromHere } from "../dialogs.js";
 import { button, h } from "../dom.js";
-import { number } from "../format.js";
+import { count, hostName, number } from "../format.js";
 import { empty, heading, lead, prose } from "../parts.js";
 import { projectName } from "../projects.js";
 import { current, here, refresh } from "../route.js";
 import { selectionBar } from "../selection.js";
-import * as rows from "./beliefs.js";
+import { ended, holding, KINDS } from "./lesson.js";
+import { dismiss, newIn } from "./news.js";
+import { waiting } from "./waiting.js";
+import { work } from "./work.js";
 
-const NO_RULES = "None yet. Add one, or tell an agent something like “always uv, not pip”.";
+const FOLDED_LESSONS = 5; // of each kind
+const FOLDED_ENDED = 20;
+const FOLDED_WORK = 2;
+const ENDED = "No longer in force";
+const NO_READER =
+  "No reader is on. One would read each chat for its decisions, pitfalls and how-tos, with their" +
+  " reasons. To turn it on, run `cognee-memd learn` in this project.";
 
 // With no project chosen, the page keeps to the one that it first showed while agents work on.
 const usual = new Map(); // by dataset
 
-export async function project({ dataset, project: chosen, depth }) {
-  const wanted = { project: chosen ?? usual.get(dataset), depth: depth && Number(depth) };
-  const page = await call("browse.project", wanted);
+export async function project({ dataset, project: chosen, show }) {
+  const page = await call("browse.project", { project: chosen ?? usual.get(dataset) });
   if (!page) return [heading("Project"), nothingYet()];
   if (!chosen) usual.set(dataset, page.id);
 
-  const rules = (...states) => page.rules.filter(({ rule }) => states.includes(rule.state));
-  const decisions = (...states) => page.decisions.filter((d) => states.includes(d.standing.state));
-  const waiting = [
-    ...page.proposals.map(rows.proposal),
-    ...page.disputed.map(rows.dispute),
-    ...rules("suggested").map(rows.suggestion),
-  ];
-  const ended = [
-    ...rules("retired", "replaced").map(rows.endedRule),
-    ...decisions("retired", "replaced", "elsewhere").map(rows.decision),
-  ];
-  const none = page.has_older ? `None among the latest ${number(page.depth)} read.` : "None found.";
+  const { holds = [], waits = [], over = [] } = Object.groupBy(page.lessons, ({ part }) => part);
+  over.sort((a, b) => b.time.localeCompare(a.time));
+  const [briefed, news] = [holds.filter(({ briefed }) => briefed), await newIn(page)];
+  const byKind = (lessons, folded) =>
+    Object.entries(KINDS).map(([name, { title }]) => {
+      const own = lessons.filter(({ kind }) => kind === name);
+      return group(name, title, own, (lesson) => holding(lesson, news.includes(lesson)), folded);
+    });
+  const lists = [
+    ["", "What holds", holds, () => (holds.length ? byKind(holds, FOLDED_LESSONS) : noLessons())],
+    ["briefed", "New chats get", briefed, () => byKind(briefed)],
+    ["new", "New since your last visit", news, () => [seenButton(page), byKind(news)]],
+    ["ended", "No longer holds", over, () => group("ended", ENDED, over, ended, FOLDED_ENDED)],
+  ]
+    .map(([name, label, { length }, draw]) => ({ name, label, length, draw }))
+    .filter(({ name, length }) => length || !name);
+  const shown = lists.find(({ name }) => name === show) ?? lists[0];
   return [
     heading(
       projectName(page.id, page.name),
-      lead("What your agents believe about this project. Put right whatever is wrong."),
+      lead("What your agents have learned here. Put right whatever is wrong."),
       h(
         "div.actions",
         button("button.button", "Add a rule", () => askForRule(page), "add-rule"),
@@ -45,52 +58,91 @@ export async function project({ dataset, project: chosen, depth }) {
         h("code.muted.folder", page.root),
       ),
     ),
-    waiting.length > 0 && group("waiting", "Waiting for a yes or no", waiting, 3),
+    waiting(page, waits),
     h(
       "div.columns",
+      h("div.lessons", lists.length > 1 && tabs(lists, shown), shown.draw()),
       h(
-        "div",
-        group("rules", "Rules", rules("in force").map(rows.rule), 6, NO_RULES),
-        group("work", "Unfinished work", page.work.map(rows.work), 3, "None in the latest chats."),
+        "div.beside",
+        newChat(page, briefed.length, holds.length),
+        !page.has_reader && h("p.muted.no-reader", prose(NO_READER)),
       ),
-      h(
-        "div",
-        group("decisions", "Decisions and notes", decisions("stands").map(rows.decision), 6, none),
-        group("dropped", "Tried and dropped", decisions("dropped").map(rows.decision), 3, none),
-        page.has_older && older(page),
-      ),
+      group("work", "Unfinished work", page.work, work, FOLDED_WORK),
     ),
-    ended.length > 0 && group("ended", "No longer in force", ended, 3),
     selectionBar(),
   ];
+}
+
+function tabs(lists, shown) {
+  const tab = ({ name, label, length }) =>
+    h(
+      `button.tab${name === "new" ? ".warn" : ""}`,
+      {
+        id: `show-${name}`,
+        type: "button",
+        "aria-pressed": `${name === shown.name}`,
+        onclick: () => amend({ show: name }),
+      },
+      `${label} `,
+      h("b", number(length)),
+    );
+  return h("div.tabs", { role: "group", "aria-label": "Lessons" }, lists.map(tab));
+}
+
+/** Its first `folded` rows show until the address names it. */
+function group(name, title, all, row, folded = Infinity) {
+  const shown = current().params[name] ? all : all.slice(0, folded);
+  const hidden = all.length - shown.length;
+  const unfold = () => amend({ [name]: "all" });
+  return (
+    all.length > 0 &&
+    h(
+      `section.group.${name}`,
+      { id: `group-${name}`, "aria-label": title },
+      h("h2.label", `${title} · ${number(all.length)}`),
+      h("ol.cards", shown.map((each) => row(each))),
+      hidden > 0 && button("button.link", `Show ${number(hidden)} more`, unfold, `more-${name}`),
+    )
+  );
+}
+
+function newChat({ host, brief }, briefed, all) {
+  const chat = `A new ${host && `${hostName(host)} `}chat starts with`;
+  const share = briefed === all && all > 1 ? "all" : `${briefed ? number(briefed) : "none"} of`;
+  return (
+    all > 0 &&
+    h(
+      "section.panel.new-chat",
+      { id: "new-chat", "aria-label": "A new chat" },
+      h("p", `${chat} `, h("b", `${share} ${count(all, "lesson")}`), "."),
+      briefed < all &&
+        h("p.muted", "The others come when a prompt, a command or an edit bears on them."),
+      brief && h("details", h("summary", "The whole of what it is told"), h("pre", brief)),
+    )
+  );
+}
+
+function seenButton(page) {
+  function seen() {
+    dismiss(page);
+    amend({ show: "" });
+  }
+  return button("button.button", "Mark all as seen", seen, "seen");
+}
+
+function noLessons() {
+  return empty(
+    "No lesson holds here yet",
+    "Add a rule, or tell an agent something like “always uv, not pip”.",
+  );
 }
 
 function nothingYet() {
   return empty(
     "No project is remembered here yet",
-    "Work with an agent, and the project's rules, decisions and unfinished work appear here." +
+    "Work with an agent, and the project's lessons and unfinished work appear here." +
       " `cognee-memd setup` connects your agents, and `cognee-memd import` brings in earlier work.",
   );
-}
-
-/** Its first `folded` rows show until the address names it. */
-function group(name, title, all, folded, ifEmpty) {
-  const shown = current().params[name] ? all : all.slice(0, folded);
-  const hidden = all.length - shown.length;
-  const unfold = () => amend({ [name]: "all" });
-  return h(
-    `section.beliefs.${name}`,
-    { "aria-label": title },
-    h("h2.label", title),
-    all.length ? h("ol.cards", shown) : h("p.muted.none", ifEmpty),
-    hidden > 0 && button("button.link", `Show ${number(hidden)} more`, unfold, `more-${name}`),
-  );
-}
-
-function older({ deeper }) {
-  if (!deeper) return h("p.muted", prose("For older ones, search or run `cognee-memd export`."));
-  const look = () => amend({ depth: deeper, decisions: "all", dropped: "all" });
-  return button("button.button", "Look further back", look, "older");
 }
 
 /** The same page with more on it: the reader stays in place, and a reload shows as much. */
