@@ -21,6 +21,9 @@ undo_option = click.option("--undo", is_flag=True, help="Take the mark off again
 def pin(id: str, undo: bool, dataset: str, as_json: bool) -> None:
     """Hand a memory over at the start of every chat in its project.
 
+    Chats start with the three newest pinned turns, and with as many pinned lessons as fit.
+    Pinning a suggested lesson puts it in force.
+
     \b
     Example:
       cognee-memd pin 3fa94c1e07b2
@@ -36,6 +39,9 @@ def pin(id: str, undo: bool, dataset: str, as_json: bool) -> None:
 @json_option
 def correct(id: str, text: tuple[str, ...], undo: bool, dataset: str, as_json: bool) -> None:
     """Put your own words before a memory. With "-", read them from standard input.
+
+    On a lesson or a rule, they take its place. A correction has at most 2,000 characters, or 500
+    for a rule. Of several, the newest counts.
 
     \b
     Example:
@@ -56,6 +62,8 @@ def correct(id: str, text: tuple[str, ...], undo: bool, dataset: str, as_json: b
 def retire(id: str, by: str, undo: bool, dataset: str, as_json: bool) -> None:
     """Say that a memory no longer holds. It is kept, as history.
 
+    Retiring a rule that you said in a chat brings back the rule that it replaced.
+
     \b
     Example:
       cognee-memd retire 3fa94c1e07b2
@@ -75,7 +83,7 @@ def retire(id: str, by: str, undo: bool, dataset: str, as_json: bool) -> None:
 def disputes(action: str, id: str, settled: bool, dataset: str, as_json: bool) -> None:
     """List the memories that you called wrong in a chat, or settle one.
 
-    To uphold a dispute retires the memory. To dismiss it lets the memory stand.
+    `uphold` retires the memory, `dismiss` lets it stand, and `reopen` takes either back.
 
     \b
     Examples:
@@ -186,7 +194,8 @@ SOURCES = {
 def rules(with_past: bool, confirm: str, reject: str, dataset: str, as_json: bool) -> None:
     """List your standing instructions, as Markdown for CLAUDE.md or AGENTS.md.
 
-    Suggestions go to standard error, so that a redirect takes only the rules in force.
+    Suggestions, rules for one chat and rules that such a file already has go to standard error,
+    so a redirect leaves them out.
 
     \b
     Examples:

@@ -32,6 +32,9 @@ LABEL_WIDTH = 11
 def why(target: tuple[str, ...], limit: int, dataset: str, as_json: bool) -> None:
     """Show the episodes behind a file, a line or a decision.
 
+    For a line, it finds the edit that wrote it, or else the work just before its commit. It
+    follows renames. For a question, it looks in all your projects. It asks no server.
+
     \b
     Examples:
       cognee-memd why src/checkout.py
@@ -105,6 +108,11 @@ LIMITS = click.IntRange(1, MAX_LISTED)
 def decisions(every: bool, limit: int, dataset: str, as_json: bool) -> None:
     """List this project's decisions that stand, newest first.
 
+    A decision is a choice with a reason. Without a model to write lessons, only plain wordings
+    such as "we chose X because Y" are listed, and saved notes. `search` and `why` find the rest.
+
+    An id that ends in -d names only the choice made in that turn.
+
     \b
     Examples:
       cognee-memd decisions
@@ -132,6 +140,8 @@ def decisions(every: bool, limit: int, dataset: str, as_json: bool) -> None:
 @json_option
 def timeline(since: str | None, limit: int | None, dataset: str, as_json: bool) -> None:
     """List this project's changes, fixes and decisions, newest first.
+
+    It reads the project's latest 5,000 turns. A day begins at local midnight.
 
     \b
     Examples:

@@ -30,6 +30,13 @@ def learn(
 ) -> None:
     """Have a model read this project's unread chats, and write down their lessons.
 
+    It uses the background reader, under its daily cap, and offers to turn one on. It reads the
+    oldest chats first. You can interrupt it and go on later.
+
+    With --print and --submit, you pass each request to a model yourself. The request says what
+    to reply. Its turns count as read once you submit a reply, and are offered again if none
+    comes in 30 minutes.
+
     \b
     Examples:
       cognee-memd learn

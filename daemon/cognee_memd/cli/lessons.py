@@ -39,10 +39,13 @@ MARKUP = re.compile(r"((?<!`)`[^`]+`(?!`))|[\\`<\[\]*&~]|(?<!\w)[_@]|^[#>+-]|(?<
 def lessons(with_past: bool, markdown: bool, dataset: str, as_json: bool) -> None:
     """List what this project has learned: rules, decisions, pitfalls and procedures.
 
+    --markdown gives the most important that fit in 6,000 characters. It leaves out rules for one
+    chat or for all your projects, and lessons whose files are gone.
+
     \b
     Examples:
       cognee-memd lessons
-      cognee-memd lessons --markdown > AGENTS.md
+      cognee-memd lessons --markdown >> AGENTS.md
     """
     if markdown and (as_json or with_past):
         raise click.UsageError("--markdown takes neither --json nor --all")

@@ -101,6 +101,9 @@ def show(id: str, page: int, dataset: str, as_json: bool) -> None:
 def remember(text: tuple[str, ...], replaces: str, as_json: bool, **given: Any) -> None:
     """Save a fact or a decision. With "-", read it from standard input.
 
+    A rule or a lesson has at most 500 characters. In your own terminal, it needs no --quote. An
+    agent's lesson that the chat does not bear out is saved as a note, or as a suggested rule.
+
     \b
     Example:
       cognee-memd remember "We pin libfoo to 2.3 because 2.4 leaks descriptors."

@@ -22,6 +22,10 @@ LINE_CHARS = 600
 def projects(context: click.Context, as_json: bool) -> None:
     """List the projects in memory, or join two that are one.
 
+    A repository is known by its first commit and its remote. Clones of one starter are one
+    project until they have remotes of their own. An edit is explained in the repository of its
+    file, wherever the chat began, and a submodule is a repository of its own.
+
     \b
     Examples:
       cognee-memd projects
@@ -55,6 +59,10 @@ def join(context: click.Context, project: str, other: str, yes: bool, as_json: b
     """Make PROJECT and OTHER one project. OTHER is the one you are in, unless given.
 
     Give each by its id, its name or a folder. A join cannot be undone.
+
+    You need it after cloning your own fork or a repository that has a new address, moving a
+    folder that is no repository, rewriting the first commit, or importing transcripts of a
+    folder that has since moved.
     """
     client, both = Client(), [project, other]
     if not yes and (apart := client.call("projects.join", projects=both, dry_run=True)["joined"]):
@@ -93,6 +101,16 @@ def index(path: str | None, listing: bool, remove: bool, show: bool, as_json: bo
 
     Before an agent reads a file there, it is told the file's symbols, what it calls and what
     depends on it. No model is called, and nothing is written in the repository.
+
+    It reads Python, JavaScript, TypeScript, Go and Rust, and stores only paths, names and line
+    numbers. It leaves out what git ignores, denied paths, symbolic links, and files that are
+    minified or over 1 MiB.
+
+    A call is linked only where imports lead to its definition, so a method called on a value, as
+    in cart.pay(), is not. Nor are computed imports, sys.path changes, bundler aliases, Go's
+    vendor folder, or Rust's #[path] and what its macros make.
+
+    Index each worktree and submodule separately, and again after you move a repository.
 
     \b
     Examples:

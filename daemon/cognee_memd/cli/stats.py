@@ -15,6 +15,13 @@ from cognee_memd.rpc.client import Client
 def stats(days: int, dataset: str, as_json: bool) -> None:
     """Show how much was injected, how often answers credited it, and what the reader spent.
 
+    An agent is asked to name a memory that it used, in a last line that begins "Cognee:". That
+    credit is its own word: it can use a memory without saying so. What it fetches itself, by MCP
+    or a command, is not counted.
+
+    The columns say when text was injected: with a prompt, at a chat's start (brief), after
+    compaction (anchor), after an error, as a file was read, or by the guard.
+
     \b
     Examples:
       cognee-memd stats

@@ -134,7 +134,7 @@ class Episode(Story, frozen=True, kw_only=True, eq=False):
 
 
 class EpisodeJson(Struct, kw_only=True):
-    """An episode as clients receive it. docs/recall.md promises these fields."""
+    """An episode as clients receive it. docs/reference.md promises these fields."""
 
     id: str
     turns: list[str]

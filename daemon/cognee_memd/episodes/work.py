@@ -207,7 +207,7 @@ def is_alike(passed: str, failed: str) -> bool:
 
 
 GOAL_CHARS, OUTCOME_CHARS = 300, 200
-RESUME_BAR = -0.5  # log-odds; docs/brief.md has what it costs
+RESUME_BAR = -0.5  # log-odds; a missed question costs little, since the brief gave the work
 STRANGE_WORD = 1.0
 GOAL_TERMS = 3
 LAPSE_CHATS = 3  # of real work, that outdate all but a failing command
@@ -219,7 +219,7 @@ REQUESTS = re.compile(r"(?i)\b(?:(?:can|could|would|will) (?:you|we)|please|let'
 
 
 class Work(Struct, kw_only=True):
-    """Every text in it is quoted. docs/brief.md promises these fields."""
+    """Every text in it is quoted. docs/reference.md promises these fields."""
 
     id: str  # of the turn that set the goal
     turn: int  # the store's number for it

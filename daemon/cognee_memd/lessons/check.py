@@ -20,7 +20,7 @@ MAX_QUOTE_CHARS = 600
 MAX_QUOTES = MAX_CUES = MAX_FILES = 8
 MAX_CUE_CHARS = 150
 # What a rule's term counts for besides being typed, and what they must add up to. These were chosen
-# on true and forged pairs of rule and quotation: see docs/lessons.md.
+# on true and forged pairs of rule and quotation.
 QUOTED_WEIGHT, AROUND_WEIGHT, MIN_SUPPORT = 2.0, 0.3, 1.3
 MIN_COPIED_SHARE = 0.6
 

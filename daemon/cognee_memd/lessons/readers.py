@@ -161,6 +161,7 @@ CODEX_SETTINGS = {
     "model_reasoning_effort": "low",
 }
 # Of the user's config, only where the text goes and how Codex logs in. None of these is a key.
+# A provider's headers and query parameters are not passed on.
 CODEX_LOGIN = ("model", "openai_base_url", "chatgpt_base_url", "cli_auth_credentials_store")
 CODEX_PROVIDER = ("name", "base_url", "wire_api", "env_key", "requires_openai_auth")
 

@@ -43,7 +43,7 @@ class Version(Struct):
 
 
 class LessonJson(Struct, kw_only=True):
-    """A lesson as clients receive it. docs/curating.md promises these fields."""
+    """A lesson as clients receive it. docs/reference.md promises these fields."""
 
     id: str
     kind: Kind
