@@ -67,6 +67,15 @@ def test_a_teammates_marks_and_deletions_wait(home, mate):
     assert rules(home) == {MY_RULE: "retired"}
 
 
+def test_the_marks_of_their_new_turns_wait_too(home):
+    marked = line("a", replaced=True), line("b", session="t", correction="It was the proxy.")
+
+    assert take(home, lines(*marked)) == ({"added": 2}, [])
+
+    assert waiting(home) == [("a", "retire", ""), ("b", "correct", "It was the proxy.")]
+    assert not any({"replaced", "correction"} & set(row) for row in exported(home))
+
+
 def test_their_tombstone_does_not_block_a_restore(home):
     gone = {"type": "forgotten", "id": "a", "dataset": "", "time": "2024-05-09T00:00:00Z"}
     take(home, lines(gone))

@@ -21,19 +21,23 @@ def proposal(dataset: str, memory: str, change: Change, text: str = "") -> Propo
     )
 
 
-def harmless(db: Connection, line: TurnLine, session: int) -> TurnLine:
-    """A new turn with the marks that touch only itself. A pin would put it in every brief."""
-    line = replace(
+def harmless(db: Connection, line: TurnLine) -> TurnLine:
+    """A new turn without the marks that wait for a yes.
+
+    A pin would put it in every brief. A retirement or a correction would pass for the user's, and
+    holds for a whole episode, which may include the user's own turns.
+    """
+    return replace(
         line,
         theirs=True,
         pinned=False,
+        replaced=False,
+        replaced_by="",
+        correction="",
+        corrected=None,
         rules=[replace(m, state="suggested") if m.state == "in force" else m for m in line.rules],
         disputes=[each for each in line.disputes if not own(db, each.memory, line.dataset)],
     )
-    # A mark holds for the whole episode, and in one chat that may include the user's own turns.
-    if db.execute("SELECT 1 FROM turns WHERE session = ? AND NOT theirs", (session,)).fetchone():
-        return replace(line, replaced=False, replaced_by="", correction="", corrected=None)
-    return line
 
 
 def own(db: Connection, id: str, dataset: str) -> list[int]:

@@ -108,7 +108,7 @@ def add(db: Connection, arrival: Arrival, terms: Terms) -> Outcome:
     said = line.prompt, line.answer
     turn = turns.add(db, line.id, session, seconds, line.project.branch, *said, line.memory_kind)
     assert turn is not None
-    fill_in(db, session, turn, line if terms.mine else theirs.harmless(db, line, session))
+    fill_in(db, session, turn, line if terms.mine else theirs.harmless(db, line))
     if not terms.mine:
         theirs.propose(db, turn, line)
     return "added"
