@@ -34,6 +34,9 @@ from cognee_memd.transfer import records
 def export(form: str, output: Path | None, dataset: str, as_json: bool) -> None:
     """Write out every memory, or this project's decisions.
 
+    JSON lines are read page by page, so they are no snapshot of a store that is in use. Markdown
+    leaves out the decisions that are not in this branch, and the records that a teammate exported.
+
     \b
     Examples:
       cognee-memd export > backup.jsonl

@@ -44,9 +44,38 @@ NOUNS = {
     RULE_FILES: "rule file",
     "commits": "commit message",
 }
+FINER_POINTS = """
+Chats: each follows the privacy rules and dataset of its own repository. Keep a Codex chat's files
+together, as a rewind starts a new one. A Claude Code chat that went on in two terminals at once
+looks rewound. OpenCode may be running; its turns under /undo are marked as taken back, and /redo
+does not lift that.
+
+Rule files: paths come from globs, paths, applyTo or fileMatchPattern, and may use *, **, {a,b} and
+a leading !. Rules in web/.cursor/rules hold only under web, and those in ~/.claude/rules in every
+project. A rule that its agent reads only on request comes with a prompt that it bears on. An item
+of over 500 characters is kept as a note. Only --mine moves or retires a rule that is in force.
+
+Notes: a file belongs to its repository, or else to the project that you run in. An agent's own
+memories go to the project that they are about; if that is unclear, only `search --project '*'`
+finds them. A file with a description in its front matter is one note. A file in which a user and
+an agent speak in turn is refused as a chat, so put an example dialog in a code fence.
+
+Decision records: each is dated by its Date: line, or else by its last commit or change.
+
+Commits: trailers, and merges with only a subject, are left out. A rebased commit is recognised and
+keeps its first id. A forgotten one stays forgotten after an amend or a squash, but an export knows
+it only by its id.
+
+Exports: a teammate goes by the git user.name that they exported with. Where your backup and this
+store have both changed a lesson, the later change wins, but a model's never undoes yours. No import
+removes a pin or a correction.
+
+Files are UTF-8. A line may have 64 MB, and a Markdown file 2 MB. COGNEE_CAPTURE=false does not stop
+an import.
+"""
 
 
-@click.command("import")
+@click.command("import", epilog=FINER_POINTS)
 @click.argument(
     "paths",
     nargs=-1,
