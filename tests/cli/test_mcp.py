@@ -75,6 +75,7 @@ async def test_an_agent_reads_the_unread_chats(home):
 
 
 def test_it_leaves_when_its_client_does(cold_home):
+    # As in thedotmack/claude-mem#1089.
     server = cold_home.spawn(*COMMAND, stdin=subprocess.DEVNULL)
 
     assert server.wait(60) == 0

@@ -196,6 +196,7 @@ def test_a_relay_that_dies_while_leading_loses_no_other_relays_event(cold_home):
 
 
 def test_stop_ends_a_hung_daemon(home):
+    # As in thedotmack/claude-mem#3456.
     os.kill(home.status()["pid"], signal.SIGSTOP)
 
     assert home.cli("stop").stdout == "Stopped.\n"
@@ -203,6 +204,7 @@ def test_stop_ends_a_hung_daemon(home):
 
 
 def test_a_daemon_that_spins_ends_itself(cold_home):
+    # As in thedotmack/claude-mem#3956.
     script = (
         "from cognee_memd import cli; from cognee_memd.daemon import process, upkeep\n"
         "async def spin(self):\n"
@@ -239,6 +241,7 @@ def test_a_daemon_that_dies_mid_request_loses_nothing(cold_home, reply):
 @pytest.mark.load
 @pytest.mark.timeout(600)
 def test_with_no_daemon_to_be_had_stop_stays_silent_and_a_start_says_why(cold_home):
+    # As in thedotmack/claude-mem#2891.
     cold_home.state.database.parent.mkdir(parents=True)
     cold_home.state.socket.mkdir()  # so that the daemon cannot bind
     chat = cold_home.chat()
@@ -286,6 +289,7 @@ def test_bad_input_is_refused_with_its_cause_in_the_log_and_in_status(home_with,
 
 
 def test_a_stdin_that_is_closed_or_never_closes_does_not_hang_it(home):
+    # As in thedotmack/claude-mem#646.
     assert (
         subprocess.run(
             ["sh", "-c", '"$@" <&-', "sh", *home.hook_command()], env=home.env
@@ -354,6 +358,7 @@ def test_a_closed_stdout_is_no_error(home):
 
 
 def test_a_deleted_working_directory_costs_nothing(cold_home):
+    # As in anthropics/claude-code#29260.
     gone = cold_home.path / "worktree"
     gone.mkdir()
     payload = cold_home.chat(cwd=gone).payload("Stop", last_assistant_message="Merged.")
@@ -375,6 +380,7 @@ def test_a_deleted_working_directory_costs_nothing(cold_home):
     ],
 )
 def test_the_launchs_locale_and_variables_change_nothing(cold_home, env):
+    # As in cdeust/Cortex#96, mindfold-ai/Trellis#483 and mycelium-hq/ai-brain-starter#446.
     chat = cold_home.chat(env=env)
     payload = chat.payload("UserPromptSubmit", prompt=f"{DECISION} 网关 ⟦é⟧")
     cold_home.hook(b"\xef\xbb\xbf" + json.dumps(payload, ensure_ascii=False).encode(), env=env)
@@ -404,6 +410,7 @@ def test_hooks_with_any_runtime_folder_reach_one_daemon_and_leave_nothing_behind
 
 
 def test_a_state_folder_with_spaces_that_is_too_long_for_a_socket(tmp_path):
+    # As in anthropics/claude-code#39478.
     with Home(tmp_path / "my home", COGNEE_MEMD_HOME=str(tmp_path / ("long name " * 15))) as home:
         home.chat().turn(DECISION)
         wait_for(lambda: settled(home) and home.json("search", "checkout"))

@@ -246,6 +246,7 @@ def test_a_program_that_keeps_the_wal_from_shrinking_is_reported(home):
 
 
 def test_the_log_rotates(cold_home, monkeypatch):
+    # As in MemTensor/MemOS#2379.
     monkeypatch.setattr(logs, "MAX_LOG_BYTES", 1_000)
     monkeypatch.setattr(logging.root, "handlers", [])
     cold_home.state.create()
@@ -278,6 +279,7 @@ def test_many_sessions_leave_no_process_and_no_descriptor(home):
 
 
 def test_retention_shortens_old_output_and_keeps_the_episode(home):
+    # As in openai/codex#26374.
     def fail(chat, at):
         error = "Exit code 1\n" + "collecting\n" * 300 + "GatewayError: 503 overloaded"
         chat.send("UserPromptSubmit", prompt=DECISION, at=at)

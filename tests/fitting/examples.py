@@ -16,11 +16,23 @@ def lines(path):
 
 
 def labels(project, name):
+    """Model-labelled rows about a project's real sessions. For a position, see `text_at`.
+
+    prompts: a `turn` and its `intent`. objections: a `turn` whose prompt objects.
+    questions: a `question`, its `kind`, and the positions of its `answers` and of what is `useful`.
+    replay: a `turn`, and the earlier positions that were `useful` to its prompt.
+    sentences: a position (`at`), and what it `is`.
+    """
     return lines(LABELS / project / f"{name}.jsonl")
 
 
 def written(name):
-    """Made-up examples, as rows of columns: docs/recall-quality.md names them."""
+    """Made-up examples, as rows of columns.
+
+    decisions: a decision; prompts that it bears on, with | between them; prompts that it does not.
+    looks: a prompt; its answer; a file that the turn only read; prompts that name that file.
+    The others: a label; the text. In `sentences`, r marks a reason and d a decision.
+    """
     rows = (LABELS / f"written-{name}.tsv").read_text("utf-8").splitlines()
     return [tuple(row.split("\t")) for row in rows]
 

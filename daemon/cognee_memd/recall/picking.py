@@ -17,7 +17,8 @@ from cognee_memd.recall.entries import CREDIT, MAX_CHARS, PREAMBLE
 from cognee_memd.search.query import Hit, Hits, Quote, Shelf
 from cognee_memd.store import injections, turns
 
-# Bars on the log-odds that something is worth giving. docs/recall-quality.md has what they cost.
+# Bars on the log-odds that something is worth giving. Below its bar, a prompt gets nothing. These
+# constants, the prices and the rooms were searched on the questions of `make bench ONLY=real`.
 PAST_BAR = -2.3  # below it, nothing in memory is even on the subject
 OPENING_BAR = -0.5
 LATER_BAR = 1.5  # the chat so far already holds much of what a later prompt needs

@@ -1,6 +1,7 @@
 """Sums the evidence of keywords, embeddings, context, project and time into one order.
 
-A rough pass over the whole dataset picks candidates, and an exact pass scores them.
+A rough pass over the whole dataset picks candidates, from the keyword index and the sign bits of
+the embeddings. An exact pass scores them.
 """
 
 import sqlite3
@@ -20,14 +21,15 @@ from cognee_memd.store import index
 
 CANDIDATES = 64
 GLANCED = 24  # turns, to tell whether a whole search is worth while
-# Weights, beside a turn's keywords at 1 for the best match. See docs/recall-quality.md.
-PASSAGE = 0.55
-PHRASES = 0.25
-SESSION = 0.6
-MEANING = 1.6
-SESSION_MEANING = 1.0
-PREVIOUS_MEANING = 0.2
-PERIOD = 1.0
+# Weights, beside a turn's BM25 at 1 for the best match. They were chosen on the public sets of
+# `make bench ONLY=recall`.
+PASSAGE = 0.55  # BM25 of the turn's best stretch, so that a long turn is not punished for length
+PHRASES = 0.25  # terms that stand together in both the query and the turn
+SESSION = 0.6  # BM25 of the whole session
+MEANING = 1.6  # the cosines with its best passage and with the mean of its passages, averaged
+SESSION_MEANING = 1.0  # the best of those among its session's candidates
+PREVIOUS_MEANING = 0.2  # for an answer whose question came a turn earlier
+PERIOD = 1.0  # it is from a time that the query names, such as "last week"
 # These multiply, so they decide only among comparable hits.
 OWN_PROJECT = 0.15
 PINNED = 0.15

@@ -10,6 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, TypeVar, cast
 
+# Embedding the query is the longest step of the prompt hook, and this model (Apache-2.0, int8,
+# 23 MB) has six layers where most stronger ones have twelve. It was not compared with them.
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 WEIGHTS = "onnx/model_quantized.onnx"

@@ -1,6 +1,8 @@
 """Scores the passages of the turns that were found, and judges whether any is worth giving.
 
-Both are linear in the features below. `make fit` finds the weights: see docs/recall-quality.md.
+Both are linear in the features below. A passage scores by how it, its neighbours, its turn and its
+session match the request, by how much it reads like a reason, and by who said it. A second set of
+weights serves without the embedding model. `make fit` finds both: see docs/contributing.md.
 """
 
 import math
