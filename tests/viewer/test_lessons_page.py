@@ -103,11 +103,8 @@ def test_what_holds_is_what_the_command_lists_with_reasons_words_and_history(sha
 
 
 def test_of_21_rules_those_that_a_new_chat_gets_are_marked(shared, own, visit):
-    rules = [
-        f"Keep the {thing} module free of imports from the web layer, since its nightly job loads"
-        " it with no server around it."
-        for thing in THINGS
-    ]
+    parts = ("schemas", "queries", "views", "jobs", "fixtures")
+    rules = [f"Keep {' and '.join(t + part for part in parts)} apart." for t in THINGS]
     for rule in rules:
         shared.call("remember", text=rule, rule=True, cwd=str(own))
     shared.chat(cwd=own).turn("Tidy the changelog")
@@ -193,12 +190,15 @@ def test_with_no_lesson_and_no_reader_the_page_says_what_to_do(shared, own, visi
 
 
 def test_hostile_text_in_any_field_of_a_lesson_stays_text(shared, own, visit):
-    markup = "<img src=x onerror=alert(1)> [safe](evil) **b** \u202egnp " + "W" * 150
+    markup = "<img src=x onerror=alert(1)> [safe](evil) **b** " + "W" * 150
     fields = {"reason": f"r {markup}", "when": ["<i>cue</i>"], "files": ["<u>f.py"]}
     said = f"coupons {markup} <u>f.py"
     (old,) = scenes.taught(shared, said, {"statement": f"Old {markup}"} | fields, cwd=own)
     later = {"statement": f"Later {markup}", "replaces": old, "scope": "paths", "weight": 3}
-    scenes.taught(shared, f"now {said}", later | fields, cwd=own)
+    (id,) = scenes.taught(shared, f"now {said}", later | fields, cwd=own)
+    # The check takes such controls out of a reply, but a backup may hold anything.
+    shared.execute("UPDATE lessons SET body = replace(body, '**b** ', ?)", "**b** \u202e")
+    shared.call("pin", id=id)
     page = visit()
     page.set_viewport_size({"width": 390, "height": 800})
     for name in ("What holds", "No longer holds"):
@@ -206,7 +206,7 @@ def test_hostile_text_in_any_field_of_a_lesson_stays_text(shared, own, visit):
         expect(tab(page, name)).to_have_attribute("aria-pressed", "true")
         page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
         for part in (".statement", ".reason", ".clamp", "blockquote"):
-            expect(page.locator(f".belief {part}")).to_contain_text(markup.partition("\u202e")[0])
+            expect(page.locator(f".belief {part}")).to_contain_text(markup.rstrip("W") + "\ufffd")
         expect(page.locator(".belief")).to_contain_text(re.compile("<i>cue</i>"))
         expect(page.locator(".belief")).to_contain_text("<u>f.py")
         expect(page.locator("main").locator("img, i, u, strong, script")).to_have_count(0)
