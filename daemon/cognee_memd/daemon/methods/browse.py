@@ -79,6 +79,7 @@ class Scopes(Struct):
     dataset: str
     datasets: list[str]
     projects: list[ProjectSummary]
+    usual_project: str | None  # the one to show when none is chosen
 
 
 class SessionPage(Page[Preview]):
@@ -121,9 +122,12 @@ async def scope_of(params: CallerParams, callers: Callers, project: str = "") ->
 
 
 async def scopes(params: CallerParams, callers: Callers, store: Store) -> Scopes:
-    dataset = (await scope_of(params, callers)).dataset
+    caller = await callers.identify(params)
+    dataset = caller.settings.dataset
     names = sorted({dataset, *await store.read(browse.datasets)})
-    return Scopes(dataset, names, await store.read(browse.project_summaries, dataset))
+    projects = await store.read(browse.project_summaries, dataset)
+    usual = await store.read(browse.usual, dataset, caller.project.id)
+    return Scopes(dataset, names, projects, usual.id if usual else None)
 
 
 async def timeline(params: TimelineParams, callers: Callers, store: Store) -> Page[SessionPreview]:

@@ -18,6 +18,7 @@ export class Failure extends Error {
     super(message);
     this.title = TITLES[status] ?? "That did not work";
     this.isOutage = status in TITLES;
+    this.isTurnedAway = status === 401;
     this.isDaemonDown = status === 503;
     this.isCutOff = this.isOutage && !this.isDaemonDown; // from the viewer's server
   }

@@ -1,19 +1,19 @@
 // The reader's place in a page: what is in view, open, focused, typed and selected.
-//
-// A view is drawn afresh each time, so no node lasts. Each is given a name that its successor will
-// also have: from its `id`, its `data-key` or a row's first link, or else from its first words.
+
+import { hash, named } from "./names.js";
 
 const MAX_ANCHORS = 12;
-const NAMING_CHARS = 40;
-const ROWS = "li, tr, article";
 const FIELDS = "input, textarea, select";
 const SAVED = "places";
 const MAX_SAVED = 50;
+const KEPT = "kept";
+const MAX_KEPT = 500;
 
 export const TOP = { y: 0, open: [], scrolled: [], anchors: [], focus: null };
 
 const side = document.getElementById("side");
 const main = document.getElementById("main");
+const ruler = new Range();
 
 /** Where the reader is. It holds hashes and numbers only, so it may be stored. */
 export function whereabouts() {
@@ -24,11 +24,26 @@ export function whereabouts() {
     if (node.matches("details")) place.open.push([name, node.open]);
     const { scrollLeft, scrollTop } = node;
     if (scrollLeft || scrollTop) place.scrolled.push([name, scrollLeft, scrollTop]);
-    const top = !node.childElementCount && topInView(node);
-    if (top !== false) place.anchors.push([name, top]);
   }
-  const step = Math.ceil(place.anchors.length / MAX_ANCHORS);
-  return { ...place, anchors: place.anchors.filter((_, index) => index % step === 0) };
+  const words = wordsInView().map(([name, top]) => [name, top]);
+  const step = Math.ceil(words.length / MAX_ANCHORS);
+  return { ...place, anchors: words.filter((_, index) => index % step === 0) };
+}
+
+/** Each text in the window as [name, top, node]. */
+export function wordsInView() {
+  return [...named(main)].flatMap(([name, node]) => {
+    const box = node instanceof Text && node.data.trim() && boxOf(node);
+    return box && box.bottom > 0 && box.top < innerHeight ? [[name, box.top, node]] : [];
+  });
+}
+
+/** Where a text is drawn, if it is. */
+export function boxOf(text) {
+  if (!text?.parentElement.checkVisibility()) return null;
+  ruler.selectNode(text);
+  const box = ruler.getBoundingClientRect();
+  return box.height > 0 ? box : null;
 }
 
 /** Return whether the focus was found. */
@@ -39,10 +54,10 @@ export function returnTo(place) {
   for (const [name, left, top] of scrolled) nodes.get(name)?.scrollTo(left, top);
   nodes.get(focus)?.focus({ preventScroll: true });
   scrollTo(0, y);
-  // At the very top, new rows are let in. The median ignores a row that has moved by itself.
-  const shifts = anchors
-    .filter(([name]) => y > 0 && nodes.get(name)?.checkVisibility())
-    .map(([name, top]) => nodes.get(name).getBoundingClientRect().top - top)
+  // The top stays the top. The median ignores a row that has moved by itself.
+  const shifts = (y > 0 ? anchors : [])
+    .map(([name, top]) => boxOf(nodes.get(name))?.top - top)
+    .filter(Number.isFinite)
     .sort((a, b) => a - b);
   scrollBy(0, shifts[shifts.length >> 1] ?? 0);
   return nodes.has(focus);
@@ -58,19 +73,28 @@ export function unfold(view, { open }) {
   }
 }
 
-/** Run `redraw`, and then put back what was typed, ticked and selected. */
-export function keepingInput(redraw) {
+/** Note what is typed, ticked and selected. The result puts it back, in a view drawn later. */
+export function noteInput() {
   const names = new Map([...named(main)].map(([name, node]) => [node, name]));
   const fields = [...main.querySelectorAll(FIELDS)].map((field) => [field, caretOf(field)]);
   const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = getSelection();
-  redraw();
-  const nodes = new Map(named(main));
-  const heir = (node) => nodes.get(names.get(node));
-  for (const [field, caret] of fields) if (heir(field)) copyInput(field, caret, heir(field));
-  const ends = [[anchorNode, anchorOffset], [focusNode, focusOffset]];
-  const fits = ([node, offset]) => offset <= (heir(node)?.length ?? heir(node)?.childNodes.length);
-  if (isCollapsed || !ends.every(fits)) return;
-  getSelection().setBaseAndExtent(...ends.flatMap(([node, offset]) => [heir(node), offset]));
+  return () => {
+    const nodes = new Map(named(main));
+    const heir = (node) => nodes.get(names.get(node));
+    for (const [field, caret] of fields) if (heir(field)) copyInput(field, caret, heir(field));
+    const ends = [[anchorNode, anchorOffset], [focusNode, focusOffset]];
+    const fits = ([node, at]) => at <= (heir(node)?.length ?? heir(node)?.childNodes.length);
+    if (isCollapsed || !ends.every(fits)) return;
+    getSelection().setBaseAndExtent(...ends.flatMap(([node, at]) => [heir(node), at]));
+  };
+}
+
+/** Whether `isSo` has been true of `key` in this tab, now or before, even before a reload. */
+export function hasBeen(key, isSo) {
+  const kept = JSON.parse(sessionStorage.getItem(KEPT)) ?? [];
+  if (kept.includes(hash(key))) return true;
+  if (isSo) sessionStorage.setItem(KEPT, JSON.stringify([...kept.slice(-MAX_KEPT), hash(key)]));
+  return isSo;
 }
 
 /** Kept for this tab, by history entry, so that Back and reload find it. */
@@ -96,38 +120,6 @@ function copyInput(from, caret, to) {
   if (caret && to === document.activeElement) to.setSelectionRange(...caret);
 }
 
-function topInView(element) {
-  const { top, bottom, height } = element.getBoundingClientRect();
-  return height > 0 && bottom > 0 && top < innerHeight && element.checkVisibility() && top;
-}
-
 function everyNode() {
   return [...named(side, "side"), ...named(main)];
-}
-
-/** Each node under `parent` as [name, node], in the order of the page. */
-function* named(parent, scope = 0, counts = new Map()) {
-  for (const node of parent.childNodes) {
-    const identity = identityOf(node);
-    // Without digits, "3 steps" is still itself when there are four.
-    const words = identity || node.firstElementChild ? "" : node.textContent.slice(0, NAMING_CHARS);
-    const kind = hash(`${scope} ${node.nodeName} ${identity} ${words.replace(/\d+/g, "")}`);
-    counts.set(kind, (counts.get(kind) ?? 0) + 1);
-    const name = `${kind}.${counts.get(kind)}`;
-    yield [name, node];
-    if (node.nodeName !== "svg") yield* named(node, identity ? name : scope, counts);
-  }
-}
-
-function identityOf(node) {
-  if (!(node instanceof Element)) return "";
-  const link = node.matches(ROWS) ? node.querySelector(":scope > a, :scope > * > a") : node;
-  const summary = node.matches("details") && node.firstElementChild.textContent.match(/\p{L}+/gu);
-  return node.id || node.dataset.key || link?.getAttribute("href") || summary?.join?.() || "";
-}
-
-function hash(text) {
-  let sum = 0;
-  for (let at = 0; at < text.length; at++) sum = (Math.imul(sum, 31) + text.charCodeAt(at)) | 0;
-  return sum;
 }

@@ -5,33 +5,30 @@ import { h, icon } from "../dom.js";
 import { count, excerpt } from "../format.js";
 import { markdown } from "../markdown.js";
 import { badge } from "../parts.js";
-import { href, refresh } from "../route.js";
+import { hasBeen } from "../place.js";
+import { amend, current, href } from "../route.js";
 
 const UNFOLDED_ENTRIES = 12;
 const UNFOLDED_DIFF_LINES = 60;
 const STANDALONE = { note: "Note", decision: "Decision record", commit: "Commit" };
 const ON_THE_WAY = ["remark", "report"];
 
-const shownWhole = new Set(); // stretches that must not fold under the reader as they grow
-let asTyped = false;
+const isAsTyped = () => current().params.text === "typed";
 
 /** Markdown can swallow a character of a pasted log, so the text can be had as it was typed. */
 export function formSwitch() {
-  function onclick() {
-    asTyped = !asTyped;
-    refresh();
-  }
-  const label = asTyped ? "Show formatted" : "Show as typed";
+  const onclick = () => amend({ text: isAsTyped() ? "" : "typed" });
+  const label = isAsTyped() ? "Show formatted" : "Show as typed";
   return h("button.link", { id: "as-typed", type: "button", onclick }, label);
 }
 
 export function words(text) {
-  return asTyped ? h("p.text", text) : markdown(text);
+  return isAsTyped() ? h("p.text", text) : markdown(text);
 }
 
 export function conversation(memory) {
   const rows = stretches(inOrder(memory)).map((each, at) => stretch(each, `${memory.id} ${at}`));
-  return h("ol.conversation", rows);
+  return h("ol.conversation", { "data-grows": "" }, rows);
 }
 
 function inOrder({ kind, host, theirs, prompt, sayings, steps, answer }) {
@@ -60,8 +57,8 @@ function stretches(entries) {
 
 function stretch(entries, key) {
   const rows = () => entries.map((each) => (isStep(each) ? step(each) : saying(each)));
-  if (entries.length <= UNFOLDED_ENTRIES) shownWhole.add(key);
-  if (shownWhole.has(key)) return rows();
+  // It must not fold under the reader as it grows.
+  if (hasBeen(key, entries.length <= UNFOLDED_ENTRIES)) return rows();
   const steps = entries.filter(isStep);
   const failed = steps.filter(({ ok, refused }) => !ok && !refused).length;
   const sizes = [[steps.length, "step"], [entries.length - steps.length, "message"]];

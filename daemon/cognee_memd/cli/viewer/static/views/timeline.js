@@ -58,6 +58,7 @@ function sessionCard({ session, active, live, turns, first, work }) {
       parts.workDone(work),
     ),
   );
+  row.dataset.key = first.id; // its link changes with its second turn
   return selectable(row, sessionAsThing(session, first));
 }
 
