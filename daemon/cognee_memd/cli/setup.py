@@ -75,7 +75,8 @@ def setup(
 ) -> None:
     """Connect the agents on this machine, install the service, and check that recall works.
 
-    It is safe to repeat. No default uploads, imports or spends anything.
+    It is safe to repeat. No default uploads, imports or spends anything. The key for --base-url
+    comes from COGNEE_API_KEY or a prompt. A choice of --service or --no-service is kept.
 
     \b
     Examples:
@@ -180,7 +181,24 @@ def doctor(as_json: bool) -> None:
     """Check the daemon, its database, the server, and that each agent's hooks arrive.
 
     It starts the daemon if need be, and exits 1 if there is a problem. With a server, it makes one
-    model call.
+    model call. An agent counts as connected once a hook from it has arrived since `setup`. An agent
+    that has not been used yet, or an untested version of one, gets a note, which is no failure.
+    Only user-level settings are examined, not a project's.
+
+    --json prints ok, running, version, mode, dataset, hosts, notes, agents (each with host,
+    version, known_version, last_hook and used_without_hooks) and problems (each with code, message
+    and fix).
+
+    \b
+    Beside the problems of `status`, it finds these codes:
+      not-wired          an agent is installed but not connected
+      stale-wiring       a hook or MCP entry is missing, old or leads elsewhere
+      stale-daemon       the daemon runs other code than this command
+      double-wiring      a plugin captures the same events as our hooks
+      hooks-untrusted    Codex skips our hooks
+      hooks-disabled     the agent has hooks switched off
+      no-hooks           the agent has been used, but no hook has arrived
+      config-unreadable  an agent's settings do not parse
 
     \b
     Example:

@@ -129,7 +129,7 @@ def folder_problems(state: StateFolder) -> list[Problem]:
             "every memory was recovered, so you can delete that file"
             if salvage.was_recovered_whole(copy)
             else "keep that file: it may hold memories that could not be read. Import an export,"
-            " or see the manual's troubleshooting page"
+            " or try sqlite3's `.recover` command on a copy"
         )
         problems.append(Problem("database-rebuilt", message, fix))
     if (size := schema.wal_bytes(state.database)) > LARGE_WAL_BYTES:
