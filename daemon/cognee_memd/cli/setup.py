@@ -190,7 +190,7 @@ def doctor(as_json: bool) -> None:
     and fix).
 
     \b
-    Beside the problems of `status`, it finds these codes:
+    Besides the problems of `status`, it finds these codes:
       not-wired          an agent is installed but not connected
       stale-wiring       a hook or MCP entry is missing, old or leads elsewhere
       stale-daemon       the daemon runs other code than this command
