@@ -1,20 +1,16 @@
-"""How long each page of the viewer takes to draw in Chromium, at 1,000 and at 100,000 turns."""
+"""How long each view takes to draw in Chromium, on real stores of 2,000 and 20,000 turns."""
 
-from contextlib import ExitStack, closing
-from itertools import islice
+from contextlib import ExitStack
+from urllib.parse import urlencode
 
-from cognee_memd.domain.events import Step
-from cognee_memd.store import curate, injections, schema, syncs, turns
-from cognee_memd.store.injections import Injected, Injection
-from tests.bench import large_store
+from tests.bench import real_store
 from tests.bench.measuring import p50, row, scratch_home
-from tests.store.deriving import derive_again
+from tests.bench.recall import fetch_model
 from tests.viewer.browser import Ui, chromium
 
-SIZES = (1_000, 100_000)
-ROUNDS = 9
+ROUNDS = 5
 MAX_RATIO = 2
-EDIT = Step(tool="Edit", action="edit", input="src/app.py\n-a\n+b", files=["src/app.py"])
+PROMPTS = 40
 TIME_A_PAGE = """address => new Promise(done => {
     const main = document.querySelector("main"), began = performance.now();
     new MutationObserver((_, observer) => {
@@ -26,65 +22,72 @@ TIME_A_PAGE = """address => new Promise(done => {
 })"""
 
 
-def live_in(home):
-    """Hand every turn three earlier ones, and pin one in 100. Return each view's address.
+def live_in(home, root):
+    """Fill the views that an import leaves empty. Return each view's parameters.
 
-    One turn in 100 edits the same file, and more of the first 1,000, to fill that file's page.
+    The latest sessions are the same in every store, and so is what is chosen from them.
     """
-    with closing(schema.open_for_writing(home.state.database)) as db:
-        db.execute("BEGIN")
-        rows = db.execute("SELECT seq, session, time FROM turns").fetchall()
-        for seq, session, time in islice(rows, 3, None):
-            handed = [Injected(seq - n, f"t{seq - n - 1}", 1, "full", "match") for n in (1, 2, 3)]
-            injections.record(db, Injection(0, session, seq, time, "prompt", 900, handed), [])
-            if seq % (10 if seq <= SIZES[0] else 100) == 0:
-                turns.add_step(db, session, seq, EDIT, time)
-                derive_again(db, seq)
-            if seq % 100 == 0:
-                curate.pin(db, seq, True)
-        for session, active in db.execute("SELECT seq, active FROM sessions").fetchall():
-            syncs.queue(db, session, "final", active)
-            syncs.finish(db, syncs.due(db), active)
-        db.commit()
+    first = home.call("browse.sessions")
+    longest = max(first["items"], key=lambda each: (each["turns"], each["session"]))
+    busiest = max(first["items"], key=lambda each: each["first"]["work"]["steps"])
+    file = max(home.call("browse.files")["items"], key=lambda each: each["turns"])
+    for each in first["items"]:
+        home.call("pin", id=each["first"]["id"], pinned=True)
+    for session in real_store.later_sessions(PROMPTS, longest=2):
+        chat = home.chat(cwd=root)
+        chat.start()
+        for turn in session["turns"]:
+            chat.turn(turn["prompt"], turn["answer"])
+        chat.end()
     return {
-        "project": "project",
-        "timeline": "timeline",
-        "timeline, oldest page": f"timeline?before={rows[600]['time']}_0",
-        "session": "session?session=s500",
-        "episode": "turn?id=t500",
-        "search (keywords)": "search?query=why did we change the time limit",
-        "files": "files",
-        "a file's history": "file?path=src/app.py",
-        "injected": "injections",
-        "marked": "marked",
-        "health": "health",
+        "project": ("project", {}),
+        "timeline": ("timeline", {}),
+        "timeline, an older page": ("timeline", {"before": first["next"]}),
+        "a session": ("session", {"session": longest["session"]}),
+        "a turn": ("turn", {"id": busiest["first"]["id"]}),
+        "search": ("search", {"query": "why did we change the time limit"}),
+        "files": ("files", {}),
+        "a file's history": ("file", {"path": file["path"]}),
+        "injected": ("injections", {}),
+        "marked": ("marked", {}),
+        "health": ("health", {}),
     }
 
 
-def compare(homes, addresses):
+def compare(homes, views):
     with chromium() as browser:
         pages = [browser.new_page() for _ in homes]
         for home, page in zip(homes, pages, strict=True):
-            home.start()
             page.goto(Ui(home).link)
-            page.wait_for_selector("h1", timeout=0)
-        for name in addresses[0]:
-            taken = [[] for _ in homes]
-            for round in range(ROUNDS):  # the sizes take turns, so that both meet the same noise
-                for page, known, timings in zip(pages, addresses, taken, strict=True):
-                    view, _, query = known[name].partition("?")
-                    timings.append(page.evaluate(TIME_A_PAGE, f"#/{view}?{round}&{query}"))
+            page.wait_for_selector("h1")
+        taken = {name: [[] for _ in homes] for name in views[0]}
+        for _ in range(ROUNDS):
+            for name in reversed(taken):  # the project's page is open already
+                # The sizes take turns, so that both meet the same noise.
+                for page, known, timings in zip(pages, views, taken[name], strict=True):
+                    view, params = known[name]
+                    timings.append(page.evaluate(TIME_A_PAGE, f"#/{view}?{urlencode(params)}"))
                     assert not page.locator("main .empty").count(), page.inner_text("main")
-            small, large = map(p50, taken)
-            row(name, f"median {small:.0f} ms, then {large:.0f}", large / small, "x", MAX_RATIO)
+    for name, timings in taken.items():
+        small, large = map(p50, timings)
+        row(name, f"median {small:.0f} ms, then {large:.0f}", large / small, "x", MAX_RATIO)
 
 
 def main():
+    if not (real_store.REAL.is_dir() and fetch_model()):
+        print("The viewer: not measured without the model and ../shared/recall/real")
+        return
     with ExitStack() as stack:
-        homes = [stack.enter_context(scratch_home(COGNEE_EMBEDDINGS="false")) for _ in SIZES]
-        for home, size in zip(homes, SIZES, strict=True):
-            large_store.build(home, size, embedded=False)
-        compare(homes, [live_in(home) for home in homes])
+        homes, views = [], []
+        for size in real_store.SIZES:
+            home = stack.enter_context(scratch_home(**real_store.WITH_MODEL))
+            root = real_store.build(home, size)
+            home.start()
+            home.wait_for_model()
+            views.append(live_in(home, root))
+            real_store.settle(home)
+            homes.append(home)
+        compare(homes, views)
 
 
 if __name__ == "__main__":
