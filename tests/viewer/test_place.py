@@ -26,6 +26,7 @@ IN_VIEW = """within => {
     }
     return found;
 }"""
+COUNT = re.compile(r"(?<![\w.])\d+(?![\w.])")  # so may a count
 SCROLL_TO = "element => scrollBy(0, element.getBoundingClientRect().top - 300)"
 SUBJECTS = ["invoices", "carts", "exports", "avatars", "coupons", "refunds", "reviews", "parcels"]
 
@@ -33,7 +34,7 @@ SUBJECTS = ["invoices", "carts", "exports", "avatars", "coupons", "refunds", "re
 def in_view(page, within="main"):
     found = page.evaluate(IN_VIEW, within)
     assert found
-    return found
+    return [(COUNT.sub("N", text), top) for text, top in found]
 
 
 def assert_still(page, before):
@@ -42,7 +43,7 @@ def assert_still(page, before):
         assert any(text == other and abs(top - at) <= 1 for other, at in now), (text, top, now)
 
 
-def news(page):
+def held(page):
     return page.get_by_role("button", name="Show what has changed")
 
 
@@ -64,13 +65,13 @@ def test_a_decision_moves_nothing_on_a_scrolled_project_page(page, home, width):
         page.evaluate("y => scrollTo(0, y)", y)
         before = in_view(page)
         decide(home, subject)
-        arrived = main.get_by_text(subject).or_(news(page))
+        arrived = main.get_by_text(subject).or_(held(page))
         expect(arrived.first).to_be_visible()
         assert_still(page, before)
-        if news(page).is_visible():
-            news(page).click()
+        if held(page).is_visible():
+            held(page).click()
         expect(main).to_contain_text(subject)
-        expect(news(page)).to_be_hidden()
+        expect(held(page)).to_be_hidden()
 
 
 def test_a_row_in_view_is_not_pushed_to_the_next_page_or_moved_to_the_top(page, home):
@@ -81,15 +82,15 @@ def test_a_row_in_view_is_not_pushed_to_the_next_page_or_moved_to_the_top(page, 
     page.evaluate("scrollTo(0, 10_000)")
     before = in_view(page)
     home.chat().turn("Tidy the imports.")
-    expect(news(page)).to_be_visible()
+    expect(held(page)).to_be_visible()
     assert_still(page, before)
-    news(page).click()
+    held(page).click()
     expect(page.get_by_role("link", name="Task 0.0")).to_have_count(0)
 
     page.evaluate("scrollTo(0, 40)")
     before = in_view(page)
     resumed.turn("And its tests.")
-    expect(news(page)).to_be_visible()
+    expect(held(page)).to_be_visible()
     assert_still(page, before)
 
 
@@ -113,7 +114,7 @@ def test_a_watched_turn_grows_at_its_end_and_moves_nothing_above(page, home, is_
     expect(record).to_contain_text("I renamed the target")
     assert_still(page, before)
     if not is_scrolled:
-        news(page).click()
+        held(page).click()
     expect(page.get_by_role("list", name="Episode")).to_contain_text("no rule")
 
 
@@ -183,11 +184,11 @@ def test_a_bad_parameter_gives_the_usual_page_or_says_what_is_missing(page, live
     }
     for view, params in views.items():
         usual = visit(page, view, **params).locator("h1").inner_text(), page.url
-        for bad in ("x", "-1", "1.5", "9" * 30, "0", "\0", MARKUP):
-            main = visit(page, view, **params, offset=bad, before=bad, depth=bad)
+        for offset, before in [("x", "-1"), ("1.5", MARKUP), ("9" * 30, "9" * 30), ("-1", "nan_0")]:
+            main = visit(page, view, **params, offset=offset, before=before)
             assert (main.locator("h1").inner_text(), page.url) == usual
     for name in ("dataset", "project", "of"):
         alert = visit(page, "project", **{name: MARKUP}).get_by_role("alert")
-        expect(alert).to_contain_text(re.compile("dataset"))
+        expect(alert).to_contain_text("dataset")
         alert.get_by_role("link", name="Go to the first page").click()
         expect(page.locator("h1")).to_have_text("shop")

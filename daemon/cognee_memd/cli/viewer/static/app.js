@@ -74,7 +74,7 @@ async function update({ mode }) {
   const page = await unasked(() => draw(placeNow()));
   if (page?.error?.isOutage) throw page.error;
   if (!page || isInTheWay()) return false;
-  if (page.markup === shown.markup) byId("news").hidden = true;
+  if (page.markup === shown.markup) byId("held").hidden = true;
   else if (shown.error) showInPlace(page);
   else showUnasked(page);
   return true;
@@ -134,7 +134,7 @@ function show({ box, markup, error }) {
   main.replaceChildren(...box.childNodes);
   main.ariaBusy = "false";
   shown = { markup, error };
-  byId("news").hidden = true;
+  byId("held").hidden = true;
 }
 
 function showInPlace(page) {
@@ -148,12 +148,10 @@ function showUnasked({ box, markup, error }) {
   savePlace();
   const isWhole = slipIn([...box.childNodes]);
   shown = isWhole ? { markup, error } : {};
-  byId("news").hidden = isWhole;
+  byId("held").hidden = isWhole;
 }
 
-/** `of` names the project that is shown, without narrowing the other views to it. */
 async function contentOf({ view, params }) {
-  if (view === "project") return project({ project: params.of, ...params });
   if (Object.hasOwn(VIEWS, view)) return VIEWS[view](params);
   return heading("There is no such page", lead("Choose a section, or search."));
 }
@@ -209,7 +207,7 @@ function applyTheme(scheme) {
 byId("dataset").onchange = ({ target }) => changeScope({ dataset: target.value, project: "" });
 byId("project").onchange = ({ target }) => changeScope({ project: target.value });
 byId("theme").onchange = ({ target }) => applyTheme(target.value);
-byId("news").onclick = refresh;
+byId("held").onclick = refresh;
 byId("skip").onclick = () => main.focus();
 byId("search").onsubmit = (event) => {
   event.preventDefault();

@@ -4,7 +4,6 @@ const COUNT = /^[1-9]\d{0,14}$/;
 // What a parameter must look like, in every view or in one. Any other parameter is free text.
 const FORMS = new Map([
   ["offset", COUNT],
-  ["depth", /^([1-9]\d{0,2}|1000)$/],
   ["before", COUNT],
   ["timeline before", /^-?\d{1,15}(\.\d+)?_\d{1,15}$/],
 ]);

@@ -15,13 +15,14 @@ const main = document.getElementById("main");
 export function slipIn(blocks) {
   const shown = [...main.childNodes];
   const growing = main.querySelector(GROWING);
+  const where = place.whereabouts();
   // At the very top of a list, the reader is waiting for new rows.
-  const reading = scrollY > 0 || growing ? wordsToHold(growing) : [];
-  const where = { ...place.whereabouts(), anchors: reading };
+  const isAtTop = !where.y && !where.scrolled.length;
+  const reading = isAtTop && !growing ? [] : wordsToHold(growing);
   const restoreInput = place.noteInput();
   function tryShowing(nodes) {
     main.replaceChildren(...nodes);
-    place.returnTo(where);
+    place.returnTo({ ...where, anchors: reading });
     restoreInput();
     return isUndisturbed(reading);
   }

@@ -7,7 +7,7 @@ import { button, h } from "../dom.js";
 import { count, hostName, number } from "../format.js";
 import { empty, heading, lead, prose } from "../parts.js";
 import { projectName } from "../projects.js";
-import { current, here, refresh } from "../route.js";
+import { amend, current } from "../route.js";
 import { selectionBar } from "../selection.js";
 import { ended, holding, KINDS } from "./lesson.js";
 import { dismiss, newIn } from "./news.js";
@@ -22,13 +22,10 @@ const NO_READER =
   "No reader is on. One would read each chat for its decisions, pitfalls and how-tos, with their" +
   " reasons. To turn it on, run `cognee-memd learn` in this project.";
 
-// With no project chosen, the page keeps to the one that it first showed while agents work on.
-const usual = new Map(); // by dataset
-
-export async function project({ dataset, project: chosen, show }) {
-  const page = await call("browse.project", { project: chosen ?? usual.get(dataset) });
+/** `of` names the project that is shown, without narrowing the other views to it. */
+export async function project({ project: chosen, of, show }) {
+  const page = await call("browse.project", { project: chosen ?? of });
   if (!page) return [heading("Project"), nothingYet()];
-  if (!chosen) usual.set(dataset, page.id);
 
   const { holds = [], waits = [], over = [] } = Object.groupBy(page.lessons, ({ part }) => part);
   over.sort((a, b) => b.time.localeCompare(a.time));
@@ -143,12 +140,6 @@ function nothingYet() {
     "Work with an agent, and the project's lessons and unfinished work appear here." +
       " `cognee-memd setup` connects your agents, and `cognee-memd import` brings in earlier work.",
   );
-}
-
-/** The same page with more on it: the reader stays in place, and a reload shows as much. */
-function amend(changes) {
-  history.replaceState(history.state, "", here(changes));
-  refresh();
 }
 
 function askForNote({ id, name }) {
