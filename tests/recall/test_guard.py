@@ -89,6 +89,34 @@ def test_it_speaks_once_for_the_line_and_not_beside_it(home):
     assert later.write("RETRIES = 2\n") + later.edit("RETRIES = 2", "RETRIES = 7") == ""
 
 
+@pytest.mark.parametrize("in_one_turn", [True, False])
+def test_a_line_that_was_put_back_is_still_guarded(home, in_one_turn):
+    decide(home)
+    for _ in range(2):
+        heeding = Coder(home)
+        assert heeding.edit("RETRIES = 2", "RETRIES = 5").count(REASON) == 1
+        if not in_one_turn:
+            heeding.done().say("undo that")
+        heeding.edit("RETRIES = 5", "RETRIES = 2")
+        heeding.done()
+
+    assert REASON in Coder(home).run("rm checkout.py")
+
+
+def test_a_line_that_was_put_back_for_a_new_reason_gets_that_one(home):
+    decide(home)
+    other = Coder(home)
+    other.edit("RETRIES = 2", "RETRIES = 5")
+    other.done().say("Set the retries to two, because the bank charges us for each attempt.")
+    other.edit("RETRIES = 5", "RETRIES = 2")
+    other.done()
+
+    told = Coder(home).edit("RETRIES = 2", "RETRIES = 9")
+
+    assert "the bank charges us" in told
+    assert REASON not in told
+
+
 def test_the_writer_is_told_only_after_each_compaction(home):
     coder = decide(home)
     coder.say("go on")

@@ -30,6 +30,7 @@ class Writing(NamedTuple):
     path: str  # the file's name in its project, then
     edit: Edit
     lines: list[str]  # those of its added lines that were sought
+    put_back: frozenset[str] = frozenset()  # those, bare, that its own chat had taken out
 
 
 def lines_of(path: str) -> list[str] | None:
@@ -61,6 +62,15 @@ def writers(
         return (code := bare([line])) in together or any(is_piece(each, code) for each in pieces)
 
     return list(written_in(db, seqs, project, key_words(sought), is_sought)) if sought else []
+
+
+def with_put_back(db: Connection, writing: Writing) -> Writing:
+    codes = {bare([line]) for line in writing.lines}
+    chat = turns.in_session(db, writing.turn.session_seq)
+    steps = turns.changes(db, chat[: chat.index(writing.turn.seq) + 1], key_words(list(codes)))
+    edits = (edit for _, step in steps for edit in written_by(step))
+    taken = (line for edit in edits if edit.path == writing.edit.path for line in edit.removed)
+    return writing._replace(put_back=frozenset(codes & {bare([line]) for line in taken}))
 
 
 def is_piece(piece: str, code: str) -> bool:

@@ -133,7 +133,9 @@ def look(episode: Episode, here: Project, removed: Removed, read: dict[str, str 
             then = episode.fingerprints.get(file.path)
             files[at] = File(file.path, state_of(os.path.join(root, name), then, episode.ended))
     first, sought = episode.first, standing.sought(episode)
-    if episode.standing.evidence in ("user", "lesson", "code") or not sought:
+    now = episode.standing
+    was_taken_out = (now.state, now.evidence) == ("replaced", "code")  # and may be back since
+    if not sought or (now.evidence in ("user", "lesson", "code") and not was_taken_out):
         return Look(files)
     tree = here if first.project == here.id else find_project(first.root)
     if (tree != here and tree.root != first.root) or not os.path.isdir(tree.root):
@@ -148,6 +150,8 @@ def look(episode: Episode, here: Project, removed: Removed, read: dict[str, str 
     seen = standing.sighting(episode, code, tree.root, tree.branch)
     if tree.traits and not (tree.branch or seen.kept):  # any branch may be checked out
         return Look(files)
+    if was_taken_out:
+        return Look(files, seen if seen.kept == 1 else None)
     path, added, _ = sought[-1]
     lost = LostLine(tree.root, tree.branch, episode.branch, first.time, path, added[0])
     return Look(files, seen, None if seen.kept else lost)

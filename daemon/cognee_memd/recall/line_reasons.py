@@ -53,7 +53,10 @@ class History(NamedTuple):
 
 
 async def reasons_against(moment: Moment, call: Step) -> list[Entry]:
-    """For the lines that the call takes out. A line belongs to the last turn that wrote it."""
+    """For the lines that the call takes out.
+
+    A line belongs to the last turn that wrote it, unless that only put it back and gave no reason.
+    """
     memory, here, has_run = moment.memory, moment.project, moment.event.kind == "tool"
     found = await on_disk(targets, call, moment.event.cwd, here, has_run)
     if any(target.tree != here for target in found):
@@ -73,24 +76,32 @@ async def reasons_against(moment: Moment, call: Step) -> list[Entry]:
 async def from_chats(moment: Moment, writings: Sequence[Writing]) -> list[Entry]:
     memory, audience, has_run = moment.memory, await moment.audience(), moment.event.kind == "tool"
     by_turn: dict[int, dict[str, str]] = {}
-    claimed: dict[str, list[str]] = {}
+    removed: dict[str, list[str]] = {}
+    claimed: set[tuple[str, str]] = set()
     for writing in writings:
-        taken = claimed.setdefault(writing.path, [])
-        codes = {bare([line]) for line in taken}
-        lines = [line for line in writing.lines if bare([line]) not in codes]
-        taken += lines
+        lines = [line for line in writing.lines if (writing.path, bare([line])) not in claimed]
+        removed.setdefault(writing.path, []).extend(lines)
+        claimed |= claimed_by(writing)
         if lines and not audience.remembers(writing.turn):
             by_turn.setdefault(writing.turn.seq, {}).update(dict.fromkeys(lines, writing.path))
     # What counts is how they stood before the call.
     judged = await memory.by_turn(
-        [*by_turn][:MAX_TURNS], audience, None, claimed if has_run else {}
+        [*by_turn][:MAX_TURNS], audience, None, removed if has_run else {}
     )
-    explained = [
-        await memory.store.read(explain, seq, episode, by_turn[seq])
-        for seq, episode in judged.items()
-        if episode.standing.holds
-    ]
-    return [entry for entry in explained if entry]
+    entries: list[Entry] = []
+    explained: set[tuple[str, str]] = set()
+    for seq, episode in judged.items():
+        paths = dict(each for each in by_turn[seq].items() if each not in explained)
+        is_asked = paths and episode.standing.holds
+        if is_asked and (entry := await memory.store.read(explain, seq, episode, paths)):
+            entries.append(entry)
+            explained.update(paths.items())
+    return entries
+
+
+def claimed_by(writing: Writing) -> set[tuple[str, str]]:
+    codes = {bare([line]) for line in writing.lines} - writing.put_back
+    return {(writing.path, code) for code in codes}
 
 
 async def from_commits(
@@ -114,7 +125,7 @@ def committed(
 ) -> list[tuple[str, str, Said]]:
     """Each file and line with its reason. A line belongs to its last commit. It blocks."""
     found = []
-    taken = {(each.path, bare([line])) for each in of_chats for line in each.lines}
+    taken = {line for each in of_chats for line in claimed_by(each)}
     for target, commits, reasons in history:
         codes = {bare([line]) for line in target.edit.removed[: authors.MAX_SOUGHT_LINES]}
         codes = {code for code in codes if is_telling(code) and (target.path, code) not in taken}
@@ -165,8 +176,11 @@ def authors_of(
         project = here.id if target.tree == here else projects.look_up(db, target.tree).id
         removed = None if target.edit.whole else target.edit.removed
         written = authors.of_lines(db, dataset, project, target.path, removed)
+        commits = patches.commits_of(db, dataset, project, target.path)
+        if written and (commits or len(written) > 1):  # else nobody wrote it before
+            written[:MAX_TURNS] = [authors.with_put_back(db, each) for each in written[:MAX_TURNS]]
         pairs += [(target, writing) for writing in written]
-        if commits := patches.commits_of(db, dataset, project, target.path):
+        if commits:
             loaded = index.load_passages(db, [turn.seq for turn in commits], "")
             reasons = {
                 seq: explanations.of_commit(seq, loaded[seq].passages) if seq in loaded else []
