@@ -118,6 +118,8 @@ def test_only_new_chats_of_launches_and_repositories_that_allow_it_are_sent(home
     assert "turns the reader off" in home.cli("learn", cwd=shut, check=False).stderr
     assert home.json("learn", cwd=home.project())["calls"] == 3
     assert "other repository" not in str(endpoint.requests)
+    assert "turns the reader off" in home.cli("learn", "--print", cwd=shut, check=False).stderr
+    assert "other repository" not in home.cli("learn", "--print", cwd=home.project()).stdout
 
 
 def test_a_chat_goes_to_no_other_reader_than_it_was_captured_for(home, endpoint):

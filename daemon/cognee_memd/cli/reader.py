@@ -102,8 +102,7 @@ def ask_for_reader(settings: Settings) -> bool:
 def reader_to_catch_up(asking: bool) -> ReaderSettings:
     settings = settings_here()
     settings.require_readable_rules()
-    if file := settings.reader.barred_by:
-        raise UserError(f"{file} turns the reader off for this repository")
+    settings.reader.require_unbarred()
     if not settings.reader.name:
         for problem in settings.problems:
             if problem.message.startswith("COGNEE_READER"):

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from cognee_memd.base.errors import UserError
 from cognee_memd.domain.records import ReaderChoice
 
 DEFAULT_DAILY_CALLS = 50
@@ -27,6 +28,10 @@ class ReaderSettings(Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"ReaderSettings({self.name})"
+
+    def require_unbarred(self) -> None:
+        if self.barred_by:
+            raise UserError(f"{self.barred_by} turns the reader off for this repository")
 
     @property
     def recipient(self) -> str:

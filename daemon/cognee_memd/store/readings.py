@@ -18,6 +18,7 @@ UNREAD = (
     " AND :project IN ('', s.project) AND :session IN (0, s.seq)"
     " AND t.closed AND t.kind = 'chat' AND NOT t.taken_back"
     " AND NOT EXISTS (SELECT 1 FROM readings WHERE turn = t.seq AND until IS NULL)"
+    " AND s.seq NOT IN (SELECT session FROM reader_sessions WHERE barred)"
     " AND s.seq NOT IN (SELECT session FROM readings CROSS JOIN turns ON seq = turn"
     " WHERE until > :now AND holder IN ('', :holder))"
 )

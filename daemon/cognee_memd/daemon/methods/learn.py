@@ -22,6 +22,7 @@ class Request(Struct):
 
 async def request(params: CallerParams, callers: Callers, learning: Learning) -> Request:
     caller = await callers.identify(params)
+    caller.settings.reader.require_unbarred()
     reading = await learning.request(caller.settings, caller.project.id, printed=True)
     if reading is None:
         return Request()
