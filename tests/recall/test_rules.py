@@ -204,7 +204,7 @@ def test_retire_correct_and_pin_take_a_rules_id(home):
 
     home.call("pin", id=push)
     assert [rule["id"] for rule in listed(home)] == [push, uv]
-    assert home.cli("retire", uv).stdout == f"{uv} is retired.\n"
+    assert home.cli("retire", uv).stdout == f"{uv}: Retired. Agents are no longer given it.\n"
     assert UV not in at_start(home.chat())
     home.call("retire", id=uv, retired=False)
     assert UV in at_start(home.chat())

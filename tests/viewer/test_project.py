@@ -159,7 +159,7 @@ def test_a_rule_is_confirmed_reworded_retired_and_put_back_as_reworded(shop, sha
     assert "Never push" not in brief(shared)
     show(shop, "No longer holds")
     press(row(shop, "No longer in force", "Never push"), "Put in force")
-    expect(shop.get_by_role("status")).to_have_text("The rule is in force.")
+    expect(shop.get_by_role("status")).to_have_text("Brought back. It holds in shop only.")
     assert reworded in brief(shared)
     show(shop, "What holds")
     expect(rule.locator("blockquote")).to_have_text(scenes.RULE)

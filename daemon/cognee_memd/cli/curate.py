@@ -6,9 +6,12 @@ import click
 
 from cognee_memd.base.display import local_time, one_line
 from cognee_memd.cli.memories import print_parts, text_of
-from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
+from cognee_memd.cli.output import dataset_option, json_option, print_json, say
 from cognee_memd.rpc.client import Client
 from cognee_memd.rpc.wording import VERDICTS, bare_id
+
+NONE_WAITS = "No change waits for you."
+NAMED_SCOPES = ("task", "project", "everywhere")
 
 undo_option = click.option("--undo", is_flag=True, help="Take the mark off again.")
 
@@ -34,23 +37,45 @@ def pin(id: str, undo: bool, dataset: str, as_json: bool) -> None:
 @click.command()
 @click.argument("id")
 @click.argument("text", nargs=-1)
+@click.option(
+    "--scope",
+    metavar="WHERE",
+    multiple=True,
+    help="Where a lesson holds: task (its chat), project, everywhere, or a path such as web/."
+    " Repeat it for more paths.",
+)
 @undo_option
 @dataset_option
 @json_option
-def correct(id: str, text: tuple[str, ...], undo: bool, dataset: str, as_json: bool) -> None:
+def correct(
+    id: str, text: tuple[str, ...], scope: tuple[str, ...], undo: bool, dataset: str, as_json: bool
+) -> None:
     """Put your own words before a memory. With "-", read them from standard input.
 
     On a lesson or a rule, they take its place. A correction has at most 2,000 characters, or 500
     for a rule. Of several, the newest counts.
 
     \b
-    Example:
+    Examples:
       cognee-memd correct 3fa94c1e07b2 "The real cause was the connection pool."
+      cognee-memd correct 3fa94c1e07b2 --scope everywhere
     """
     words = text_of(text)
-    if bool(words.strip()) == undo:
-        raise click.UsageError("give either the correction's text or --undo")
-    report(Client().call("correct", id=bare_id(id), text=words, dataset=dataset), as_json)
+    if bool(words.strip()) + bool(scope) + undo != 1:
+        raise click.UsageError("give either the correction's text, --scope or --undo")
+    method, params = ("scope", scope_params(scope)) if scope else ("correct", {"text": words})
+    report(Client().call(method, id=bare_id(id), dataset=dataset, **params), as_json)
+
+
+def scope_params(given: tuple[str, ...]) -> dict[str, Any]:
+    """A bare word is never a path, so that a mistyped scope hides no lesson."""
+    if len(given) == 1 and given[0] in NAMED_SCOPES:
+        return {"scope": given[0]}
+    if any(each.isalpha() for each in given):
+        raise click.UsageError(
+            f"--scope takes one of {', '.join(NAMED_SCOPES)}, or paths such as web/ and ./Makefile"
+        )
+    return {"scope": "paths", "files": given}
 
 
 @click.command()
@@ -112,14 +137,10 @@ def report(marks: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(marks)
         return
-    retired = f"replaced by {marks['replaced_by']}" if marks["replaced_by"] else "retired"
-    names = {"pinned": "pinned", "replaced": retired, "correction": "corrected"}
-    held = [name for field, name in names.items() if marks[field]]
-    held += ["disputed"] if marks["dispute"] and not marks["replaced"] else []
-    say(f"{marks['id']} is {' and '.join(held)}." if held else f"{marks['id']} has no marks.")
+    say("\n".join([f"{marks['id']}: {marks['message']}", *marks["also"]]))
     if source := marks["follows"]:
         say(f"It retells {source}, and follows the marks of that memory.")
-    if marks["retold_in"] and set(held) - {"pinned"}:
+    if marks["retold_in"] and (marks["replaced"] or marks["correction"] or marks["dispute"]):
         say(f"The turns that retold it will say so too: {', '.join(marks['retold_in'])}.")
 
 
@@ -143,15 +164,16 @@ def proposals(action: str, ids: tuple[str, ...], every: bool, dataset: str, as_j
     client = Client()
     found = [] if ids else client.call("proposals", dataset=dataset)
     if action:
-        result = {"settled": [bare_id(id) for id in ids] or [each["id"] for each in found]}
+        result: dict[str, Any] = {
+            "settled": [bare_id(id) for id in ids] or [each["id"] for each in found]
+        }
         accept, result["pending"] = action == "accept", []
         if chosen := result["settled"]:
             result = client.call("proposals.settle", None, ids=chosen, accept=accept)
         if as_json:
             print_json(result)
         else:
-            done = f"{'Accepted' if accept else 'Declined'} {count(len(chosen), 'proposal')}."
-            say("\n".join([done, *result["pending"]]))
+            say("\n".join([result["message"], *result["also"]]) if chosen else NONE_WAITS)
         return
     if as_json:
         print_json(found)
@@ -165,7 +187,7 @@ def proposals(action: str, ids: tuple[str, ...], every: bool, dataset: str, as_j
             say("In favour of:" if each["change"] == "retire" else "With these words:", indent=2)
             say(each["text"], indent=4)
     settle = "Settle one with `cognee-memd proposals accept ID` or `proposals decline ID`."
-    say(settle if found else "No change waits for you.")
+    say(settle if found else NONE_WAITS)
 
 
 MAX_CHARS = 600
@@ -210,6 +232,7 @@ def rules(with_past: bool, confirm: str, reject: str, dataset: str, as_json: boo
             print_json(rule)
         else:
             say(f"{rule['state'].capitalize()}: {one_line(rule['text'], MAX_CHARS)}")
+            say("\n".join([rule["message"], *rule["also"]]))
         return
     found = Client().call("rules", all=with_past, dataset=dataset)
     if as_json:

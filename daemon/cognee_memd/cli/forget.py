@@ -8,9 +8,9 @@ import click
 from cognee_memd.base.display import one_line
 from cognee_memd.base.errors import UserError
 from cognee_memd.cli.memories import PREVIEW_CHARS, print_heading
-from cognee_memd.cli.output import count, dataset_option, json_option, print_json, say
+from cognee_memd.cli.output import dataset_option, json_option, print_json, say
 from cognee_memd.rpc.client import Client
-from cognee_memd.rpc.wording import bare_id
+from cognee_memd.rpc.wording import bare_id, counted
 
 YES = ("y", "yes")
 
@@ -59,23 +59,11 @@ def forget(
     if as_json:
         print_json(result)
     else:
-        say("\n".join([f"Forgot {what_went(result)}.", *result["pending"]]))
-        if cut := result["cut_from"]:
-            say(f"Cut the sentences that repeated it from {', '.join(cut)}.")
+        say("\n".join([result["message"], *result["also"]]))
         if alike := " ".join(result["retold_in"]):
             say(f"Other turns say much the same. To forget those too: cognee-memd forget {alike}")
     if not result["wiped"]:
         raise UserError("the text is out of memory, but not yet gone from everywhere")
-
-
-def what_went(result: dict[str, Any]) -> str:
-    lessons = result["lessons"]
-    return counted(len(set(result["forgotten"]) - set(lessons)), len(lessons))
-
-
-def counted(turns: int, lessons: int) -> str:
-    parts = [count(turns, "turn")] * bool(turns) + [count(lessons, "lesson")] * bool(lessons)
-    return " and ".join(parts)
 
 
 def choose_copies(copies: list[dict[str, Any]]) -> list[str]:
@@ -84,8 +72,9 @@ def choose_copies(copies: list[dict[str, Any]]) -> list[str]:
     with suppress(EOFError):
         for copy in copies:
             print_heading(copy)
-            say(one_line(f"{copy['prompt']} {copy['answer']}", PREVIEW_CHARS), indent=2)
-            question = "This turn repeats it, and loses those sentences. Forget all of it? [y/N]: "
+            for words in copy["repeated"]:
+                say(f"“{one_line(words, PREVIEW_CHARS)}”", indent=2)
+            question = "This turn repeats it, and loses those words. Forget all of it? [y/N]: "
             if input(question).strip().lower() in YES:
                 chosen.append(copy["id"])
     return chosen

@@ -123,6 +123,8 @@ def remember(text: tuple[str, ...], replaces: str, as_json: bool, **given: Any) 
             say(f"It is a rule. To drop it: cognee-memd retire {saved['id']}")
         if old and not saved.get("check"):
             say(f"It replaces {old}. To undo that: cognee-memd retire {old} --undo")
+        for line in saved.get("also", []):
+            say(line)
 
 
 def text_of(words: tuple[str, ...]) -> str:

@@ -39,6 +39,7 @@ class Lesson(Struct, frozen=True, kw_only=True):
     confirmed: bool = False  # the user saved, pinned, corrected or confirmed it
     pinned: bool = False  # the user pinned it, or put it in force
     corrected: bool = False  # the user reworded it, so its quotations no longer bear it out
+    scoped: bool = False  # the user said where it holds
     ended: bool = False  # it was the user who retired or replaced it
     replaces: str = ""
     replaced_by: str = ""

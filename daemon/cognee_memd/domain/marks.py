@@ -9,6 +9,7 @@ from msgspec.structs import asdict, force_setattr
 from cognee_memd.base.display import standing_line
 
 Verdict = Literal["open", "upheld", "dismissed"]
+Settlement = Literal[Verdict, "corrected"]  # a correction answers a dispute while it is there
 State = Literal["stands", "replaced", "dropped", "elsewhere", "disputed", "retired"]
 Evidence = Literal["", "user", "lesson", "code", "words"]  # the weightiest first
 
@@ -48,7 +49,7 @@ class Dispute(Struct, frozen=True):
     """A turn's prompt objects to the memory with this id."""
 
     memory: str
-    verdict: Verdict = "open"
+    verdict: Settlement = "open"
 
 
 def joined(marks: Sequence[Marks]) -> Marks:

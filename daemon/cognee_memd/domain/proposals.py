@@ -7,12 +7,21 @@ from msgspec import Struct
 from cognee_memd.domain.turns import make_id
 
 Change = Literal[
-    "pin", "correct", "retire", "uphold", "dismiss", "forget", "replace", "replace with rule"
+    "pin",
+    "correct",
+    "scope",
+    "retire",
+    "uphold",
+    "dismiss",
+    "forget",
+    "replace",
+    "replace with rule",
 ]
 # Each change in words, and its undo.
 VERBS = {
     "pin": ("pin or confirm", "unpin"),
     "correct": ("correct", "take the correction off"),
+    "scope": ("set the scope “{}” for",) * 2,
     "retire": ("retire", "bring back"),
     "uphold": ("uphold the dispute of", "reopen the dispute of"),
     "dismiss": ("dismiss the dispute of", "reopen the dispute of"),
@@ -26,7 +35,8 @@ class Proposal(Struct, frozen=True, kw_only=True):
     dataset: str
     memory: str  # the id of a turn or a rule
     change: Change
-    text: str = ""  # new words, or the id of what holds in place of a retired memory
+    # New words, the id of what holds in place of a retired memory, or lines: a scope and its paths.
+    text: str = ""
     undo: bool = False
     source: Literal["agent", "import"]
     chat: str = ""  # the name of the agent's session
@@ -35,11 +45,12 @@ class Proposal(Struct, frozen=True, kw_only=True):
 
     @property
     def verb(self) -> str:
-        return VERBS[self.change][self.undo]
+        scope, *paths = self.text.split("\n")
+        return VERBS[self.change][self.undo].format(", ".join(paths) or scope)
 
     @property
     def words(self) -> str:
-        return "" if self.change == "retire" else self.text
+        return "" if self.change in ("retire", "scope") else self.text
 
     @property
     def id(self) -> str:

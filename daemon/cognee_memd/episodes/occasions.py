@@ -13,6 +13,7 @@ from cognee_memd.actions.git import past_options
 from cognee_memd.actions.shell_commands import is_inspection
 from cognee_memd.base.globs import covers
 from cognee_memd.domain.lessons import Lesson
+from cognee_memd.domain.rules import Rule
 from cognee_memd.episodes.breaches import INSTALLS, Call, bans_in, breaks
 from cognee_memd.episodes.explanations import COMPOUND
 from cognee_memd.language.reasons import CODE_SPAN
@@ -62,7 +63,7 @@ def concerning(lessons: Sequence[Lesson], call: Call) -> list[Lesson]:
     return [each for each in found if reaches(each, call.folder)]
 
 
-def reaches(lesson: Lesson, folder: str) -> bool:
+def reaches(lesson: Lesson | Rule, folder: str) -> bool:
     names = (name.strip("/*") for name in lesson.files)  # web/** is the folder web
     return lesson.scope != "paths" or any(f"/{name}/" in f"{folder}/" for name in names)
 

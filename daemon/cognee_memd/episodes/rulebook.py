@@ -30,7 +30,7 @@ def settle(statements: Iterable[Rule], in_chat: bool = True) -> list[Rule]:
                 book.append(new)
             continue
         # Each holds in its own folder.
-        near = [rule for rule in near if folders_in(rule.text) == folders_in(new.text)]
+        near = [rule for rule in near if paths_of(rule) == paths_of(new)]
         if new.state == "in force":
             new.learned_in = new.turn
             for old in (rule for rule in near if rule.state in ("in force", "suggested")):
@@ -62,6 +62,11 @@ def lift(new: Rule, near: list[Rule]) -> bool:
     return True
 
 
+def paths_of(rule: Rule) -> list[str]:
+    named = rule.files if rule.scoped else folders_in(rule.text)
+    return [name.rstrip("/") for name in named]
+
+
 def is_lifting(rule: Rule) -> bool:
     return bool(lifted_by(rule.text)) and not rule.confirmed
 
@@ -69,7 +74,7 @@ def is_lifting(rule: Rule) -> bool:
 def ended_by(new: Rule, standing: dict[str, str]) -> list[str]:
     """Of earlier rules' texts by id, the ids of those that it takes back or contradicts."""
     if not is_lifting(new):
-        here = (id for id, text in standing.items() if folders_in(text) == folders_in(new.text))
+        here = (id for id, text in standing.items() if folders_in(text) == paths_of(new))
         return [id for id in here if clashes(demand_of(new.text), demand_of(standing[id]))]
     named = demand_of(lifted_by(new.text)).terms
     stances = {id: demand_of(text) for id, text in standing.items()}

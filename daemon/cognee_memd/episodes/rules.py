@@ -25,6 +25,10 @@ EVERYWHERE = re.compile(
     r"|global (?:rule|preference)|not (?:just|only) (?:here|(?:in )?this (?:repo|project)))"
     r"|(?:^|[,(] ?|(?:applies|goes|holds|and) )(?:everywhere|globally)\b"
 )
+ONLY_HERE = re.compile(
+    r"(?i)(?<!not )\b(?:only|just) (?:(?:in|for) )?this (?:project|repo|repository|codebase)\b"
+    r"|\bthis (?:project|repo|repository|codebase) (?:only|alone)\b"
+)
 
 
 def stated_in(turn: Turn) -> list[Statement]:
@@ -82,8 +86,22 @@ def has_typed(turn: Turn, text: str) -> bool:
 
 
 def scope_of(text: str) -> Scope:
-    if EVERYWHERE.search(text):
+    if EVERYWHERE.search(text) and not ONLY_HERE.search(text):
         return "everywhere"
     if FOR_THE_TASK.search(text):
         return "task"
     return "paths" if instructions.folders_in(text) else "project"
+
+
+def scope_of_note(text: str) -> Scope:
+    return "everywhere" if scope_of(text) == "everywhere" else "project"
+
+
+def scope_after(scope: Scope, old: str, new: str) -> Scope:
+    """Of a rule that is reworded. It stays, unless the words change what they say of it."""
+    was, now = scope_of(old), scope_of(new)
+    if now == "task":  # its chat may be long over
+        return scope
+    is_narrowed = scope == "everywhere" and ONLY_HERE.search(new)
+    is_said = now != was and (now != "project" or was == scope)
+    return now if is_said or is_narrowed else scope

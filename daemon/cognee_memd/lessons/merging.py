@@ -93,7 +93,7 @@ class Book:
             return ""
         if new.scope == "everywhere":
             return "it would hold in every project"
-        if old and (old.confirmed or old.scope == "everywhere"):
+        if old and (old.confirmed or old.scoped or old.scope == "everywhere"):
             return "it would replace what the user confirmed"
         if old and new.author and not old.author:
             return "it is a teammate's, and would replace one of the user's"
@@ -128,7 +128,7 @@ class Book:
             id=old.id,
             quotes=old.quotes + fresh(new, old),
             when=new.when or old.when,
-            files=new.files or old.files,
+            files=old.files if old.scoped and not checked.draft.scope else new.files or old.files,
             scope=new.scope if checked.draft.scope else old.scope,
             state=old.state,
             replaces=old.replaces,

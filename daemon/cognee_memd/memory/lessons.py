@@ -9,11 +9,11 @@ from sqlite3 import Connection
 import anyio
 from msgspec.structs import replace
 
-from cognee_memd.base.globs import is_pattern
+from cognee_memd.base.globs import covers, is_pattern
 from cognee_memd.base.jobs import on_disk
 from cognee_memd.domain.lessons import CHOICE, Lesson, Quote, has_fallen
 from cognee_memd.domain.rules import Rule
-from cognee_memd.episodes.rulebook import ended_by, is_lifting, is_theirs
+from cognee_memd.episodes.rulebook import ended_by, is_lifting, is_theirs, paths_of
 from cognee_memd.episodes.standing import same_words
 from cognee_memd.language.terms import terms
 from cognee_memd.memory import commands
@@ -27,6 +27,7 @@ from cognee_memd.store.turns import was_forgotten
 DISK_SECONDS, PATIENT_SECONDS = 0.05, 4.0
 FRESH_SECONDS = 30  # for which a hook does not look for the files again
 MAX_ASKERS = 3
+NO_CHAT = "\0none"
 OUTDATING = (
     *CHANGED,
     *lessons.CHANGED,
@@ -107,9 +108,16 @@ class Lessons:
 
     async def rules_as_said(self, audience: Audience) -> list[Rule]:
         """Code's rules in force, less those that were ended or reworded by way of a lesson."""
-        held = (each for each in await self.in_force(audience) if not each.corrected)
-        ids = {id for each in held for id in (each.id, *each.stands_for)}
-        return [rule for rule in await self._rules.in_force(audience.place) if rule.id in ids]
+        held = {
+            id: each
+            for each in await self.in_force(audience)
+            for id in (each.id, *(() if each.corrected else each.stands_for))
+        }
+        return [
+            replace(rule, scope=lesson.scope, files=lesson.files) if lesson.scoped else rule
+            for rule in await self._rules.in_force(audience.place)
+            if (lesson := held.get(rule.id))
+        ]
 
     def _note(self, place: Place, audience: Audience) -> None:
         key = place, audience.project.root
@@ -144,6 +152,11 @@ def is_gone(lesson: Lesson, missing: frozenset[str]) -> bool:
 
 def written_for(db: Connection, place: Place) -> list[Lesson]:
     found = lessons.reaching(db, place.dataset, place.project, place.server)
+    # These speak for code's rule here too, and then hold in no chat.
+    found += [
+        replace(each, scope="task", session=NO_CHAT)
+        for each in lessons.kept_home(db, place.dataset, place.project)
+    ]
     turns = lessons.fallen_turns(db, place.dataset)
     fallen = {each.id for each in found if has_fallen(each, turns)}
     return [as_it_stands(each, fallen) for each in found if is_written(each)]
@@ -151,7 +164,7 @@ def written_for(db: Connection, place: Place) -> list[Lesson]:
 
 def is_written(lesson: Lesson) -> bool:
     """What code derives is stored only to hold a mark. A choice's mark goes to its episode."""
-    is_derived = lesson.writer == "code" and not (lesson.pinned or lesson.ended)
+    is_derived = lesson.writer == "code" and not (lesson.pinned or lesson.ended or lesson.scoped)
     return not (is_derived or lesson.id.endswith(CHOICE))
 
 
@@ -210,6 +223,7 @@ def overruled(rule: Rule, written: Iterable[Lesson], rules: list[Rule]) -> list[
         for each in written
         if each.kind == "rule" and each.state == "in force" and turns.isdisjoint(each.turns)
         if max(each.time, each.changed if each.confirmed else 0) < said
+        if not (each.scoped and each.scope == "paths") or covers(paths_of(rule), *each.files)
     }
     # Words that have found their rule among code's do not go on to a merely similar one.
     texts = {each.id: each.text for each in rules if each.replaced_by == rule.id}
@@ -261,13 +275,15 @@ def as_lesson(rule: Rule) -> Lesson:
         id=rule.id,
         kind="rule",
         statement=rule.text,
-        quotes=[Quote(each.memory, "user", each.text) for each in said],
+        quotes=[Quote(each.memory, "user", (each.as_said or each).text) for each in said],
         weight=3,
-        files=list(getattr(rule, "files", ())),
+        files=list(rule.files),
         scope=rule.scope,
         state=rule.state,
         writer="agent" if rule.by_agent else "user" if rule.is_note else "code",
         confirmed=rule.confirmed,
+        corrected=rule.corrected,
+        scoped=rule.scoped,
         replaced_by=rule.replaced_by,
         session=said[-1].session,
         time=rule.last_said,

@@ -57,7 +57,13 @@ class Watchlist(NamedTuple):
 
     def against(self, calls: list[Call]) -> Findings:
         """A rule that is told as broken is not told as a lesson too."""
-        broken = [r for r in self.rules if any(breaches.breaks(call, r.text) for call in calls)]
+        broken = [
+            rule
+            for rule in self.rules
+            if any(
+                breaches.breaks(c, rule.text) and occasions.reaches(rule, c.folder) for c in calls
+            )
+        ]
         told = {rule.id for rule in broken}
         met = {each.id for call in calls for each in occasions.concerning(self.lessons, call)}
         taught = [

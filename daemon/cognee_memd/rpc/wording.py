@@ -16,3 +16,8 @@ def bare_id(id: str) -> str:
 def standing_of(memory: dict[str, Any]) -> str:
     """In words, or nothing for a memory that stands."""
     return "" if memory["standing"]["state"] == "stands" else standing_line(memory["standing"])
+
+
+def counted(turns: int, lessons: int) -> str:
+    parts = ((turns, "turn"), (lessons, "lesson"))
+    return " and ".join(f"{n:,} {noun}{'s' * (n > 1)}" for n, noun in parts if n)

@@ -6,7 +6,7 @@ A mark is kept on the turn that the user named. It holds for the episode, and so
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from cognee_memd.domain.marks import Marks, Verdict
+from cognee_memd.domain.marks import Marks, Settlement, Verdict
 from cognee_memd.domain.records import Origin
 from cognee_memd.domain.rules import RuleMark
 from cognee_memd.domain.turns import marks_of
@@ -25,7 +25,7 @@ AGAINST = (
 class Objection(NamedTuple):
     memory: int
     turn: int
-    verdict: Verdict
+    verdict: Settlement
 
 
 def in_force(db: Connection, turn: int) -> Marks:
@@ -110,6 +110,14 @@ def settle(db: Connection, turn: int, verdict: Verdict, time: float) -> bool:
     return bool(before)
 
 
+def answer_disputes(db: Connection, turn: int, is_corrected: bool, time: float) -> None:
+    """A correction settles the open disputes of its episode, and its removal opens them again."""
+    old, new = ("open", "corrected") if is_corrected else ("corrected", "open")
+    query = f"UPDATE disputes SET verdict = ? WHERE verdict = ? AND {AGAINST}"
+    if db.execute(query, (new, old, as_json(marks.episode_turns(db, turn)))).rowcount:
+        marks.publish(db, turn, time)
+
+
 def objections(db: Connection, dataset: str) -> list[Objection]:
     """The newest first."""
     rows = db.execute(
@@ -129,13 +137,14 @@ def link_copies(db: Connection, id: str, copies: dict[int, list[str]]) -> None:
 
 
 NOTE_HOST = "remember"
+NOTE_SESSION = "note-"  # and its id
 
 
 def add_note(
     db: Connection, id: str, text: str, origin: Origin, time: float, rule: RuleMark | None = None
 ) -> int:
     """Return the note's session. Alone in it, a note is never ranked by an unrelated neighbour."""
-    session = sessions.find_or_add(db, f"note-{id}", origin, time, live=False)
+    session = sessions.find_or_add(db, NOTE_SESSION + id, origin, time, live=False)
     if turn := turns.add(db, id, session.seq, time, origin.project.branch, text, kind="note"):
         turns.close(db, session.seq, turn)
         statements.mark(db, [(turn, rule)] if rule else [])

@@ -84,6 +84,10 @@ def find(db: Connection, seqs: Sequence[int], named: Sequence[tuple[Lesson, str]
     return found
 
 
+def outermost(pieces: set[str]) -> list[str]:
+    return sorted(one for one in pieces if not any(one in other for other in pieces - {one}))
+
+
 def quoted(db: Connection, lesson: Lesson, turn: Turn, words: str) -> bool:
     versions = lessons.history(db, lesson.id, turn.dataset)
     return any(q.turn == turn.id and same_words(q.text, words) for v in versions for q in v.quotes)

@@ -6,8 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from cognee_memd.domain.lessons import Lesson
-from cognee_memd.domain.rules import RuleMark, State
+from cognee_memd.domain.rules import Scope, State
 from cognee_memd.domain.turns import Turn
+from cognee_memd.episodes.rules import scope_after
+from cognee_memd.language.instructions import folders_in
 from cognee_memd.store import curate, lessons, rules, statements
 
 
@@ -40,6 +42,11 @@ class Versions:
             end(self.db, self.dataset, self.now.replaces, self.now.id, self.time)
         self.save(change, state="in force", confirmed=True, ended=False, replaced_by="", **fields)
 
+    def placed(self, scope: Scope, paths: list[str]) -> dict[str, Any]:
+        """Under any other scope, its files are those with which it came up."""
+        wider = (each.files for each in reversed(self.all) if each.scope != "paths")
+        return {"scope": scope, "files": paths if scope == "paths" else next(wider, [])}
+
     def unmarked(self, other_mark: bool) -> dict[str, Any]:
         """The standing that is left when a pin or a correction is taken off."""
         was = self.before("pinned", "corrected", "ended")
@@ -66,11 +73,26 @@ def correct(
     its = Versions(db, dataset, lesson, time)
     if text:
         writer = "agent" if by_agent else "user"
-        its.put_in_force("corrected", statement=text, reason="", writer=writer, corrected=True)
+        words: dict[str, Any] = {"statement": text, "reason": "", "writer": writer}
+        scope = scope_after(its.now.scope, its.now.statement, text)
+        folders = folders_in(text)
+        has_moved = scope == "paths" and folders not in ([], folders_in(its.now.statement))
+        if lesson.kind == "rule" and (scope != its.now.scope or has_moved):
+            words |= its.placed(scope, folders)
+        its.put_in_force("corrected", corrected=True, **words)
     elif its.now.corrected:
         was = its.before("corrected")
         words = {"statement": was.statement, "reason": was.reason, "writer": was.writer}
+        if not its.now.scoped:
+            words |= {"scope": was.scope, "files": was.files}
         its.save("correction removed", corrected=False, **words, **its.unmarked(its.now.pinned))
+
+
+def rescope(
+    db: Connection, dataset: str, lesson: Lesson, time: float, scope: Scope, paths: list[str]
+) -> None:
+    its = Versions(db, dataset, lesson, time)
+    its.save("scope changed", scoped=True, **its.placed(scope, paths))
 
 
 def retire(db: Connection, dataset: str, lesson: Lesson, time: float, by: str = "") -> None:
@@ -113,9 +135,7 @@ def end(db: Connection, dataset: str, id: str, by: str, time: float) -> None:
 def mark_rule(db: Connection, dataset: str, id: str, state: State) -> None:
     if rule := rules.named(db, id, dataset):
         said = (rule, *rule.repeats)
-        statements.mark(
-            db, [(r.turn, RuleMark(r.id, r.text, r.scope, state, r.by_agent)) for r in said]
-        )
+        statements.mark(db, [(each.turn, each.mark(state)) for each in said])
 
 
 def delete(db: Connection, doomed: list[tuple[str, str]], time: float) -> None:

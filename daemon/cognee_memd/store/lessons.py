@@ -70,6 +70,24 @@ def reaching(db: Connection, dataset: str, project: str, server: str = "") -> li
     return [decode(body) for (body,) in rows]
 
 
+def kept_home(db: Connection, dataset: str, project: str) -> list[Lesson]:
+    """Other projects' rules that were said for everywhere, and that the user ended or narrowed."""
+    rows = db.execute(
+        "SELECT DISTINCT body FROM statements AS st CROSS JOIN lesson_turns AS q USING (turn)"
+        " CROSS JOIN lessons AS l ON l.id = q.id AND l.dataset = q.dataset"
+        " CROSS JOIN sessions AS s ON s.seq = l.session"
+        " WHERE st.scope = 'everywhere' AND latest AND l.dataset = ? AND s.project != ?",
+        (dataset, project),
+    )
+    found = (decode(body) for (body,) in rows)
+    return [
+        each
+        for each in found
+        if each.kind == "rule"
+        if each.ended or ((each.scoped or each.corrected) and each.scope != "everywhere")
+    ]
+
+
 def fallen_turns(db: Connection, dataset: str) -> dict[str, bool]:
     """By id, the quoted turns that were taken back or retired. False: only with their episode."""
     rows = db.execute(

@@ -34,7 +34,7 @@ def dispute_of(db: Connection, id: str, dataset: str) -> tuple[str, str]:
     """The user's latest words against a memory, and the id of their turn."""
     row = db.execute(
         "SELECT substr(prompt, 1, ?), id FROM disputes CROSS JOIN turns ON seq = turn"
-        " WHERE memory = ? AND dataset = ? AND verdict != 'dismissed' AND NOT taken_back"
+        " WHERE memory = ? AND dataset = ? AND verdict IN ('open', 'upheld') AND NOT taken_back"
         " ORDER BY time DESC LIMIT 1",
         (MAX_DISPUTE_CHARS, id, dataset),
     ).fetchone()

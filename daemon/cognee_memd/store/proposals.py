@@ -72,13 +72,17 @@ def turn_holding(db: Connection, memory: str, dataset: str) -> Turn | None:
     return next(iter(turns.load_bare(db, [seq] if seq else [])), None)
 
 
-def words_of(db: Connection, proposal: Proposal, turn: Turn) -> str:
-    """Those of the memory or the lesson that it is about."""
-    if versions := lessons.history(db, proposal.memory, turn.dataset):
+def words_of(db: Connection, id: str, turn: Turn) -> str:
+    """Those of the memory or the lesson with this id, which the turn holds."""
+    if versions := lessons.history(db, id, turn.dataset):
         return versions[-1].statement
-    is_rule = proposal.memory != turn.id
-    rule = rules.named(db, proposal.memory, turn.dataset) if is_rule else None
+    rule = rules.named(db, id, turn.dataset)
     return rule.text if rule else turn.text
+
+
+def words_at(db: Connection, id: str, dataset: str) -> str:
+    turn = turn_holding(db, id, dataset) if id else None
+    return words_of(db, id, turn) if turn else ""
 
 
 def select(db: Connection, condition: str, **values: str) -> list[tuple[Proposal, Turn]]:

@@ -169,9 +169,12 @@ def of_turn(db: Connection, row: Row) -> list[Rule]:
     if any(mark.id == row["id"] for mark in marks):  # the whole note is one rule
         rules.clear()
     for mark in marks:
-        rules[mark.id] = marked(rules.get(mark.id), mark, row)
+        rule = rules[mark.id] = marked(rules.get(mark.id), mark, row)
+        if rule.is_note:
+            rule.as_said = statements.as_saved(db, rule.turn)
     for rule in rules.values():
-        rule.files = folders_in(rule.text) if rule.scope == "paths" else []
+        if rule.scope == "paths":
+            rule.files = list(rule.named_paths) or folders_in(rule.text)
     return [replace(r, state="retired") if row["replaced"] else r for r in rules.values()]
 
 
@@ -191,6 +194,7 @@ def as_rule(statement: Statement, row: Row) -> Rule:
 
 def marked(rule: Rule | None, mark: RuleMark, row: Row) -> Rule:
     rule = rule or as_rule(Statement(mark.id, mark.text, mark.scope, "user", SURE_ODDS), row)
+    rule.as_said, rule.named_paths = RuleMark(rule.id, rule.text, rule.scope), mark.files
     rule.text, rule.scope, rule.state = mark.text, mark.scope, mark.state
     rule.confirmed, rule.by_agent = mark.state == "in force", mark.by_agent
     if mark.state != "retired":

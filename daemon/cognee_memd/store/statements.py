@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from msgspec.structs import astuple
+from msgspec.structs import replace
 
 from cognee_memd.domain.rules import Rule, RuleMark, Statement
 from cognee_memd.domain.turns import AGENTS_NOTE
-from cognee_memd.episodes.rules import OFFERED_ODDS
+from cognee_memd.episodes.rules import OFFERED_ODDS, scope_after, scope_of_note
 from cognee_memd.language.typed import letters
 
 
@@ -43,9 +43,16 @@ def of_turn(db: Connection, turn: int) -> list[Statement]:
 def marks_of(db: Connection, turn: int) -> list[RuleMark]:
     query = "SELECT id, text, scope, state, by_agent FROM rule_marks WHERE turn = ?"
     return [
-        RuleMark(id, text, scope, state, bool(by))
-        for id, text, scope, state, by in db.execute(query, (turn,))
+        RuleMark(id, text, scope, state, bool(by), tuple(files))
+        for id, text, where, state, by in db.execute(query, (turn,))
+        for scope, *files in [where.split("\n")]
     ]
+
+
+def as_row(turn: int, mark: RuleMark) -> tuple[object, ...]:
+    """The paths that the user named follow the scope, each on a line of its own."""
+    where = "\n".join([mark.scope, *(mark.files if mark.scope == "paths" else ())])
+    return turn, mark.id, mark.text, where, mark.state, mark.by_agent
 
 
 def mark(db: Connection, marks: Iterable[tuple[int, RuleMark]]) -> None:
@@ -53,15 +60,25 @@ def mark(db: Connection, marks: Iterable[tuple[int, RuleMark]]) -> None:
     db.executemany(
         "INSERT OR REPLACE INTO rule_marks"
         " SELECT seq, ?2, ?3, ?4, ?5, ?6 FROM turns WHERE seq = ?1",
-        [(turn, *astuple(each)) for turn, each in marks],
+        [as_row(turn, each) for turn, each in marks],
     )
 
 
 def add_marks(db: Connection, turn: int, marks: Iterable[RuleMark]) -> bool:
     """For an import, which changes no mark that is there. Return whether any was new."""
-    rows = [(turn, *astuple(each)) for each in marks]
+    rows = [as_row(turn, each) for each in marks]
     query = "INSERT OR IGNORE INTO rule_marks VALUES (?, ?, ?, ?, ?, ?)"
     return bool(rows) and db.executemany(query, rows).rowcount > 0
+
+
+def as_saved(db: Connection, turn: int) -> RuleMark:
+    """A note that was saved as a rule."""
+    id, text, host = db.execute(
+        "SELECT t.id, prompt, host FROM turns AS t JOIN sessions AS s ON s.seq = t.session"
+        " WHERE t.seq = ?",
+        (turn,),
+    ).fetchone()
+    return RuleMark(id, text, scope_of_note(text), by_agent=host == AGENTS_NOTE)
 
 
 def turn_stating(db: Connection, id: str, dataset: str) -> int | None:
@@ -75,21 +92,23 @@ def turn_stating(db: Connection, id: str, dataset: str) -> int | None:
 
 
 def unmark(db: Connection, rules: Iterable[Rule]) -> None:
-    """A note that was saved as a rule is one only by its mark, which goes back to what it was."""
+    """Take off a confirmation or a retirement. The user's wording and scope stay."""
     for rule in rules:
-        if rule.is_note:
-            db.execute(
-                "UPDATE rule_marks SET state = 'in force', text = (SELECT prompt FROM turns"
-                " WHERE seq = turn), by_agent = (SELECT host = ? FROM turns AS t"
-                " JOIN sessions AS s ON s.seq = t.session WHERE t.seq = turn)"
-                " WHERE turn = ? AND id = ? AND state != 'suggested'",
-                (AGENTS_NOTE, rule.turn, rule.id),
-            )
-        else:
+        if not (rule.is_note or rule.corrected or rule.scoped):  # a note is a rule only by its mark
             db.execute("DELETE FROM rule_marks WHERE turn = ? AND id = ?", (rule.turn, rule.id))
+        elif rule.state == "retired":
+            mark(db, [(rule.turn, rule.mark("in force"))])
 
 
-def words_of(db: Connection, turn: int, id: str) -> str:
-    """As they were said, whatever mark has reworded them. Empty for a note or an open turn."""
-    row = db.execute("SELECT text FROM statements WHERE turn = ? AND id = ?", (turn, id)).fetchone()
-    return str(row[0]) if row else ""
+def unword(db: Connection, rule: Rule) -> None:
+    """Take off a rewording, and any scope that came with it."""
+    if not (rule.corrected and (said := rule.as_said)):
+        return
+    if rule.named_paths or scope_after(said.scope, said.text, rule.text) != rule.scope:
+        said = replace(said, scope=rule.scope, files=rule.named_paths)
+    if rule.state == "retired":
+        said = replace(said, state="retired")
+    if rule.is_note or said != rule.as_said:
+        mark(db, [(rule.turn, said)])
+    else:
+        db.execute("DELETE FROM rule_marks WHERE turn = ? AND id = ?", (rule.turn, rule.id))

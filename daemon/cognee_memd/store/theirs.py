@@ -64,10 +64,13 @@ def asked(db: Connection, turn: int, line: TurnLine) -> list[Asked]:
         return []
     (stored,) = turns.load_bare(db, [turn])
     found = [(turn, each) for each in (*of_turn(stored, line), *of_rules(db, stored, line))]
-    query = "SELECT 1 FROM disputes WHERE turn = ? AND memory = ? AND verdict IN (?, 'dismissed')"
+    query = (
+        "SELECT 1 FROM disputes WHERE turn = ? AND memory = ?"
+        " AND verdict IN (?, 'dismissed', 'corrected')"
+    )
     for dispute in line.disputes:
         is_known = db.execute(query, (turn, dispute.memory, dispute.verdict)).fetchone()
-        if dispute.verdict != "dismissed" and not is_known:
+        if dispute.verdict in ("open", "upheld") and not is_known:
             retire = proposal(line.dataset, dispute.memory, "retire")
             disputed = turns.load_bare(db, own(db, dispute.memory, line.dataset))
             found += [(each.seq, retire) for each in disputed if not each.replaced]

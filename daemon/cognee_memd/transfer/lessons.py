@@ -56,7 +56,7 @@ def later(versions: list[Lesson], held: list[Lesson]) -> list[Lesson]:
 
 
 def is_marked(lesson: Lesson) -> bool:
-    return lesson.confirmed or lesson.ended
+    return lesson.confirmed or lesson.ended or lesson.scoped
 
 
 def their_chats(db: Connection, lesson: Lesson, dataset: str) -> list[list[Turn]]:
@@ -132,7 +132,9 @@ def follow_file(db: Connection, dataset: str, rule: Lesson, mine: bool) -> bool:
     for held in lessons.history(db, rule.id, dataset)[-1:]:
         if held.ended or held.state == "replaced" or (held.confirmed and not mine):
             return False
-        scope = {name: getattr(rule, name) for name in ("scope", "files", "when")}
+        scope = {
+            name: getattr(rule, name) for name in ("scope", "files", "when") if not held.scoped
+        }
         rule = replace(held, state=rule.state, confirmed=mine, **scope)
         if rule == held:
             return False

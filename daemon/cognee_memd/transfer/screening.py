@@ -135,6 +135,7 @@ class Screen:
                     mark,
                     id=self._id(mark.id),
                     text=scrub.scrub_text(mark.text, redactor, MAX_MARKED_CHARS),
+                    files=tuple(map(self._name, mark.files)),
                 )
                 for mark in turn.rules
             ],

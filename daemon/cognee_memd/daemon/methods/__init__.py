@@ -4,7 +4,8 @@ A module here lists its methods in `METHODS`. The request is checked against the
 method's `params`. Each other parameter is the daemon's part of that name (see `wiring.Daemon`), or
 a dataclass whose fields are such parts, as `Callers` is. Methods that read derived data are also
 named in `READ_DERIVED`, and begin once the turns that have just closed are derived. A method
-that marks or deletes must be named in `consent.py`, which then stands before it.
+that marks or deletes must be named in `consent.py`, which then stands before it, and
+`outcomes.py` says what it did.
 """
 
 from collections.abc import Awaitable, Callable, Mapping
@@ -18,7 +19,7 @@ from typing import Any
 import msgspec
 
 from cognee_memd.daemon.deriver import Deriver
-from cognee_memd.daemon.methods import consent
+from cognee_memd.daemon.methods import consent, outcomes
 from cognee_memd.rpc.server import Method
 
 
@@ -29,10 +30,12 @@ def method_modules() -> list[ModuleType]:
 def bind_methods(parts: Mapping[str, Any]) -> dict[str, Method]:
     methods: dict[str, Method] = {}
     parts = {**parts, "methods": methods}  # for `mcp`, whose tools call the others
-    gate = built(consent.Gate, parts)
+    gate, witness = built(consent.Gate, parts), built(outcomes.Witness, parts)
     for module in method_modules():
         for name, run in getattr(module, "METHODS", {}).items():
             bound = partial(run, **needed_by(run, parts))
+            if name in consent.WISHES:
+                bound = partial(witness.of_call, name, bound)
             if name in consent.WISHES or name in consent.USERS_ALONE:
                 bound = partial(gate.guard, name, bound)
             if run in getattr(module, "READ_DERIVED", ()):

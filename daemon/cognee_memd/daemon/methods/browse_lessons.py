@@ -19,7 +19,7 @@ from cognee_memd.memory.episodes import Memory
 from cognee_memd.memory.rules import written_in
 from cognee_memd.recall.at_start import DECISION, PIN
 from cognee_memd.recall.entries import Entry
-from cognee_memd.store import episodes, statements, turns
+from cognee_memd.store import episodes, turns
 
 Part = Literal["holds", "waits", "disputed", "over"]
 Voice = Literal["user", "agent", "tool", "teammate", "script", "pasted", "file"]
@@ -125,21 +125,20 @@ def words_behind(db: Connection, known: list[Known], dataset: str) -> dict[str, 
     for each in known:
         words = (
             Words(turn.id, voice_of(quote, turn), quote.text, iso_time(turn.time))
-            for quote in as_said(db, each, quoted)
+            for quote in as_said(each)
             if (turn := quoted.get(quote.turn))
         )
         found[each.lesson.id] = sorted(words, key=lambda said: said.time)
     return found
 
 
-def as_said(db: Connection, known: Known, quoted: dict[str, Turn]) -> Iterator[Quote]:
-    """Code's rule quotes its own text as the user's, even if that was pasted or is reworded."""
+def as_said(known: Known) -> Iterator[Quote]:
+    """Code's rule quotes its own text as the user's, even if that was pasted."""
     if known.rule is None:
         yield from known.lesson.quotes
         return
     for each in (known.rule, *known.rule.repeats):
-        note = quoted.get(each.memory) if each.is_note else None
-        text = note.prompt if note else statements.words_of(db, each.turn, each.id) or each.text
+        text = (each.as_said or each).text
         yield Quote(each.memory, "pasted" if each.source == "pasted" else "user", text)
 
 

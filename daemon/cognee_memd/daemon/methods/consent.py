@@ -58,6 +58,8 @@ WISHES: dict[str, Callable[[Any], list[Wish]]] = {
     "pin": lambda params: [Wish(params.id, "pin", undo=not params.pinned)],
     "correct": correcting,
     "retire": lambda params: [Wish(params.id, "retire", params.by, not params.retired)],
+    "restore": lambda params: [Wish(params.id, "retire", undo=True), Wish(params.id, "pin")],
+    "scope": lambda params: [Wish(params.id, "scope", "\n".join([params.scope, *params.files]))],
     "mark_replaced": lambda params: [Wish(params.id, "retire", undo=not params.replaced)],
     "disputes.settle": settling,
     "rules.decide": lambda params: [Wish(params.id, "pin" if params.confirm else "retire")],
@@ -160,7 +162,7 @@ class Gate:
                 " they confirm it with `cognee-memd proposals` in a terminal, or in the viewer"
             )
         first, turn = wanted[0]
-        about = await self.store.read(proposals.words_of, first, turn) if turn else ""
+        about = await self.store.read(proposals.words_of, first.memory, turn) if turn else ""
         exchange = self.asks.of(chat)
         for proposal, _ in wanted:
             exchange.asked[proposal.id] = proposal.time

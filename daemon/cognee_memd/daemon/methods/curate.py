@@ -3,7 +3,7 @@
 import time
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from cognee_memd.base.display import iso_time, one_line
 from cognee_memd.base.errors import UserError
@@ -15,7 +15,7 @@ from cognee_memd.daemon.methods.memories import ShowParams
 from cognee_memd.daemon.methods.rules import Rules, check_length
 from cognee_memd.daemon.methods.search import scope_asked
 from cognee_memd.domain.lessons import CHOICE, Lesson
-from cognee_memd.domain.marks import Verdict
+from cognee_memd.domain.marks import Settlement, Verdict
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.standing import same_words
 from cognee_memd.language.terms import terms
@@ -59,7 +59,7 @@ class Disputed(Struct):
     id: str
     project: str
     text: str
-    verdict: Verdict
+    verdict: Settlement
     words: str  # the user's, in the turn `by`
     by: str
     time: str
@@ -71,7 +71,8 @@ async def pin(params: PinParams, curator: Curator, book: Rules) -> Marked:
             return await book.lessons.mark(named, params, lesson_marks.pin, params.pinned)
         params = replace(params, id=named.turn.id)  # the brief gives it as an episode
     if rule := await book.named(params.id, params):
-        await (book.confirm if params.pinned else book.restore)(rule)
+        if params.pinned or rule.state != "retired":
+            await (book.confirm if params.pinned else book.restore)(rule)
         return await book.marked(params.id, params)
     turn = await curator.turn_named(params.id, params)
     await curator.store.write(curate.pin, turn.seq, params.pinned)
@@ -98,13 +99,15 @@ async def correct(params: CorrectParams, callers: Callers, curator: Curator, boo
     text = scrub_text(params.text, settings.redactor).strip()
     if params.text.strip() and not text:
         raise UserError("nothing of the correction may be stored", "write it in plain words")
+    if named and text and is_choice(named):
+        await curator.store.write(curate.answer_disputes, turn.seq, True, time.time())
     if named and (text or not is_choice(named)):
         return await correct_lesson(named, text, params, book)
     asked = turn
     if not (turn.correction and not text):  # a mark of its own is taken off where it is
         turn = await curator.original_of(turn)
     if rule := await book.named(turn.id, params):  # a note that was saved as a rule
-        await (book.confirm(rule, text, params.by_agent) if text else book.restore(rule))
+        await (book.confirm(rule, text, params.by_agent) if text else book.unword(rule))
     else:
         for lesson in await meant_by(text, turn, params, book):
             if found := await book.lessons.named(lesson.id, params):
@@ -112,12 +115,14 @@ async def correct(params: CorrectParams, callers: Callers, curator: Curator, boo
     if text:
         await curator.link_copies(turn)
     await curator.store.write(curate.correct, turn.seq, text, time.time(), params.by_agent)
+    is_corrected = bool((await curator.store.read(of_episode, turn.seq)).correction)
+    await curator.store.write(curate.answer_disputes, turn.seq, is_corrected, time.time())
     return await curator.marked(asked)
 
 
 async def correct_lesson(named: Named, text: str, params: CorrectParams, book: Rules) -> Marked:
     if rule := named.is_derived_rule and await book.named(named.lesson.id, params):
-        await (book.confirm(rule, text, params.by_agent) if text else book.restore(rule))
+        await (book.confirm(rule, text, params.by_agent) if text else book.unword(rule))
         return await book.marked(rule.id, params, text)
     if named.lesson.kind == "rule":
         check_length(text)
@@ -157,7 +162,8 @@ async def retire(params: RetireParams, curator: Curator, book: Rules) -> Marked:
             return await marks.mark(named, params, lesson_marks.restore)
         params = replace(params, id=named.turn.id)
     if rule := await book.named(params.id, params):
-        await (book.retire(rule) if params.retired else book.restore(rule))
+        if params.retired or rule.state == "retired":
+            await (book.retire(rule) if params.retired else book.restore(rule))
         if params.id not in (each.memory for each in (rule, *rule.repeats)):
             return await book.marked(params.id, params)
     turn = await curator.turn_named(params.id, params)
@@ -170,6 +176,22 @@ async def retire(params: RetireParams, curator: Curator, book: Rules) -> Marked:
     if (choice := await marks.written(original.id + CHOICE, params)) and choice.lesson.ended:
         await marks.mark(choice, params, lesson_marks.restore)
     return await curator.marked(turn)
+
+
+async def restore(params: ShowParams, curator: Curator, book: Rules) -> Marked:
+    """Put it in force, whatever ended it. Taking back the user's own mark may not be enough."""
+    fields = asdict(params)
+    marked = await retire(RetireParams(**fields, retired=False), curator, book)
+    if rule := await book.named(params.id, params):
+        is_over = rule.state in ("retired", "suggested")  # a pin would not outweigh a later rule
+    elif named := await book.lessons.named(params.id, params):
+        is_over = named.lesson.state != "in force"
+    else:
+        turn = await curator.turn_named(params.id, params)
+        audience = await book.lessons.audience(turn, params)
+        found = await curator.callers.memory.episodes([turn.seq], audience)
+        is_over = not all(each.standing.holds for each in found)
+    return await pin(PinParams(**fields), curator, book) if is_over else marked
 
 
 async def successor_in(params: RetireParams, curator: Curator, book: Rules) -> str:
@@ -222,6 +244,7 @@ METHODS = {
     "pin": pin,
     "correct": correct,
     "retire": retire,
+    "restore": restore,
     "mark_replaced": mark_replaced,
     "disputes": disputes,
     "disputes.settle": settle,

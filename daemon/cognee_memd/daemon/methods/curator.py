@@ -21,7 +21,14 @@ MAX_SEARCHES = 20  # of a longer list of memories, the rest have only their know
 CANDIDATES, QUERY_CHARS = 50, 1_000
 
 
-class Marked(Struct):
+class Outcome(Struct, kw_only=True):
+    """What a change did, in words. `outcomes.py` finds it out."""
+
+    message: str = ""
+    also: list[str] = []  # what else came of it, a sentence each
+
+
+class Marked(Outcome):
     """A memory's marks, as they hold for its episode."""
 
     id: str

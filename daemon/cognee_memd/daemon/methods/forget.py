@@ -3,12 +3,12 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import anyio
 from anyio.to_thread import run_sync
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.base.state import StateFolder
@@ -18,13 +18,15 @@ from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.chats import Chats
 from cognee_memd.daemon.deriver import Deriver
 from cognee_memd.daemon.methods.callers import Callers
-from cognee_memd.daemon.methods.curator import Curator, unknown
+from cognee_memd.daemon.methods.curator import Curator, Outcome, unknown
 from cognee_memd.daemon.methods.lesson_marks import LessonMarks, Named
+from cognee_memd.daemon.methods.lessons import LessonJson, as_json
 from cognee_memd.daemon.methods.memories import Shown, memory_of
 from cognee_memd.domain.lessons import Lesson
 from cognee_memd.rpc.messages import CallerParams
+from cognee_memd.rpc.wording import counted
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import forgetting, index, servers, turns
+from cognee_memd.store import forgetting, index, lessons, servers, turns
 from cognee_memd.store.database import Store
 from cognee_memd.store.forgetting import Repeats
 
@@ -36,13 +38,42 @@ class ForgetParams(CallerParams, kw_only=True):
     ids: Annotated[list[str], Meta(min_length=1)]
 
 
-class Forgotten(Struct):
+class Forgotten(Outcome, Struct):
     forgotten: list[str]
     pending: list[str]  # what has yet to be deleted, in words
     wiped: bool = True  # False while the text is still in a file or on a server
     retold_in: list[str] = []  # the turns that say much the same, and still do
     cut_from: list[str] = []  # the turns that lost the sentences in which they repeated it
     lessons: list[str] = []  # those that were deleted, in all their versions
+
+
+class Retelling(Shown, kw_only=True):
+    repeated: list[str]  # the words that it would lose
+
+
+class Preview(Struct):
+    """What `forget` would take besides what it is given."""
+
+    copies: list[Retelling]
+    lessons: list[LessonJson]
+
+
+class Targets(NamedTuple):
+    seqs: list[int]
+    lessons: list[tuple[Lesson, str]]  # each with its dataset
+    found: dict[str, Named | None]  # for the ids that name no turn here
+
+
+async def targets_of(ids: list[str], params: CallerParams, marks: LessonMarks) -> Targets:
+    dataset = (await marks.callers.identify(params)).settings.dataset
+    local = {id: await marks.store.read(turns.find, id, dataset) for id in ids}
+    found = {id: await marks.named(id, params) for id in ids if local[id] is None}
+    seqs = [seq for seq in local.values() if seq is not None]
+    # A note that was saved for a lesson holds nothing else.
+    seqs += [each.turn.seq for each in found.values() if each and is_whole_note(each)]
+    return Targets(
+        seqs, [(each.lesson, each.turn.dataset) for each in found.values() if each], found
+    )
 
 
 @dataclass
@@ -64,15 +95,10 @@ class Forgetter:
         await self.recorder.drain()
         await self.deriver.caught_up()
         ids = list(dict.fromkeys(params.ids))
-        local = {id: await self.store.read(turns.find, id, settings.dataset) for id in ids}
-        found = {id: await self.marks.named(id, params) for id in ids if local[id] is None}
-        named = [(each.lesson, each.turn.dataset) for each in found.values() if each]
+        seqs, named, found = await targets_of(ids, params, self.marks)
         absent = [id for id, each in found.items() if each is None]
         if absent and not settings.server:
             raise unknown(absent)
-        seqs = [seq for seq in local.values() if seq is not None]
-        # A note that was saved for a lesson holds nothing else.
-        seqs += [each.turn.seq for each in found.values() if each and is_whole_note(each)]
         repeats = await self.store.read(forgetting.find, seqs, named)
         await self._delete(seqs, named, repeats)
         here = len(ids) - len(absent)
@@ -90,7 +116,12 @@ class Forgetter:
         left += await self._left_with_local_server(repeats.traces)
         alike = await self.store.read(forgetting.ids_of, repeats.alike)
         gone = sorted(id for id, _ in repeats.lessons)
-        return Forgotten(ids, left, not left, [id for id in alike if id not in ids], cut, gone)
+        message = f"Forgot {counted(len([id for id in whole if id not in gone]), len(gone))}."
+        also = [f"Those words were cut from {counted(len(cut), 0)}: {', '.join(cut)}."] * bool(cut)
+        if doubted := await self.store.read(forgetting.ids_of, repeats.doubted):
+            also.append(f"Its mark held for other turns, now retired: {', '.join(doubted)}.")
+        alike = [id for id in alike if id not in ids]
+        return Forgotten(ids, left, not left, alike, cut, gone, message=message, also=also + left)
 
     async def _delete(
         self, seqs: list[int], named: list[tuple[Lesson, str]], repeats: Repeats
@@ -171,13 +202,27 @@ async def forget(params: ForgetParams, forgetter: Forgetter, curator: Curator) -
     return replace(done, retold_in=list(dict.fromkeys([*done.retold_in, *uncut])))
 
 
-async def retellings(params: ForgetParams, callers: Callers, store: Store) -> list[Shown]:
+async def preview(params: ForgetParams, marks: LessonMarks) -> Preview:
+    store = marks.store
+    seqs, named, _ = await targets_of(params.ids, params, marks)
+    repeats = await store.read(forgetting.find, seqs, named)
+    sources = {
+        id for lesson, _ in named for id in lesson.turns
+    }  # these said it, and repeat nothing
+    copies = [
+        Retelling(**asdict(memory_of(turn)), repeated=forgetting.outermost(repeats.cuts[turn.seq]))
+        for turn in await store.read(turns.load, sorted(repeats.cuts), False)
+        if turn.id not in sources
+    ]
+    others = repeats.lessons - {(lesson.id, dataset) for lesson, dataset in named}
+    drawn = [await store.read(lessons.history, *each) for each in sorted(others)]
+    return Preview(copies, [as_json(versions[-1]) for versions in drawn if versions])
+
+
+async def retellings(params: ForgetParams, marks: LessonMarks) -> list[Retelling]:
     """The turns that `forget` would cut sentences from."""
-    dataset = (await callers.identify(params)).settings.dataset
-    seqs = [seq for id in params.ids if (seq := await store.read(turns.find, id, dataset))]
-    repeats = await store.read(forgetting.find, seqs)
-    return [memory_of(turn) for turn in await store.read(turns.load, sorted(repeats.cuts), False)]
+    return (await preview(params, marks)).copies
 
 
-READ_DERIVED = (forget, retellings)
-METHODS = {"forget": forget, "retellings": retellings}
+READ_DERIVED = (forget, preview, retellings)
+METHODS = {"forget": forget, "forget.preview": preview, "retellings": retellings}

@@ -39,7 +39,7 @@ class LessonMarks:
         turn = await self.turn_holding(id, params)
         if turn is None or turn.id == id:
             return None
-        audience, memory = await self._audience(turn, params), self.callers.memory
+        audience, memory = await self.audience(turn, params), self.callers.memory
         stored = (await self.store.read(lessons.history, id, dataset))[-1:]
         if id.endswith(CHOICE):
             made = map(choice_in, await memory.episodes([turn.seq], audience))
@@ -71,7 +71,7 @@ class LessonMarks:
 
     async def from_turn(self, turn: Turn, params: CallerParams) -> list[Lesson]:
         """Those that quote it, but for a note, which is its own lesson."""
-        listed = await self.callers.memory.lessons.listed(await self._audience(turn, params))
+        listed = await self.callers.memory.lessons.listed(await self.audience(turn, params))
         return [each for each in listed if turn.id in each.turns and each.id != turn.id]
 
     async def mark(
@@ -90,7 +90,7 @@ class LessonMarks:
             raise UserError("a lesson cannot replace itself", "use `cognee-memd correct`")
         return await self.mark(named, params, lesson_marks.retire, by)
 
-    async def _audience(self, turn: Turn, params: CallerParams) -> Audience:
+    async def audience(self, turn: Turn, params: CallerParams) -> Audience:
         """As in the chat where it was said."""
         audience = (await self.callers.identify(params)).by_id
         project = audience.project

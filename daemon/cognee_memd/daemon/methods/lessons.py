@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from cognee_memd.base.display import iso_time
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.lesson_marks import LessonMarks
-from cognee_memd.domain.lessons import Kind, Lesson, Quote, Writer
+from cognee_memd.domain.lessons import CHOICE, Kind, Lesson, Quote, Writer
 from cognee_memd.domain.rules import Rule, Scope, State
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.episode import Episode, EpisodeJson, File
@@ -26,6 +26,7 @@ from cognee_memd.memory.choices import (
 from cognee_memd.memory.episodes import Memory
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import episodes, lessons, turns
+from cognee_memd.store.curate import NOTE_SESSION
 from cognee_memd.store.rules import LIVE_CHATS
 
 MAX_CHOICES = 1_000
@@ -54,6 +55,7 @@ class LessonJson(Struct, kw_only=True):
     when: list[str]
     files: list[str]
     scope: Scope
+    scopes: list[Scope]  # those that it can be given
     state: State
     writer: Writer
     author: str
@@ -71,8 +73,22 @@ class LessonJson(Struct, kw_only=True):
 
 def as_json(lesson: Lesson) -> LessonJson:
     fields = {k: v for k, v in asdict(lesson).items() if k in LessonJson.__struct_fields__}
-    fields.update(time=iso_time(lesson.time), times=len(lesson.turns))
+    fields.update(time=iso_time(lesson.time), times=len(lesson.turns), scopes=scopes_for(lesson))
     return LessonJson(**fields)
+
+
+def scopes_for(lesson: Lesson) -> list[Scope]:
+    """A choice or a note is recalled as an episode, which belongs to its project."""
+    is_episode = lesson.id.endswith(CHOICE) or (lesson.kind != "rule" and lesson.id in lesson.turns)
+    if is_episode or lesson.state != "in force":
+        return []
+    offered: dict[Scope, bool] = {
+        "task": lesson.writer != "file" and not lesson.session.startswith(NOTE_SESSION),
+        "paths": True,
+        "project": True,
+        "everywhere": lesson.kind == "rule",
+    }
+    return [scope for scope, is_offered in offered.items() if is_offered]
 
 
 def is_current(rule: Rule) -> bool:

@@ -101,6 +101,8 @@ class Remembered(Struct, omit_defaults=True):
     dataset: str
     rule: str = ""  # "in force", or "suggested" if the words are an agent's
     check: str = ""  # why it is only a note or a suggestion
+    message: str = ""  # these two as in `Outcome`
+    also: list[str] = []
 
 
 class TurnsParams(CallerParams, kw_only=True):

@@ -1,9 +1,11 @@
 """Lists the changes that wait for the user, and makes or drops them."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert
+from msgspec.structs import asdict
 
 from cognee_memd.base.display import iso_time, one_line
 from cognee_memd.base.errors import UserError
@@ -11,9 +13,11 @@ from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import curate, memories
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.consent import Gate, Wish
-from cognee_memd.daemon.methods.curator import Curator
-from cognee_memd.daemon.methods.forget import ForgetParams, Forgetter, retellings
+from cognee_memd.daemon.methods.curator import Curator, Outcome
+from cognee_memd.daemon.methods.forget import ForgetParams, Forgetter, Forgotten, retellings
+from cognee_memd.daemon.methods.outcomes import Witness
 from cognee_memd.daemon.methods.rules import Rules
+from cognee_memd.daemon.methods.scope import ScopeParams, set_scope
 from cognee_memd.domain.marks import Verdict
 from cognee_memd.domain.proposals import Change, Proposal
 from cognee_memd.domain.turns import Turn
@@ -42,7 +46,7 @@ class Waiting(Struct, kw_only=True):
     text: str
 
 
-class Settled(Struct):
+class Settled(Outcome):
     settled: list[str]
     pending: list[str]  # what has yet to be deleted, in words
 
@@ -50,7 +54,7 @@ class Settled(Struct):
 async def waiting_in(store: Store, dataset: str, project: str = "") -> list[Waiting]:
     found = []
     for proposal, turn in await store.read(proposals.waiting, dataset, project):
-        about = await store.read(proposals.words_of, proposal, turn)
+        about = await store.read(proposals.words_of, proposal.memory, turn)
         found.append(
             Waiting(
                 id=proposal.id,
@@ -62,7 +66,7 @@ async def waiting_in(store: Store, dataset: str, project: str = "") -> list[Wait
                 change=proposal.change,
                 undo=proposal.undo,
                 verb=proposal.verb,
-                text=proposal.text,
+                text="" if proposal.change == "scope" else proposal.text,
             )
         )
     return found
@@ -82,37 +86,47 @@ class Changer:
     book: Rules
     forgetter: Forgetter
     remote: Remote
+    witness: Witness
 
-    async def make(self, proposal: Proposal, turn: Turn, params: CallerParams) -> list[str]:
-        """Return what has yet to be deleted."""
-        caller: dict[str, Any] = {"env": params.env, "cwd": params.cwd, "dataset": proposal.dataset}
+    async def make(self, proposal: Proposal, turn: Turn, params: CallerParams) -> Any:
+        """Return that method's result."""
+        params = CallerParams(env=params.env, cwd=params.cwd, dataset=proposal.dataset)
+        wish = Wish(proposal.memory, proposal.change, proposal.text, proposal.undo)
+        make = partial(self._make, proposal, turn, asdict(params))
+        return await self.witness.of_change([wish], params, make)
+
+    async def _make(self, proposal: Proposal, turn: Turn, caller: dict[str, Any]) -> object:
         id, text, undo = proposal.memory, proposal.text, proposal.undo
         curator, book, by_agent = self.curator, self.book, proposal.by_agent
         match proposal.change:
             case "forget":
-                ids = ForgetParams(**caller, ids=[id])
-                return (await self.forgetter.forget(ids)).pending
+                return await self.forgetter.forget(ForgetParams(**caller, ids=[id]))
+            case "scope":
+                scope, *files = text.split("\n")
+                where = convert(caller | {"id": id, "scope": scope, "files": files}, ScopeParams)
+                return await set_scope(where, book)
             case "pin":
-                await curate.pin(curate.PinParams(**caller, id=id, pinned=not undo), curator, book)
+                return await curate.pin(
+                    curate.PinParams(**caller, id=id, pinned=not undo), curator, book
+                )
             case "correct":
                 correction = curate.CorrectParams(**caller, id=id, text=text, by_agent=by_agent)
-                await curate.correct(correction, self.callers, curator, book)
+                return await curate.correct(correction, self.callers, curator, book)
             case "retire":
                 is_here = await self.store.read(proposals.turn_holding, text, proposal.dataset)
                 by = text if is_here else ""
                 retirement = curate.RetireParams(**caller, id=id, retired=not undo, by=by)
-                await curate.retire(retirement, curator, book)
+                return await curate.retire(retirement, curator, book)
             case "uphold" | "dismiss":
                 verdict: Verdict = "upheld" if proposal.change == "uphold" else "dismissed"
                 settling = curate.SettleParams(**caller, id=id, verdict="open" if undo else verdict)
-                await curate.settle(settling, curator)
+                return await curate.settle(settling, curator)
             case "replace" | "replace with rule":
                 rule = proposal.change == "replace with rule"
                 note = memories.RememberParams(
                     **caller, text=text, replaces=id, rule=rule, by_agent=by_agent
                 )
-                await memories.save_in(turn.project, note, self.remote, curator, book)
-        return []
+                return await memories.save_in(turn.project, note, self.remote, curator, book)
 
 
 async def settle(params: SettleParams, changer: Changer, gate: Gate) -> Settled:
@@ -120,14 +134,18 @@ async def settle(params: SettleParams, changer: Changer, gate: Gate) -> Settled:
     for id in ids:
         if not await store.read(proposals.named, id):
             raise UserError(f"no proposal has the id {id!r}", "`cognee-memd proposals` lists them")
-    pending = []
+    results = []
     for id in ids:
         # An earlier one may have deleted this one's memory.
         if params.accept and (found := await store.read(proposals.named, id)):
-            pending += await changer.make(*found, params)
+            results.append(await changer.make(*found, params))
         await store.write(proposals.remove, [id])
         gate.asks.settle(id)
-    return Settled(ids, list(dict.fromkeys(pending)))
+    pending = [line for each in results if isinstance(each, Forgotten) for line in each.pending]
+    said = [line for each in results for line in (each.message, *each.also)]
+    verb, several = "Accepted" if params.accept else "Declined", len(ids) > 1
+    message = f"{verb} {len(ids)} proposals." if several else f"{verb}."
+    return Settled(ids, list(dict.fromkeys(pending)), message=message, also=said)
 
 
 async def before_forgetting(params: ForgetParams, gate: Gate) -> str:
@@ -138,9 +156,7 @@ async def before_forgetting(params: ForgetParams, gate: Gate) -> str:
     exchange = gate.asks.of(chat)
     if exchange.answered >= {proposal.id for proposal, _ in wanted}:
         return "the user has replied. If they agreed, go on"
-    copies = [
-        Wish(each.id, "forget") for each in await retellings(params, gate.callers, gate.store)
-    ]
+    copies = [Wish(each.id, "forget") for each in await retellings(params, gate.lessons)]
     for copy, _ in await gate.proposals_of(copies, params, chat):  # the same question covers them
         exchange.asked[copy.id] = copy.time
     return await gate.ask(wanted, chat)

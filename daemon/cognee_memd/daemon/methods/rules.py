@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from cognee_memd.base.display import iso_time
 from cognee_memd.base.errors import UserError
@@ -16,7 +16,7 @@ from cognee_memd.daemon.methods.lesson_marks import LessonMarks
 from cognee_memd.daemon.methods.lessons import ListParams, is_current
 from cognee_memd.domain.lessons import Lesson, Writer
 from cognee_memd.domain.rules import MAX_MARKED_CHARS, Rule, RuleMark, Scope, Source, State
-from cognee_memd.episodes.rules import has_typed, scope_of
+from cognee_memd.episodes.rules import has_typed, scope_after, scope_of_note
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.choices import choice_in
 from cognee_memd.memory.episodes import Memory
@@ -48,6 +48,11 @@ class Listed(Struct, kw_only=True):
     files: list[str]  # where it holds, if its scope is "paths"
 
 
+class Decided(Listed, kw_only=True):
+    message: str = ""  # these two as in `Outcome`
+    also: list[str] = []
+
+
 @dataclass
 class Rules:
     callers: Callers
@@ -67,20 +72,34 @@ class Rules:
         """The mark that makes a note a rule. An agent's own words only suggest one."""
         check_length(text)
         by_agent = by_agent and not await self._was_just_typed(text, params)
-        scope: Scope = "everywhere" if scope_of(text) == "everywhere" else "project"
-        return RuleMark(
-            id, text, scope, "suggested" if by_agent and not accepted else "in force", by_agent
-        )
+        state: State = "suggested" if by_agent and not accepted else "in force"
+        return RuleMark(id, text, scope_of_note(text), state, by_agent)
 
     async def confirm(self, rule: Rule, text: str = "", by_agent: bool = False) -> None:
         """Put it in force, in new words if there are any."""
         check_length(text)
-        by_agent = by_agent if text else rule.by_agent
-        scope = rule.scope if scope_of(text) == "project" else scope_of(text)
-        marks = [(rule.turn, RuleMark(rule.id, text or rule.text, scope, by_agent=by_agent))]
+        mark = rule.mark("in force")
+        if text:
+            scope = scope_after(rule.scope, rule.text, text)
+            mark = replace(mark, text=text, scope=scope, by_agent=by_agent)
         if rule.state == "retired":
             await self._free_from_its_turn(rule)
-        await self.store.write(statements.mark, marks + (retiring(rule.repeats) if text else []))
+            await self.store.write(statements.unmark, rule.repeats)
+        marks = [(rule.turn, mark), *(retiring(rule.repeats) if text else [])]
+        await self.store.write(statements.mark, marks)
+        self.chats.drop_undelivered()
+
+    async def rescope(self, rule: Rule, scope: Scope, paths: list[str]) -> None:
+        """Each time that it was said, or another of them would hold where this one does not."""
+        marks = [
+            (each.turn, replace(each.mark("in force"), scope=scope, files=tuple(paths)))
+            for each in (rule, *rule.repeats)
+        ]
+        await self.store.write(statements.mark, marks)
+        self.chats.drop_undelivered()
+
+    async def unword(self, rule: Rule) -> None:
+        await self.store.write(statements.unword, rule)
         self.chats.drop_undelivered()
 
     async def retire(self, rule: Rule) -> None:
@@ -88,7 +107,7 @@ class Rules:
         self.chats.drop_undelivered()
 
     async def restore(self, rule: Rule) -> None:
-        """Take back every mark, so that it stands as it was said."""
+        """Take back a confirmation or a retirement."""
         await self.store.write(statements.unmark, [rule, *rule.repeats])
         self.chats.drop_undelivered()
 
@@ -117,10 +136,7 @@ class Rules:
 
 
 def retiring(said: list[Rule]) -> list[tuple[int, RuleMark]]:
-    return [
-        (each.turn, RuleMark(each.id, each.text, each.scope, "retired", each.by_agent))
-        for each in said
-    ]
+    return [(each.turn, each.mark("retired")) for each in said]
 
 
 def check_length(text: str) -> None:
@@ -172,18 +188,19 @@ async def list_rules(params: ListParams, callers: Callers, memory: Memory) -> li
     return [rule for rule, _ in found if params.all or rule.state in ("in force", "suggested")]
 
 
-async def decide(params: DecideParams, book: Rules) -> Listed:
+async def decide(params: DecideParams, book: Rules) -> Decided:
     if named := await book.lessons.written(params.id, params):
         if params.confirm:
             await book.lessons.mark(named, params, lesson_marks.pin, True)
         else:
             await book.lessons.retire(named, params)
-        return described((await book.lessons.named(params.id, params) or named).lesson, None)
+        lesson = (await book.lessons.named(params.id, params) or named).lesson
+        return Decided(**asdict(described(lesson, None)))
     if (rule := await book.named(params.id, params)) is None:
         raise UserError(f"no rule has the id {params.id!r}", "`cognee-memd rules --all` lists them")
     await (book.confirm(rule) if params.confirm else book.retire(rule))
     rule = await book.named(params.id, params) or rule
-    return described(as_lesson(rule), rule)
+    return Decided(**asdict(described(as_lesson(rule), rule)))
 
 
 READ_DERIVED = (list_rules, decide)

@@ -12,11 +12,17 @@ const RESTART =
   " open the link that it prints, and save again in this tab.";
 let toastTimer;
 
-export function toast(text) {
+export function toast(text, more = []) {
   const box = document.getElementById("toast");
-  fill(box, h("p", prose(text)));
+  fill(box, h("p", prose(text), more.map((line) => h("span.also", " ", prose(line)))));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => fill(box), Math.max(TOAST_MS, TOAST_MS_A_LETTER * text.length));
+  const time = Math.max(TOAST_MS, TOAST_MS_A_LETTER * box.textContent.length);
+  toastTimer = setTimeout(() => fill(box), time);
+}
+
+/** Say what the daemon says that it did. */
+export function report({ message, also }) {
+  toast(message, also);
 }
 
 /** `call`, held to the dataset that is shown now. Back may change the page under a dialog. */

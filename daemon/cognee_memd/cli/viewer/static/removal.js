@@ -4,7 +4,7 @@
 // marks the same ids, unless it has `retires` to name others. One that is only `onServer` cannot be
 // retired. A `lesson` has an id of its own, and its turns stay.
 
-import { ask, callFromHere, toast } from "./dialogs.js";
+import { ask, callFromHere, report, toast } from "./dialogs.js";
 import { fill, h } from "./dom.js";
 import { count } from "./format.js";
 import { preview } from "./markdown.js";
@@ -17,7 +17,7 @@ export async function askToForget(things, afterwards, remark) {
   const call = callFromHere();
   const turns = await Promise.all(things.map((thing) => thing.turns()));
   const named = [...new Set(turns.flat())];
-  const copies = await call("retellings", { ids: named });
+  const { copies, lessons: drawn } = await call("forget.preview", { ids: named });
   const lessons = things.filter((thing) => thing.lesson).length;
   const question = h("span");
   const withCopies = h("input", { type: "checkbox", onchange: putQuestion });
@@ -36,10 +36,14 @@ export async function askToForget(things, afterwards, remark) {
         h("p", "Each turn goes whole: its prompt, steps and answer, here and on any server."),
       lessons > 0 && h("p", "A lesson goes with the words behind it. The rest of its turn stays."),
       remark && h("p", remark),
+      drawn.length > 0 && [
+        h("p", `${count(drawn.length, "lesson")} drawn from these words will go too:`),
+        h("ul.quoted", drawn.map(({ statement }) => quoted(statement))),
+      ],
       copies.length > 0 && [
-        h("label.tick", withCopies, `Also forget ${count(copies.length, "turn")} repeating this:`),
-        h("ul.quoted", copies.map((copy) => quoted(turnTitle(copy)))),
-        h("p", "Left unticked, they lose only the sentences that repeat it."),
+        h("p", `These words repeat it, and are cut from ${count(copies.length, "other turn")}:`),
+        h("ul.quoted.repeats", copies.map(repeat)),
+        h("label.tick", withCopies, `Also forget ${count(copies.length, "turn")} whole`),
       ],
       h("p", h("b", "This cannot be undone.")),
     ],
@@ -47,9 +51,7 @@ export async function askToForget(things, afterwards, remark) {
     doing: "Forgetting…",
     danger: true,
     async act() {
-      const { forgotten, lessons: gone, pending } = await call("forget", { ids: chosen() });
-      const all = new Set([...forgotten, ...gone]).size;
-      toast([`Forgot ${counted(all, gone.length)}.`, ...pending].join(" "));
+      report(await call("forget", { ids: chosen() }));
       afterwards();
     },
   });
@@ -77,14 +79,17 @@ export async function askToRetire(things, afterwards, remark) {
     verb: "Retire",
     doing: "Retiring…",
     async act() {
+      const results = [];
       for (const [done, id] of ids.entries()) {
-        await call("retire", { id }).catch((error) => {
+        const result = await call("retire", { id }).catch((error) => {
           if (done) error.message += ` ${done} of ${ids.length} had been retired before that.`;
           refresh();
           throw error;
         });
+        results.push(result);
       }
-      toast(things.length === 1 ? "Retired." : `Retired ${things.length}.`);
+      const message = things.length === 1 ? results[0].message : `Retired ${things.length}.`;
+      report({ message, also: [...new Set(results.flatMap(({ also }) => also))] });
       afterwards();
     },
   });
@@ -92,6 +97,14 @@ export async function askToRetire(things, afterwards, remark) {
 
 export function turnAsThing(turn) {
   return { key: turn.id, title: turnTitle(turn), turns: () => [turn.id] };
+}
+
+function repeat(copy) {
+  return h(
+    "li",
+    copy.repeated.map((words) => h("q", words)),
+    h("small", "In ", preview(turnTitle(copy), TITLE_CHARS / 2)),
+  );
 }
 
 function counted(all, lessons) {

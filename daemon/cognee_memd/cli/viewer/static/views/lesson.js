@@ -1,6 +1,6 @@
 // A lesson on a project's page. Its words are shown as agents get them, so not as Markdown.
 
-import * as curate from "../curate.js";
+import { endedActions, holdingActions, suggestionActions } from "../curate.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 import { badge, capitalised, prose } from "../parts.js";
@@ -37,7 +37,7 @@ const VOICES = {
 };
 
 export function holding(lesson, isNew) {
-  const { id, confirmed, pinned, corrected, briefed, written_in: file } = lesson;
+  const { confirmed, briefed, written_in: file } = lesson;
   return lessonRow(lesson, {
     about: [
       isNew && badge("warn", "New"),
@@ -46,30 +46,19 @@ export function holding(lesson, isNew) {
       confirmed && badge("good", "Confirmed"),
       weight(lesson),
     ],
-    actions: {
-      Edit: () => curate.askForCorrection({ id, correction: "" }, lesson.statement),
-      "Remove correction": corrected && curate.removeCorrection(id),
-      Confirm: !confirmed && curate.pin(id, "Confirmed."),
-      Unpin: pinned && curate.unpin(id),
-      Retire: curate.change("retire", { id }, "Retired."),
-    },
+    ...holdingActions(lesson),
   });
 }
 
 export function suggestion(lesson) {
-  const { id, kind } = lesson;
-  const decide = (confirm, done) => curate.change("rules.decide", { id, confirm }, done);
   return lessonRow(lesson, {
-    about: [badge("accent", `Suggested ${KINDS[kind].one.toLowerCase()}`)],
-    answers: {
-      Yes: decide(true, "It is in force."),
-      No: decide(false, "It will not be suggested again."),
-    },
+    about: [badge("accent", `Suggested ${KINDS[lesson.kind].one.toLowerCase()}`)],
+    ...suggestionActions(lesson),
   });
 }
 
 export function ended(lesson) {
-  const { id, kind, standing, successor } = lesson;
+  const { kind, standing, successor } = lesson;
   const { label, evidence, note, why, by } = standing;
   return lessonRow(lesson, {
     details: [
@@ -78,7 +67,7 @@ export function ended(lesson) {
       why && h("blockquote.ending", prose(why)),
     ],
     about: [badge("warn", capitalised(label)), KINDS[kind].one],
-    actions: { "Still holds": curate.change("retire", { id, retired: false }, curate.HOLDS) },
+    ...endedActions(lesson),
     links: by && !successor && turnLink(by, "What ended it"),
   });
 }

@@ -1,7 +1,6 @@
 // What has been pinned, corrected or retired.
 
 import { call } from "../api.js";
-import { pinLimit } from "../curate.js";
 import { h } from "../dom.js";
 import { emptiedPage, empty, heading, lead, pager, turnCard } from "../parts.js";
 import { turnAsThing } from "../removal.js";
@@ -14,7 +13,8 @@ export async function marked({ project, offset }) {
   function row(turn) {
     const card = turnCard(turn);
     if (turn.pinned && !briefed.includes(turn.id)) {
-      card.append(h("p.muted", `${pinLimit(most)} This one is older than those.`));
+      const limit = `Only a project's ${most} newest pinned turns get a place at the start of a chat.`;
+      card.append(h("p.muted", `${limit} This one is older than those.`));
     }
     return selectable(card, turnAsThing(turn));
   }

@@ -1,8 +1,7 @@
 // The first page: what one project has learned, and which of it a new chat gets.
 
 import { call } from "../api.js";
-import { changed } from "../curate.js";
-import { askForText, callFromHere } from "../dialogs.js";
+import { askForNote, askForRule } from "../curate.js";
 import { button, h } from "../dom.js";
 import { count, hostName, number } from "../format.js";
 import { empty, heading, lead, prose } from "../parts.js";
@@ -140,33 +139,4 @@ function nothingYet() {
     "Work with an agent, and the project's lessons and unfinished work appear here." +
       " `cognee-memd setup` connects your agents, and `cognee-memd import` brings in earlier work.",
   );
-}
-
-function askForNote({ id, name }) {
-  const call = callFromHere();
-  askForText({
-    title: ["Add a note to ", projectName(id, name)],
-    label: "What should agents know, and why?",
-    hint: "It is recalled for the prompts that it bears on. Secrets are redacted.",
-    async save(text) {
-      await call("browse.remember", { project: id, text });
-      changed("Note saved.");
-    },
-  });
-}
-
-function askForRule({ id, name }) {
-  const call = callFromHere();
-  askForText({
-    title: ["Add a rule to ", projectName(id, name)],
-    label: "What should agents always or never do?",
-    hint:
-      "Later chats in this project are given it as your instruction." +
-      " Begin with “In all my projects” to have it hold everywhere.",
-    async save(text) {
-      const { rule } = await call("browse.remember", { project: id, text, rule: true });
-      const isOwn = rule === "in force";
-      changed(isOwn ? "Rule saved." : "Saved as a suggestion, since an agent started this viewer.");
-    },
-  });
 }

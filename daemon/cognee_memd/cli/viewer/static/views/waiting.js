@@ -1,8 +1,7 @@
 // What waits for a yes or no. However much that is, it keeps to one box, which scrolls.
 
-import { call } from "../api.js";
-import * as curate from "../curate.js";
-import { ask, attempt, callFromHere, toast } from "../dialogs.js";
+import { disputeActions, proposalActions } from "../curate.js";
+import { ask, callFromHere, toast } from "../dialogs.js";
 import { button, h } from "../dom.js";
 import { number } from "../format.js";
 import { inline } from "../markdown.js";
@@ -55,7 +54,6 @@ function turnDown(suggested) {
 
 function dispute(memory) {
   const { id, title, reason, correction, standing } = memory;
-  const settle = (verdict, done) => curate.change("disputes.settle", { id, verdict }, done);
   const why = withoutOpening(reason, title);
   return row(`dispute-${id}`, inline(title), {
     details: [
@@ -64,28 +62,19 @@ function dispute(memory) {
       h("p.muted.clamp", "When an agent used it, you said: ", h("q", inline(standing.why))),
     ],
     about: [badge("warn", "Is this wrong?"), turnLink(standing.by, "Your objection")],
-    answers: {
-      "Yes, retire it": settle("upheld", "Retired."),
-      "No, it holds": settle("dismissed", "The dispute is dismissed."),
-    },
-    actions: { Edit: () => curate.askForCorrection(memory, title) },
+    ...disputeActions(memory, title),
     links: turnLink(id, "Source"),
   });
 }
 
 function proposal({ id, source, verb, about, change, text, memory, time }) {
-  const settle = (accept, done) =>
-    attempt(async () => {
-      const { pending } = await call("proposals.settle", { ids: [id], accept });
-      curate.changed([done, ...pending].join(" "));
-    });
   return row(`proposal-${id}`, [h("span.muted", `An ${source} asks to ${verb}: `), prose(about)], {
     details: text && [
       h("p.muted", change === "retire" ? "In favour of:" : `With the ${source}'s words:`),
       h("blockquote.ending.text", text),
     ],
     about: [badge(change === "forget" ? "warn" : "accent", "Proposed"), dated(time)],
-    answers: { Accept: settle(true, "Accepted."), Decline: settle(false, "Declined.") },
+    ...proposalActions(id),
     links: turnLink(memory, "Source"),
   });
 }

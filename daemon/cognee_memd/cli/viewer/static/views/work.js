@@ -34,7 +34,7 @@ export function work(piece) {
     actions: {
       Edit: () => askForCorrection(piece, title),
       "Remove correction": correction && removeCorrection(id),
-      Confirm: !pinned && pin(id, "Confirmed, and pinned."),
+      Pin: !pinned && pin(id),
       Unpin: pinned && unpin(id),
       Retire: attempt(() => askToRetire([thing], refresh, remark)),
     },
