@@ -102,6 +102,40 @@ def test_what_holds_is_what_the_command_lists_with_reasons_words_and_history(sha
     expect(page.locator("h1")).to_have_text("ticket number first in the commit message, again")
 
 
+def test_a_choice_that_was_dropped_says_why_and_leads_to_those_words(shared, own, visit):
+    chat = shared.chat(cwd=own)
+    chat.prompt("Let's use HTTP/2 for the gateway client, because it multiplexes the requests.")
+    chat.bash("git checkout -b http2")
+    chat.edit("src/client.py", "http2=False", "http2=True")
+    chat.answer("Done.")
+    chat.prompt(scenes.DROPPED_FOR)
+    chat.bash("git checkout main && git branch -D http2")
+    chat.answer("Deleted the branch.")
+    page = visit()
+    expect(statements(page)).to_have_count(0)
+    tab(page, "No longer holds").click()
+    for text in ("Tried and dropped", scenes.DROPPED_FOR):
+        expect(lesson(page, "HTTP/2")).to_contain_text(text)
+    page.get_by_role("link", name="What ended it").click()
+    expect(page.locator("h1")).to_have_text(scenes.DROPPED_FOR)
+
+
+def test_each_kind_of_a_hundred_lessons_is_a_step_away(shared, own, visit):
+    kinds = ("decision", "pitfall", "dead_end", "procedure")
+    for kind in kinds:
+        said = [f"The {kind} on {THINGS[n % 21]} has number {n}." for n in range(25)]
+        drawn = [{"kind": kind, "statement": text, "words": [text]} for text in said]
+        drawn[-1]["weight"] = 3
+        scenes.taught(shared, "Tell me", *drawn, cwd=own, answer=" ".join(said))
+    page = visit()
+    expect(tab(page, "What holds 100")).to_be_visible()
+    expect(statements(page)).to_have_count(20)
+    page.get_by_role("navigation", name="Kinds").get_by_text("Pitfalls").click()
+    weightiest = page.get_by_role("region", name="Pitfalls").locator(".statement").first
+    expect(weightiest).to_contain_text("number 24")
+    expect(weightiest).to_be_in_viewport()
+
+
 def test_of_21_rules_those_that_a_new_chat_gets_are_marked(shared, own, visit):
     parts = ("schemas", "queries", "views", "jobs", "fixtures")
     rules = [f"Keep {' and '.join(t + part for part in parts)} apart." for t in THINGS]
@@ -127,7 +161,7 @@ def test_of_21_rules_those_that_a_new_chat_gets_are_marked(shared, own, visit):
     expect(lesson(page, rules[-1])).to_contain_text("Already in CLAUDE.md")
     panel = page.get_by_role("region", name="A new chat")
     expect(panel).to_contain_text(f"Claude Code chat starts with {len(given)} of 21 lessons")
-    expect(panel).to_contain_text("The others come when")
+    expect(panel).to_contain_text(re.compile("It reads 1 more in.*The others come when"))
     assert panel.locator("pre").text_content() == handed
     tab(page, "New chats get").click()
     expect(statements(page)).to_have_count(len(given))

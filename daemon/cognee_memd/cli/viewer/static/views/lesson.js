@@ -110,8 +110,8 @@ function reach({ scope, files }) {
   return scope !== "project" && h("b", scope === "task" ? "For one chat" : "In all projects");
 }
 
-function writer({ writer, author, words: [first] }) {
-  const wording = writer === "code" ? VOICES[first?.voice]?.[1] : WRITERS[writer];
+function writer({ writer, author, corrected, words: [first] }) {
+  const wording = WRITERS[writer] ?? (corrected ? WRITERS.user : VOICES[first?.voice]?.[1]);
   if (!author) return wording;
   return ["code", "user"].includes(writer) ? `The words of ${author}` : `${wording}, for ${author}`;
 }

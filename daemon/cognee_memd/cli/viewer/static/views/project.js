@@ -14,12 +14,15 @@ import { waiting } from "./waiting.js";
 import { work } from "./work.js";
 
 const FOLDED_LESSONS = 5; // of each kind
+const SHORT_LIST = 10;
 const FOLDED_ENDED = 20;
 const FOLDED_WORK = 2;
 const ENDED = "No longer in force";
+const NO_LESSONS =
+  "No lesson holds here yet. Add a rule, or tell an agent something like “always uv, not pip”.";
 const NO_READER =
-  "No reader is on. One would read each chat for its decisions, pitfalls and how-tos, with their" +
-  " reasons. To turn it on, run `cognee-memd learn` in this project.";
+  "No reader is on. With one, a model writes down each chat's rules, decisions and pitfalls, with" +
+  " their reasons. To turn it on, run `cognee-memd learn` in this project.";
 
 /** `of` names the project that is shown, without narrowing the other views to it. */
 export async function project({ project: chosen, of, show }) {
@@ -35,7 +38,7 @@ export async function project({ project: chosen, of, show }) {
       return group(name, title, own, (lesson) => holding(lesson, news.includes(lesson)), folded);
     });
   const lists = [
-    ["", "What holds", holds, () => (holds.length ? byKind(holds, FOLDED_LESSONS) : noLessons())],
+    ["", "What holds", holds, () => [overview(holds), byKind(holds, FOLDED_LESSONS)]],
     ["briefed", "New chats get", briefed, () => byKind(briefed)],
     ["new", "New since your last visit", news, () => [seenButton(page), byKind(news)]],
     ["ended", "No longer holds", over, () => group("ended", ENDED, over, ended, FOLDED_ENDED)],
@@ -60,7 +63,7 @@ export async function project({ project: chosen, of, show }) {
       h("div.lessons", lists.length > 1 && tabs(lists, shown), shown.draw()),
       h(
         "div.beside",
-        newChat(page, briefed.length, holds.length),
+        holds.length > 0 && newChat(page, holds, briefed.length),
         !page.has_reader && h("p.muted.no-reader", prose(NO_READER)),
       ),
       group("work", "Unfinished work", page.work, work, FOLDED_WORK),
@@ -102,19 +105,29 @@ function group(name, title, all, row, folded = Infinity) {
   );
 }
 
-function newChat({ host, brief }, briefed, all) {
-  const chat = `A new ${host && `${hostName(host)} `}chat starts with`;
-  const share = briefed === all && all > 1 ? "all" : `${briefed ? number(briefed) : "none"} of`;
-  return (
-    all > 0 &&
-    h(
-      "section.panel.new-chat",
-      { id: "new-chat", "aria-label": "A new chat" },
-      h("p", `${chat} `, h("b", `${share} ${count(all, "lesson")}`), "."),
-      briefed < all &&
-        h("p.muted", "The others come when a prompt, a command or an edit bears on them."),
-      brief && h("details", h("summary", "The whole of what it is told"), h("pre", brief)),
-    )
+/** A way to each kind, where there is too much to see them all at once. */
+function overview(lessons) {
+  if (!lessons.length) return h("p.panel.muted", NO_LESSONS);
+  const kinds = Object.groupBy(lessons, ({ kind }) => kind);
+  const jump = (name) => () => document.getElementById(`group-${name}`).scrollIntoView();
+  const links = Object.entries(KINDS)
+    .filter(([name]) => kinds[name])
+    .map(([name, { title }]) => button("button.link", title, jump(name), `to-${name}`));
+  const isLong = lessons.length > SHORT_LIST && links.length > 1;
+  return isLong && h("nav.kinds", { "aria-label": "Kinds" }, links);
+}
+
+function newChat({ host, brief }, holds, briefed) {
+  const chat = `A new ${host && `${hostName(host)} `}chat starts with `;
+  const inFiles = holds.filter((lesson) => lesson.written_in && !lesson.briefed).length;
+  return h(
+    "section.panel.new-chat",
+    { id: "new-chat", "aria-label": "A new chat" },
+    h("p", chat, h("b", `${number(briefed)} of ${count(holds.length, "lesson")}`), "."),
+    inFiles > 0 && h("p.muted", `It reads ${number(inFiles)} more in the project's own files.`),
+    briefed + inFiles < holds.length &&
+      h("p.muted", "The others come when a prompt, a command or an edit bears on them."),
+    brief && h("details", h("summary", "The whole of what it is told"), h("pre", brief)),
   );
 }
 
@@ -124,13 +137,6 @@ function seenButton(page) {
     amend({ show: "" });
   }
   return button("button.button", "Mark all as seen", seen, "seen");
-}
-
-function noLessons() {
-  return empty(
-    "No lesson holds here yet",
-    "Add a rule, or tell an agent something like “always uv, not pip”.",
-  );
 }
 
 function nothingYet() {
