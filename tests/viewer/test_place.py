@@ -118,6 +118,21 @@ def test_a_watched_turn_grows_at_its_end_and_moves_nothing_above(page, home, is_
     expect(page.get_by_role("list", name="Episode")).to_contain_text("no rule")
 
 
+def test_a_watched_session_grows_at_its_end(page, home):
+    chat = home.chat("watched")
+    for subject in SUBJECTS:
+        chat.turn(f"Tidy the {subject}.", f"The {subject} are tidy.")
+    enter(page, home)
+    main = visit(page, "session", session="watched")
+    page.evaluate("scrollTo(0, 10_000)")
+    before = in_view(page, ".cards")
+    chat.prompt("Now the docs.")
+    expect(main).to_contain_text("Now the docs.")
+    chat.answer("They are up to date.")
+    expect(main).to_contain_text("They are up to date.")
+    assert_still(page, before)
+
+
 def test_a_reload_shows_a_watched_turn_as_it_was(page, home):
     chat = home.chat("watched")
     chat.prompt(f"Build **every** part. {MARKUP}")

@@ -6,7 +6,8 @@ import * as place from "./place.js";
 // The element to whose end a view adds as an agent works. What lies under that end gives way.
 const GROWING = "[data-grows]";
 const WATCHED_BELOW = 1 / 3; // of the window. With the end higher up, the reader has gone past it.
-const LABELS = ".facts, .badge, summary > b, button, time"; // they may be reworded where they are
+const FACTS = ".facts"; // a row's small print follows the row
+const LABELS = ".badge, summary > b, button, time"; // they may be reworded where they are
 const SLACK_PX = 1;
 
 const main = document.getElementById("main");
@@ -39,7 +40,7 @@ function wordsToHold(growing) {
   const end = watchedEnd(growing);
   return place
     .wordsInView()
-    .filter(([, top]) => top < end)
+    .filter(([, top, text]) => top < end && !text.parentElement.closest(FACTS))
     .map(([name, top, text]) => [name, top, !text.parentElement.closest(LABELS)]);
 }
 

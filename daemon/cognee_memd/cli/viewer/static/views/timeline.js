@@ -75,7 +75,7 @@ export async function session({ session: name = "", offset }) {
       facts(origin(first), moment(first.time), count(page.total, "turn"), h("code", name)),
       h("div.actions", action("forget", "Forget session", forget)),
     ),
-    rows.length ? h("ol.cards", rows) : parts.emptiedPage(),
+    rows.length ? h("ol.cards", { "data-grows": "" }, rows) : parts.emptiedPage(),
     pager("offset", offset, page.next, ["First", "Later"]),
     betweenTurns(page.injections),
     selectionBar(),
