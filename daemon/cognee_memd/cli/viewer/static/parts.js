@@ -72,7 +72,7 @@ export function workDone({ steps, failed, edited, edited_count: all }) {
   return [
     steps > 0 && count(steps, "step"),
     failed > 0 && badge("bad", `${failed} failed`),
-    ...edited.map((path) => h("code.chip", { title: path }, path.split("/").pop())),
+    ...edited.map((path) => h("code.chip", { title: path }, path.split(/[/\\]/).pop())),
     all > edited.length && `+${all - edited.length}`,
   ];
 }

@@ -101,7 +101,7 @@ export function changedFiles(files, project) {
 
 function changedFile({ path, changes }, project, open) {
   const byCommand = changes.every(({ form }) => form === "command");
-  const name = h("code", path.split(/(?<=\/)/).map((part) => [part, h("wbr")]));
+  const name = h("code", path.split(/(?<=[/\\])/).map((part) => [part, h("wbr")]));
   const summary = [name, byCommand ? h("span.muted", "by a command") : tally(changes)];
   const history = h("a", { href: href("file", { path, of: project }) }, "This file's history");
   const body = () => [changes.map(change), h("p", history)];
