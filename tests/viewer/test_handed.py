@@ -18,8 +18,8 @@ def test_what_failed_and_what_fixed_it_are_listed_and_nothing_else(home):
 
     (memory,) = blocks(home)[0]["memories"]
     seen = {each["speaker"]: each["text"] for each in memory["quotations"]}
-    assert set(seen) == {"User", "Failed", "Fixed by", "Agent"}
-    assert all(f"“{text}”" in given for text in seen.values())
+    assert set(seen) == {"User", "Failed", "Error", "Fixed by", "Then passed", "Files", "Agent"}
+    assert all(text in given for text in seen.values())
 
 
 def test_the_passages_are_the_blocks_own_and_go_with_their_turn(home, decided):
@@ -42,4 +42,6 @@ def test_the_passages_are_the_blocks_own_and_go_with_their_turn(home, decided):
 def test_a_block_of_rules_alone_is_listed(home):
     home.cli("remember", "--rule", "Never push to main.", cwd=home.project())
     assert "Never push to main." in str(home.chat().start())
-    assert blocks(home)[0]["rules"] == 1
+    (rule,) = blocks(home)[0]["memories"]
+    assert [each["text"] for each in rule["quotations"]] == ["Never push to main."]
+    assert home.call("stats")["total"]["with_memories"] == 0

@@ -224,6 +224,7 @@ class Work(Struct, kw_only=True):
     id: str  # of the turn that set the goal
     turn: int  # the store's number for it
     last: str  # the id of the latest turn
+    turns: list[str] = []  # the ids of all its turns, oldest first
     session: str
     time: str
     branch: str
@@ -303,6 +304,7 @@ def work_of(stages: Sequence[Stage], later: Sequence[list[Stage]] = ()) -> Work:
         id=stages[began].turn.id,
         turn=stages[began].turn.seq,
         last=last.id,
+        turns=[stage.turn.id for stage in stages],
         session=last.session,
         time=iso_time(last.time),
         branch=last.branch,

@@ -31,7 +31,7 @@ def habits(db: Connection, audience: Audience) -> list[Lesson]:
             lesson = Lesson(
                 id=make_id(project, best),
                 kind="procedure",
-                statement=f"Chats here often {purpose} with `{command}`.",
+                statement=statement_of(best),
                 quotes=[Quote(last.id, "tool", command)],
                 weight=3,
                 writer="code",
@@ -40,3 +40,8 @@ def habits(db: Connection, audience: Audience) -> list[Lesson]:
             )
             found.append(lesson)
     return found
+
+
+def statement_of(check: str) -> str:
+    purpose, _, command = check.partition(": ")
+    return f"Chats here often {purpose} with `{command}`."

@@ -15,6 +15,7 @@ from cognee_memd.language.terms import terms
 from cognee_memd.memory import branches, work
 from cognee_memd.memory.audience import Audience
 from cognee_memd.memory.episodes import Memory, stands
+from cognee_memd.memory.work import FIRST_TURNS
 from cognee_memd.recall import lessons, writing
 from cognee_memd.recall.entries import (
     AS_DATA,
@@ -255,6 +256,7 @@ def work_forms(
         parts.append(f"on another branch, {name}" if is_elsewhere else f"branch {name}")
     for detail in details:
         entry = Entry([Injected(work.turn, work.id, 0.0, "mention", parts[0].lower())])
+        entry.sources = [*work.turns[:FIRST_TURNS], *work.turns[::-1]]
         entry.lines.append(f"{tag(work.id)} {', '.join(parts)}")
         add_details(entry, work, detail, said, is_own)
         yield entry
@@ -279,14 +281,15 @@ def add_details(entry: Entry, work: Work, detail: Detail, said: Sequence[str], o
         todos = [
             entry.quote("Open todo", width, clipped(todo.text, width))
             + " (in progress)" * (todo.state != "pending")
-            for todo in work.todos
+            for todo in work.todos[:most]
         ]
+        todos += (todo.text for todo in work.todos[most:])  # these are only counted
         done = f" ({work.done} done)" if work.done else ""
         entry.lines.append(f"Open todos{done}: {listed(todos, most)}")
     for failure in work.failing[-most:]:
         label = "Failed, not rerun since an edit" if failure.changed_since else "Still fails"
-        error = entry.quote(label, width, failure.error)
-        entry.lines.append(f"{label}: `{plain(failure.command, width)}` → {error}")
+        command = entry.cite(label, width, failure.command)
+        entry.lines.append(f"{label}: `{command}` → {entry.quote('Error', width, failure.error)}")
     say("The user left for later", work.deferred)
     say("Next", work.next)
     if work.cut_off and not (own or work.request):
@@ -294,4 +297,5 @@ def add_details(entry: Entry, work: Work, detail: Detail, said: Sequence[str], o
     if background and not (own or work.unfinished):
         say("Last answer", work.outcome)
     if background and own and work.files:
-        entry.lines.append(f"Files: {listed([plain(path, 80) for path in work.files], MAX_FILES)}")
+        names = [entry.cite("Files", 80, path) for path in work.files[:MAX_FILES]]
+        entry.lines.append(f"Files: {listed(names + work.files[MAX_FILES:], MAX_FILES)}")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -34,6 +34,7 @@ INVISIBLE = re.compile("[\u200b\u2060\ufeff\U000e0000-\U000e007f]")
 class Quotation(NamedTuple):
     label: str  # whose words the agent was told that they are
     text: str
+    kind: Literal["words", "code"] = "words"
 
 
 @dataclass
@@ -44,7 +45,8 @@ class Entry:
     keys: list[str] = field(default_factory=list)  # what else need not be told again
     lines: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)  # our own warnings, with no captured word
-    quotations: list[Quotation] = field(default_factory=list)
+    quotations: list[Quotation] = field(default_factory=list)  # all captured words, in order
+    sources: list[str] = field(default_factory=list)  # the ids of other turns that it may quote
     lesson: Lesson | None = None
 
     @property
@@ -53,12 +55,14 @@ class Entry:
 
     def quote(self, label: str, limit: int, *parts: str, between: str = " ") -> str:
         """The words in quotation marks, for one of its lines."""
-        room = limit
-        for part in filter(None, parts):
-            if (shown := plain(part, room)) and room > 1:
-                self.quotations.append(Quotation(label, shown))
-            room = max(room - len(shown) - len(between), 0)
-        return quoted(between.join(filter(None, parts)), limit)
+        if shown := plain(between.join(filter(None, parts)), limit):
+            self.quotations.append(Quotation(label, shown))
+        return f"“{shown}”"
+
+    def cite(self, label: str, limit: int, code: str) -> str:
+        """A command, a line of code or a path, for one of its lines."""
+        self.quotations.append(Quotation(label, shown := plain(code, limit), "code"))
+        return shown
 
     def say(self, label: str, text: str, limit: int) -> None:
         """Add a line for these words, unless it has them already."""

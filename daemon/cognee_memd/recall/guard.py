@@ -21,7 +21,7 @@ from cognee_memd.episodes.derivation import digest
 from cognee_memd.episodes.episode import Episode, Story
 from cognee_memd.memory.episodes import stands
 from cognee_memd.recall import lessons
-from cognee_memd.recall.entries import Block, Entry, Section, day, pack, plain, quoted, tag
+from cognee_memd.recall.entries import Block, Entry, Section, day, pack, plain, tag
 from cognee_memd.recall.line_reasons import (
     MAX_CODE_CHARS,
     MAX_FILES,
@@ -207,8 +207,11 @@ def rule_entry(rule: Rule) -> Entry:
 def dropped_entry(episode: Episode) -> Entry:
     first, standing = episode.first, episode.standing
     entry = notice(first, "a command repeated this attempt", first.id)
-    why = quoted(standing.why, MAX_QUOTE_CHARS) if standing.why else plain(standing.note, 200)
-    asked = entry.quote("Asked", 2 * MAX_CODE_CHARS, episode.trigger)
+    entry.sources = [standing.by]
+    asked = entry.quote("Tried for", 2 * MAX_CODE_CHARS, episode.trigger)
+    why = plain(standing.note, 200)
+    if standing.why:
+        why = entry.quote("Dropped", MAX_QUOTE_CHARS, standing.why)
     entry.lines.append(
         f"This was tried on {day(first.time)}, for {asked}, and dropped: {why} {tag(first.id)}"
     )

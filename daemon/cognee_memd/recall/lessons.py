@@ -93,10 +93,13 @@ def forms(lesson: Lesson, why: str, with_reason: bool) -> Iterator[Entry]:
     for said in [reason] * bool(with_reason and reason) + [""]:
         line = f"- {label}{': ' * bool(label)}{statement}{f' Why: {said}' * bool(said)}{end}"
         entry = Entry(keys=[key(lesson), *[key(lesson, said)] * bool(said)], lines=[line])
-        entry.lesson = lesson
-        if label:
-            entry.memories = [Injected(None, lesson.id, 0.0, "passage", why)]
-            entry.quotations = [Quotation(label, statement), *[Quotation("Why", said)] * bool(said)]
+        entry.lesson, entry.sources = lesson, lesson.turns[::-1]
+        entry.memories = [Injected(None, lesson.id, 0.0, "passage" if label else "rule", why)]
+        entry.quotations = [Quotation(label or KINDS["rule"], statement)]
+        entry.quotations += [Quotation("Why", said)] * bool(said)
+        for path in lesson.files[:MAX_PATHS] if lesson.scope == "paths" else ():
+            entry.cite("Only in", 80, path)
+        entry.labels = ["its files are gone"] * lesson.gone
         yield entry
 
 

@@ -22,7 +22,7 @@ from cognee_memd.episodes.explanations import Said
 from cognee_memd.memory import authors, patches
 from cognee_memd.memory.authors import Writing
 from cognee_memd.memory.patches import Patch
-from cognee_memd.recall.entries import Entry, day, plain, tag
+from cognee_memd.recall.entries import Entry, day, tag
 from cognee_memd.recall.moment import Moment
 from cognee_memd.store import index, projects, turns
 from cognee_memd.store.injections import Injected
@@ -248,11 +248,13 @@ def reason_entry(episode: Episode, path: str, line: str, said: Said) -> Entry:
         )
         source = f"the {speaker.lower()} says"
     entry = notice(turn, "explains a line that was being changed", turn.id, words)
+    entry.sources = [each.id for each in episode.turns]
+    line = entry.cite("You are changing", MAX_CODE_CHARS, line)
+    path = entry.cite("In", MAX_CODE_CHARS, path)
     lead = "" if episode.marks.correction else said.passage.lead
     quotation = entry.quote(speaker.capitalize(), MAX_QUOTE_CHARS, lead, words[len(lead) :].strip())
     entry.lines.append(
-        f"You are changing `{plain(line, MAX_CODE_CHARS)}` in {plain(path, MAX_CODE_CHARS)}."
-        f" Of that, {source}: {quotation} {tag(turn.id)}"
+        f"You are changing `{line}` in {path}. Of that, {source}: {quotation} {tag(turn.id)}"
     )
     return entry
 

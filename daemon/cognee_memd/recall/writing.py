@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 from os.path import basename
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -48,6 +49,7 @@ SHORT_PROMPT_CHARS = 200
 REFERS_BACK = re.compile(
     r"[*_]*(?:This|That|It|They|These|Otherwise|So|Because|Which)\b(?! \w+ is)"
 )
+ALONG = "same episode"  # why an entry's other turns are in it
 KINDS = {"note": "Note", "decision": "Decision record", "commit": "Commit"}
 OCCASIONS = {
     "refusal": "User, refusing",
@@ -82,6 +84,12 @@ class Recollection(Struct, frozen=True):
     def turn_of(self, hit: Hit) -> Turn:
         assert self.episode
         return next(turn for turn in self.episode.turns if turn.seq == hit.turn)
+
+
+class Said(NamedTuple):
+    prefix: str  # its turn's id, if that is not the entry's
+    label: str
+    words: str
 
 
 def as_episode(item: Recollection, here: Project) -> Iterator[Entry]:
@@ -124,9 +132,10 @@ def headed(item: Recollection, here: Project, form: Form, full: bool) -> Entry:
     scores = {hit.turn: hit.score for hit in item.hits} or {first.seq: 0.0}
     ids = {turn.seq: turn.id for turn in episode.turns}
     entry = Entry([Injected(seq, ids[seq], score, form, item.why) for seq, score in scores.items()])
+    entry.sources = [*ids.values(), *filter(None, [standing.by])]
     if form == "full":
         others = (seq for seq in ids if seq not in scores)
-        entry.memories += [Injected(seq, ids[seq], 0.0, form, "same episode") for seq in others]
+        entry.memories += [Injected(seq, ids[seq], 0.0, form, ALONG) for seq in others]
     name = plain(first.project_name, MAX_NAME_CHARS)
     project = f"project {name}" if full and name else ""
     if first.project != here.id and name:
@@ -146,7 +155,8 @@ def headed(item: Recollection, here: Project, form: Form, full: bool) -> Entry:
     entry.labels += filter(None, [*labels, "" if standing.holds else standing.label])
     width = 400 if full else 200
     if standing.why:
-        entry.lines.append(f"Why {tag(standing.by)}: {quoted(standing.why, width)}")
+        why = entry.quote("Why it no longer holds", width, standing.why)
+        entry.lines.append(f"Why {tag(standing.by)}: {why}")
     if marks.correction:
         label = correction_label(marks.corrected_by_agent)
         entry.lines.append(f"{label}: {entry.quote(label, width, marks.correction)}")
@@ -188,7 +198,8 @@ def decision(item: Recollection, episode: Episode, here: Project) -> Entry:
     entry.lines[0] += ": " + " ".join(entry.quote("Gist", DECISION_WIDTH, text) for text in said)
     # A sentence may leave out what it is about.
     if 0 < len(episode.files) <= 2:
-        entry.lines[0] += f" ({', '.join(plain(basename(f.path), 60) for f in episode.files)})"
+        names = (entry.cite("Files", 60, basename(file.path)) for file in episode.files)
+        entry.lines[0] += f" ({', '.join(names)})"
     return entry
 
 
@@ -244,15 +255,16 @@ def passages(item: Recollection, episode: Episode, here: Project, query: str) ->
     hits = sorted(item.hits, key=item.order_of)
     said = [line for hit in hits for line in quotations(entry, item, hit, in_frame)]
     if frame:
-        trigger = quoted(episode.trigger, MAX_CHARS)
-        if said and said[0].endswith(trigger):
-            entry.lines.append(said.pop(0))
+        trigger = plain(episode.trigger, MAX_CHARS)
+        if said and said[0].words == trigger:
+            add_said(entry, said.pop(0))
         elif says_what_for(episode.trigger):
             who = "Teammate" if episode.first.theirs else "User"
-            entry.lines.append(f"{who}: {entry.quote(who, MAX_CHARS, episode.trigger)}")
-            said = [line for line in said if line.removeprefix(f"{who}: “")[:-1] not in trigger]
+            add_said(entry, Said("", who, trigger))
+            said = [s for s in said if (s.prefix, s.label) != ("", who) or s.words not in trigger]
         add_work(entry, frame, FRAME_WIDTH)
-    entry.lines += said
+    for each in said:
+        add_said(entry, each)
     if frame:
         # The reason may have come a turn later, in words that the prompt does not share.
         for reason in episode.reasons[: len(episode.turns) > 1]:
@@ -269,7 +281,7 @@ def says_what_for(trigger: str) -> bool:
     return 0 < len(trigger) <= SHORT_PROMPT_CHARS and not understand(trigger).names_no_subject
 
 
-def quotations(entry: Entry, item: Recollection, hit: Hit, in_frame: bool) -> Iterator[str]:
+def quotations(entry: Entry, item: Recollection, hit: Hit, in_frame: bool) -> Iterator[Said]:
     """A line for each speaker in a row. The heading has the user's correction already."""
     turn, said, places = item.turn_of(hit), hit.passages, places_of(hit, in_frame)
     entry.keys += [passage_key(turn.id, said[at].text) for at in places]
@@ -278,10 +290,13 @@ def quotations(entry: Entry, item: Recollection, hit: Hit, in_frame: bool) -> It
     prefix = "" if turn.id == item.id else f"{tag(turn.id)} "
     spoken = (at for at in places if said[at].occasion != "correction")
     for label, group in groupby(spoken, lambda at: speaker_of(turn, said[at])):
-        run = list(group)
-        entry.quotations += [Quotation(label, plain(said[at].text, MAX_CHARS)) for at in run]
-        yield f"{prefix}{label}: {quoted(joined(shown, run), MAX_CHARS)}"
+        yield Said(prefix, label, plain(joined(shown, list(group)), MAX_CHARS))
         prefix = ""
+
+
+def add_said(entry: Entry, said: Said) -> None:
+    entry.quotations.append(Quotation(said.label, said.words))
+    entry.lines.append(f"{said.prefix}{said.label}: “{said.words}”")
 
 
 def places_of(hit: Hit, in_frame: bool) -> list[int]:
@@ -337,14 +352,14 @@ def add_work(entry: Entry, episode: Episode, width: int) -> None:
     attempts, most, half = episode.attempts, 4 if width > ROOMY else 3, width // 2
     for each in attempts if len(attempts) <= most else attempts[:1] + attempts[1 - most :]:
         tried = f"Tried {changes('Tried', each.tried, half + 20)}. " if each.tried else ""
-        how = f": `{plain(each.command, half)}` →" if each.command else ", said the user:"
-        entry.lines.append(f"{tried}Failed{how} {entry.quote('Failed', half + 60, each.error)}")
+        command = each.command and entry.cite("Failed", half, each.command)
+        how = f": `{command}` →" if command else ", said the user:"
+        error = entry.quote("Error" if command else "Failed, said the user", half + 60, each.error)
+        entry.lines.append(f"{tried}Failed{how} {error}")
     for fix in episode.fixes[-2:]:
         label = "Fixed by" if fix.passed else "Last change, not confirmed by a rerun"
-        done, passed = (
-            changes(label, fix.changes, width + 40),
-            f"`{plain(fix.passed, half)}` passed",
-        )
+        done = changes(label, fix.changes, width + 40)
+        passed = fix.passed and f"`{entry.cite('Then passed', half, fix.passed)}` passed"
         confirmed = f"{label} {done}; then {passed}" if fix.changes else f"Then {passed}"
         entry.lines.append(confirmed if fix.passed else f"{label}: {done}")
     if attempts and not episode.fixes:
@@ -357,5 +372,7 @@ def add_files(entry: Entry, episode: Episode) -> None:
     names = [plain(f.path, 80) + f" ({f.state} since)" * bool(f.state) for f in episode.files]
     if names:
         entry.lines.append(f"Files: {listed(names, MAX_FILES)}")
+    for file in episode.files[:MAX_FILES]:
+        entry.cite("Files", 80, file.path)
     states = dict.fromkeys(file.state for file in episode.files[:MAX_FILES] if file.state)
     entry.labels += [f"files {state} since" for state in states]

@@ -12,6 +12,7 @@ from cognee_memd.domain.marks import Standing
 from cognee_memd.episodes.derivation import clue
 from cognee_memd.store import episodes, projects, sessions, syncs, turns
 from cognee_memd.store.episodes import as_json
+from cognee_memd.store.injections import IS_MEMORY
 from cognee_memd.store.syncs import Sync
 
 PREVIEW_CHARS = 400
@@ -195,7 +196,7 @@ def previews(db: Connection, seqs: list[int]) -> dict[int, Preview]:
         " substr(answer, 1, ?2) AS answer, substr(correction, 1, ?2) AS correction,"
         " corrected_by_agent, pinned, replaced,"
         " (SELECT count(DISTINCT id) FROM injections AS i"
-        "  CROSS JOIN injected ON injection = i.seq WHERE i.turn = ?1) AS recalled"
+        f"  CROSS JOIN injected ON injection = i.seq WHERE i.turn = ?1 AND {IS_MEMORY}) AS recalled"
         " FROM turns AS t JOIN sessions AS s ON s.seq = t.session WHERE t.seq = ?1"
     )
     return {
@@ -231,18 +232,31 @@ def recent_turns(db: Connection, scope: Scope) -> tuple[list[int], bool]:
 
 
 def files_changed(
-    db: Connection, seqs: list[int], containing: str, offset: int, limit: int
+    db: Connection, seqs: list[int], containing: str, by_ending: bool, offset: int, limit: int
 ) -> list[ChangedFile]:
+    """`by_ending` adds those with which `containing` ends: it may be from another checkout."""
     rows = db.execute(
         f"SELECT file.value, project_name, project, count(DISTINCT t.seq), {iso('max(t.time)')}"
         f" FROM {STEPS_OF_CHOSEN} CROSS JOIN {CHANGED_FILES}"
         " CROSS JOIN turns AS t ON t.seq = steps.turn CROSS JOIN sessions AS s ON s.seq = t.session"
-        " WHERE instr(lower(file.value), lower(?))"
+        r" WHERE instr(lower(replace(file.value, '\', '/')), lower(replace(?2, '\', '/')))"
+        " OR substr(?2, -1 - length(file.value)) = '/' || file.value AND ?5"
         " GROUP BY project, file.value ORDER BY max(t.time) DESC, file.value, project"
-        " LIMIT ? OFFSET ?",
-        (as_json(seqs), containing, limit, offset),
+        " LIMIT ?3 OFFSET ?4",
+        (as_json(seqs), containing, limit, offset, by_ending),
     )
     return [ChangedFile(*row) for row in rows]
+
+
+def placed(db: Connection, scope: Scope, path: str) -> tuple[str, str] | None:
+    """The project that was worked on in a folder above this whole path, and the path from there."""
+    row = db.execute(
+        "SELECT project, substr(:path, length(root) + 2) FROM sessions AS s"
+        f" WHERE {IN_SCOPE} AND root != '' AND instr(:path || '/', root || '/') = 1"
+        " ORDER BY length(root) DESC, active DESC LIMIT 1",
+        scope.bind(path=path),
+    ).fetchone()
+    return row and (row[0], row[1])
 
 
 def touching(db: Connection, scope: Scope, path: str, limit: int) -> list[int]:

@@ -42,6 +42,7 @@ from cognee_memd.store import (
 )
 from cognee_memd.store.derivations import Urgency
 from cognee_memd.store.episodes import as_json, with_ids
+from cognee_memd.store.injections import IS_MEMORY
 
 # Table, the column that names the turn, and the columns of text.
 SOURCES = (
@@ -208,7 +209,7 @@ def candidates(db: Connection, memory: Turn) -> set[int]:
         " UNION SELECT turn FROM derivations WHERE urgency > 0 AND time >= ?2"
         " AND (urgency > ?4 OR turn NOT IN (SELECT turn FROM indexed_turns))"
         " UNION SELECT t.seq FROM injected AS m JOIN injections AS i ON i.seq = injection"
-        " JOIN turns AS t ON t.session = i.session WHERE m.turn = ?3",
+        f" JOIN turns AS t ON t.session = i.session WHERE m.turn = ?3 AND {IS_MEMORY}",
         (memory.session_seq, memory.time, memory.seq, Urgency.BACKLOG),
     ).fetchall()
     phrases = (frozenset(term for word in each for term in word) for each in wording.phrases)

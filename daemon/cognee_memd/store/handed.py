@@ -5,9 +5,9 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
-from cognee_memd.store import injections
+from cognee_memd.store import injections, turns
 from cognee_memd.store.browse import IN_SCOPE, Preview, Scope, iso, previews
-from cognee_memd.store.injections import Injected
+from cognee_memd.store.injections import IS_MEMORY, Injected
 
 ALL = -1
 HAS_MEMORIES = "(i.rules OR EXISTS (SELECT 1 FROM injected WHERE injection = i.seq))"
@@ -24,13 +24,16 @@ CREDITED_BLOCK = """(
 class Quotation(Struct):
     speaker: str  # as the agent was told
     text: str
+    is_code: bool  # a command, a line or a path
 
 
 class Quoted(Struct):
     given: Injected
     turn: Preview | None  # None for a server's memory
     credited: bool
-    quotations: list[Quotation] = []  # see recall/ledger.py
+    is_lesson: bool
+    quotations: list[Quotation] = []  # see recall/quotations.py
+    lost: int = 0  # how many others the store no longer holds
     shared_words: list[str] = []  # of the prompt, that those have too
 
 
@@ -96,11 +99,14 @@ def select(db: Connection, condition: str, values: dict[str, object]) -> list[Bl
 
 
 def quoted(db: Connection, injection: int) -> list[Quoted]:
-    used = credited(db, injection)
-    return [
-        Quoted(memory, preview(db, memory.turn), memory.id in used)
-        for memory in injections.memories_in(db, injection)
-    ]
+    used, found = credited(db, injection), []
+    for memory in injections.memories_in(db, injection):
+        turn = preview(db, memory.turn)
+        is_lesson = memory.form == "rule" or bool(turn and turn.id != memory.id)
+        # A turn's rows go with it. A lesson's, or a server's memory's, are left behind.
+        if (turn and not is_lesson) or not turns.was_forgotten(db, memory.id):
+            found.append(Quoted(memory, turn, memory.id in used, is_lesson))
+    return found
 
 
 def credited(db: Connection, injection: int) -> set[str]:
@@ -137,7 +143,8 @@ def tallies(db: Connection, scope: Scope, since: float) -> dict[tuple[str, str],
             WHERE c.time >= :since AND block NOT NULL
         )
         SELECT date(i.time, 'unixepoch', 'localtime') AS day, occasion, count(*), sum(characters),
-            sum(EXISTS (SELECT 1 FROM injected WHERE injection = i.seq)), sum(i.seq IN credited)
+            sum(EXISTS (SELECT 1 FROM injected WHERE injection = i.seq AND {IS_MEMORY})),
+            sum(i.seq IN credited)
         FROM injections AS i CROSS JOIN sessions AS s ON s.seq = i.session
         WHERE i.time >= :since AND {IN_SCOPE} GROUP BY day, occasion""",
         scope.bind(since=since),

@@ -12,7 +12,9 @@ from msgspec.structs import asdict, astuple
 from cognee_memd.store.episodes import as_json
 
 Occasion = Literal["prompt", "brief", "anchor", "error", "file", "guard"]
-Form = Literal["full", "passage", "mention"]
+# A "rule" of the user's is noted only for the viewer. It is no memory of its turn.
+Form = Literal["full", "passage", "mention", "rule"]
+IS_MEMORY = "form != 'rule'"
 
 JSON_COLUMNS = ("labels", "spans")
 
@@ -24,6 +26,9 @@ class Span(NamedTuple):
     start: int
     end: int
     label: str = ""  # whose words the agent was told that they are
+    turn: int = 0  # that holds the text, if not the memory's own
+    kind: Literal["words", "code", "more"] = "words"  # "more" goes on with the span before it
+    after: str = ""  # punctuation
 
 
 class Injected(Struct, frozen=True):
@@ -56,7 +61,7 @@ class Unwritten(Struct, frozen=True):
 
 def forms_in(memories: Sequence[Injected], seen_keys: Sequence[str]) -> list[tuple[str, Form]]:
     others: list[tuple[str, Form]] = [(key, "full") for key in seen_keys]
-    return [(each.id, each.form) for each in memories] + others
+    return [(each.id, each.form) for each in memories if each.form != "rule"] + others
 
 
 def seen_by(subagent: str, key: str) -> str:
@@ -108,7 +113,7 @@ def retellings(db: Connection, turns: Sequence[int]) -> dict[int, int]:
     rows = db.execute(
         "SELECT i.turn, m.turn FROM json_each(?) CROSS JOIN injections AS i ON i.turn = value"
         " CROSS JOIN injected AS m ON injection = i.seq"
-        " WHERE occasion = 'prompt' AND position = 0 AND m.turn NOT NULL"
+        f" WHERE occasion = 'prompt' AND position = 0 AND m.turn NOT NULL AND {IS_MEMORY}"
         " AND NOT EXISTS (SELECT 1 FROM steps WHERE turn = i.turn AND action = 'edit')",
         (as_json(turns),),
     )
@@ -151,7 +156,7 @@ def horizon(db: Connection, session: int, unwritten: Unwritten) -> float:
 def recalled_count(db: Connection, session: int) -> int:
     count: int = db.execute(
         "SELECT count(DISTINCT id) FROM injections CROSS JOIN injected ON injection = seq"
-        " WHERE session = ? AND form != 'mention'",
+        " WHERE session = ? AND form IN ('full', 'passage')",
         (session,),
     ).fetchone()[0]
     return count

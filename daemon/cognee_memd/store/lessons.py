@@ -58,6 +58,14 @@ def history(db: Connection, id: str, dataset: str) -> list[Lesson]:
     return [decode(body) for (body,) in db.execute(query, (id, dataset))]
 
 
+def written_from(db: Connection, turn: int, id: str) -> list[Lesson]:
+    """Every version of the lesson, if it quotes this turn."""
+    query = (
+        "SELECT body FROM lesson_turns JOIN lessons USING (id, dataset) WHERE turn = ? AND id = ?"
+    )
+    return [decode(body) for (body,) in db.execute(query, (turn, id))]
+
+
 def reaching(db: Connection, dataset: str, project: str, server: str = "") -> list[Lesson]:
     """The project's, whatever their state, and the rules for everywhere. Oldest first."""
     rows = db.execute(

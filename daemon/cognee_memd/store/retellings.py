@@ -10,6 +10,7 @@ from cognee_memd.domain.marks import Dispute
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.retellings import Retold, Sentence, sentences_of
 from cognee_memd.store import index, marks
+from cognee_memd.store.injections import IS_MEMORY
 
 MAX_HEARD = 16
 
@@ -28,10 +29,10 @@ def heard_by(db: Connection, turn: Turn, ended: float) -> dict[str, list[Sentenc
     much repeated answer would be tied to all the earlier ones.
     """
     rows = db.execute(
-        """WITH handed AS (
+        f"""WITH handed AS (
             SELECT m.turn AS seq FROM injections AS i CROSS JOIN injected AS m ON injection = i.seq
             WHERE i.session = :session AND (i.turn = :turn OR i.time <= :ended) AND m.turn NOT NULL
-            ORDER BY i.seq DESC, position LIMIT :most
+            AND {IS_MEMORY} ORDER BY i.seq DESC, position LIMIT :most
         ), sources AS (
             SELECT DISTINCT t.seq FROM retellings CROSS JOIN turns AS t
             ON t.id = memory AND t.dataset = :dataset WHERE turn IN handed

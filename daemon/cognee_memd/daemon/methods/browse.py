@@ -4,28 +4,31 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Generic, TypeVar
 
 import anyio
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from cognee_memd.base.errors import UserError
 from cognee_memd.cognee.remote import Remote
 from cognee_memd.daemon.methods import history, memories
 from cognee_memd.daemon.methods.callers import Callers
 from cognee_memd.daemon.methods.curator import Curator
+from cognee_memd.daemon.methods.lessons import LessonJson, as_json
 from cognee_memd.daemon.methods.memories import ShowParams
 from cognee_memd.daemon.methods.search import Found, SearchParams, scope_asked, search_within
 from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
 from cognee_memd.episodes.diffs import FileChanges, changes_by_file
 from cognee_memd.episodes.episode import EpisodeJson
-from cognee_memd.recall.ledger import with_quotations
+from cognee_memd.memory.pasted_paths import path_in
+from cognee_memd.recall.quotations import with_quotations
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import browse, episodes, turns
+from cognee_memd.store import browse, episodes, lessons, turns
 from cognee_memd.store.browse import (
     ChangedFile,
     Preview,
@@ -95,6 +98,7 @@ class TurnPage(Struct):
     received: list[Block]
     uses: list[Block]
     files: list[FileChanges]
+    lessons: list[LessonJson]  # that quote it
 
 
 class FilesPage(Page[ChangedFile]):
@@ -103,6 +107,8 @@ class FilesPage(Page[ChangedFile]):
 
 class FilePage(Page[EpisodeJson]):
     under_way: list[EpisodeJson]
+    path: str  # as it is stored
+    project: str  # its id, if the path or the request tells it
 
 
 class Result(Struct):
@@ -188,12 +194,17 @@ async def turn(params: ShowParams, callers: Callers, curator: Curator, store: St
     ids = [*episode.turns, episode.standing.by]
     received = await store.read(received_by, chosen.seq)
     steps = await store.read(turns.steps_of, chosen.seq)
+    audience = await history.audience_in(chosen.project, params, callers)
+    taught = (
+        each for each in await callers.memory.lessons.listed(audience) if chosen.id in each.turns
+    )
     return TurnPage(
         episode,
         await store.read(browse.previews_by_id, chosen.dataset, ids),
         await store.read(with_quotations, received),
         await store.read(quoting, chosen.seq, MAX_USES),
         await anyio.to_thread.run_sync(changes_by_file, steps),
+        [as_json(each) for each in taught if each.state != "suggested"],
     )
 
 
@@ -215,13 +226,14 @@ async def search(
 async def result_named(
     params: SearchParams, callers: Callers, store: Store, remote: Remote
 ) -> Result | None:
-    """The memory whose id was typed, or the first turn of the session whose id was."""
+    """The memory whose id was typed, or the turn that a session's or a lesson's id leads to."""
     scope, id = await scope_of(params, callers), params.query.strip(AROUND_AN_ID)
     if SERVER_ID.fullmatch(id.lower()):
         id = id.lower()
     seqs = await store.read(episodes.with_ids, scope.dataset, [id])
     seqs = seqs or await store.read(browse.session_turns, scope, id)
-    local = await store.read(preview, seqs[0] if seqs else None)
+    seq = seqs[0] if seqs else await store.read(lessons.turn_quoted, id, scope.dataset)
+    local = await store.read(preview, seq)
     if not local and await store.read(turns.was_forgotten, id):
         raise UserError(f"memory {id!r} has been forgotten")
     if local or SERVER_ID.fullmatch(id):  # any other word is not worth a search of the server
@@ -250,10 +262,20 @@ async def injections(params: InjectionsParams, callers: Callers, store: Store) -
     return Page(blocks, found[PAGE - 1].seq if len(found) > PAGE else None)
 
 
-async def files(params: PathParams, callers: Callers, store: Store) -> FilesPage:
+async def place_of(params: PathParams, callers: Callers, store: Store) -> tuple[Scope, str, bool]:
+    """Where to look for a pasted path, the path as it would be stored, and whether that is sure."""
     scope = await scope_of(params, callers, params.project)
+    path = path_in(params.path, params.env.get("HOME") or str(Path.home()))
+    if path.startswith("/") and (place := await store.read(browse.placed, scope, path)):
+        return replace(scope, project=place[0]), place[1], True
+    return scope, path, False
+
+
+async def files(params: PathParams, callers: Callers, store: Store) -> FilesPage:
+    scope, path, is_placed = await place_of(params, callers, store)
     seqs, has_older = await store.read(browse.recent_turns, scope)
-    found = await store.read(browse.files_changed, seqs, params.path, params.offset, MAX_FILES + 1)
+    page = params.offset, MAX_FILES + 1
+    found = await store.read(browse.files_changed, seqs, path, not is_placed, *page)
     following = params.offset + MAX_FILES if len(found) > MAX_FILES else None
     return FilesPage(found[:MAX_FILES], following, len(seqs) if has_older else None)
 
@@ -261,13 +283,16 @@ async def files(params: PathParams, callers: Callers, store: Store) -> FilesPage
 async def file(params: PathParams, callers: Callers, store: Store) -> FilePage:
     """Only stored paths are looked at on the disk, never one of the page's choosing."""
     scope, end = await scope_of(params, callers, params.project), params.offset + PAGE
-    seqs = await store.read(browse.touching, scope, params.path, end + 1)
+    path = params.path
+    if not await store.read(browse.touching, scope, path, 1):  # a stored one may look pasted
+        scope, path, _ = await place_of(params, callers, store)
+    seqs = await store.read(browse.touching, scope, path, end + 1)
     audience, page = (await callers.identify(params)).audience, seqs[params.offset : end]
     history = [episode.as_json() for episode in await callers.memory.episodes(page, audience)]
-    changing = [] if params.offset else await store.read(browse.changing, scope, params.path)
+    changing = [] if params.offset else await store.read(browse.changing, scope, path)
     begun = await callers.memory.episodes([seq for seq in changing if seq not in page], audience)
     under_way = [episode.as_json() for episode in begun]
-    return FilePage(history, end if len(seqs) > end else None, under_way)
+    return FilePage(history, end if len(seqs) > end else None, under_way, path, scope.project)
 
 
 async def syncs(

@@ -7,6 +7,7 @@ import { preview } from "../markdown.js";
 import * as parts from "../parts.js";
 import { projectName } from "../projects.js";
 import { go, href } from "../route.js";
+import { taught } from "./taught.js";
 
 const { badge, card, emptiedPage, empty, facts, heading, lead, marks, origin, pager } = parts;
 
@@ -33,10 +34,11 @@ export async function files({ project, path = "", offset }) {
 }
 
 function filter(path) {
-  const field = h("input", { id: "path", value: path, "aria-label": "Path", placeholder: "Path" });
+  const placeholder = "A path, or a part of one";
+  const field = h("input", { id: "path", value: path, "aria-label": "Path", placeholder });
   function onsubmit(event) {
     event.preventDefault();
-    go(href("files", { path: field.value.trim().replace(/^\.\//, "") }));
+    go(href("files", { path: field.value.trim() }));
   }
   return h("form.filter", { onsubmit }, field, h("button.button", "Find"));
 }
@@ -47,15 +49,18 @@ function fileCard({ path, project, project_id: of, turns, time }) {
 }
 
 /** `of` is the file's project, which need not be the chosen one. */
-export async function file({ path = "", of, project, offset }) {
-  const page = { path, project: of ?? project, offset: Number(offset ?? 0) };
-  const { items, next, under_way: begun } = await call("browse.file", page);
+export async function file({ path: asked = "", of, project, offset }) {
+  const page = { path: asked, project: of ?? project, offset: Number(offset ?? 0) };
+  const { items, next, under_way: begun, path, project: owner } = await call("browse.file", page);
+  const isFirst = owner && path && !offset;
+  const lessons = isFirst ? await call("lessons.search", { path, project: owner }) : [];
   const cards = [...begun, ...items].map((each) => episodeCard(each, begun.includes(each)));
   const advice = "Give its path from the project's root, or choose another project or dataset.";
   return [
     parts.trail(["Files", href("files")]),
-    heading(h("code", path), lead("The work that changed this file, newest first.")),
-    cards.length > 0 && h("ol.cards", cards),
+    heading(h("code", path)),
+    taught("Lessons about it", lessons),
+    cards.length > 0 && parts.section("The work that changed it, newest first", h("ol.cards", cards)),
     !cards.length && (offset ? emptiedPage() : empty("No turn here changed this file", advice)),
     pager("offset", offset, next),
   ];

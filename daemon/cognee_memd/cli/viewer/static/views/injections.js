@@ -32,13 +32,20 @@ const REASONS = {
   "this chat's work": "It is this chat's own work",
   decision: "It is a recent decision in this project",
   pinned: "You pinned it",
+  "every chat is given it": "Every chat is given it",
+  "bears on the prompt": "It bears on the prompt",
+  "concerns this call": "It concerns this edit or command",
 };
-const REASSURING = ["pinned", "later decision", "related", "server", "user's correction"];
+const REASSURING = [
+  ...["pinned", "decided", "later decision", "related", "server", "user's correction"],
+  ...["in order: the last word holds", "the latest from that chat", "the later chat on this"],
+];
+const UNFOLDED_LESSONS = 4;
 
 export async function injections({ project, before }) {
   const page = { project, before: before && Number(before) };
   const { items, next } = await call("browse.injections", page);
-  const row = (block) => receiver(block, h("time.corner", clock(block.time)), memories(block, true));
+  const row = (block) => receiver(block, h("time.corner", clock(block.time)), contents(block, true));
   return [
     heading("Injected", lead("What your agents were handed, why, and whether they credited it.")),
     byDay(items, (block) => block.time, row),
@@ -74,8 +81,7 @@ export function received(block) {
     "div.block",
     { "data-key": `block ${block.seq}` },
     facts(h("b", OCCASIONS[block.occasion]), size(block)),
-    memories(block),
-    !block.memories.length && !block.rules && h("p.muted", "It quoted no memory that is stored."),
+    contents(block),
   );
 }
 
@@ -85,26 +91,64 @@ export function reasonIn(block, id) {
   return memory && reasonFor(memory);
 }
 
-function size({ characters, rules }) {
-  return [count(characters, "character"), rules > 0 && `${count(rules, "rule")} of yours`];
+function size({ characters }) {
+  return count(characters, "character");
 }
 
-function memories(block, folded = false) {
-  const told = block.memories.filter(
-    ({ given, quotations, credited }) => given.why !== "same episode" || quotations.length || credited,
+/** In a list, only the first memory is unfolded, and lessons only if they are few. */
+function contents(block, folded = false) {
+  const isRule = ({ given }) => given.form === "rule";
+  const rules = block.memories.filter(isRule);
+  const taught = block.memories.filter((each) => each.is_lesson && !isRule(each));
+  // An entry of several turns has its words under the first.
+  const isTold = ({ given, quotations, credited }) =>
+    given.why !== "same episode" || quotations.length || credited;
+  const told = block.memories.filter((each) => !each.is_lesson && isTold(each));
+  if (!block.rules && !rules.length && !taught.length && !told.length) {
+    return h("p.muted", "It quoted nothing that is still stored.");
+  }
+  const rows = told.map((each, at) => memory(each, block, folded && at > 0));
+  return [
+    lessons(rules, `${count(block.rules, "rule")} of yours`, block.rules - rules.length, folded),
+    lessons(taught, count(taught.length, "lesson"), 0, folded),
+    rows.length > 0 && h("ol.memories", rows),
+  ];
+}
+
+function lessons(given, title, missing, folded) {
+  if (!given.length && !missing) return false;
+  const rows = given.map((lesson) =>
+    h(
+      "div",
+      lines(lesson.quotations),
+      facts(
+        lesson.turn && h("a", { href: href("turn", { id: lesson.turn.id }) }, "Source"),
+        reasonFor(lesson),
+        lesson.given.labels.map(label),
+        lesson.credited && badge("good", "Credited"),
+      ),
+    ),
   );
-  const rows = told.map((memory, index) => {
-    const { given, turn } = memory;
-    const title = turn ? preview(turnTitle(turn)) : given.id;
-    return h(
-      "li",
-      icon("injections"),
-      h("a.clamp.short", { href: href("turn", { id: given.id }) }, title),
-      facts(reasonFor(memory), given.labels.map(label), credit(memory, block)),
-      seen(memory, folded && index > 0),
-    );
-  });
-  return rows.length > 0 && h("ol.memories", rows);
+  const cause = "forgotten or reworded since, or given by an earlier release";
+  const note = `${count(missing, "rule")} cannot be shown: ${cause}.`;
+  return h(
+    "details.handed",
+    { open: !folded || rows.length <= UNFOLDED_LESSONS },
+    h("summary", title),
+    h("div.seen", rows, missing > 0 && h("p.muted", note)),
+  );
+}
+
+function memory(quoted, block, folded) {
+  const { given, turn } = quoted;
+  const title = turn ? preview(turnTitle(turn)) : given.id;
+  return h(
+    "li",
+    icon("injections"),
+    h("a.clamp.short", { href: href("turn", { id: given.id }) }, title),
+    facts(reasonFor(quoted), given.labels.map(label), credit(quoted, block)),
+    seen(quoted, folded),
+  );
 }
 
 function reasonFor({ given, shared_words: shared }) {
@@ -123,20 +167,28 @@ function credit({ credited }, { turn }) {
 }
 
 function seen(memory, folded) {
-  const { quotations } = memory;
-  const lines = quotations.map(({ speaker, text }, index) =>
-    h("p", speaker !== quotations[index - 1]?.speaker && h("b", `${speaker}: `), inline(text)),
-  );
+  const said = lines(memory.quotations);
   const note = remark(memory);
-  const words = h("div.seen", lines, note && h("p.muted", note));
-  if (!folded || !lines.length) return words;
-  return h("details", h("summary", `${count(lines.length, "passage")} that the agent saw`), words);
+  const words = h("div.seen", said, note && h("p.muted", note));
+  if (!folded || !said.length) return words;
+  return h("details", h("summary", `${count(said.length, "line")} that the agent saw`), words);
 }
 
-function remark({ given, turn, quotations }) {
+/** Code under one label, such as a list of files, shares a line. */
+function lines(quotations) {
+  const found = [];
+  for (const [at, { speaker, text, is_code: isCode }] of quotations.entries()) {
+    const goesOn = speaker === quotations[at - 1]?.speaker;
+    const words = isCode ? h("code", text) : inline(text);
+    if (isCode && goesOn) found.at(-1).append(" ", words);
+    else found.push(h("p", !goesOn && speaker && h("b", `${speaker}: `), words));
+  }
+  return found;
+}
+
+function remark({ given, turn, lost }) {
   if (!turn) return "A server's words are not kept here. Open the memory to read them.";
   if (!given.spans) return "An earlier release handed this over, and did not note the passages.";
-  const changed = given.spans.length - quotations.length;
-  if (changed > 0) return `${count(changed, "passage has", "passages have")} changed since.`;
-  return !quotations.length && "The agent was given a summary of it.";
+  if (lost) return `${count(lost, "line was", "lines were")} forgotten or reworded since.`;
+  return !given.spans.length && "It came along with another, or as a summary.";
 }

@@ -3,13 +3,16 @@ import { h } from "../dom.js";
 import { count, excerpt, knownMoment } from "../format.js";
 import { preview } from "../markdown.js";
 import * as parts from "../parts.js";
+import { projectName } from "../projects.js";
 import { href } from "../route.js";
 import { selectable, selectionBar } from "../selection.js";
+import { taught } from "./taught.js";
 
 const { badge, card, empty, facts, heading, lead, marks, origin, pager } = parts;
 
 const PAGE = 30;
 const MAX_RESULTS = 270;
+const MAX_PROJECTS = 3;
 const MIN_MARKED_CHARS = 4;
 
 export async function search({ query, project, offset }) {
@@ -23,21 +26,38 @@ export async function search({ query, project, offset }) {
   const found = await call("browse.search", { query, project, limit: end + 1 });
   const results = found.slice(start, end);
   const hasMore = found.length > end;
-  const words = query.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
-  const wanted = words.filter((word) => word.length >= MIN_MARKED_CHARS);
+  const lessons = start ? [] : await lessonsOn(query, project, results);
+  const list = h("ol.cards", results.map((result) => resultCard(result, markedWords(query))));
   const shown =
     start || hasMore
       ? `Results ${start + 1} to ${start + results.length}`
       : count(results.length, "result");
   return [
     heading(`Search: ${excerpt(query, 80)}`, results.length > 0 && lead(`${shown}, best first.`)),
-    results.length
-      ? h("ol.cards", results.map((result) => resultCard(result, wanted)))
-      : await nothing(project, start),
+    taught("Lessons", lessons, ({ where }) => where && h("b", where)),
+    results.length > 0 && (lessons.length ? parts.section("Turns", list) : list),
+    !results.length && !lessons.length && (await nothing(project, start)),
     hasMore && end >= MAX_RESULTS && h("p.muted", "More turns match. Add words to narrow them."),
     pager("offset", start, hasMore && end < MAX_RESULTS && end, ["Best", "More"]),
     selectionBar(),
   ];
+}
+
+/** Lessons are a project's own. With none chosen, those of the best turns' projects are asked. */
+async function lessonsOn(query, project, results) {
+  const turns = results.map(({ turn }) => turn).filter((turn) => turn?.project_id);
+  const found = turns.map((turn) => [turn.project_id, turn.project]);
+  const names = new Map(project ? [[project, ""]] : found);
+  const asked = [...names].slice(0, MAX_PROJECTS).map(async ([id, name]) => {
+    const lessons = await call("lessons.search", { query, project: id });
+    return lessons.map((each) => [each.id, { ...each, where: name && projectName(id, name) }]);
+  });
+  return [...new Map((await Promise.all(asked)).flat()).values()]; // a rule may hold everywhere
+}
+
+function markedWords(query) {
+  const words = query.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
+  return words.filter((word) => word.length >= MIN_MARKED_CHARS);
 }
 
 async function nothing(project, start) {

@@ -10,16 +10,19 @@ import { href } from "../route.js";
 import { changedFiles, conversation, formSwitch, words } from "./conversation.js";
 import { story } from "./episode.js";
 import { reasonIn, received, receiver } from "./injections.js";
+import { taught } from "./taught.js";
 
 const { badge, facts, heading, marks, origin, section, trail, turnCard, turnTitle } = parts;
 
 const TITLE_CHARS = 120;
 
 export async function turn({ id = "" }) {
-  const memory = await call("show", { id });
+  let memory = await call("show", { id });
+  const quoted = memory.lesson?.quotes.at(-1)?.turn; // a lesson's id leads to its last turn
+  if (quoted && quoted !== memory.id) memory = await call("show", { id: quoted });
   if (memory.source === "server") return fromServer(memory);
-  id = memory.id; // a rule's id leads to the turn that stated it
-  const { episode, turns, files, ...injected } = await call("browse.turn", { id });
+  id = memory.id;
+  const { episode, turns, files, lessons, ...injected } = await call("browse.turn", { id });
   const { session, dataset } = memory;
   const project = turns[id].project_id;
   memory.standing = episode.standing; // `show` does not judge a turn that is under way
@@ -35,6 +38,7 @@ export async function turn({ id = "" }) {
     ),
     memory.correction && correctionNote(memory),
     standing(episode.standing, turns[episode.standing.by]),
+    taught("Lessons drawn from this turn", lessons),
     (episode.turns.length > 1 || memory.answer || memory.steps.length > 0) &&
       story(episode, project),
     section(
