@@ -31,6 +31,22 @@ def test_no_character_of_these_is_lost(typed):
     assert text_of(parse(typed)) == typed
 
 
+@pytest.mark.parametrize(
+    ("tail", "mended"),
+    [
+        ("y = 2\n```\n\n**Done**", "```\ny = 2\n```\n\n**Done**"),
+        ("```py\ny = 2\n```", "```py\ny = 2\n```"),
+        ("gen` and `pull`", "`gen` and `pull`"),
+        ("me | b |\n|---|---|\n| 1 | 2 |", "|me | b |\n|---|---|\n| 1 | 2 |"),
+        ("--|---|\n| 1 | 2 |\nDone", "|||\n|-|-|\n| 1 | 2 |\n\nDone"),
+        ("run a |\nsort", "run a |\nsort"),
+    ],
+)
+def test_what_follows_a_cut_is_read_as_it_was_meant(tail, mended):
+    block, _, *rest = parse(f"```\nx = 1{OMITTED}{tail}")
+    assert text_of([block]) == "x = 1" and rest == parse(mended)
+
+
 def test_windows_line_ends_change_nothing():
     typed = "# Plan\n\n| a |\n|---|\n| 1 |\n\n```\nx\ny\n```\n"
     assert parse(typed.replace("\n", "\r\n")) == parse(typed)

@@ -1,4 +1,4 @@
-"""`status`, `check`, `stats`, `stop` and `sync`, and the viewer's health and wait for changes."""
+"""`status`, `check`, `stats`, `stop` and `sync`, and the viewer's wait for changes."""
 
 import os
 from collections.abc import Collection
@@ -35,7 +35,7 @@ from cognee_memd.daemon.status import (
 )
 from cognee_memd.rpc.messages import CallerParams, Params
 from cognee_memd.search.ranking import Ranker
-from cognee_memd.store import browse, sessions, syncs
+from cognee_memd.store import sessions, syncs
 from cognee_memd.store.browse import Scope
 from cognee_memd.store.database import Store
 from cognee_memd.store.handed import Tally, tallies
@@ -155,11 +155,6 @@ class Changes(Struct):
     problems: list[Problem]
 
 
-class Health(Struct):
-    status: Status  # without the totals of the whole store
-    turns: int | None  # in this dataset; None if the database cannot be read
-
-
 async def changes(
     params: ChangesParams, activity: Activity, inspector: Inspector, problems: Problems
 ) -> Changes:
@@ -170,13 +165,6 @@ async def changes(
     stamp = activity.stamp()
     status = await inspector.status(params, totals=False, probe=probe)
     return Changes(stamp, status.mode, status.problems)
-
-
-async def health(params: CallerParams, inspector: Inspector, store: Store) -> Health:
-    report = Health(await inspector.status(params, totals=False), None)
-    with suppress(StoreUnavailable):  # it is among the problems
-        report.turns = await store.read(browse.count_turns, report.status.dataset)
-    return report
 
 
 class StatsParams(CallerParams, kw_only=True):
@@ -234,6 +222,5 @@ METHODS = {
     "stop": stop,
     "sync": sync,
     "browse.changes": changes,
-    "browse.health": health,
     "stats": stats,
 }

@@ -33,6 +33,8 @@ USER_SAID = re.compile(r"(?s)[Tt]he user said:\n(.*?)(?:\n\nNote: The user's nex
 # The host's own text in the place of the user's, when they would rather talk than answer a dialog.
 WANTS_TO_TALK = "The user wants to clarify"
 SUBAGENT_TOOLS = ("Agent", "Task")
+# What the host adds to a subagent's report.
+REPORT_TRAILER = re.compile(r"(?m)^(?:agentId: \S+ .{0,200}\n)?<usage>([^<]{0,400})</usage>\s*\Z")
 
 
 def typed(prompt: str) -> str:

@@ -7,6 +7,7 @@ const HOSTS = new Map([
   ["copilot", "Copilot CLI"],
   ["cursor", "Cursor"],
   ["gemini", "Gemini CLI"],
+  ["import", "Imported"],
   ["opencode", "OpenCode"],
   ["remember", "Note"],
 ]);

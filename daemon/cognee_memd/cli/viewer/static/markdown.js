@@ -8,9 +8,10 @@ import { call } from "./api.js";
 import { codeBlock } from "./code.js";
 import { fill, h } from "./dom.js";
 import { excerpt } from "./format.js";
+import { fitted } from "./tables.js";
 
 const BATCH_CHARS = 150_000; // at six bytes each, they still fit in a request
-const BULKY = ["block", "table"];
+const BULKY = ["block", "table", "aside"];
 const PUNCTUATED = /[.,:;!?…。！？]["”')]?$/;
 
 const element = (selector) => (children) => h(selector, children);
@@ -33,8 +34,9 @@ const BLOCKS = {
   ordered_list: (children, start) => h("ol", { start: start || null }, children),
   list_item: element("li"),
   hr: element("hr"),
+  aside: element("p.aside"),
   block: ([text = ""], language) => codeBlock(text, language),
-  table: (children) => h("div.wide", { tabindex: 0 }, h("table", children)),
+  table: fitted,
   thead: element("thead"),
   tbody: element("tbody"),
   tr: element("tr"),
@@ -108,7 +110,7 @@ function withAddress(label, address) {
   return [label, address && address !== label.textContent && h("span.address", ` (${address})`)];
 }
 
-/** The inline nodes of all blocks, in a row. Beside prose, code and tables become an ellipsis. */
+/** The inline nodes of all blocks, in a row. Beside prose, code, tables and asides become an ellipsis. */
 function oneLine(tree) {
   const hasProse = tree.some(({ kind }) => !BULKY.includes(kind));
   const ends = (line) => PUNCTUATED.test(words(line));

@@ -6,6 +6,7 @@ import { badge, fileLink } from "../parts.js";
 
 const SPEAKERS = { user: "In your words", agent: "In the agent's words" };
 const FILE_STATES = { changed: "changed since", gone: "gone" };
+const UNFOLDED_CHANGES = 2;
 
 export function story(episode, project) {
   const { trigger, attempts, fixes, reasons, outcome, files } = episode;
@@ -30,9 +31,12 @@ function stage(picture, tone, title, content) {
 }
 
 function attempt({ tried, command, error }) {
+  const lines = tried.map((change) => h("p", h("span.muted", "tried: "), change));
   return h(
     "div.run",
-    tried.map((change) => h("p", h("span.muted", "tried "), change)),
+    lines.length > UNFOLDED_CHANGES
+      ? h("details", h("summary", `tried ${lines.length} changes`), lines)
+      : lines,
     command && h("p", h("span.muted", "$ "), command),
     h("p.verdict", error),
   );

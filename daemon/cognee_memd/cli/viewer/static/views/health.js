@@ -6,6 +6,7 @@ import { clock, count, date, daysAgo, moment, number, shortDay } from "../format
 import { badge, capitalised, facts, heading, prose } from "../parts.js";
 import { key, logDots, stackedBars } from "../plots.js";
 import { href } from "../route.js";
+import { table } from "../tables.js";
 
 const DAYS = 14;
 const MODES = {
@@ -34,51 +35,98 @@ const STATES = { done: "good", failed: "bad", queued: "warn", running: "accent" 
 
 export async function health({ project }) {
   // The problems must show even when the database, which the plots read, is one of them.
-  const [{ status, turns }, timings, syncs, stats] = await Promise.all([
-    call("browse.health"),
+  const [report, timings, syncs, stats] = await Promise.all([
+    call("browse.health", { project }),
     call("latency"),
     call("browse.syncs").catch(() => null),
     call("stats", { project, days: DAYS }).catch(() => null),
   ]);
+  const { status, turns, live } = report;
   const { dataset, mode, server } = status;
-  const live = status.sessions.filter((session) => session.dataset === dataset);
+  const chosen = project && h("b", report.project);
+  const known = (value) => (value === null ? "Unknown" : number(value));
   const where = `in this ${project ? "project" : "dataset"}, over ${DAYS} days`;
   return [
-    heading("Health", facts(`Version ${status.version}`, MODES[mode], h("code", dataset))),
-    verdict(status),
+    heading("Health", facts(chosen, `Version ${status.version}`, MODES[mode], h("code", dataset))),
+    verdict(report),
     status.problems.map(({ message, fix }) =>
       h("section.note.bad", h("p", prose(sentence(message))), h("p", h("b", "To do: "), prose(`${fix}.`))),
     ),
     h(
       "dl.tiles",
-      tile("Dataset's turns", turns === null ? "Unknown" : number(turns)),
-      tile("Live sessions", number(live.length)),
+      tile("Dataset's turns", known(turns)),
+      tile("Live sessions", known(live)),
       tile("Waiting to send", number(status.pending)),
       tile("On disk, in all", `${number(status.disk_bytes / 1e6)} MB`),
       tile("Capture", status.capture ? "On" : "Off"),
       tile("Search by", status.embeddings?.state === "ready" ? "Meaning too" : "Keywords"),
       mode !== "embedded" && server && serverTiles(server),
     ),
+    status.reader && reader(report, stats, project),
     stats && panel("What memory costs", `Characters injected ${where}.`, cost(stats)),
     panel("Hook latency", "Inside the daemon, without the hook's own start-up.", latency(timings)),
     syncs && panel("Syncs", `Finished in this dataset, over ${DAYS} days.`, syncHistory(syncs)),
   ];
 }
 
-function verdict({ problems, capture, notes, last_heard: heard }) {
-  const say = (tone, title, text) =>
-    h(`section.note.overall.${tone}`, h("h2", title), h("p", prose([text, ...notes.map(sentence)].join(" "))));
-  if (problems.length) {
-    const title = `${count(problems.length, "problem needs", "problems need")} your attention`;
-    return say("bad", title, "A problem leaves this page by itself once it is cured.");
-  }
-  if (!capture) return say("warn", "Capture is off", "Your settings keep new work from being stored.");
-  if (heard && !Object.keys(heard).length) {
-    const steps = "Install an agent, run `cognee-memd setup`, and send a prompt in a new chat.";
-    return say("warn", "No agent is connected", `${steps} A plugin or an MCP client counts once it has been used.`);
-  }
-  const advice = "The daemon reports no problem. `cognee-memd doctor` also checks your agents' hooks.";
-  return say("good", "All is well", advice);
+function verdict({ verdict: name, project, status: { problems, notes } }) {
+  const [tone, title, text] = {
+    problems: [
+      "bad",
+      `${count(problems.length, "problem needs", "problems need")} your attention`,
+      "A problem leaves this page by itself once it is cured.",
+    ],
+    off: ["warn", "Capture is off", "Your settings keep new work from being stored."],
+    "off here": [
+      "warn",
+      `Capture is off in ${project}`,
+      "Its `.cognee-memd.conf` keeps new work from being stored. What is stored is still recalled.",
+    ],
+    unconnected: [
+      "warn",
+      "No agent is connected",
+      "Install an agent, run `cognee-memd setup`, and send a prompt in a new chat." +
+        " A plugin or an MCP client counts once it has been used.",
+    ],
+    well: [
+      "good",
+      "All is well",
+      "The daemon reports no problem. `cognee-memd doctor` also checks your agents' hooks.",
+    ],
+  }[name];
+  const said = prose([text, ...notes.map(sentence)].join(" "));
+  return h(`section.note.overall.${tone}`, h("h2", title), h("p", said));
+}
+
+function reader({ status, reader_barred_by: barredBy }, stats, project) {
+  const { name, model, daily_calls: cap, today } = status.reader;
+  const isOn = name !== "off";
+  const on = `\`${[name, model].filter(Boolean).join("`, `")}\`. Its calls count for all projects.`;
+  const off = barredBy
+    ? `Off here, because \`${barredBy}\` says so.`
+    : "Off. A reader is a model that draws lessons from each chat: `cognee-memd learn --help`.";
+  const row = (label, { calls, input_tokens: sent, output_tokens: got }, most = "") => [
+    label,
+    number(calls) + most,
+    ...[sent, got].map(number),
+  ];
+  const rows = [row("Today", today, ` of ${number(cap)}`)];
+  if (stats) rows.push(row(`${DAYS} days`, stats.reader_total));
+  const hasRun = isOn || stats?.reader_total.calls > 0;
+  return panel("The reader", prose(isOn ? on : off), [
+    hasRun && table(["When", "Calls", "Tokens in", "Tokens out"], rows),
+    h("p.backlog", prose(backlog(status.reader, project ? "project" : "dataset"))),
+  ]);
+}
+
+function backlog({ name, daily_calls: cap, today, queued, unread_chats: unread }, scope) {
+  const until = today.calls < cap ? "" : " until tomorrow";
+  const sentences = [
+    `${count(unread, `chat in this ${scope} is`, `chats in this ${scope} are`)} unread.`,
+    queued > 0 && `${count(queued, "chat is", "chats are")} queued${until}.`,
+    name !== "off" && unread > queued && "To catch up, run `cognee-memd learn` in a project.",
+  ];
+  return sentences.filter(Boolean).join(" ");
 }
 
 /** An address or a path keeps its case. */
@@ -119,12 +167,6 @@ function serverTiles({ state, set_aside: setAside, pending_deletes: deletes }) {
 
 function panel(title, note, content) {
   return h("section.panel", h("h2", title), h("p.muted", note), content);
-}
-
-function table(titles, rows) {
-  const head = h("tr", titles.map((title) => h("th", { scope: "col" }, title)));
-  const body = rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))));
-  return h("table", h("thead", head), h("tbody", body));
 }
 
 function latency(timings) {
