@@ -88,18 +88,6 @@ def paste(home):
     chat.end()
 
 
-def experiment(home):
-    chat = home.chat("experiment")
-    chat.prompt("Try HTTP/2 for the gateway client on a branch.")
-    chat.bash("git checkout -b http2")
-    chat.edit("src/client.py", "http2=False", "http2=True")
-    chat.answer("We now use HTTP/2, because it multiplexes the requests.")
-    chat.prompt(DROPPED_FOR)
-    chat.bash("git checkout main && git branch -D http2")
-    chat.answer("Deleted the branch.")
-    chat.end()
-
-
 def unfinished(home):
     chat = home.chat("unfinished")
     chat.prompt(GOAL)

@@ -23,7 +23,7 @@ def shared(tmp_path_factory):
     with Home(tmp_path_factory.mktemp("project")) as home:
         home.patient = True  # it is made before any test says so
         home.start()
-        for scene in (scenes.carts, scenes.experiment, scenes.checkout, scenes.rules):
+        for scene in (scenes.carts, scenes.checkout, scenes.rules):
             scene(home)
         for scene in (scenes.paste, scenes.unfinished, scenes.objection):
             scene(home)
@@ -126,7 +126,7 @@ def test_a_decision_has_its_reason_and_is_traced_edited_confirmed_and_retired(sh
     retired = row(shop, "No longer in force", TYPED)
     expect(retired).to_contain_text("Retired")
     assert TYPED not in brief(shared)
-    press(retired, "Still holds")
+    press(retired, "Put in force")
     show(shop, "What holds")
     expect(sqlite).to_be_visible()
 
