@@ -12,8 +12,9 @@ with tempfile.TemporaryDirectory() as folder, Home(folder) as home, chromium() a
         scene(home)
     everywhere = {"kind": "rule", "statement": "Use uv, not pip.", "scope": "everywhere"}
     scenes.taught(home, "ugh, pip again. it's uv for me, wherever I work", everywhere)
-    page = browser.new_page(viewport={"width": 1280, "height": 1040}, device_scale_factor=1.5)
-    page.goto(Ui(home).link)
+    page = browser.new_page(viewport={"width": 1280, "height": 1150}, device_scale_factor=1.5)
+    page.goto(Ui(home, env={"COGNEE_READER": "claude"}).link)
     page.locator(".belief", has_text="ticket number").get_by_text("The words behind it").click()
+    page.mouse.move(0, 0)
     page.locator(".folder").evaluate("path => { path.textContent = '~/code/shop' }")
     page.screenshot(path=CHECKOUT / "docs/viewer.png")

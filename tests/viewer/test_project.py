@@ -56,7 +56,7 @@ def own(shared, request):
 
 
 def open_view(tab, view, **params):
-    tab.goto(f"/#/{view}?{urlencode(params)}")
+    tab.goto(f"/#/{view}?{urlencode({'dataset': 'agent_sessions'} | params)}")
     return tab.locator("main")
 
 
@@ -126,7 +126,7 @@ def test_a_decision_has_its_reason_and_is_traced_edited_confirmed_and_retired(sh
     retired = row(shop, "No longer in force", TYPED)
     expect(retired).to_contain_text("Retired")
     assert TYPED not in brief(shared)
-    press(retired, "Put in force")
+    press(retired, "Still holds")
     show(shop, "What holds")
     expect(sqlite).to_be_visible()
 

@@ -167,25 +167,20 @@ def described(lesson: Lesson, rule: Rule | None, written_in: str = "") -> Listed
     )
 
 
-async def stated(
-    audience: Audience, memory: Memory, unlikely: bool
-) -> list[tuple[Listed, list[str]]]:
-    """The rules of a project and its live chats, each with the turns in which it was said."""
+async def stated(audience: Audience, memory: Memory, unlikely: bool) -> list[Listed]:
+    """The rules of a project and its live chats."""
     audience = replace(audience, chat=rules.LIVE_CHATS)
     derived = {rule.id: rule for rule in await memory.rules.listed(audience.place)}
     doubtful = {id for id, r in derived.items() if r.state == "suggested" and not is_current(r)}
     found = [each for each in await memory.lessons.listed(audience) if each.kind == "rule"]
     found = [each for each in found if unlikely or each.id not in doubtful]
     written = await written_in(audience.project.root, found)
-    return [
-        (described(each, derived.get(each.id), written.get(each.id, "")), each.turns)
-        for each in found
-    ]
+    return [described(each, derived.get(each.id), written.get(each.id, "")) for each in found]
 
 
 async def list_rules(params: ListParams, callers: Callers, memory: Memory) -> list[Listed]:
     found = await stated((await callers.identify(params)).audience, memory, params.all)
-    return [rule for rule, _ in found if params.all or rule.state in ("in force", "suggested")]
+    return [rule for rule in found if params.all or rule.state in ("in force", "suggested")]
 
 
 async def decide(params: DecideParams, book: Rules) -> Decided:

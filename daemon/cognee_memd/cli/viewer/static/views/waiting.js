@@ -43,7 +43,7 @@ function turnDown(suggested) {
     doing: "Turning down…",
     async act() {
       try {
-        for (const { id } of suggested) await call("rules.decide", { id, confirm: false });
+        for (const { id } of suggested) await call("retire", { id });
         toast(`Turned down ${number(suggested.length)} suggestions.`);
       } finally {
         refresh();
