@@ -182,3 +182,32 @@ def test_a_short_answer_that_gives_the_fact_goes_too(home, fact, question, answe
 
     assert home.json("forget", id, "--yes")["wiped"]
     assert home.files_holding(gone) == []
+
+
+def test_an_agents_stock_sentences_stay_in_other_chats_and_what_it_found_out_goes(home):
+    stock, fact = "Let me check the current state first.", "The staging box is called quokka-7."
+    others = [f"State {n} is the current one, so let us first check staging." for n in range(3)]
+    sayings = [{"speaker": "agent", "occasion": "remark", "text": f"{stock} {fact}", "place": 0}]
+    turns = [(f"Topic {n}", text, []) for n, text in enumerate(others)]
+    turns += [("Tidy up", "Done.", sayings), ("Add a footer", f"{stock} {fact}", [])]
+    header = {"type": "header", "format": "cognee-memd", "version": 2}
+    exported = [
+        {"type": "turn", "id": f"t{n}", "session": f"s{n}", "time": f"2026-01-0{n + 1}T10:00:00Z"}
+        | {"prompt": prompt, "answer": answer, "sayings": said}
+        for n, (prompt, answer, said) in enumerate(turns)
+    ]
+    bring(home, lines(header, *exported))
+
+    (copy,) = home.call("retellings", ids=["t3"])
+    assert copy["repeated"] == [fact]
+    assert home.call("forget", ids=["t3"])["wiped"]
+    assert home.call("show", id="t4")["answer"] == f"{stock} [redacted]"
+    assert home.files_holding("quokka") == []
+
+
+def test_a_short_sentence_is_no_answer_to_a_prompt_that_only_shares_words(home):
+    home.chat().turn("The gateway analysis found that checkout retries overload it.")
+    id = last_id(home)
+    prompt = "Rename the gateway module in the docs. Then fix the checkout banner's colour."
+    home.chat().turn(prompt, "Found it.")
+    assert home.call("retellings", ids=[id]) == []

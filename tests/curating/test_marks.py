@@ -48,11 +48,11 @@ def two_turns(home):
 def test_each_mark_has_a_command_and_an_undo(home):
     id = decide(home)
     for command, field, said in (
-        (["pin"], "pinned", "pinned"),
-        (["retire"], "replaced", "retired"),
-        (["correct", *POOL.split()], "correction", "corrected"),
+        (["pin"], "pinned", "Pinned"),
+        (["retire"], "replaced", "Retired. Agents are told that it no longer holds"),
+        (["correct", *POOL.split()], "correction", "Correction saved"),
     ):
-        assert home.cli(command[0], f"[{id}]", *command[1:]).stdout == f"{id} is {said}.\n"
+        assert home.cli(command[0], f"[{id}]", *command[1:]).stdout == f"{id}: {said}.\n"
         assert home.call("show", id=id)[field]
         assert not home.json(command[0], id, "--undo")[field]
     assert home.cli("correct", id, " ", check=False).returncode == 2
@@ -170,7 +170,7 @@ def test_forget_takes_the_whole_of_a_retelling_only_if_told(home, options, typed
     _, copy = retell(home)
     home.chat().turn("Pick the invoice font", "Inter, because its digits are tabular.")
     said = home.cli("forget", id, *options, input=typed).stdout
-    assert (f"repeated it from {copy}.\n" in said) == stays
+    assert (f"cut from 1 turn: {copy}.\n" in said) == stays
     assert home.status()["stored"]["turns"] == 1 + stays
     assert not home.files_holding(REASON)
 
@@ -237,7 +237,7 @@ def test_marks_survive_export_and_import(home, tmp_path):
     with Home(tmp_path / "other") as other:
         other.start_forked()
         other.cli("import", file, "--mine")
-        assert other.call("disputes") == home.call("disputes") != []
+        assert other.call("disputes", settled=True) == home.call("disputes", settled=True) != []
         for each in (id, copy):
             assert other.call("show", id=each) == home.call("show", id=each)
 

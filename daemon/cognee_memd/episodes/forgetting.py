@@ -18,6 +18,9 @@ from cognee_memd.privacy.redact import REDACTED
 
 PHRASE_WORDS = 5  # not counting words such as "the"
 FEWEST_IN_SENTENCE = 4  # terms; anyone might say a shorter one again
+MOST_IN_STOCK_ANSWER = 6  # terms, as in "All tests pass, and lint is clean."
+MOST_IN_SHORT_ANSWER = 3  # sentences
+FEWEST_IN_WORDS = 4  # letters; a shorter piece is cut only where it is a word of its own
 FENCED = re.compile(r"(?ms)^ *```.*?(?:^ *```|\Z)")
 MARKER = re.compile(r"\s*(?:(?:[-*+>]|#+|\d+[.)]) +)*")
 
@@ -65,11 +68,37 @@ def in_order(found: Iterable[str]) -> str:
     return f" {' '.join(found)} "
 
 
+class Asked(NamedTuple):
+    """The terms of what the user typed in a turn."""
+
+    terms: frozenset[str] = frozenset()
+    sentences: Sequence[frozenset[str]] = ()
+
+
+def asked_in(typed: str) -> Asked:
+    sentences = [frozenset(terms(each)) for each in sentences_in(typed)]
+    return Asked(frozenset(terms(typed)), sentences)
+
+
+def chatter_in(memory: Turn) -> set[str]:
+    """What an agent says along the way, or in a few words. It says much the same in every chat."""
+    found: dict[bool, set[str]] = {True: set(), False: set(sentences_in(memory.correction))}
+    for saying in memory.said:
+        is_agents = memory.kind == "chat" and saying.speaker != "user"
+        for sentence in sentences_in(saying.text):
+            is_slight = saying.occasion != "answer" or len(terms(sentence)) <= MOST_IN_STOCK_ANSWER
+            found[is_agents and is_slight].add(sentence)
+    return found[True] - found[False]
+
+
 class Wording:
     """What a memory states. A question states nothing, and code is written again all the time."""
 
-    def __init__(self, memory: Turn, said_before: Sequence[str] = ()) -> None:
-        texts = spoken(memory)
+    def __init__(
+        self, memory: Turn, said_before: Sequence[str] = (), common: Set[str] = frozenset()
+    ) -> None:
+        """Chatter states nothing either, where all its terms are `common`."""
+        texts, chatter = spoken(memory), chatter_in(memory) if common else set()
         stated = {
             sentence: found
             for text in texts
@@ -77,26 +106,37 @@ class Wording:
             if not sentence.endswith(("?", "？"))
             and len(found := terms(sentence)) >= FEWEST_SHARED
             and not any(sentence in each for each in said_before)
+            and not (sentence in chatter and common >= set(found))
         }
         no_code = "\n".join(FENCED.sub("", text) for text in texts)
-        self.sentences = list(stated)
+        self.sentences, self._common = list(stated), common
         self._prose = [each for each in stated if each in no_code]
-        self.phrases = {phrase.words for each in self._prose for phrase in phrases_in(each)}
+        self.phrases = {
+            words
+            for each in self._prose
+            for words, _, _ in phrases_in(each)
+            if not (each in chatter and common >= {term for word in words for term in word})
+        }
+        self.phrases -= {p.words for each in said_before for p in phrases_in(each, self.phrases)}
         self.term_sets = [frozenset(found) for found in stated.values()]
         self._vocabulary = frozenset[str]().union(*self.term_sets)
         self._ordered = [(in_order(found), len(found)) for found in stated.values()]
         self._long = [each for each in self._prose if len(stated[each]) >= FEWEST_IN_SENTENCE]
 
-    def repeated_in(self, text: str, likeness: Likeness, asked: frozenset[str]) -> list[str]:
-        return [each for each in sentences_in(text) if self._is_in(each, likeness, asked)]
+    def repeated_in(self, text: str, likeness: Likeness, asked: Asked) -> list[str]:
+        said = list(sentences_in(text))
+        # In a long text, a few common words such as "Analysis done." answer nothing.
+        idle = self._common if len(said) > MOST_IN_SHORT_ANSWER else frozenset()
+        return [
+            each
+            for each in said
+            if self._is_in(each, likeness, asked.terms)
+            or (likeness >= Likeness.PHRASE and self._answers(each, asked, idle))
+        ]
 
     def _is_in(self, sentence: str, likeness: Likeness, asked: frozenset[str]) -> bool:
         found = terms(sentence)
-        if self._vocabulary.isdisjoint(found):
-            return False
-        if likeness >= Likeness.PHRASE and self._answers(frozenset(found) - asked, asked):
-            return True
-        if len(found) < FEWEST_SHARED:
+        if len(found) < FEWEST_SHARED or self._vocabulary.isdisjoint(found):
             return False
         own = in_order(found)
         if any(size >= FEWEST_IN_SENTENCE and each in own for each, size in self._ordered):
@@ -113,10 +153,18 @@ class Wording:
             restates(copy, original, asked, credited) for original in self.term_sets
         )
 
-    def _answers(self, new: frozenset[str], asked: frozenset[str]) -> bool:
+    def _answers(self, sentence: str, asked: Asked, idle: Set[str]) -> bool:
         """Asked about one of its sentences, a short answer gives only the rest of it."""
-        return bool(new) and any(
-            new <= stated and len(asked & stated) >= FEWEST_UNASKED for stated in self.term_sets
+        new = frozenset(terms(sentence)) - asked.terms
+        return (
+            not new <= idle
+            and new <= self._vocabulary
+            and any(
+                len(question & stated) >= max(FEWEST_UNASKED, len(question) / 3)
+                for stated in self.term_sets
+                if new <= stated
+                for question in asked.sentences
+            )
         )
 
     def quoted_in(self, text: str) -> list[str]:
@@ -130,7 +178,10 @@ class Wording:
 
 def without(text: str, pieces: Iterable[str]) -> str:
     for piece in sorted(pieces, key=len, reverse=True):
-        text = text.replace(piece, REDACTED)  # an import takes it to stand for any text
+        if len(piece) < FEWEST_IN_WORDS and piece.isascii():
+            text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", REDACTED, text)
+        else:
+            text = text.replace(piece, REDACTED)  # an import takes it to stand for any text
     return text
 
 

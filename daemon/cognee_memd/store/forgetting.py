@@ -17,8 +17,10 @@ from msgspec.structs import replace
 from cognee_memd.domain.lessons import Lesson
 from cognee_memd.domain.turns import Turn
 from cognee_memd.episodes.forgetting import (
+    Asked,
     Likeness,
     Wording,
+    asked_in,
     sentences_in,
     spoken,
     traces_of,
@@ -53,6 +55,7 @@ SOURCES = (
     ("proposals", "turn", ("text",)),
 )
 DERIVED = ("turn_passages", "passage_vectors", "statements", "outlines", "clues")
+COMMON_IN = 3  # turns, that have a term and do not repeat the memory
 MAX_SCANNED_FOR = 20  # sentences; the index finds the others
 
 
@@ -185,12 +188,20 @@ def add_repeats(db: Connection, found: Repeats, memories: list[Turn], doomed: se
         ]
         whole, own = Wording(memory), Wording(memory, before)
         retellers = retellers_of(db, memory)
+        cuts: list[tuple[Turn, Likeness, set[str], set[str]]] = []
         for turn in others:
             is_later = turn.time >= memory.time and turn.dataset == memory.dataset
             likeness = likeness_for(db, turn, memory, turn.seq in retellers)
             alike = repeated(turn, whole, Likeness.RESTATED if is_later else Likeness.SENTENCE)
             may_repeat = is_later and (alike or likeness > Likeness.RESTATED)
             cut = repeated(turn, own, likeness) if may_repeat else set()
+            cuts.append((turn, likeness, cut, alike))
+        # Where nothing shows that the agent heard it, its stock sentences are its own.
+        informed = retellers | hearers_of(db, memory)
+        apart = Wording(memory, before, common_terms(db, memory, {t.seq: c for t, _, c, _ in cuts}))
+        for turn, likeness, cut, alike in cuts:
+            if cut and turn.seq not in informed and likeness < Likeness.CREDITED:
+                cut = repeated(turn, apart, likeness)
             if cut:
                 found.cuts.setdefault(turn.seq, set()).update(cut)
             if alike - cut:
@@ -204,19 +215,45 @@ def candidates(db: Connection, memory: Turn) -> set[int]:
     """The turns that have its words, could have heard it, or are not indexed yet."""
     wording = Wording(memory)
     rows = db.execute(
-        "SELECT seq FROM turns WHERE session = ?1 AND time >= ?2"
-        " UNION SELECT seq FROM turns INDEXED BY turns_open WHERE NOT closed"
-        " UNION SELECT turn FROM derivations WHERE urgency > 0 AND time >= ?2"
-        " AND (urgency > ?4 OR turn NOT IN (SELECT turn FROM indexed_turns))"
-        " UNION SELECT t.seq FROM injected AS m JOIN injections AS i ON i.seq = injection"
-        f" JOIN turns AS t ON t.session = i.session WHERE m.turn = ?3 AND {IS_MEMORY}",
-        (memory.session_seq, memory.time, memory.seq, Urgency.BACKLOG),
+        "SELECT seq FROM turns INDEXED BY turns_open WHERE NOT closed"
+        " UNION SELECT turn FROM derivations WHERE urgency > 0 AND time >= ?"
+        " AND (urgency > ? OR turn NOT IN (SELECT turn FROM indexed_turns))",
+        (memory.time, Urgency.BACKLOG),
     ).fetchall()
     phrases = (frozenset(term for word in each for term in word) for each in wording.phrases)
     for wanted in {*wording.term_sets, *phrases}:
         tokens = index.tokens(codes(wanted, memory.dataset))
         rows += db.execute("SELECT rowid FROM keywords WHERE keywords MATCH ?", (tokens,))
-    return {seq for (seq,) in rows} | retellers_of(db, memory)
+    return {seq for (seq,) in rows} | retellers_of(db, memory) | hearers_of(db, memory)
+
+
+def hearers_of(db: Connection, memory: Turn) -> set[int]:
+    """The rest of its own chat, and the chats that were handed it."""
+    rows = db.execute(
+        "SELECT seq FROM turns WHERE session = ? AND time >= ?"
+        " UNION SELECT t.seq FROM injected AS m JOIN injections AS i ON i.seq = injection"
+        f" JOIN turns AS t ON t.session = i.session WHERE m.turn = ? AND {IS_MEMORY}",
+        (memory.session_seq, memory.time, memory.seq),
+    )
+    return {seq for (seq,) in rows}
+
+
+def common_terms(db: Connection, memory: Turn, cuts: dict[int, set[str]]) -> set[str]:
+    """Of the words that seem to be repeated, those that other chats use for other things too."""
+    pieces = "\n".join(piece for cut in cuts.values() for piece in cut)
+    repeating = as_json([seq for seq, cut in cuts.items() if cut])
+    query = (
+        "SELECT count(*) FROM (SELECT 1 FROM keywords CROSS JOIN turns ON seq = keywords.rowid"
+        " WHERE keywords MATCH ? AND session != ? AND seq NOT IN (SELECT value FROM json_each(?))"
+        f" LIMIT {COMMON_IN})"
+    )
+
+    def uses(term: str) -> int:
+        token = index.tokens(codes([term], memory.dataset))
+        return int(db.execute(query, (token, memory.session_seq, repeating)).fetchone()[0])
+
+    shared = set(terms(pieces)) & set(terms("\n".join(spoken(memory))))
+    return {term for term in shared if uses(term) == COMMON_IN}
 
 
 def holding(db: Connection, texts: Sequence[str]) -> Iterator[int]:
@@ -253,8 +290,8 @@ def repeated(turn: Turn, wording: Wording, likeness: Likeness) -> set[str]:
     users = [turn.correction, *(each.text for each in turn.said if each.speaker == "user")]
     agents = [each.text for each in turn.said if each.speaker != "user"]
     typed = "\n".join(users)
-    found = set(wording.repeated_in(typed, Likeness.SENTENCE, frozenset()))
-    asked = frozenset(terms(without(typed, found)))
+    found = set(wording.repeated_in(typed, Likeness.SENTENCE, Asked()))
+    asked = asked_in(without(typed, found))
     found.update(wording.repeated_in("\n".join(agents), likeness, asked))
     for step in turn.steps:
         found.update(wording.quoted_in(step.input), wording.quoted_in(step.output))
