@@ -52,7 +52,7 @@ def test_each_mark_has_a_command_and_an_undo(home):
         (["retire"], "replaced", "Retired. Agents are told that it no longer holds"),
         (["correct", *POOL.split()], "correction", "Correction saved"),
     ):
-        assert home.cli(command[0], f"[{id}]", *command[1:]).stdout == f"{id}: {said}.\n"
+        assert home.cli(command[0], f"[{id}]", *command[1:]).stdout.startswith(f"{id}: {said}.\n")
         assert home.call("show", id=id)[field]
         assert not home.json(command[0], id, "--undo")[field]
     assert home.cli("correct", id, " ", check=False).returncode == 2

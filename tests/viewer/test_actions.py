@@ -39,15 +39,15 @@ def place(shared, request):
 
 def test_adding_a_rule_names_the_one_that_it_ends(place):
     home, own, tab = place
-    notes(home, own, f"Always deploy on Fridays. {MARKUP}", rule=True)
+    notes(home, own, f"Always deploy {MARKUP} on Fridays.", rule=True)
     press(open_view(tab, "project", project=own), "Add a rule")
-    write(tab, "Never deploy on Fridays.")
+    write(tab, f"Never deploy {MARKUP} on Fridays.")
     status = tab.get_by_role("status")
-    expect(status).to_contain_text("No longer in force: “Always deploy on Fridays. <img src=x")
+    expect(status).to_contain_text("No longer in force: “Always deploy <img src=x")
     assert "\u202e" not in status.text_content() and status.locator("img").count() == 0
     assert status.locator("p").evaluate("p => p.scrollWidth <= p.clientWidth")
     press(row(tab, "Rules", "Never deploy"), "Retire")
-    expect(status).to_contain_text("In force again: “Always deploy on Fridays.")
+    expect(status).to_contain_text("In force again: “Always deploy")
 
 
 def test_correcting_a_disputed_memory_settles_it(place):
