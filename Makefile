@@ -75,9 +75,11 @@ soak: $(TOOLS)  ## the crash test and the WAL test, in full
 	$(BIN)/python -m tests.faults.readers
 
 # A pin gets a marker if some platform has no wheel of that version; `make wheels` finds them.
+# So does one that needs a later Python than 3.11.0, which a test finds.
 constraints: $(TOOLS)
 	{ head -1 constraints.txt; $(BIN)/pip freeze --exclude-editable; } | sed -E \
 	  -e "/^(cryptography|onnxruntime)==/s/$$/; sys_platform == 'linux'/" \
+	  -e "/^(bracex|wcmatch)==/s/$$/; python_full_version >= '3.11.5'/" \
 	  -e "/^numpy==/s/$$/; python_version < '3.15'/" > constraints.new
 	mv constraints.new constraints.txt
 

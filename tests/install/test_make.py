@@ -3,8 +3,12 @@
 import shutil
 import subprocess
 import tomllib
+from importlib.metadata import distributions
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from cognee_memd.base import package
 from tests.harness import CHECKOUT
@@ -32,6 +36,20 @@ def test_the_tools_are_added_when_they_are_missing(tmp_path, target):
     assert installs(tmp_path, target) == ["'.[dev]'"]
     (tmp_path / ".venv/bin/.tools").touch()
     assert installs(tmp_path, target) == []
+
+
+def test_every_pin_installs_on_the_oldest_python():
+    oldest = {"python_full_version": "3.11.0", "python_version": "3.11"}
+    lines = (CHECKOUT / "constraints.txt").read_text().splitlines()[1:]
+    pins = [pin for pin in map(Requirement, lines) if not pin.marker or pin.marker.evaluate(oldest)]
+    pinned = {canonicalize_name(pin.name) for pin in pins}
+    needs = {
+        canonicalize_name(each.name): each.metadata.get("Requires-Python", "")
+        for each in distributions()
+    }
+
+    assert "anyio" in pinned & needs.keys()
+    assert [name for name in pinned if "3.11.0" not in SpecifierSet(needs.get(name, ""))] == []
 
 
 def test_adding_the_tools_does_not_make_a_running_daemon_stale():
