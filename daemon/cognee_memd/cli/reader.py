@@ -73,7 +73,7 @@ def ask_for_reader(settings: Settings) -> bool:
     choices = ", ".join([*found, "an OpenAI-compatible URL such as http://localhost:11434/v1"])
     say(f"It can use: {choices}.")
     name = click.prompt("Which, or off?", default=next(iter(found), "off")).strip()
-    chosen = {"COGNEE_READER": name}
+    chosen = {"COGNEE_READER": "off" if name.lower() == "n" else name}
     if name in ACCOUNTS:
         if name not in found:
             raise UserError(f"`{name}` is not on PATH", "install it, and run `cognee-memd learn`")
@@ -82,6 +82,8 @@ def ask_for_reader(settings: Settings) -> bool:
         chosen["COGNEE_READER_CONFIG_DIR"] = os.environ.get(ACCOUNTS[name]) or "default"
     values = Reader({**settings.values, **chosen})
     reader = values.background_reader()
+    if values.problems and not reader.name:
+        raise UserError(f"{name!r} is no reader", f"answer off, or one of: {choices}")
     for problem in values.problems:
         raise UserError(problem.message, problem.fix)
     if not reader.name:

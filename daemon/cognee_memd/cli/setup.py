@@ -133,7 +133,11 @@ def setup(
     print_notes(list(filter(None, map(proof.version_note, proofs))))
     if not shutil.which(NAME):
         say(f"Add {installation.command_link.parent} to PATH to have the `{NAME}` command.")
-    titles = ", ".join(HOSTS[name].title for name in names)
+    is_untrusted = any(problem.code == "hooks-untrusted" for problem in problems)
+    titles = ", ".join(
+        HOSTS[name].title + " (once it trusts the hooks)" * (is_untrusted and name == "codex")
+        for name in names
+    )
     if names:
         say(f"Set up. New sessions have memory in: {titles}.", fg="green")
     elif callers := describe_callers(installation):
