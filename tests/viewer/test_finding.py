@@ -73,8 +73,10 @@ def test_a_path_is_found_however_it_is_pasted(page, shop):
 
 def test_a_lesson_is_found_by_its_words_and_its_id_and_leads_to_its_turn(page, shop):
     enter(page, shop)
-    main = visit(page, "search", query="why are ledger amounts whole cents?")
+    main = visit(page, "search", query="why is the ledger amount in whole cents?")
     expect(main.locator(".title")).to_contain_text([LESSON, SAID])
+    marked = main.locator(".card", has_text=SAID).locator(".title mark")
+    expect(marked).to_have_text(["ledger", "amounts", "whole", "cents", "ledger"])
     page.get_by_role("link", name=LESSON).click()
     expect(page.locator("h1")).to_have_text(SAID)
     expect(main.locator(".taught .title")).to_have_text([LESSON])

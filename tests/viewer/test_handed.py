@@ -1,5 +1,7 @@
 """What a block quoted can be shown again, though its words are not kept."""
 
+import json
+
 from tests.harness import DECISION, QUESTION, wait_for
 
 
@@ -45,3 +47,30 @@ def test_a_block_of_rules_alone_is_listed(home):
     (rule,) = blocks(home)[0]["memories"]
     assert [each["text"] for each in rule["quotations"]] == ["Never push to main."]
     assert home.call("stats")["total"]["with_memories"] == 0
+
+
+def test_a_block_that_an_earlier_release_noted_keeps_its_words_and_their_speaker(home, decided):
+    home.chat().prompt(QUESTION)
+    (memory,) = blocks(home)[0]["memories"]
+    home.execute("UPDATE injected SET spans = ?", json.dumps([memory["given"]["spans"][0][:3]]))
+    (quotation,) = blocks(home)[0]["memories"][0]["quotations"]
+    assert (quotation["speaker"], quotation["text"]) == ("User", DECISION)
+
+
+def test_a_habit_and_an_answer_of_several_parts_are_given_back_whole(home):
+    answer = "## Quota table\n\n| Tier | Quota |\n|---|---|\n| Gold | ninety uploads |"
+    answer += "\n\nRun:\n\n- `make quota`"
+    for number in range(3):
+        chat = home.chat()
+        chat.prompt(f"Tidy module {number}" if number else "Work out the gold upload quota")
+        chat.bash("npm test", "3 passed")
+        chat.answer("Done." if number else answer)
+    home.call("search", query="quota")
+    chat = home.chat()
+    given = str(chat.start()) + chat.prompt("What was the gold tier's upload quota?")
+    wait_for(lambda: len(blocks(home)) == 2)
+    shown = [
+        q["text"] for block in blocks(home) for m in block["memories"] for q in m["quotations"]
+    ]
+    assert "Chats here often test with `npm test`." in shown
+    assert any("ninety uploads" in text for text in shown) and all(text in given for text in shown)

@@ -50,6 +50,11 @@ class Sources:
             for seq in seqs:
                 yield from self._once(load, seq)
 
+    def speaker_of(self, text: Text) -> str:
+        found = index.load_passages(self._db, [text.turn], "").values()
+        said = (each for turn in found for each in turn.passages if each.text == text.stored)
+        return next((each.speaker.capitalize() for each in said), "")
+
     def _once(self, load: Callable[..., Iterator[str]], seq: int, *id: str) -> list[Text]:
         if (key := (load, seq, *id)) not in self._loaded:
             texts = filter(None, dict.fromkeys(load(self._db, seq, *id)))
@@ -167,11 +172,12 @@ def read_back(quoted: handed.Quoted, sources: Sources) -> None:
     """What the store still holds: words may have been forgotten, or a correction rewritten."""
     memory, found = quoted.given, list[handed.Quotation]()
     for span in memory.spans or []:
-        if span.kind != "more":
-            found.append(handed.Quotation(span.label, "", span.kind == "code"))
         texts = sources.texts(memory.id, [span.turn or memory.turn or 0]) if span.key else ()
         text = next((each for each in texts if key_of(memory.id, each) == span.key), None)
         part = text.quoted[span.start : span.end] if text else GAP * bool(span.end)
+        if span.kind != "more":  # an earlier release noted no label
+            label = span.label or (sources.speaker_of(text) if text else "")
+            found.append(handed.Quotation(label, "", span.kind == "code"))
         found[-1].text += part + span.after
     quoted.quotations = [each for each in found if SEAM.sub("", each.text.replace(GAP, "")).strip()]
     quoted.lost = len(found) - len(quoted.quotations)

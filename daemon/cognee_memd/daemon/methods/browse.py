@@ -24,6 +24,7 @@ from cognee_memd.daemon.scheduler import Scheduler
 from cognee_memd.daemon.status import SyncStatus, describe_sync
 from cognee_memd.episodes.diffs import FileChanges, changes_by_file
 from cognee_memd.episodes.episode import EpisodeJson
+from cognee_memd.language.terms import terms
 from cognee_memd.memory.pasted_paths import path_in
 from cognee_memd.recall.quotations import with_quotations
 from cognee_memd.rpc.messages import CallerParams
@@ -49,6 +50,7 @@ MAX_LISTED_SYNCS = 6
 SYNC_HISTORY_SECONDS = 15 * 24 * 3600
 LAST_POSITION = 1 << 53
 SERVER_ID = re.compile(r"[0-9a-f]{12}|cognee:\S+")
+WORD = re.compile(r"\w+")
 AROUND_AN_ID = " \t\n`'\"#[](),."
 
 
@@ -115,6 +117,7 @@ class Result(Struct):
     found: Found
     turn: Preview | None  # None for a server's memory
     by_id: bool = False
+    words: list[str] = []  # those of its text that the query has too, in any form
 
 
 class Syncs(Struct):
@@ -217,10 +220,18 @@ async def search(
     found = await search_within(within, params, caller, callers.memory, ranker, remote)
     local = await store.read(browse.previews_by_id, scope.dataset, [f.id for f in found])
     results = [Result(each, local.get(each.id)) for each in found]
+    await anyio.to_thread.run_sync(add_words, results, params.query)
     wanted = [r for r in results if not r.turn or scope.project in ("", r.turn.project_id)]
     if named := await result_named(params, callers, store, remote):
         wanted = [named, *(each for each in wanted if each.found.id != named.found.id)]
     return wanted[: params.limit]
+
+
+def add_words(results: list[Result], query: str) -> None:
+    asked = set(terms(query))
+    for each in results:
+        words = set(WORD.findall(f"{each.turn.prompt if each.turn else ''} {each.found.text}"))
+        each.words = sorted(word for word in words if not asked.isdisjoint(terms(word)))
 
 
 async def result_named(

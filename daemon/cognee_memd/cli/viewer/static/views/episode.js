@@ -11,12 +11,13 @@ const UNFOLDED_CHANGES = 2;
 export function story(episode, project) {
   const { trigger, attempts, fixes, reasons, outcome, files } = episode;
   const failed = attempts.length === 1 ? "Failed attempt" : "Failed attempts";
+  const fixed = fixes.some(({ passed }) => passed) ? ["good", "Fix"] : ["plain", "Last change"];
   return h(
     "ol.story.panel",
     { "aria-label": "Episode" },
     trigger && stage("trigger", "plain", "Trigger", h("p", inline(trigger))),
     attempts.length > 0 && stage("failed", "bad", failed, attempts.map(attempt)),
-    fixes.length > 0 && stage("fix", "good", "Fix", fixes.map(fix)),
+    fixes.length > 0 && stage("fix", ...fixed, fixes.map(fix)),
     !fixes.length && outcome && stage("fix", "plain", "Outcome", h("p", inline(outcome))),
     reasons.length
       ? stage("reason", "accent", "Reason", reasons.map(reason))
@@ -31,12 +32,9 @@ function stage(picture, tone, title, content) {
 }
 
 function attempt({ tried, command, error }) {
-  const lines = tried.map((change) => h("p", h("span.muted", "tried: "), change));
   return h(
     "div.run",
-    lines.length > UNFOLDED_CHANGES
-      ? h("details", h("summary", `tried ${lines.length} changes`), lines)
-      : lines,
+    changed(tried, "tried: "),
     command && h("p", h("span.muted", "$ "), command),
     h("p.verdict", error),
   );
@@ -45,11 +43,17 @@ function attempt({ tried, command, error }) {
 function fix({ changes, passed }) {
   return h(
     "div.run",
-    changes.map((change) => h("p", change)),
+    changed(changes),
     passed
       ? h("p", h("span.muted", "$ "), passed, h("span.verdict", " passed"))
       : h("p.muted", "No later run confirmed it."),
   );
+}
+
+function changed(changes, lead = "") {
+  const lines = changes.map((change) => h("p", lead && h("span.muted", lead), change));
+  if (lines.length <= UNFOLDED_CHANGES) return lines;
+  return h("details", h("summary", `${lead}${lines.length} changes`), lines);
 }
 
 function reason({ text, by }) {

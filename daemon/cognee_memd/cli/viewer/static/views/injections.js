@@ -145,7 +145,7 @@ function memory(quoted, block, folded) {
   return h(
     "li",
     icon("injections"),
-    h("a.clamp.short", { href: href("turn", { id: given.id }) }, title),
+    h("a.clamp.short", { href: href("turn", { id: given.id }) }, "From: ", title),
     facts(reasonFor(quoted), given.labels.map(label), credit(quoted, block)),
     seen(quoted, folded),
   );

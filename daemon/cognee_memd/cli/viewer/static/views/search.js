@@ -13,7 +13,6 @@ const { badge, card, empty, facts, heading, lead, marks, origin, pager } = parts
 const PAGE = 30;
 const MAX_RESULTS = 270;
 const MAX_PROJECTS = 3;
-const MIN_MARKED_CHARS = 4;
 
 export async function search({ query, project, offset }) {
   if (!query) {
@@ -27,7 +26,7 @@ export async function search({ query, project, offset }) {
   const results = found.slice(start, end);
   const hasMore = found.length > end;
   const lessons = start ? [] : await lessonsOn(query, project, results);
-  const list = h("ol.cards", results.map((result) => resultCard(result, markedWords(query))));
+  const list = h("ol.cards", results.map(resultCard));
   const shown =
     start || hasMore
       ? `Results ${start + 1} to ${start + results.length}`
@@ -55,11 +54,6 @@ async function lessonsOn(query, project, results) {
   return [...new Map((await Promise.all(asked)).flat()).values()]; // a rule may hold everywhere
 }
 
-function markedWords(query) {
-  const words = query.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
-  return words.filter((word) => word.length >= MIN_MARKED_CHARS);
-}
-
 async function nothing(project, start) {
   if (start) return parts.emptiedPage();
   const { server } = (await call("browse.health")).status;
@@ -71,7 +65,7 @@ async function nothing(project, start) {
   return empty("Nothing found", `Try other words, a file's name, or ${elsewhere}.`);
 }
 
-function resultCard({ found, turn, by_id: byId }, wanted) {
+function resultCard({ found, turn, by_id: byId, words: wanted }) {
   const marked = (text) => preview(text, Infinity, (clean) => highlight(clean, wanted));
   // What matched, less the prompt that is already the title.
   const rest = turn?.prompt && found.text.replace(turn.prompt, "").trim();
@@ -91,6 +85,6 @@ function resultCard({ found, turn, by_id: byId }, wanted) {
 }
 
 function highlight(text, wanted) {
-  const matches = (part) => wanted.some((word) => part.toLowerCase().startsWith(word));
+  const matches = (part) => wanted.includes(part);
   return text.split(/([\p{L}\p{N}_]+)/u).map((part) => (matches(part) ? h("mark", part) : part));
 }
