@@ -116,6 +116,7 @@ export function ask({ title, body, verb, doing, danger = false, field, act }) {
   addEventListener("beforeunload", beforeUnload);
   document.body.append(dialog);
   dialog.showModal();
+  dialog.scrollTop = 0; // a long one is read from its question, not from the button in focus
 }
 
 /** A dialog with one box of text. `save` is given the text, which is never blank. */

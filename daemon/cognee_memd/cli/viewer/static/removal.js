@@ -103,7 +103,7 @@ function repeat(copy) {
   return h(
     "li",
     copy.repeated.map((words) => h("q", words)),
-    h("small", "In ", preview(turnTitle(copy), TITLE_CHARS / 2)),
+    h("small", "In the turn: ", preview(turnTitle(copy), TITLE_CHARS / 2)),
   );
 }
 
