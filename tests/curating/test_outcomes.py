@@ -128,3 +128,10 @@ def test_the_preview_of_forgetting_has_the_repeated_words_and_the_lessons_that_g
     asked = cli(home, "forget", id, input="y\nn\n")
     assert f"“{repeat}”" in asked and "Invoices" not in asked
     assert f"Forgot 1 turn and 1 lesson.\nThose words were cut from 1 turn: {copy}." in asked
+
+
+def test_forgetting_a_turn_tells_of_the_rule_that_was_said_in_it(home):
+    turn, _, rule = both(home)
+    assert [each["id"] for each in call(home, "forget.preview", ids=[turn])["lessons"]] == [rule]
+    said = ["Forgot 1 turn.", f"The rules in those words went too: {rule}."]
+    assert told(home, "forget", ids=[turn]) == said

@@ -128,7 +128,7 @@ class Book:
             id=old.id,
             quotes=old.quotes + fresh(new, old),
             when=new.when or old.when,
-            files=old.files if old.scoped and not checked.draft.scope else new.files or old.files,
+            files=new.files or old.files,
             scope=new.scope if checked.draft.scope else old.scope,
             state=old.state,
             replaces=old.replaces,

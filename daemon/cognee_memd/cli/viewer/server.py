@@ -37,7 +37,6 @@ ALLOWED = {
     "browse.seen": {"project", "versions"},
     "browse.remember": {"project", "text", "rule"},
     "browse.pins": {"ids"},
-    "rules.decide": {"id", "confirm"},
     "disputes.settle": {"id", "verdict"},
     "proposals.settle": {"ids", "accept"},
     "forget.preview": {"ids"},

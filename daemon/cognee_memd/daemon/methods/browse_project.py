@@ -30,7 +30,6 @@ from cognee_memd.recall.at_start import PINNED
 from cognee_memd.recall.entries import pack
 from cognee_memd.rpc.messages import CallerParams
 from cognee_memd.store import browse, episodes, sessions
-from cognee_memd.store.browse import Preview
 from cognee_memd.store.database import Store
 
 
@@ -82,7 +81,6 @@ class Pins(Struct):
 
     most: int  # that a brief is sure to consider
     briefed: list[str]
-    first_left_out: list[Preview]
 
 
 async def project_page(
@@ -178,12 +176,11 @@ async def remember(params: NoteParams, remote: Remote, curator: Curator, book: R
 async def pins(params: PinsParams, callers: Callers, store: Store) -> Pins:
     dataset = (await callers.identify(params)).settings.dataset
     named = await store.read(browse.previews_by_id, dataset, params.ids)
-    found = Pins(PINNED, [], [])
+    found = Pins(PINNED, [])
     for project in {turn.project_id for turn in named.values()}:
-        seqs = await store.read(episodes.pinned, dataset, project, PINNED + 1)
+        seqs = await store.read(episodes.pinned, dataset, project, PINNED)
         newest = list((await store.read(browse.previews, seqs)).values())
-        found.briefed += [turn.id for turn in newest[:PINNED]]
-        found.first_left_out += newest[PINNED:]
+        found.briefed += [turn.id for turn in newest]
     return found
 
 

@@ -216,7 +216,14 @@ async def preview(params: ForgetParams, marks: LessonMarks) -> Preview:
     ]
     others = repeats.lessons - {(lesson.id, dataset) for lesson, dataset in named}
     drawn = [await store.read(lessons.history, *each) for each in sorted(others)]
-    return Preview(copies, [as_json(versions[-1]) for versions in drawn if versions])
+    gone = {versions[-1].id: versions[-1] for versions in drawn if versions}
+    doomed = await store.read(turns.load_bare, seqs)
+    lost = {turn.id for turn in doomed}
+    for turn in {turn.project: turn for turn in doomed}.values():
+        for rule in await marks.callers.memory.lessons.in_force(await marks.audience(turn, params)):
+            if rule.kind == "rule" and lost.issuperset(rule.turns) and rule.id not in params.ids:
+                gone.setdefault(rule.id, rule)  # code's own is stored nowhere but in its turns
+    return Preview(copies, list(map(as_json, gone.values())))
 
 
 async def retellings(params: ForgetParams, marks: LessonMarks) -> list[Retelling]:

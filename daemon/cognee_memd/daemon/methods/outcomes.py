@@ -118,7 +118,8 @@ class Witness:
         await self.deriver.caught_up()
         new = await self._books(places, audience)
         if wish.change == "forget":
-            return replace(result, also=[*result.also, *side_effects(old, new, set())])
+            lost = lost_rules(old, new, {*result.forgotten, *result.lessons})
+            return replace(result, also=[*result.also, *lost, *side_effects(old, new, set())])
         is_new = isinstance(result, Remembered)
         after = await self._subject(result.id if is_new else wish.memory, params)
         also = side_effects(old, new, after.ids)
@@ -230,6 +231,19 @@ def side_effects(old: Books, new: Books, but: set[str]) -> list[str]:
     if more := list(told)[MAX_TOLD:]:
         lines.append(f"Also changed: {', '.join(more)}.")
     return lines
+
+
+def lost_rules(old: Books, new: Books, told: set[str]) -> list[str]:
+    """Those that code had taken from forgotten words. So they are not quoted."""
+    left = {id for book in new.values() for e in book.values() for id in (e.id, *e.stands_for)}
+    lost = dict.fromkeys(
+        each.id
+        for book in old.values()
+        for each in book.values()
+        if each.kind == "rule" and each.state == "in force" and each.id not in told
+        if left.isdisjoint((each.id, *each.stands_for))
+    )
+    return [f"The rules in those words went too: {', '.join(lost)}."] * bool(lost)
 
 
 def remarks(wish: Wish, before: Subject, after: Subject, books: Books) -> Iterator[str]:
