@@ -249,6 +249,7 @@ def test_forgetting_returns_to_the_list_and_offers_the_turns_that_repeat_it(tab,
     shared.chat(cwd=own).turn(DECISION, "The limit is set.")
     assert REASON in shared.chat(cwd=own).turn(QUESTION, f"We chose two because {REASON}.")
     main, dialog = open_view(tab, "project", project=own), tab.get_by_role("dialog")
+    expect(rows(tab, "Decisions and notes")).to_be_visible()  # the address is whole by then
     address = tab.url
     open_source(main)
     press(main, "Forget")
