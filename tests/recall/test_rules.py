@@ -124,6 +124,19 @@ def test_a_tasks_rule_sets_a_wider_one_aside_only_there(home):
     assert {rule["state"] for rule in listed(home, all=True)} == {"in force"}
 
 
+def test_rules_that_differ_in_one_subject_are_all_kept(home):
+    rules = [
+        f"Never let the {name} module import from the web layer, since jobs load it too."
+        for name in ("invoices", "refunds", "coupons")
+    ]
+
+    say(home.chat(), rules[0])
+    for rule in rules[1:]:
+        home.call("remember", text=rule, rule=True, cwd=str(home.project()))
+
+    assert sorted(each["text"] for each in listed(home)) == sorted(rules)
+
+
 def test_the_room_is_fixed_the_repeated_come_first_and_the_rest_wait_for_their_prompt(home):
     places = [f"{a}{b}" for a in ("north", "south", "east", "west") for b in "abcdefghijk"]
     for place in places:

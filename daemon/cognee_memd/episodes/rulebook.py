@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cognee_memd.domain.rules import Rule
 from cognee_memd.episodes.rules import OFFERED_ODDS, SURE_ODDS
-from cognee_memd.language.demands import agrees, clashes, demand_of
+from cognee_memd.language.demands import agrees, asks_more, clashes, demand_of
 from cognee_memd.language.instructions import folders_in, lifted_by
 
 REACH = {"task": 0, "paths": 1, "project": 1, "everywhere": 2}
@@ -93,6 +93,8 @@ def repeats(new: Rule, old: Rule) -> bool:
         return False
     if new.source != "user" and old.source == "user":  # it adds nothing, and must add no words
         return agrees(one, other) and one.terms <= other.terms
+    if new.state == old.state == "in force" and asks_more(one, other) and asks_more(other, one):
+        return False  # to say both twice is better than to lose one
     return agrees(one, other) and not clashes(one, other)
 
 

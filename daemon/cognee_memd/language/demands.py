@@ -83,6 +83,10 @@ def agrees(one: Demand, other: Demand) -> bool:
     return fewer == more or (len(fewer) > 1 and mostly_in(fewer, more, SAME_SHARE))
 
 
+def asks_more(one: Demand, other: Demand) -> bool:
+    return not one.wanted | one.banned <= other.terms
+
+
 def mostly_in(some: frozenset[str], others: frozenset[str], share: float) -> bool:
     return len(some & others) >= share * len(some)
 
