@@ -370,3 +370,20 @@ def test_a_running_daemon_leaves_with_its_home(cold_home):
     daemon.wait(30)
 
     assert_stays_deleted(home, home.path)
+
+
+def test_it_stays_while_a_silent_chat_has_something_to_keep_hidden(cold_home):
+    daemon = start(cold_home)
+    chat = cold_home.chat(env={"COGNEE_SESSION_IDLE_SECONDS": "1", "CLAUDE_PID": "1"})
+    chat.turn("The code of the vault is <private>mauve7741</private>.")
+    wait_for(lambda: cold_home.json("status")["syncs"]["final"])
+    use(cold_home, BRIEFLY)
+    stayed = stays(daemon)
+
+    chat.turn("What was the code?", "It was mauve7741.")
+    wait_for(lambda: cold_home.query("SELECT 1 FROM turns WHERE answer LIKE 'It was%'"))
+    assert cold_home.files_holding("mauve7741") == []
+    assert stayed
+
+    chat.end()
+    assert daemon.wait(30) == 0

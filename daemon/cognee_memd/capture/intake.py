@@ -111,9 +111,10 @@ class Intake:
             or bool(agent and agent.scripted)
             or is_template(event.text, host.templates, [project.root, env.get("HOME", "")])
         )
-        branch = ""
+        branch, chat = "", settings.session_name or event.session
+        scrub.LIVE_CHATS.of(chat).may_be_open = event.kind != "end" and (not agent or agent.shared)
         try:
-            in_chat = scrub.in_chat(settings, settings.session_name or event.session)
+            in_chat = scrub.in_chat(settings, chat)
             branch = in_chat.redactor.mask(scrub.scrub_name(project.branch, settings.redactor))
             event = redact(event, project, in_chat)
             if event.kind == "start":

@@ -9,6 +9,7 @@ from typing import Any
 import anyio
 import psutil
 
+from cognee_memd.capture.scrub import LIVE_CHATS
 from cognee_memd.daemon.wiring import Daemon
 from cognee_memd.rpc.server import Method
 from cognee_memd.store import derivations, outbox, reader, sessions, syncs
@@ -52,6 +53,8 @@ class Idleness:
 
     async def _has_work(self) -> bool:
         daemon = self._daemon
+        if LIVE_CHATS.is_still_needed():  # the next daemon would store what this one keeps hidden
+            return True
         # A child is a download, an indexer, a reader or the local server, and each ends by itself.
         if daemon.recorder.behind or daemon.state.is_kept_awake() or psutil.Process().children():
             return True

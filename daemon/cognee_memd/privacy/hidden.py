@@ -45,6 +45,7 @@ class Hidden:
         self.request = Request.NONE  # what the agent's last words asked the user for
         self.replies_left = 0  # in which what was asked for may still come
         self.learned = 0
+        self.may_be_open = False  # even after its session has ended for being idle
         # Apart, so that a flood of output cannot push out what the user typed.
         self._said: dict[str, Sought] = {}
         self._printed: dict[str, Sought] = {}
@@ -110,6 +111,10 @@ class HiddenByChat:
                 name = next(idle, chat)
                 del self._recent[next(iter(self._recent)) if name == chat else name]
             return hidden
+
+    def is_still_needed(self) -> bool:
+        with self._lock:
+            return any(each.learned and each.may_be_open for each in self._recent.values())
 
 
 def _telling_parts(sentence: str) -> Iterator[str]:
