@@ -81,6 +81,27 @@ def test_an_edited_file_moves_and_ends_its_rules_but_undoes_no_mark(home):
     assert home.files_holding("mauve") == []
 
 
+def test_a_file_leaves_the_rules_of_another_project_of_the_same_name(home):
+    first, second = home.project(), home.project("hobby/shop")
+    for root, globs, own in ((first, "*.ts", "Use tabs."), (second, "*.go", "Use spaces.")):
+        write(root, {API: f"---\nglobs: {globs}\n---\n- {ZOD}\n- {own}\n"})
+        home.cli("import", API, "--mine", cwd=root)
+
+    assert rules(home) == dict.fromkeys([ZOD, "Use tabs."], ("in force", ["*.ts"]))
+
+
+def test_a_file_in_the_home_folder_is_one_file_from_every_project(home):
+    for name, own in (("shop", "Use tabs."), ("blog", "Use spaces.")):
+        paths = f"---\npaths: '*.ts'\n---\n{ZOD}"
+        files = {"all.md": f"- {BRITISH}\n- {own}\n", "api.md": paths}
+        write(home.path / ".claude/rules", files)
+        home.cli("import", home.path / ".claude/rules", "--mine", cwd=home.project(name))
+
+    for name in ("shop", "blog"):
+        listed = home.json("rules", cwd=home.project(name))
+        assert sorted(rule["text"] for rule in listed) == [BRITISH, "Use spaces.", ZOD]
+
+
 def test_rules_for_other_paths_do_not_replace_each_other_and_survive_a_backup(home, mate):
     files = {
         ".claude/rules/web.md": '---\npaths:\n  - "web/**"\n---\nNever use `npm install`.',

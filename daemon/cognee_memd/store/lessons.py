@@ -118,13 +118,14 @@ def quoting(db: Connection, turns: Sequence[int]) -> list[Lesson]:
     return [decode(body) for (body,) in rows]
 
 
-def of_file(db: Connection, dataset: str, file: str) -> list[Lesson]:
-    """Those that a rule file gave."""
+def of_file(db: Connection, dataset: str, file: str, project: str) -> list[Lesson]:
+    """Those that a rule file gave. It goes by its project's name, which another may have too."""
     query = (
-        "SELECT body FROM lessons WHERE latest AND dataset = ?"
-        " AND json_extract(body, '$.session') = ?"
+        "SELECT body FROM lessons AS l CROSS JOIN sessions AS s ON s.seq = l.session"
+        " WHERE latest AND l.dataset = ? AND json_extract(body, '$.session') = ?"
+        " AND (s.project = ? OR json_extract(body, '$.scope') = 'everywhere')"
     )
-    return [decode(body) for (body,) in db.execute(query, (dataset, file))]
+    return [decode(body) for (body,) in db.execute(query, (dataset, file, project))]
 
 
 def of_chat(db: Connection, session: int) -> list[str]:

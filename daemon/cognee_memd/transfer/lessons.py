@@ -1,18 +1,20 @@
 """The lessons of an export or a rule file. The user's own hold; another's only suggest rules."""
 
 import time
+from functools import cache
 from sqlite3 import Connection
 
 import anyio
 from msgspec.structs import replace
 
+from cognee_memd.base.project import Project
 from cognee_memd.domain.export_lines import LessonLine, Outcome, TurnLine
 from cognee_memd.domain.lessons import CHOICE, UNNAMED_AUTHOR, Lesson
 from cognee_memd.domain.turns import Turn
 from cognee_memd.lessons.check import Evidence, Failed
 from cognee_memd.lessons.evidence import Chat
 from cognee_memd.lessons.reply import Cited, Draft
-from cognee_memd.store import lessons, readings, transfer
+from cognee_memd.store import lessons, projects, readings, transfer
 from cognee_memd.store.database import Store
 from cognee_memd.store.transfer import Terms
 
@@ -109,13 +111,21 @@ def lay_down(
 ) -> list[Outcome]:
     """Give the notes from rule files their rules. Return what has then become of each."""
     outcomes: list[Outcome] = []
+
+    @cache
+    def given_before(dataset: str, file: str, project: Project) -> dict[str, Lesson]:
+        found = lessons.of_file(db, dataset, file, projects.settle(db, project))
+        return {each.id: each for each in found}
+
     for note, outcome in zip(notes, done, strict=True):
         dataset, rule = into or note.dataset, note.file_rule
+        own = given_before(dataset, rule.file, note.project) if rule else {}
         if rule and rule.lesson and outcome in ("added", "updated", "known"):
-            is_new = follow_file(db, dataset, rule.lesson, mine)
+            is_own = rule.lesson.id in own or not lessons.history(db, rule.lesson.id, dataset)
+            is_new = is_own and follow_file(db, dataset, rule.lesson, mine)
             outcome = "updated" if is_new and outcome == "known" else outcome
         if rule and rule.whole_file is not None:
-            for old in lessons.of_file(db, dataset, rule.file):
+            for old in own.values():
                 is_out = old.id not in rule.whole_file and old.state in ("in force", "suggested")
                 if is_out and not old.corrected and (mine or not old.confirmed):
                     gone = replace(old, state="retired", confirmed=False, pinned=False)

@@ -61,6 +61,9 @@ def read(text: str, turn: TurnLine, path: Path) -> Iterator[tuple[int, TurnLine]
     files = from_the_top(globs, folder, turn.project.root)
     scope: Scope = "paths" if files else "everywhere" if folder == Path.home() else "project"
     cue = markdown.front_field(front, "description") or path.stem
+    # A file in the home folder is the same one, whichever project it is imported in.
+    is_global = folder == Path.home()
+    file = make_id("", str(path.absolute())) if is_global else make_id(turn.project.name, source)
     shared = Lesson(
         id="",
         kind="rule",
@@ -70,16 +73,17 @@ def read(text: str, turn: TurnLine, path: Path) -> Iterator[tuple[int, TurnLine]
         scope=scope,
         state="suggested",
         writer="file",
-        session=f"{turn.host}-{make_id(turn.project.name, source)}",
+        session=f"{turn.host}-{file}",
         time=turn.time.timestamp(),
     )
+    owner = shared.session + turn.project.name * (is_global and bool(files))  # paths hold in one
     found: dict[str, tuple[int, TurnLine]] = {}
     for note in markdown.notes_in_body(body):
         if note.text in ("", PRIVATE) or MENTION.fullmatch(note.text):
             continue
         words = f"{note.context}: {note.text}" if note.context else note.text
         # The paths are no part of the id, so that new ones take the place of the old.
-        id = make_id(shared.session, " ".join(words.split()))
+        id = make_id(owner, " ".join(words.split()))
         quotes = [Quote(id, "user", words)]
         rule = replace(shared, id=make_id(id, "rule"), statement=words, quotes=quotes)
         own = FileRule(rule if len(words) <= MAX_MARKED_CHARS else None, shared.session)
