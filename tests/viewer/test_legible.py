@@ -162,6 +162,34 @@ def test_a_turn_tells_who_said_what_in_order_and_what_changed(page, shared):
     expect(removed).to_contain_text("$ rm old_pool.py")
 
 
+def test_a_step_shows_the_texts_of_its_arguments_and_unfolds_to_all_of_them(page, shared):
+    chat = shared.chat("arguments")
+    chat.prompt("Find the pool")
+    chat.tool("Grep", {"pattern": 'size": \\d', "-n": True, "glob": "*.py"}, "db.py")
+    chat.tool("Survey", {"asks": [{"title": "<img src=x>", "text": "Which\npool? " * 900}]}, "")
+    chat.tool("mcp__db__pools", {}, "main")
+    chat.bash('{ make "pool"; }')
+    chat.answer("It is in db.py.")
+    enter(page, shared)
+    steps = visit(page, "turn", id=scenes.ids(shared, "arguments")[0]).locator(".record .step")
+    search, cut_off, bare, command = steps.locator("summary code").all_text_contents()
+    assert (search, bare, command) == ('size": \\d · *.py', "", '{ make "pool"; }')
+    assert cut_off.startswith("<img src=x> · Which pool? Which pool?")
+    steps.first.locator("summary").click()
+    expect(steps.first.locator("pre").first).to_contain_text('"-n": true')
+
+
+def test_an_answer_that_stands_in_for_a_prompt_is_marked(page, shared):
+    chat = shared.chat("unprompted")
+    chat.bash("make pool")
+    chat.answer("The pool is built.")
+    chat.turn("Now drain it", "It is drained.")
+    enter(page, shared)
+    cards = visit(page, "session", session="unprompted").locator(".card")
+    expect(cards).to_have_count(2)
+    expect(cards.filter(has_text="No prompt").locator(".title")).to_have_text("The pool is built.")
+
+
 def test_a_turn_has_one_standing_wherever_it_is_shown(page, shared):
     old = answered(shared, "fonts", "Use Inter for invoices, because its digits line up.", "Done.")
     shared.call("remember", text="Invoices use Plex, because of its licence.", replaces=old)

@@ -73,8 +73,13 @@ export function workDone({ steps, failed, edited, edited_count: all }) {
     steps > 0 && count(steps, "step"),
     failed > 0 && badge("bad", `${failed} failed`),
     ...edited.map((path) => h("code.chip", { title: path }, path.split(/[/\\]/).pop())),
-    all > edited.length && `+${all - edited.length}`,
+    all > edited.length && count(all - edited.length, "more file"),
   ];
+}
+
+/** A long path breaks after a folder, not within a name. */
+export function pathName(path) {
+  return h("code", path.split(/(?<=[/\\])/).map((part) => [part, h("wbr")]));
 }
 
 export function fileLink(path, project) {
@@ -99,6 +104,7 @@ export function turnCard(turn) {
     turn.prompt && turn.answer && h("p.clamp.muted", preview(turn.answer)),
     facts(
       marks(turn),
+      turn.kind === "chat" && !turn.prompt && "No prompt", // the title is not the user's
       moment(turn.time),
       h("b", projectName(turn.project_id, turn.project)),
       turn.recalled > 0 && badge("accent", `${turn.recalled} recalled`),

@@ -4,7 +4,7 @@ import { codeBlock, diffBlock, editBlock } from "../code.js";
 import { h, icon } from "../dom.js";
 import { count, excerpt } from "../format.js";
 import { markdown } from "../markdown.js";
-import { badge } from "../parts.js";
+import { badge, pathName } from "../parts.js";
 import { hasBeen } from "../place.js";
 import { amend, current, href } from "../route.js";
 
@@ -12,6 +12,8 @@ const UNFOLDED_ENTRIES = 12;
 const UNFOLDED_DIFF_LINES = 60;
 const STANDALONE = { note: "Note", decision: "Decision record", commit: "Commit" };
 const ON_THE_WAY = ["remark", "report"];
+// A string in JSON, which may be cut off, and the colon that makes it a key.
+const JSON_STRING = /"((?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*)"?(:?)/g;
 
 const isAsTyped = () => current().params.text === "typed";
 
@@ -84,13 +86,20 @@ function step({ tool, action, input, output, ok, refused, files }) {
   const summary = [
     !refused && icon(ok ? "fix" : "failed"),
     h("b", tool, !ok && (refused ? " refused" : " failed")),
-    h("code.clamp.short", excerpt(byFiles || input, 200)),
+    h("code.clamp.short", excerpt(byFiles || gist(input), 200)),
   ];
   const body = () => [
     input && (action === "edit" ? editBlock(input) : codeBlock(input)),
     output && codeBlock(output),
   ];
   return h(refused ? "li.step" : `li.step.${ok ? "good" : "bad"}`, folded(summary, body));
+}
+
+/** The texts among a tool's arguments. Long ones are stored cut off, so they do not parse. */
+function gist(input) {
+  if (!/^\{["}]/.test(input)) return input;
+  const values = [...input.matchAll(JSON_STRING)].filter(([, text, colon]) => text && !colon);
+  return values.map(([, text]) => JSON.parse(`"${text}"`)).join(" · ");
 }
 
 /** A small change is shown at once. */
@@ -101,8 +110,7 @@ export function changedFiles(files, project) {
 
 function changedFile({ path, changes }, project, open) {
   const byCommand = changes.every(({ form }) => form === "command");
-  const name = h("code", path.split(/(?<=[/\\])/).map((part) => [part, h("wbr")]));
-  const summary = [name, byCommand ? h("span.muted", "by a command") : tally(changes)];
+  const summary = [pathName(path), byCommand ? h("span.muted", "by a command") : tally(changes)];
   const history = h("a", { href: href("file", { path, of: project }) }, "This file's history");
   const body = () => [changes.map(change), h("p", history)];
   return h("li.step", folded(summary, body, open));

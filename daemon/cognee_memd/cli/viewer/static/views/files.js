@@ -45,7 +45,7 @@ function filter(path) {
 
 function fileCard({ path, project, project_id: of, turns, time }) {
   const details = facts(h("b", projectName(of, project)), count(turns, "turn"), moment(time));
-  return card(href("file", { path, of }), h("code", path), details);
+  return card(href("file", { path, of }), parts.pathName(path), details);
 }
 
 /** `of` is the file's project, which need not be the chosen one. */
@@ -58,7 +58,7 @@ export async function file({ path: asked = "", of, project, offset }) {
   const advice = "Give its path from the project's root, or choose another project or dataset.";
   return [
     parts.trail(["Files", href("files")]),
-    heading(h("code", path)),
+    heading(parts.pathName(path)),
     taught("Lessons about it", lessons),
     cards.length > 0 && parts.section("The work that changed it, newest first", h("ol.cards", cards)),
     !cards.length && (offset ? emptiedPage() : empty("No turn here changed this file", advice)),

@@ -17,7 +17,7 @@ function row(lesson, more) {
   return h(
     "li.card",
     h("a.title", { href: href("turn", { id: quotes.at(-1).turn }) }, inline(statement)),
-    reason && h("p.muted", inline(reason)),
+    reason && h("p.muted", "Why: ", inline(reason)),
     facts(
       badge("accent", capitalised(kind.replace("_", " "))),
       state !== "in force" && badge("warn", capitalised(state)),
