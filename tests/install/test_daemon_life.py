@@ -42,6 +42,10 @@ async def shut_and_hold(self, accepting):
     with anyio.CancelScope(shield=True):
         while os.path.exists("hold"):
             await anyio.sleep(0.02)
+    if os.path.exists("leave"):  # on a slow machine, its start's last write can make it stay
+        process.Idleness.is_long = is_long
+async def is_long(self):
+    return True
 process.Listener._shut_the_door = shut_and_hold
 cli.main()
 """
@@ -266,8 +270,10 @@ def test_under_a_manager_it_leaves_the_socket_and_its_queue_to_the_next(cold_hom
         with connect(home.state) as late, late.makefile("rb") as replies:
             late.settimeout(60)
             late.sendall(hook_request(home, DECISION).encode())
-            (home.state.path / "hold").unlink()
+            (home.state.path / "hold").rename(home.state.path / "leave")
             assert daemon.wait(30) == 0
+            assert home.query("SELECT prompt FROM turns") == []
+            (home.state.path / "leave").unlink()
 
             start(home, manager=manager)
 
